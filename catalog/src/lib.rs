@@ -1,0 +1,1 @@
+//! Databases, tables, partitions, files and statistics, kept in SQLite.

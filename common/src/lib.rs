@@ -1,0 +1,1 @@
+//! Errors with a SQLSTATE and a position, and Hive's types.

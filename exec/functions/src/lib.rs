@@ -1,0 +1,1 @@
+//! Hive's casts, arithmetic, hashes and built-in functions.

@@ -1,0 +1,1 @@
+//! The joins, shuffles, spool and other operators that DataFusion lacks.

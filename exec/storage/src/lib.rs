@@ -1,0 +1,1 @@
+//! File formats, scans, bucketed writes and the commit protocol.

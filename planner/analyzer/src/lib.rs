@@ -1,0 +1,1 @@
+//! Syntax trees to logical plans with Hive's types; decorrelation.

@@ -1,0 +1,1 @@
+//! Rewrites, join order, strategy choice, the physical plan and EXPLAIN.

@@ -1,0 +1,1 @@
+//! HiveQL text to syntax trees.

@@ -1,0 +1,1 @@
+//! Runs one statement: DDL, DML, queries and SET. Knows no wire protocol.

@@ -1,0 +1,1 @@
+//! SQL scripts and scenarios run through the real protocol.
