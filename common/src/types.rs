@@ -1,0 +1,180 @@
+//! Hive's types, and the Arrow type that holds each.
+//!
+//! Several Hive types share an Arrow type, so a `HiveType` travels beside every expression and column.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, FieldRef, Fields};
+use serde::{Deserialize, Serialize};
+
+/// The catalog stores this with serde, so the names of the variants and fields are part of its format.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HiveType {
+    /// The type of a bare NULL.
+    Void,
+    Boolean,
+    TinyInt,
+    SmallInt,
+    Int,
+    BigInt,
+    Float,
+    Double,
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
+    String,
+    Varchar(u32),
+    /// Held without trailing spaces, so that it compares and groups as plain text. Padded on output.
+    Char(u32),
+    Binary,
+    /// Days since 1970-01-01, in the proleptic Gregorian calendar.
+    Date,
+    /// A wall-clock time, held as [`HiveType::SECONDS`] since 1970-01-01 00:00.
+    Timestamp,
+    /// An instant, held as [`HiveType::SECONDS`] since the epoch.
+    TimestampLocalTz,
+    /// Held as a count of months.
+    IntervalYearMonth,
+    /// Held as [`HiveType::SECONDS`].
+    IntervalDayTime,
+    Array(Arc<HiveType>),
+    /// Held as a list of `key`, `value` structs, which every Arrow kernel can sort, hash and compare.
+    Map(Arc<HiveType>, Arc<HiveType>),
+    Struct(Arc<[StructField]>),
+    /// Held as a struct of a `tag` and one field per member: `field0`, `field1` and so on.
+    Union(Arc<[HiveType]>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct StructField {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub ty: HiveType,
+}
+
+impl StructField {
+    pub fn new(name: impl Into<String>, ty: HiveType) -> Self {
+        Self { name: name.into(), ty }
+    }
+}
+
+impl HiveType {
+    pub const MAX_PRECISION: u8 = 38;
+    pub const MAX_CHAR_LENGTH: u32 = 255;
+    pub const MAX_VARCHAR_LENGTH: u32 = 65_535;
+
+    /// Seconds with nine decimals. None of Arrow's time units holds nanoseconds over the years 0001 to 9999.
+    pub const SECONDS: DataType = DataType::Decimal128(38, 9);
+
+    pub fn decimal(precision: u8, scale: u8) -> Self {
+        Self::Decimal { precision, scale }
+    }
+
+    pub fn array(element: HiveType) -> Self {
+        Self::Array(Arc::new(element))
+    }
+
+    pub fn map(key: HiveType, value: HiveType) -> Self {
+        Self::Map(Arc::new(key), Arc::new(value))
+    }
+
+    pub fn is_integer(&self) -> bool {
+        matches!(self, Self::TinyInt | Self::SmallInt | Self::Int | Self::BigInt)
+    }
+
+    pub fn is_floating(&self) -> bool {
+        matches!(self, Self::Float | Self::Double)
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        self.is_integer() || self.is_floating() || matches!(self, Self::Decimal { .. })
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self, Self::String | Self::Varchar(_) | Self::Char(_))
+    }
+
+    pub fn is_datetime(&self) -> bool {
+        matches!(self, Self::Date | Self::Timestamp | Self::TimestampLocalTz)
+    }
+
+    pub fn is_interval(&self) -> bool {
+        matches!(self, Self::IntervalYearMonth | Self::IntervalDayTime)
+    }
+
+    pub fn is_primitive(&self) -> bool {
+        !matches!(self, Self::Array(_) | Self::Map(..) | Self::Struct(_) | Self::Union(_))
+    }
+
+    /// The one Arrow type that holds this type anywhere in a plan. Every nested field is nullable.
+    pub fn to_arrow(&self) -> DataType {
+        match self {
+            Self::Void => DataType::Null,
+            Self::Boolean => DataType::Boolean,
+            Self::TinyInt => DataType::Int8,
+            Self::SmallInt => DataType::Int16,
+            Self::Int | Self::IntervalYearMonth => DataType::Int32,
+            Self::BigInt => DataType::Int64,
+            Self::Float => DataType::Float32,
+            Self::Double => DataType::Float64,
+            Self::Decimal { precision, scale } => DataType::Decimal128(*precision, *scale as i8),
+            Self::String | Self::Varchar(_) | Self::Char(_) => DataType::Utf8View,
+            Self::Binary => DataType::Binary,
+            Self::Date => DataType::Date32,
+            Self::Timestamp | Self::TimestampLocalTz | Self::IntervalDayTime => Self::SECONDS,
+            Self::Array(element) => DataType::new_list(element.to_arrow(), true),
+            Self::Map(key, value) => {
+                DataType::new_list(DataType::Struct(Fields::from([key.field("key"), value.field("value")])), true)
+            }
+            Self::Struct(fields) => DataType::Struct(fields.iter().map(|field| field.ty.field(&field.name)).collect()),
+            Self::Union(members) => {
+                let members = members.iter().enumerate().map(|(tag, member)| member.field(format!("field{tag}")));
+                DataType::Struct(std::iter::once(Self::TinyInt.field("tag")).chain(members).collect())
+            }
+        }
+    }
+
+    /// A nullable Arrow field of this type.
+    pub fn field(&self, name: impl Into<String>) -> FieldRef {
+        Arc::new(Field::new(name, self.to_arrow(), true))
+    }
+}
+
+/// Hive's own spelling, as DESCRIBE shows it.
+impl fmt::Display for HiveType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Void => f.write_str("void"),
+            Self::Boolean => f.write_str("boolean"),
+            Self::TinyInt => f.write_str("tinyint"),
+            Self::SmallInt => f.write_str("smallint"),
+            Self::Int => f.write_str("int"),
+            Self::BigInt => f.write_str("bigint"),
+            Self::Float => f.write_str("float"),
+            Self::Double => f.write_str("double"),
+            Self::Decimal { precision, scale } => write!(f, "decimal({precision},{scale})"),
+            Self::String => f.write_str("string"),
+            Self::Varchar(length) => write!(f, "varchar({length})"),
+            Self::Char(length) => write!(f, "char({length})"),
+            Self::Binary => f.write_str("binary"),
+            Self::Date => f.write_str("date"),
+            Self::Timestamp => f.write_str("timestamp"),
+            Self::TimestampLocalTz => f.write_str("timestamp with local time zone"),
+            Self::IntervalYearMonth => f.write_str("interval_year_month"),
+            Self::IntervalDayTime => f.write_str("interval_day_time"),
+            Self::Array(element) => write!(f, "array<{element}>"),
+            Self::Map(key, value) => write!(f, "map<{key},{value}>"),
+            Self::Struct(fields) => {
+                let fields: Vec<_> = fields.iter().map(|field| format!("{}:{}", field.name, field.ty)).collect();
+                write!(f, "struct<{}>", fields.join(","))
+            }
+            Self::Union(members) => {
+                let members: Vec<_> = members.iter().map(HiveType::to_string).collect();
+                write!(f, "uniontype<{}>", members.join(","))
+            }
+        }
+    }
+}
