@@ -1,0 +1,194 @@
+//! CREATE and DROP.
+
+use skep_common::{HiveType, Span};
+
+use super::{Expr, Ident, ObjectName, Properties, Query, Stored, Text};
+
+#[derive(Clone, Debug)]
+pub struct CreateDatabase {
+    pub name: Ident,
+    pub if_not_exists: bool,
+    pub comment: Option<String>,
+    pub location: Option<Text>,
+    pub managed_location: Option<Text>,
+    pub properties: Properties,
+}
+
+#[derive(Clone, Debug)]
+pub struct DropDatabase {
+    pub name: Ident,
+    pub if_exists: bool,
+    pub cascade: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct CreateTable {
+    pub name: ObjectName,
+    pub if_not_exists: bool,
+    pub temporary: bool,
+    pub transactional: bool,
+    pub external: bool,
+    pub like: Option<ObjectName>,
+    pub columns: Vec<ColumnDefinition>,
+    /// All of them, whether written on a column or on the table.
+    pub constraints: Vec<Constraint>,
+    pub comment: Option<String>,
+    pub partitioning: Option<Partitioning>,
+    pub buckets: Option<Buckets>,
+    pub skew: Option<Skew>,
+    pub storage: Storage,
+    pub location: Option<Text>,
+    pub properties: Properties,
+    pub query: Option<Query>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ColumnDefinition {
+    pub name: Ident,
+    pub ty: HiveType,
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Constraint {
+    pub name: Option<Ident>,
+    /// Empty for a CHECK on the table.
+    pub columns: Vec<Ident>,
+    pub kind: ConstraintKind,
+    /// ENABLE or ENFORCED, against DISABLE or NOT ENFORCED.
+    pub enabled: Option<bool>,
+    pub validate: Option<bool>,
+    pub rely: Option<bool>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ConstraintKind {
+    NotNull,
+    Default(Stored<Expr>),
+    Check(Stored<Expr>),
+    PrimaryKey,
+    Unique,
+    ForeignKey { table: ObjectName, columns: Vec<Ident> },
+}
+
+#[derive(Clone, Debug)]
+pub enum Partitioning {
+    Columns(Vec<ColumnDefinition>),
+    /// Columns of the query of a CREATE TABLE AS.
+    Names(Vec<Ident>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Buckets {
+    pub columns: Vec<Ident>,
+    pub sorted_by: Vec<SortColumn>,
+    pub count: u32,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct SortColumn {
+    pub name: Ident,
+    pub descending: bool,
+    pub nulls_first: Option<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Skew {
+    pub columns: Vec<Ident>,
+    /// Each has one literal's text per column.
+    pub values: Vec<Vec<String>>,
+    pub as_directories: bool,
+    pub span: Span,
+}
+
+/// The ROW FORMAT and STORED clauses.
+#[derive(Clone, Debug, Default)]
+pub struct Storage {
+    pub row_format: Option<RowFormat>,
+    pub file_format: Option<FileFormat>,
+}
+
+#[derive(Clone, Debug)]
+pub enum RowFormat {
+    Delimited(Box<Delimiters>),
+    Serde { class: Text, properties: Properties },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Delimiters {
+    pub fields: Option<Text>,
+    pub escape: Option<Text>,
+    pub collection_items: Option<Text>,
+    pub map_keys: Option<Text>,
+    pub lines: Option<Text>,
+    pub null: Option<Text>,
+}
+
+#[derive(Clone, Debug)]
+pub enum FileFormat {
+    Named(Ident),
+    /// Only ALTER TABLE names the SerDe here.
+    Classes {
+        input: Text,
+        output: Text,
+        serde: Option<Text>,
+    },
+    /// STORED BY.
+    Handler {
+        class: Text,
+        properties: Properties,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct CreateView {
+    pub name: ObjectName,
+    pub or_replace: bool,
+    pub if_not_exists: bool,
+    /// Names, with their comments.
+    pub columns: Vec<(Ident, Option<String>)>,
+    pub comment: Option<String>,
+    pub partitioned_on: Vec<Ident>,
+    pub properties: Properties,
+    pub query: Stored<Query>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CreateMaterializedView {
+    pub name: ObjectName,
+    pub if_not_exists: bool,
+    pub rewrite_enabled: bool,
+    pub comment: Option<String>,
+    pub partitioned_on: Vec<Ident>,
+    /// CLUSTERED ON fills both this and `sorted_on`.
+    pub distributed_on: Vec<Ident>,
+    pub sorted_on: Vec<Ident>,
+    pub storage: Storage,
+    pub location: Option<Text>,
+    pub properties: Properties,
+    pub query: Stored<Query>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelationKind {
+    Table,
+    View,
+    MaterializedView,
+}
+
+#[derive(Clone, Debug)]
+pub struct DropRelation {
+    pub kind: RelationKind,
+    pub name: ObjectName,
+    pub if_exists: bool,
+    pub purge: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct CreateMacro {
+    pub name: Ident,
+    pub parameters: Vec<(Ident, HiveType)>,
+    pub body: Expr,
+}

@@ -1,0 +1,23 @@
+//! The syntax tree. Every span counts bytes from the start of the statement's text.
+
+mod access;
+mod alter;
+mod create;
+mod expr;
+mod name;
+mod query;
+mod session;
+mod show;
+mod statement;
+mod write;
+
+pub use access::*;
+pub use alter::*;
+pub use create::*;
+pub use expr::*;
+pub use name::*;
+pub use query::*;
+pub use session::*;
+pub use show::*;
+pub use statement::*;
+pub use write::*;

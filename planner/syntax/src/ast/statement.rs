@@ -1,0 +1,93 @@
+//! Every kind of statement. Those that only Hadoop or a JVM could run are refused by the parser.
+
+use super::{
+    Access, AlterDatabase, AlterRelation, Analyze, Copy, CreateDatabase, CreateMacro, CreateMaterializedView,
+    CreateTable, CreateView, Cursor, Delete, DropDatabase, DropRelation, Export, Expr, Ident, Import, Insert, Load,
+    Merge, ObjectName, Query, Repair, Resource, Setting, Show, Transaction, Truncate, Update,
+};
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Query(Box<Query>),
+    Explain(Box<Explain>),
+    Write(Box<Write>),
+    Definition(Box<Definition>),
+    Show(Box<Show>),
+    Copy(Box<Copy>),
+    Access(Box<Access>),
+    Function(Box<Function>),
+    Setting(Setting),
+    Transaction(Transaction),
+    Cursor(Cursor),
+    Resource(Resource),
+    Use(Ident),
+    Prepare {
+        name: Ident,
+        statement: Box<Parsed>,
+    },
+    Execute {
+        name: Ident,
+        arguments: Vec<Expr>,
+    },
+    /// No name means ALL.
+    Deallocate(Option<Ident>),
+    DiscardAll,
+    Unlisten,
+}
+
+/// A statement, and what parsing learned about it as a whole.
+#[derive(Clone, Debug)]
+pub struct Parsed {
+    pub statement: Statement,
+    /// The highest `$n`, or the number of `?`.
+    pub parameter_count: usize,
+    /// It reads PostgreSQL's catalog and no Hive table, so it has PostgreSQL's semantics.
+    pub is_catalog: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Explain {
+    pub analyze: bool,
+    pub formatted: bool,
+    /// Hive's other options, such as `extended` and `dependency`.
+    pub options: Vec<Ident>,
+    pub statement: Statement,
+}
+
+/// A statement that changes rows.
+#[derive(Clone, Debug)]
+pub enum Write {
+    Insert(Insert),
+    Update(Update),
+    Delete(Delete),
+    Merge(Box<Merge>),
+    Load(Load),
+    Truncate(Truncate),
+    Export(Export),
+    Import(Import),
+}
+
+/// A statement that changes the catalog.
+#[derive(Clone, Debug)]
+pub enum Definition {
+    CreateDatabase(CreateDatabase),
+    AlterDatabase(AlterDatabase),
+    DropDatabase(DropDatabase),
+    CreateTable(Box<CreateTable>),
+    CreateView(Box<CreateView>),
+    CreateMaterializedView(Box<CreateMaterializedView>),
+    Alter(Box<AlterRelation>),
+    Drop(DropRelation),
+    Repair(Repair),
+    Analyze(Analyze),
+}
+
+/// A statement about functions or macros.
+#[derive(Clone, Debug)]
+pub enum Function {
+    CreateMacro(CreateMacro),
+    DropMacro { name: Ident, if_exists: bool },
+    Drop { name: ObjectName, if_exists: bool },
+    Show { pattern: Option<String> },
+    Describe { name: Ident, extended: bool },
+}

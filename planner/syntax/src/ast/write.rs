@@ -1,0 +1,151 @@
+//! Statements that change a table's rows.
+
+use skep_common::Span;
+
+use super::{Cte, Expr, FromClause, Hint, Ident, ObjectName, PartitionSpec, Query, Source, Storage, Text};
+
+/// One INSERT, or several that share a source.
+#[derive(Clone, Debug)]
+pub struct Insert {
+    pub with: Vec<Cte>,
+    /// The leading FROM. When there is one, the branches have none of their own.
+    pub from: Option<FromClause>,
+    pub branches: Vec<InsertBranch>,
+}
+
+#[derive(Clone, Debug)]
+pub struct InsertBranch {
+    pub destination: Destination,
+    pub query: Query,
+}
+
+#[derive(Clone, Debug)]
+pub enum Destination {
+    Table(TableDestination),
+    Directory(DirectoryDestination),
+}
+
+#[derive(Clone, Debug)]
+pub struct TableDestination {
+    pub table: ObjectName,
+    pub overwrite: bool,
+    pub partition: Option<PartitionSpec>,
+    pub if_not_exists: bool,
+    pub columns: Vec<Ident>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DirectoryDestination {
+    pub local: bool,
+    pub path: Text,
+    pub storage: Storage,
+}
+
+#[derive(Clone, Debug)]
+pub struct Update {
+    pub with: Vec<Cte>,
+    pub table: ObjectName,
+    pub alias: Option<Ident>,
+    pub assignments: Vec<Assignment>,
+    pub filter: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    pub column: Ident,
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Delete {
+    pub with: Vec<Cte>,
+    pub table: ObjectName,
+    pub alias: Option<Ident>,
+    pub filter: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Merge {
+    pub with: Vec<Cte>,
+    pub hints: Vec<Hint>,
+    pub table: ObjectName,
+    pub alias: Option<Ident>,
+    pub source: Source,
+    pub on: Expr,
+    pub clauses: Vec<MergeClause>,
+}
+
+#[derive(Clone, Debug)]
+pub struct MergeClause {
+    pub condition: Option<Expr>,
+    pub action: MergeAction,
+    pub span: Span,
+}
+
+/// `Insert` acts on the source rows that match nothing, and the others on matches.
+#[derive(Clone, Debug)]
+pub enum MergeAction {
+    Update(Vec<Assignment>),
+    Delete,
+    Insert { columns: Vec<Ident>, values: Vec<Expr> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Load {
+    pub local: bool,
+    pub path: Text,
+    pub overwrite: bool,
+    pub table: ObjectName,
+    pub partition: Option<PartitionSpec>,
+    /// The classes of `INPUTFORMAT ... SERDE ...`.
+    pub input_format_and_serde: Option<(Text, Text)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Truncate {
+    pub table: ObjectName,
+    pub partition: Option<PartitionSpec>,
+    pub columns: Vec<Ident>,
+    pub force: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Export {
+    pub table: ObjectName,
+    pub partition: Option<PartitionSpec>,
+    pub path: Text,
+}
+
+#[derive(Clone, Debug)]
+pub struct Import {
+    pub external: bool,
+    pub table: Option<ObjectName>,
+    pub partition: Option<PartitionSpec>,
+    pub path: Text,
+    pub location: Option<Text>,
+}
+
+/// PostgreSQL's COPY, between the client and a table or query.
+#[derive(Clone, Debug)]
+pub struct Copy {
+    pub direction: CopyDirection,
+    /// The older spellings arrive in the newer form: `CSV HEADER` is `format csv, header`.
+    pub options: Vec<CopyOption>,
+}
+
+#[derive(Clone, Debug)]
+pub enum CopyDirection {
+    In {
+        table: ObjectName,
+        columns: Vec<Ident>,
+    },
+    /// `COPY t TO STDOUT` arrives as a query of the table.
+    Out(Box<Query>),
+}
+
+#[derive(Clone, Debug)]
+pub struct CopyOption {
+    pub name: Ident,
+    /// None, one, or a list of columns.
+    pub values: Vec<String>,
+}

@@ -1,0 +1,44 @@
+//! How a session reads quotes.
+
+/// What `standard_conforming_strings` names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Quoting {
+    /// `"x"` is a string, and a backslash escapes.
+    #[default]
+    Hive,
+    /// `"x"` is a name, and a backslash is an ordinary character.
+    Standard,
+}
+
+/// The values of `hive.support.quoted.identifiers`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum QuotedIdentifiers {
+    #[default]
+    Column,
+    /// `"x"` is a name, whatever the quoting.
+    Standard,
+    /// A backticked select item is a regular expression that picks columns.
+    None,
+}
+
+/// The default reads Hive's quoting, in which all stored text is spelled.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub quoting: Quoting,
+    /// Whether the user asked for the quoting, rather than getting it for their client's name.
+    pub quoting_was_chosen: bool,
+    pub quoted_identifiers: QuotedIdentifiers,
+    /// Whether `pg_catalog` has a relation of this name.
+    pub is_system_relation: fn(&str) -> bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            quoting: Quoting::Hive,
+            quoting_was_chosen: true,
+            quoted_identifiers: QuotedIdentifiers::Column,
+            is_system_relation: |_| false,
+        }
+    }
+}
