@@ -1,1 +1,16 @@
 //! Every setting, declared once; variables; config files.
+
+mod config;
+mod declare;
+mod file;
+mod groups;
+mod manual;
+mod value;
+mod variables;
+
+pub use config::Config;
+pub use declare::Declaration;
+pub use groups::*;
+pub use manual::manual_page;
+pub use value::{Bytes, Choice, SettingValue};
+pub use variables::Environment;
