@@ -1,0 +1,224 @@
+//! Databases, tables and views. Every name is held in lower case.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+use skep_common::HiveType;
+
+use crate::{Format, HashVersion, Layout};
+
+pub type Properties = BTreeMap<String, String>;
+
+/// Follows a table through renames, and is never given to another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TableId(pub i64);
+
+/// The owner of temporary tables.
+pub type SessionId = u64;
+
+/// A folder: relative if it is inside the warehouse, else an absolute path or a URL.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Location(pub String);
+
+impl Location {
+    pub fn join(&self, name: &str) -> Location {
+        Location(if self.0.is_empty() { name.to_owned() } else { format!("{}/{name}", self.0.trim_end_matches('/')) })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Database {
+    pub name: String,
+    pub comment: Option<String>,
+    pub owner: String,
+    pub location: Location,
+    /// Where managed tables go, if not in `location`.
+    pub managed_location: Option<Location>,
+    pub properties: Properties,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TableName {
+    pub database: String,
+    pub name: String,
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.database, self.name)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    pub id: TableId,
+    pub database: String,
+    pub name: String,
+    pub kind: TableKind,
+    /// Set on a temporary table, which only that session sees.
+    pub session: Option<SessionId>,
+    pub owner: String,
+    /// Seconds since the epoch.
+    pub created: u64,
+    pub comment: Option<String>,
+    /// Empty for a view.
+    pub location: Location,
+    /// How new files are written. Each partition keeps its own.
+    pub storage: Arc<Storage>,
+    pub partition_columns: Vec<Column>,
+    pub constraints: Vec<Constraint>,
+    pub properties: Properties,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TableKind {
+    #[default]
+    Managed,
+    External,
+    View(View),
+    /// Read as a managed table. Its query runs only on REBUILD.
+    MaterializedView {
+        view: View,
+        rewrite_enabled: bool,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    /// The query as it was written.
+    pub text: String,
+    /// The database in which its unqualified names are looked up.
+    pub database: String,
+    /// Whether the text quotes as PostgreSQL does, rather than as Hive does.
+    pub standard_quoting: bool,
+    /// The tables and views that the query names.
+    pub reads: Vec<TableName>,
+}
+
+/// What the files of a table or partition hold, and how.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Storage {
+    /// The data columns. Files do not hold partition columns.
+    pub columns: Vec<Column>,
+    pub format: Format,
+    pub layout: Layout,
+}
+
+impl Storage {
+    pub fn column_index(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub ty: HiveType,
+    pub comment: Option<String>,
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, ty: HiveType) -> Self {
+        Self { name: name.into(), ty, comment: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Constraint {
+    pub name: String,
+    pub kind: ConstraintKind,
+    /// Empty for a CHECK on the whole table.
+    pub columns: Vec<String>,
+    /// Whether writes obey it. Keys never are enforced.
+    pub enabled: bool,
+    /// Whether the optimizer may assume it.
+    pub rely: bool,
+}
+
+/// Expressions are held as text with Hive's quoting.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConstraintKind {
+    NotNull,
+    Default(String),
+    Check(String),
+    PrimaryKey,
+    Unique,
+    ForeignKey { parent: TableName, columns: Vec<String> },
+}
+
+impl Table {
+    pub const BUCKETING_VERSION: &str = "bucketing_version";
+
+    /// The data columns.
+    pub fn columns(&self) -> &[Column] {
+        &self.storage.columns
+    }
+
+    /// The data columns, then the partition columns.
+    pub fn all_columns(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns().iter().chain(&self.partition_columns)
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.storage.layout
+    }
+
+    pub fn full_name(&self) -> TableName {
+        TableName { database: self.database.clone(), name: self.name.clone() }
+    }
+
+    pub fn is_partitioned(&self) -> bool {
+        !self.partition_columns.is_empty()
+    }
+
+    /// The query of a plain view, which has no files.
+    pub fn as_view(&self) -> Option<&View> {
+        match &self.kind {
+            TableKind::View(view) => Some(view),
+            _ => None,
+        }
+    }
+
+    /// The hash that buckets and samples this table.
+    pub fn hash_version(&self) -> HashVersion {
+        match self.properties.get(Self::BUCKETING_VERSION).map(|version| version.trim()) {
+            Some("2") => HashVersion::V2,
+            _ => HashVersion::V1,
+        }
+    }
+
+    pub fn has_flag(&self, property: &str) -> bool {
+        self.properties.get(property).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    /// Whether DROP and TRUNCATE may delete its files.
+    pub fn owns_files(&self) -> bool {
+        match self.kind {
+            TableKind::Managed | TableKind::MaterializedView { .. } => true,
+            TableKind::External => self.has_flag("external.table.purge"),
+            TableKind::View(_) => false,
+        }
+    }
+}
+
+impl TableKind {
+    /// Hive's name for it.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Managed => "MANAGED_TABLE",
+            Self::External => "EXTERNAL_TABLE",
+            Self::View(_) => "VIRTUAL_VIEW",
+            Self::MaterializedView { .. } => "MATERIALIZED_VIEW",
+        }
+    }
+}
+
+pub fn seconds_since_epoch() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs())
+}
