@@ -1,1 +1,3 @@
 //! Syntax trees to logical plans with Hive's types; decorrelation.
+
+pub mod nodes;

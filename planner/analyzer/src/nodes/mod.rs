@@ -1,0 +1,88 @@
+//! The logical nodes that HiveQL needs and DataFusion lacks.
+//!
+//! Every column of a plan has an unqualified name that is unique in the statement, so nodes refer to columns by name.
+
+mod extension;
+mod scan;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arrow::datatypes::{FieldRef, SchemaRef};
+use arrow::record_batch::RecordBatch;
+use datafusion_expr::{Expr, LogicalPlan, SortExpr};
+
+pub use scan::{HintKind, HintMark, Sample, Scan, ScanColumn, ScanSource};
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Scan(Scan),
+    Rows(Rows),
+    Shared(Shared),
+    Expand(Expand),
+    Generate(Generate),
+    Distribute(Distribute),
+}
+
+/// Constant rows. It has no input.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    pub schema: SchemaRef,
+    /// Their columns match `schema` by position.
+    pub batches: Arc<[RecordBatch]>,
+}
+
+/// One use of a sub-plan that may have several. It has no input, so that rewrites meet the sub-plan only once.
+#[derive(Clone, Debug)]
+pub struct Shared {
+    pub source: Arc<SharedPlan>,
+    /// Each column of this use, after the name of the source's column that fills it.
+    pub columns: Vec<(String, FieldRef)>,
+}
+
+#[derive(Debug)]
+pub struct SharedPlan {
+    pub id: u64,
+    /// What EXPLAIN calls it, such as a CTE's name.
+    pub name: String,
+    pub plan: LogicalPlan,
+    /// It must run only once, as a multi-insert's source does. Otherwise the optimizer may give each use a copy.
+    pub run_once: bool,
+}
+
+impl SharedPlan {
+    pub fn new(name: impl Into<String>, plan: LogicalPlan, run_once: bool) -> Arc<Self> {
+        Arc::new(Self { id: fresh_id(), name: name.into(), plan, run_once })
+    }
+}
+
+/// Gives each input row once per projection, as grouping sets need.
+#[derive(Clone, Debug)]
+pub struct Expand {
+    /// Each has one expression per field.
+    pub projections: Vec<Vec<Expr>>,
+    pub fields: Vec<FieldRef>,
+}
+
+/// Gives each input row once per element of an array of structs, followed by that element's members.
+#[derive(Clone, Debug)]
+pub struct Generate {
+    pub elements: Expr,
+    /// One per member of the struct.
+    pub fields: Vec<FieldRef>,
+    /// A row with no elements stays, with NULL members.
+    pub outer: bool,
+}
+
+/// DISTRIBUTE BY and SORT BY. Either list may be empty.
+#[derive(Clone, Debug)]
+pub struct Distribute {
+    pub keys: Vec<Expr>,
+    pub order: Vec<SortExpr>,
+}
+
+/// A number that no other scan, hint or shared plan has.
+pub fn fresh_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}

@@ -1,0 +1,80 @@
+//! The node that reads a table.
+
+use std::sync::Arc;
+
+use arrow::datatypes::FieldRef;
+use datafusion_expr::Expr;
+use skep_catalog::Table;
+
+/// Reads a table. It has no input.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    /// From [`super::fresh_id`].
+    pub id: u64,
+    pub table: Arc<Table>,
+    /// The name that the query gives the table.
+    pub alias: String,
+    pub sample: Option<Sample>,
+    /// The hints that name this table, or a subquery or view around it.
+    pub hints: Vec<HintMark>,
+    /// Every column that the plan or the filters may name.
+    pub columns: Arc<[ScanColumn]>,
+    /// The indexes of the columns that are output. The analyzer lists them all, and the optimizer prunes.
+    pub projection: Vec<usize>,
+    /// What every row must satisfy. The optimizer pushes these down.
+    pub filters: Vec<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ScanColumn {
+    pub source: ScanSource,
+    pub field: FieldRef,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScanSource {
+    /// An index into the table's data columns.
+    Data(usize),
+    /// An index into the table's partition columns.
+    Partition(usize),
+    /// `INPUT__FILE__NAME`, a string.
+    FileName,
+    /// `BLOCK__OFFSET__INSIDE__FILE`, a bigint.
+    BlockOffset,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sample {
+    /// `BUCKET x OUT OF y` on the table's bucket columns, with `bucket` counted from 0. This only lets the scan skip
+    /// files: a filter on the hash above it picks the rows.
+    Bucket {
+        bucket: u32,
+        out_of: u32,
+    },
+    Percent(f64),
+    Bytes(u64),
+    Rows(u64),
+}
+
+/// Marks every scan under an alias that a hint names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HintMark {
+    /// From [`super::fresh_id`]: one for each alias that a hint names.
+    pub id: u64,
+    pub kind: HintKind,
+    pub alias: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HintKind {
+    MapJoin,
+    StreamTable,
+    /// `MAPJOIN(None)`, which marks every scan of its query.
+    NoMapJoin,
+}
+
+impl Scan {
+    pub fn column(&self, name: &str) -> Option<&ScanColumn> {
+        self.columns.iter().find(|column| column.field.name() == name)
+    }
+}
