@@ -2,5 +2,13 @@
 
 pub mod ast;
 mod options;
+mod parser;
+mod quoting;
+mod regions;
+mod script;
+mod token;
 
 pub use options::{Options, QuotedIdentifiers, Quoting};
+pub use parser::{MAX_DEPTH, STACK_SIZE, parse, parse_expr, parse_query, parse_type};
+pub use quoting::{check_quoting, doubtful_backslash, quote_name, quote_string, substitutable};
+pub use script::{Piece, split};

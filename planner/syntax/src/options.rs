@@ -28,17 +28,10 @@ pub struct Options {
     /// Whether the user asked for the quoting, rather than getting it for their client's name.
     pub quoting_was_chosen: bool,
     pub quoted_identifiers: QuotedIdentifiers,
-    /// Whether `pg_catalog` has a relation of this name.
-    pub is_system_relation: fn(&str) -> bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self {
-            quoting: Quoting::Hive,
-            quoting_was_chosen: true,
-            quoted_identifiers: QuotedIdentifiers::Column,
-            is_system_relation: |_| false,
-        }
+        Self { quoting: Quoting::Hive, quoting_was_chosen: true, quoted_identifiers: QuotedIdentifiers::Column }
     }
 }

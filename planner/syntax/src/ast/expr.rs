@@ -43,10 +43,11 @@ pub enum Literal {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StringStyle {
-    SingleQuoted,
+    Plain,
+    /// Its author may have meant a name.
     DoubleQuoted,
-    /// `E'...'`, `$$...$$`, or a literal with a character set.
-    Explicit,
+    /// It has a backslash that its author may have meant as an escape, in standard quoting that they did not ask for.
+    DoubtfulBackslash,
 }
 
 /// Negated forms such as `NOT LIKE` are a [`Operator::Not`] around the plain one.
@@ -78,8 +79,6 @@ pub enum Operator {
     LikeAll,
     ILike,
     RLike,
-    /// PostgreSQL's `~*`.
-    IRLike,
     Add,
     Subtract,
     Multiply,
@@ -92,7 +91,6 @@ pub enum Operator {
     BitOr,
     BitXor,
     BitNot,
-    /// Takes two or more operands.
     Concat,
     Index,
     /// `CASE value WHEN ...`: the value, then pairs, then any ELSE.
@@ -130,7 +128,6 @@ impl Operator {
             Self::LikeAll => "likeall",
             Self::ILike => "ilike",
             Self::RLike => "rlike",
-            Self::IRLike => "~*",
             Self::Add => "+",
             Self::Subtract => "-",
             Self::Multiply => "*",
@@ -143,7 +140,7 @@ impl Operator {
             Self::BitOr => "|",
             Self::BitXor => "^",
             Self::BitNot => "~",
-            Self::Concat => "concat",
+            Self::Concat => "||",
             Self::Index => "index",
             Self::Case => "case",
             Self::When => "when",
@@ -187,15 +184,8 @@ impl Call {
 #[derive(Clone, Debug)]
 pub struct Cast {
     pub value: Expr,
-    pub target: CastTarget,
+    pub target: HiveType,
     pub format: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum CastTarget {
-    Hive(HiveType),
-    /// A name that is no Hive type, such as PostgreSQL's `regclass`. An array of one ends in `[]`.
-    Other(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -223,8 +213,6 @@ pub struct Subquery {
 pub enum SubqueryUsage {
     Scalar,
     Exists,
-    /// `ARRAY(SELECT ...)`.
-    Array,
     /// `IN` is `= ANY`.
     Quantified(Expr, Operator, Quantifier),
 }

@@ -41,8 +41,6 @@ pub struct Parsed {
     pub statement: Statement,
     /// The highest `$n`, or the number of `?`.
     pub parameter_count: usize,
-    /// It reads PostgreSQL's catalog and no Hive table, so it has PostgreSQL's semantics.
-    pub is_catalog: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -1,0 +1,234 @@
+//! ALTER, MSCK and ANALYZE.
+
+use skep_common::{Error, Result};
+
+use super::Parser;
+use super::cursor::syntax_error;
+use crate::ast::{
+    AlterDatabase, AlterRelation, Analyze, Change, ColumnChange, ColumnPosition, DatabaseChange, Definition, ExprKind,
+    Operator, PartitionFilter, PartitionSpec, RelationKind, Repair,
+};
+
+impl Parser<'_> {
+    pub(super) fn alter(&mut self) -> Result<Definition> {
+        if self.eat_any(&["database", "schema"]) {
+            return Ok(Definition::AlterDatabase(AlterDatabase {
+                name: self.name()?,
+                change: self.database_change()?,
+            }));
+        }
+        let (kind, name) = (self.relation_kind()?, self.object_name()?);
+        let mut partition = self.partition_spec()?;
+        let start = self.span();
+        let mut change = match partition {
+            Some(_) => self.after("rename to", Self::required_partition_spec)?.map(Change::RenamePartition),
+            None => self.whole_change(kind, &mut partition)?,
+        };
+        if change.is_none() {
+            change = self.column_change()?;
+        }
+        let change = change.map_or_else(|| self.storage_change(), Ok)?;
+        Ok(Definition::Alter(Box::new(AlterRelation { kind, name, partition, change, span: self.span_from(start) })))
+    }
+
+    fn database_change(&mut self) -> Result<DatabaseChange> {
+        self.expect("set")?;
+        if self.eat("dbproperties") {
+            self.properties().map(DatabaseChange::Properties)
+        } else if self.eat("owner") {
+            self.principal().map(DatabaseChange::Owner)
+        } else if self.eat("location") {
+            self.text().map(DatabaseChange::Location)
+        } else if self.eat("managedlocation") {
+            self.text().map(DatabaseChange::ManagedLocation)
+        } else {
+            Err(self.expected("DBPROPERTIES, OWNER or LOCATION"))
+        }
+    }
+
+    /// A change that cannot follow a PARTITION clause.
+    fn whole_change(&mut self, kind: RelationKind, partition: &mut Option<PartitionSpec>) -> Result<Option<Change>> {
+        let plain = [
+            ("not skewed", Change::NotSkewed),
+            ("not stored as directories", Change::NotStoredAsDirectories),
+            ("rebuild", Change::Rebuild),
+            ("enable rewrite", Change::SetRewrite(true)),
+            ("disable rewrite", Change::SetRewrite(false)),
+        ];
+        let with_partition = [("touch", Change::Touch), ("archive", Change::Archive), ("unarchive", Change::Unarchive)];
+        let change = if let Some(change) = self.choose(&plain) {
+            change
+        } else if let Some(change) = self.choose(&with_partition) {
+            *partition = self.partition_spec()?;
+            change
+        } else if self.eat("rename to") {
+            Change::Rename(self.object_name()?)
+        } else if self.eat("set tblproperties") {
+            Change::SetProperties(self.properties()?)
+        } else if self.eat("unset tblproperties") {
+            Change::UnsetProperties { if_exists: self.eat("if exists"), keys: self.property_keys()? }
+        } else if self.eat("set owner") {
+            Change::SetOwner(self.principal()?)
+        } else if self.at_any(&["add constraint", "add primary", "add foreign", "add unique", "add check"]) {
+            self.advance();
+            Change::AddConstraint(self.constraint(None)?)
+        } else if self.eat("drop constraint") {
+            Change::DropConstraint(self.name()?)
+        } else if let Some(skew) = self.skew()? {
+            Change::SetSkew(skew)
+        } else if kind == RelationKind::View && (self.eat("as") || self.at_query(0)) {
+            Change::SetQuery(Box::new(self.stored(Self::query)?))
+        } else {
+            return self.partition_change();
+        };
+        Ok(Some(change))
+    }
+
+    fn partition_change(&mut self) -> Result<Option<Change>> {
+        let change = if self.at_any(&["add partition", "add if"]) {
+            self.advance();
+            let if_not_exists = self.eat("if not exists");
+            let mut partitions = Vec::new();
+            while partitions.is_empty() || self.eat(",") || self.at("partition") {
+                partitions.push((self.required_partition_spec()?, self.after("location", Self::text)?));
+            }
+            Change::AddPartitions { partitions, if_not_exists }
+        } else if self.at_any(&["drop partition", "drop if"]) {
+            self.advance();
+            let if_exists = self.eat("if exists");
+            let filters = self.list(|parser| parser.expect("partition").and_then(|()| parser.partition_filter()))?;
+            Change::DropPartitions { filters, if_exists, purge: self.eat("purge") }
+        } else if self.eat("exchange") {
+            let partition = self.required_partition_spec()?;
+            self.expect("with table")?;
+            Change::ExchangePartition { partition, source: self.object_name()? }
+        } else if self.eat("partition column") {
+            self.parenthesized(|parser| {
+                let column = parser.column_definition(&mut Vec::new())?;
+                Ok(Change::PartitionColumnType(column.name, column.ty))
+            })?
+        } else if self.at_any(&["set partition spec", "execute", "convert to"]) {
+            return Err(Error::unsupported("changing an Iceberg table").at(self.span()));
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(change))
+    }
+
+    fn partition_filter(&mut self) -> Result<PartitionFilter> {
+        let start = self.span();
+        let conditions = self.tuple(|parser| {
+            let condition = parser.expr()?;
+            match &condition.kind {
+                ExprKind::Operator(operator, operands)
+                    if (operator.is_comparison() || *operator == Operator::Like) && operands[0].as_name().is_some() =>
+                {
+                    Ok(condition)
+                }
+                _ => Err(syntax_error("expected a partition column compared with a constant", condition.span)),
+            }
+        })?;
+        Ok(PartitionFilter { conditions, span: self.span_from(start) })
+    }
+
+    fn column_change(&mut self) -> Result<Option<Change>> {
+        let mut constraints = Vec::new();
+        let change = if self.eat("add columns") {
+            let columns = self.column_definitions(&mut constraints)?;
+            Change::AddColumns { columns, constraints, cascade: self.cascade() }
+        } else if self.eat("add column") {
+            let columns = vec![self.column_definition(&mut constraints)?];
+            Change::AddColumns { columns, constraints, cascade: self.cascade() }
+        } else if self.eat("replace columns") {
+            let columns = self.column_definitions(&mut constraints)?;
+            Change::ReplaceColumns { columns, constraints, cascade: self.cascade() }
+        } else if self.eat_any(&["change column", "change"]) {
+            let (old_name, column) = (self.name()?, self.column_definition(&mut constraints)?);
+            let position = match self.eat("first") {
+                true => Some(ColumnPosition::First),
+                false => self.after("after", Self::name)?.map(ColumnPosition::After),
+            };
+            Change::ChangeColumn(ColumnChange { old_name, column, constraints, position, cascade: self.cascade() })
+        } else if self.eat("update columns") {
+            Change::UpdateColumns { cascade: self.cascade() }
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(change))
+    }
+
+    fn storage_change(&mut self) -> Result<Change> {
+        let plain = [
+            ("not clustered", Change::NotClustered),
+            ("not sorted", Change::NotSorted),
+            ("concatenate", Change::Concatenate),
+        ];
+        Ok(if let Some(change) = self.choose(&plain) {
+            change
+        } else if self.eat("set fileformat") {
+            Change::SetFileFormat(self.file_format()?)
+        } else if self.eat("set location") {
+            Change::SetLocation(self.text()?)
+        } else if self.eat("set serde") {
+            Change::SetSerde { class: self.text()?, properties: self.properties_after("with serdeproperties")? }
+        } else if self.eat("set serdeproperties") {
+            Change::SetSerdeProperties(self.properties()?)
+        } else if self.eat("unset serdeproperties") {
+            Change::UnsetSerdeProperties(self.property_keys()?)
+        } else if let Some(buckets) = self.buckets()? {
+            Change::SetBuckets(buckets)
+        } else if self.at("into") {
+            Change::SetBucketCount(self.bucket_count()?)
+        } else if self.eat("set skewed location") {
+            Change::SetSkewedLocations(self.tuple(|parser| {
+                let value = parser.skewed_value()?;
+                parser.expect("=")?;
+                Ok((value, parser.text()?))
+            })?)
+        } else if self.eat("compact") {
+            let kind = self.text()?;
+            self.eat("and wait");
+            Change::Compact { kind, properties: self.properties_after("with overwrite tblproperties")? }
+        } else if self.eat("update statistics") {
+            let column = self.after("for column", Self::name)?;
+            self.expect("set")?;
+            Change::UpdateStatistics { column, properties: self.properties()? }
+        } else {
+            return Err(
+                self.expected("a change, such as RENAME TO, ADD COLUMNS, CHANGE, ADD PARTITION or SET TBLPROPERTIES")
+            );
+        })
+    }
+
+    fn property_keys(&mut self) -> Result<Vec<String>> {
+        self.tuple(|parser| {
+            let key = parser.text()?.value;
+            parser.after("=", Self::text)?;
+            Ok(key)
+        })
+    }
+
+    pub(super) fn repair(&mut self) -> Result<Definition> {
+        let apply = self.eat("repair");
+        self.expect("table")?;
+        let table = self.object_name()?;
+        let actions =
+            [("add partitions", (true, false)), ("drop partitions", (false, true)), ("sync partitions", (true, true))];
+        let (add, drop) = self.choose(&actions).unwrap_or((true, false));
+        self.eat("partition");
+        let filter = self.at("(").then(|| self.partition_filter()).transpose()?;
+        Ok(Definition::Repair(Repair { table, apply, add, drop, filter }))
+    }
+
+    pub(super) fn analyze(&mut self) -> Result<Definition> {
+        self.eat("table");
+        let (table, partition) = (self.object_name()?, self.partition_spec()?);
+        if !self.at_end() && !self.eat("cache metadata") {
+            self.expect("compute statistics")?;
+        }
+        let no_scan = self.eat("noscan");
+        let columns =
+            self.after("for columns", |parser| if parser.at_end() { Ok(Vec::new()) } else { parser.list(Self::name) })?;
+        Ok(Definition::Analyze(Analyze { table, partition, no_scan, columns }))
+    }
+}

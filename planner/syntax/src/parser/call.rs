@@ -1,0 +1,166 @@
+//! Function calls, the special forms that look like them, and windows.
+
+use skep_common::{Result, Span};
+
+use super::Parser;
+use super::expr::Precedence;
+use crate::ast::{
+    Call, Cast, Expr, ExprKind, Frame, FrameBound, FrameUnit, Ident, Literal, ObjectName, SortKey, StringStyle, Window,
+};
+
+const NULL_TREATMENTS: [(&str, bool); 2] = [("ignore nulls", true), ("respect nulls", false)];
+const TRIM_SIDES: [(&str, &str); 3] = [("leading", "ltrim"), ("trailing", "rtrim"), ("both", "trim")];
+
+impl Parser<'_> {
+    pub(super) fn call_of(&self, function: &str, span: Span, args: Vec<Expr>) -> ExprKind {
+        ExprKind::Call(Box::new(Call::new(ObjectName { database: None, name: Ident::new(function, span) }, args)))
+    }
+
+    pub(super) fn string_expr(&self, value: &str, span: Span) -> Expr {
+        Expr { kind: ExprKind::Literal(Literal::String(value.to_owned(), StringStyle::Plain)), span }
+    }
+
+    /// What follows a function's name.
+    pub(super) fn call(&mut self, name: ObjectName) -> Result<ExprKind> {
+        let special: fn(&mut Self, &Ident) -> Result<ExprKind> = match name.name.name.as_str() {
+            "cast" => Self::cast,
+            "extract" => Self::extract,
+            "floor" => Self::floor,
+            "position" => Self::position,
+            "substring" => Self::substring,
+            "trim" => Self::trim,
+            _ => return Ok(ExprKind::Call(Box::new(self.plain_call(name)?))),
+        };
+        self.parenthesized(|parser| special(parser, &name.name))
+    }
+
+    pub(super) fn plain_call(&mut self, name: ObjectName) -> Result<Call> {
+        let mut call = Call::new(name, Vec::new());
+        self.expect("(")?;
+        if !self.at(")") {
+            call.distinct = self.choose(&[("distinct", true), ("all", false)]).unwrap_or(false);
+            call.args = self.list(Self::expr_or_star)?;
+        }
+        call.order_by = self.sort_keys_after("order by")?;
+        call.ignore_nulls = self.choose(&NULL_TREATMENTS).unwrap_or(false);
+        self.expect(")")?;
+        if self.eat("within group") {
+            self.expect("( order by")?;
+            call.within_group = self.list(Self::sort_key)?;
+            self.expect(")")?;
+        }
+        if self.eat("filter ( where") {
+            call.filter = Some(self.expr()?);
+            self.expect(")")?;
+        }
+        call.ignore_nulls |= self.choose(&NULL_TREATMENTS).unwrap_or(false);
+        call.over = self.after("over", Self::window)?;
+        Ok(call)
+    }
+
+    pub(super) fn expr_or_star(&mut self) -> Result<Expr> {
+        let span = self.span();
+        if self.eat("*") { Ok(Expr { kind: ExprKind::Star(None), span }) } else { self.expr() }
+    }
+
+    fn cast(&mut self, _: &Ident) -> Result<ExprKind> {
+        let value = self.expr()?;
+        self.expect("as")?;
+        Ok(ExprKind::Cast(Box::new(Cast {
+            value,
+            target: self.data_type()?,
+            format: self.after("format", Self::string)?,
+        })))
+    }
+
+    fn extract(&mut self, name: &Ident) -> Result<ExprKind> {
+        let span = self.span();
+        let unit = if self.at_string() { self.string()? } else { self.any_name()?.name };
+        self.expect("from")?;
+        let args = vec![self.string_expr(&unit, span), self.expr()?];
+        Ok(self.call_of("date_part", name.span, args))
+    }
+
+    fn floor(&mut self, name: &Ident) -> Result<ExprKind> {
+        let args = self.list(Self::expr)?;
+        Ok(match self.after("to", Self::any_name)? {
+            Some(unit) => self.call_of(&format!("floor_{}", unit.name.trim_end_matches('s')), unit.span, args),
+            None => self.call_of("floor", name.span, args),
+        })
+    }
+
+    fn position(&mut self, name: &Ident) -> Result<ExprKind> {
+        let mut args = vec![self.expr_above(Precedence::Comparison)?];
+        if self.eat_any(&["in", ","]) {
+            args.extend(self.list(Self::expr)?);
+        }
+        args.extend(self.after("from", Self::expr)?);
+        Ok(self.call_of("locate", name.span, args))
+    }
+
+    fn substring(&mut self, name: &Ident) -> Result<ExprKind> {
+        let mut args = self.list(Self::expr)?;
+        if let Some(from) = self.after("from", Self::expr)? {
+            // PostgreSQL's `substring(text FROM pattern)`.
+            let is_pattern =
+                matches!(&from.kind, ExprKind::Literal(Literal::String(text, _)) if text.parse::<i64>().is_err());
+            args.push(from);
+            if is_pattern {
+                return Ok(self.call_of("regexp_substr", name.span, args));
+            }
+            args.extend(self.after("for", Self::expr)?);
+        }
+        Ok(self.call_of("substring", name.span, args))
+    }
+
+    fn trim(&mut self, name: &Ident) -> Result<ExprKind> {
+        let function = if self.follows(1, ")") { None } else { self.choose(&TRIM_SIDES) };
+        let mut args = if self.at("from") { Vec::new() } else { self.list(Self::expr)? };
+        if let Some(text) = self.after("from", Self::expr)? {
+            args.insert(0, text);
+        }
+        Ok(self.call_of(function.unwrap_or("trim"), name.span, args))
+    }
+
+    pub(super) fn window(&mut self) -> Result<Window> {
+        if !self.eat("(") {
+            return Ok(Window { base: Some(self.name()?), ..Window::default() });
+        }
+        let has_base = self.at_name() && !self.follows(1, "by") && !self.at_any(&["rows", "range"]);
+        let base = has_base.then(|| self.name()).transpose()?;
+        let (partition_by, order_by) = self.partitioning()?;
+        let unit = self.choose(&[("rows", FrameUnit::Rows), ("range", FrameUnit::Range)]);
+        let frame = unit.map(|unit| self.frame(unit)).transpose()?;
+        self.expect(")")?;
+        Ok(Window { base, partition_by, order_by, frame })
+    }
+
+    /// PARTITION BY and ORDER BY, under any of their names.
+    pub(super) fn partitioning(&mut self) -> Result<(Vec<Expr>, Vec<SortKey>)> {
+        if self.eat("cluster by") {
+            return self.cluster_keys();
+        }
+        let keys = if self.eat_any(&["partition by", "distribute by"]) { self.keys()? } else { Vec::new() };
+        let order = if self.eat_any(&["order by", "sort by"]) { self.sort_keys()? } else { Vec::new() };
+        Ok((keys, order))
+    }
+
+    fn frame(&mut self, unit: FrameUnit) -> Result<Frame> {
+        let between = self.eat("between");
+        let start = self.frame_bound()?;
+        if !between {
+            return Ok(Frame { unit, start, end: FrameBound::CurrentRow });
+        }
+        self.expect("and")?;
+        Ok(Frame { unit, start, end: self.frame_bound()? })
+    }
+
+    fn frame_bound(&mut self) -> Result<FrameBound> {
+        if self.eat("current row") {
+            return Ok(FrameBound::CurrentRow);
+        }
+        let distance = if self.eat("unbounded") { None } else { Some(self.unsigned()?) };
+        self.choose(&[("preceding", FrameBound::Preceding(distance)), ("following", FrameBound::Following(distance))])
+            .ok_or_else(|| self.expected("PRECEDING or FOLLOWING"))
+    }
+}

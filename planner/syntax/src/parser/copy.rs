@@ -1,0 +1,96 @@
+//! PostgreSQL's COPY.
+
+use skep_common::{Error, Result};
+
+use super::Parser;
+use crate::ast::{
+    Arrangement, Copy, CopyDirection, CopyOption, Expr, ExprKind, FromClause, Ident, ObjectName, Query, QueryBody,
+    Select, SelectItem, Source, SourceKind, TableSource,
+};
+use crate::token::Kind;
+
+impl Parser<'_> {
+    pub(super) fn copy(&mut self) -> Result<Copy> {
+        let direction = if self.at("(") {
+            let query = self.parenthesized(Self::query)?;
+            self.expect("to")?;
+            CopyDirection::Out(Box::new(query))
+        } else {
+            let (table, columns) = (self.object_name()?, self.optional_names()?);
+            match self.choose(&[("from", true), ("to", false)]).ok_or_else(|| self.expected("FROM or TO"))? {
+                true => CopyDirection::In { table, columns },
+                false => CopyDirection::Out(Box::new(query_of_table(table, columns))),
+            }
+        };
+        if self.at_string() || self.at("program") {
+            return Err(Error::unsupported("COPY with a file or program on the server")
+                .at(self.span())
+                .with_hint("Use psql's \\copy, LOAD DATA, or INSERT OVERWRITE DIRECTORY."));
+        }
+        if !self.eat_any(&["stdin", "stdout"]) {
+            return Err(self.expected("STDIN or STDOUT"));
+        }
+        self.eat("with");
+        let mut options = if self.at("(") { self.tuple(Self::copy_option)? } else { Vec::new() };
+        while !self.at_end() {
+            options.push(self.older_copy_option()?);
+        }
+        Ok(Copy { direction, options })
+    }
+
+    fn copy_option(&mut self) -> Result<CopyOption> {
+        let name = self.any_name()?;
+        let values = if self.at_any(&[",", ")"]) {
+            Vec::new()
+        } else if self.at("(") {
+            self.tuple(Self::copy_value)?
+        } else {
+            vec![self.copy_value()?]
+        };
+        Ok(CopyOption { name, values })
+    }
+
+    fn older_copy_option(&mut self) -> Result<CopyOption> {
+        let span = self.span();
+        let option = |name, values| Ok(CopyOption { name: Ident::new(name, span), values });
+        if self.at_any(&["csv", "binary"]) {
+            return option("format", vec![self.any_name()?.name]);
+        }
+        let column_lists =
+            [("force quote", "force_quote"), ("force not null", "force_not_null"), ("force null", "force_null")];
+        if let Some(name) = self.choose(&column_lists) {
+            return option(name, self.list(Self::copy_value)?);
+        }
+        let name = self.any_name()?;
+        self.eat("as");
+        Ok(CopyOption { name, values: if self.at_string() { vec![self.string()?] } else { Vec::new() } })
+    }
+
+    fn copy_value(&mut self) -> Result<String> {
+        if self.at_string() {
+            self.string()
+        } else if self.at("*") || self.peek().kind == Kind::Number {
+            Ok(self.advance().text.to_owned())
+        } else {
+            Ok(self.any_name()?.name)
+        }
+    }
+}
+
+fn query_of_table(name: ObjectName, columns: Vec<Ident>) -> Query {
+    let span = name.span();
+    let mut exprs: Vec<_> =
+        columns.into_iter().map(|name| Expr { span: name.span, kind: ExprKind::Column(vec![name]) }).collect();
+    if exprs.is_empty() {
+        exprs.push(Expr { kind: ExprKind::Star(None), span });
+    }
+    let kind = SourceKind::Table(Box::new(TableSource { name, properties: Vec::new(), sample: None }));
+    let first = Source { kind, alias: None, columns: Vec::new(), lateral: false, span };
+    let select = Select {
+        items: exprs.into_iter().map(|expr| SelectItem { expr, aliases: Vec::new() }).collect(),
+        from: Some(FromClause { first, steps: Vec::new() }),
+        span,
+        ..Select::default()
+    };
+    Query { with: Vec::new(), body: QueryBody::Select(Box::new(select)), arrangement: Arrangement::default(), span }
+}

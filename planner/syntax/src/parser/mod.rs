@@ -1,0 +1,112 @@
+//! A recursive-descent grammar for HiveQL, and for the PostgreSQL syntax that clients send.
+
+mod access;
+mod alter;
+mod call;
+mod columns;
+mod copy;
+mod create;
+mod cursor;
+mod expr;
+mod from;
+mod literal;
+mod name;
+mod query;
+mod raw;
+mod session;
+mod show;
+mod statement;
+mod storage;
+mod types;
+mod write;
+
+use std::collections::HashSet;
+
+use skep_common::{Error, HiveType, Result, Span, SqlState};
+
+use crate::Options;
+use crate::ast::{Expr, Parsed, Query};
+use crate::script::blank_prefix;
+use crate::token::{Token, tokenize};
+
+/// How deep a syntax tree may be. Each operator of a chain such as `a + b + c`, and each join, is one level.
+/// Lists, and chains of AND, OR and UNION, have no limit.
+pub const MAX_DEPTH: usize = 1_000;
+
+/// The stack that a thread needs to parse, plan and run a statement of [`MAX_DEPTH`].
+pub const STACK_SIZE: usize = 256 << 20;
+
+const MAX_STATEMENT_BYTES: usize = 32 << 20;
+
+/// Parses one statement.
+pub fn parse(text: &str, options: &Options) -> Result<Parsed> {
+    let start = blank_prefix(text, options.quoting);
+    match raw::command(text, start, options)? {
+        Some(statement) => Ok(Parsed { statement, parameter_count: 0 }),
+        None => Parser::new(text, Span::new(start, text.len()), options)?.whole(Parser::parsed),
+    }
+}
+
+/// Parses a query that was stored in Hive's quoting.
+pub fn parse_query(text: &str) -> Result<Query> {
+    Parser::of_stored(text)?.whole(Parser::query)
+}
+
+/// Parses an expression that was stored in Hive's quoting.
+pub fn parse_expr(text: &str) -> Result<Expr> {
+    Parser::of_stored(text)?.whole(Parser::expr)
+}
+
+pub fn parse_type(text: &str) -> Result<HiveType> {
+    Parser::of_stored(text)?.whole(Parser::data_type)
+}
+
+struct Parser<'a> {
+    source: &'a str,
+    options: Options,
+    tokens: Vec<Token<'a>>,
+    position: usize,
+    /// The levels of the tree above the part being parsed.
+    depth: usize,
+    /// The depth of the deepest part so far of the expression being parsed.
+    deepest: usize,
+    parameter_count: usize,
+    /// The positions of the double-quoted tokens that were read as names.
+    quoted_names: HashSet<usize>,
+}
+
+impl<'a> Parser<'a> {
+    fn new(source: &'a str, span: Span, options: &Options) -> Result<Self> {
+        if source.len() > MAX_STATEMENT_BYTES {
+            let message = format!("the statement is longer than {} MiB", MAX_STATEMENT_BYTES >> 20);
+            return Err(
+                Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, message).with_hint("Load rows with COPY or LOAD DATA.")
+            );
+        }
+        Ok(Self {
+            source,
+            options: *options,
+            tokens: tokenize(source, span, options.quoting)?,
+            position: 0,
+            depth: 0,
+            deepest: 0,
+            parameter_count: 0,
+            quoted_names: HashSet::new(),
+        })
+    }
+
+    fn of_stored(text: &'a str) -> Result<Self> {
+        Self::new(text, Span::new(0, text.len()), &Options::default())
+    }
+
+    fn whole<T>(mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let tree = rule(&mut self)?;
+        while self.eat(";") {}
+        if self.at_end() { Ok(tree) } else { Err(self.expected("the end of the statement")) }
+    }
+
+    fn parsed(&mut self) -> Result<Parsed> {
+        let statement = self.statement()?;
+        Ok(Parsed { statement, parameter_count: self.parameter_count })
+    }
+}

@@ -1,0 +1,193 @@
+//! Names and aliases.
+
+use skep_common::Result;
+
+use super::Parser;
+use super::cursor::syntax_error;
+use crate::ast::{Ident, ObjectName, Stored};
+use crate::quoting::unquote;
+use crate::token::{Kind, Token};
+use crate::{QuotedIdentifiers, Quoting, quote_name, quote_string};
+
+/// Words that are names only in quotes, after a dot or after AS. Hive reserves more, such as DATE and USER, but
+/// PostgreSQL's clients do not know to quote those. In alphabetical order.
+const RESERVED: [&str; 42] = [
+    "all",
+    "and",
+    "as",
+    "between",
+    "by",
+    "case",
+    "create",
+    "cross",
+    "distinct",
+    "else",
+    "end",
+    "except",
+    "false",
+    "from",
+    "full",
+    "group",
+    "having",
+    "in",
+    "inner",
+    "insert",
+    "intersect",
+    "into",
+    "is",
+    "join",
+    "lateral",
+    "left",
+    "like",
+    "minus",
+    "not",
+    "null",
+    "on",
+    "or",
+    "order",
+    "right",
+    "select",
+    "then",
+    "true",
+    "union",
+    "using",
+    "when",
+    "where",
+    "with",
+];
+
+/// What may follow a table or a select item, and so is not its alias.
+const CLAUSE_STARTS: [&str; 19] = [
+    "cluster by",
+    "distribute by",
+    "sort by",
+    "fetch first",
+    "fetch next",
+    "for",
+    "limit",
+    "map",
+    "natural",
+    "offset",
+    "outer",
+    "partition",
+    "qualify",
+    "recordwriter",
+    "reduce",
+    "row format",
+    "set",
+    "tablesample",
+    "window",
+];
+
+pub(super) fn is_reserved(token: Token) -> bool {
+    let compare = |word: &&str| word.bytes().cmp(token.text.bytes().map(|byte| byte.to_ascii_lowercase()));
+    token.kind == Kind::Word && RESERVED.binary_search_by(compare).is_ok()
+}
+
+impl Parser<'_> {
+    /// Whether `"x"` is a name even where a string could stand.
+    pub(super) fn double_quotes_are_names(&self) -> bool {
+        self.options.quoting == Quoting::Standard || self.options.quoted_identifiers == QuotedIdentifiers::Standard
+    }
+
+    pub(super) fn at_name(&self) -> bool {
+        let token = self.peek();
+        matches!(token.kind, Kind::Word | Kind::Backticked | Kind::DoubleQuoted) && !is_reserved(token)
+    }
+
+    pub(super) fn name(&mut self) -> Result<Ident> {
+        let token = self.peek();
+        if is_reserved(token) {
+            let hint =
+                format!("{} is a reserved word. As a name, write it `{}`.", token.text.to_uppercase(), token.text);
+            return Err(self.expected("a name").with_hint(hint));
+        }
+        self.any_name()
+    }
+
+    /// A name where even a reserved word is one.
+    pub(super) fn any_name(&mut self) -> Result<Ident> {
+        let token = self.peek();
+        let name = match token.kind {
+            Kind::Word => Ident::new(token.text, token.span()),
+            Kind::Backticked => Ident::new(&unquote(token.text), token.span()),
+            Kind::DoubleQuoted => {
+                self.quoted_names.insert(self.position);
+                let exact = unquote(token.text);
+                Ident { name: exact.to_lowercase(), exact: Some(exact), span: token.span() }
+            }
+            _ => return Err(self.expected("a name")),
+        };
+        if name.name.is_empty() {
+            return Err(syntax_error("a name cannot be empty", name.span));
+        }
+        self.advance();
+        Ok(name)
+    }
+
+    /// `(a, b)`.
+    pub(super) fn names(&mut self) -> Result<Vec<Ident>> {
+        self.tuple(Self::name)
+    }
+
+    pub(super) fn optional_names(&mut self) -> Result<Vec<Ident>> {
+        if self.at("(") { self.names() } else { Ok(Vec::new()) }
+    }
+
+    pub(super) fn object_name(&mut self) -> Result<ObjectName> {
+        let first = self.name()?;
+        let Some(name) = self.after(".", Self::any_name)? else {
+            return Ok(ObjectName { database: None, name: first });
+        };
+        // Some clients put PostgreSQL's database, which is always `default`, before the schema.
+        if first.name == "default" && self.eat(".") {
+            return Ok(ObjectName { database: Some(name), name: self.any_name()? });
+        }
+        Ok(ObjectName { database: Some(first), name })
+    }
+
+    pub(super) fn alias(&mut self) -> Result<Option<Ident>> {
+        if self.eat("as") {
+            return if self.at("from") { self.name() } else { self.any_name() }.map(Some);
+        }
+        self.at_alias().then(|| self.name()).transpose()
+    }
+
+    pub(super) fn at_alias(&self) -> bool {
+        let ends_item = || [",", ")", "from"].iter().any(|next| self.follows(1, next));
+        self.at_name() && (!self.at_any(&CLAUSE_STARTS) || ends_item())
+    }
+
+    /// Parses something that is kept as text.
+    pub(super) fn stored<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<Stored<T>> {
+        let (first, parameters) = (self.position, self.parameter_count);
+        let tree = rule(self)?;
+        let mut written_to = self.tokens[first].start;
+        if self.parameter_count > parameters {
+            return Err(syntax_error("a definition cannot have parameters", self.span_from(self.tokens[first].span())));
+        }
+        let mut text = String::new();
+        for (position, token) in self.tokens.iter().enumerate().take(self.position).skip(first) {
+            text.push_str(&self.source[written_to..token.start]);
+            match token.kind {
+                Kind::DoubleQuoted if self.quoted_names.contains(&position) => {
+                    text += &quote_name(&unquote(token.text))
+                }
+                Kind::SingleQuoted if self.options.quoting == Quoting::Standard => {
+                    text += &quote_string(&unquote(token.text));
+                }
+                _ => text.push_str(token.text),
+            }
+            written_to = token.span().end;
+        }
+        Ok(Stored { tree, text })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_reserved_words_are_sorted() {
+        assert!(super::RESERVED.is_sorted());
+    }
+}

@@ -1,0 +1,66 @@
+//! Hive's commands, which are raw text after their first word: SET, RESET, ADD and the like.
+
+use skep_common::{Error, Result, Span};
+
+use super::Parser;
+use crate::Options;
+use crate::ast::{Resource, ResourceAction, ResourceKind, Setting, SettingValue, Statement};
+
+/// The command that starts at `start`, or nothing if the statement is for the grammar.
+pub(super) fn command(source: &str, start: usize, options: &Options) -> Result<Option<Statement>> {
+    let (word, rest) = first_word(&source[start..]);
+    let span = Span::new(start, start + word.len());
+    Ok(match word.to_ascii_lowercase().as_str() {
+        "set" => set(rest, options).map(Statement::Setting),
+        "reset" => Some(Statement::Setting(reset(rest))),
+        "add" => resource(ResourceAction::Add, rest),
+        "list" => resource(ResourceAction::List, rest),
+        "delete" => resource(ResourceAction::Delete, rest),
+        "dfs" | "compile" | "source" => {
+            return Err(Error::unsupported(format!("the {} command", word.to_uppercase())).at(span));
+        }
+        _ if word.starts_with('!') => return Err(Error::unsupported("running a shell command").at(span)),
+        _ => None,
+    })
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (word, rest.trim())
+}
+
+fn set(text: &str, options: &Options) -> Option<Setting> {
+    if text.is_empty() || text == "-v" {
+        return Some(Setting::List { all: !text.is_empty() });
+    }
+    let (name, value) =
+        text.split_once('=').map_or((text, None), |(name, value)| (name.trim_end(), Some(value.trim())));
+    if name.contains(char::is_whitespace) {
+        return None;
+    }
+    let Some(raw) = value else { return Some(Setting::Print(name.to_owned())) };
+    let items =
+        Parser::new(raw, Span::new(0, raw.len()), options).and_then(|parser| parser.whole(Parser::setting_items));
+    Some(Setting::Assign(SettingValue { name: name.to_owned(), raw: raw.to_owned(), items: items.ok(), local: false }))
+}
+
+fn reset(text: &str) -> Setting {
+    let names: Vec<_> = text.split_whitespace().filter(|&word| word != "-d").map(str::to_owned).collect();
+    Setting::Reset(match names.join(" ").to_lowercase().as_str() {
+        "all" => Vec::new(),
+        "time zone" => vec!["timezone".to_owned()],
+        _ => names,
+    })
+}
+
+fn resource(action: ResourceAction, text: &str) -> Option<Statement> {
+    let (word, paths) = first_word(text);
+    let kind = match word.to_ascii_lowercase().trim_end_matches('s') {
+        "file" => ResourceKind::File,
+        "jar" => ResourceKind::Jar,
+        "archive" => ResourceKind::Archive,
+        _ => return None,
+    };
+    let paths = paths.split_whitespace().map(|path| path.trim_matches(['\'', '"']).to_owned()).collect();
+    Some(Statement::Resource(Resource { action, kind, paths }))
+}

@@ -1,0 +1,143 @@
+//! Chooses the kind of statement by its first words.
+
+use skep_common::{Error, Result};
+
+use super::Parser;
+use crate::ast::{Definition, Explain, Ident, Statement, Write};
+
+/// Hive's statements that skep has no counterpart for: the first words, the feature and what to do instead.
+const REFUSED: [(&[&str], &str, &str); 9] = [
+    (
+        &["create function", "create temporary function", "reload"],
+        "a Java function",
+        "Use CREATE TEMPORARY MACRO for an expression, or TRANSFORM for a script.",
+    ),
+    (
+        &["create index", "create unique index", "drop index", "alter index"],
+        "an index",
+        "Partition, bucket or sort the table.",
+    ),
+    (&["lock table", "lock database", "unlock"], "an explicit lock", "Each statement locks what it needs."),
+    (
+        &["abort", "kill query"],
+        "stopping work by Hive's ids",
+        "Use pg_cancel_backend with a pid from pg_stat_activity.",
+    ),
+    (&["repl"], "replication", "Copy the warehouse's folder, or use EXPORT and IMPORT."),
+    (&["create scheduled", "alter scheduled", "drop scheduled"], "a scheduled query", "Run `skep sql` from cron."),
+    (
+        &["create connector", "alter connector", "drop connector", "show connectors", "create remote"],
+        "a data connector",
+        "Load the rows with COPY.",
+    ),
+    (
+        &["create resource", "alter resource", "drop resource", "show resource", "create pool", "create trigger"],
+        "workload management",
+        "Limit a query with skep.query.memory.limit and statement_timeout.",
+    ),
+    (&["listen", "notify"], "LISTEN or NOTIFY", "Poll the table."),
+];
+
+const EXPLAIN_OPTIONS: [&str; 20] = [
+    "analyze",
+    "ast",
+    "authorization",
+    "cbo",
+    "cost",
+    "ddl",
+    "debug",
+    "dependency",
+    "detail",
+    "expression",
+    "extended",
+    "formatted",
+    "joincost",
+    "locks",
+    "logical",
+    "only",
+    "operator",
+    "reoptimization",
+    "summary",
+    "vectorization",
+];
+
+impl Parser<'_> {
+    pub(super) fn statement(&mut self) -> Result<Statement> {
+        if self.at_any(&["select", "values", "(", "map", "reduce"]) {
+            return Ok(Statement::Query(Box::new(self.query()?)));
+        }
+        if self.at_any(&["with", "from", "insert", "update", "delete", "merge"]) {
+            return self.nested(1, Self::query_or_write);
+        }
+        if let Some((_, feature, hint)) = REFUSED.iter().find(|(starts, ..)| self.at_any(starts)) {
+            return Err(Error::unsupported(feature).at(self.span()).with_hint(*hint));
+        }
+        if self.eat("explain") {
+            return self.nested(1, Self::explain);
+        }
+        if self.eat("copy") {
+            return Ok(Statement::Copy(Box::new(self.copy()?)));
+        }
+        if let Some(access) = self.access()? {
+            return Ok(Statement::Access(Box::new(access)));
+        }
+        if let Some(function) = self.function_statement()? {
+            return Ok(Statement::Function(Box::new(function)));
+        }
+        if let Some(write) = self.file_write()? {
+            return Ok(Statement::Write(Box::new(write)));
+        }
+        if let Some(definition) = self.definition()? {
+            return Ok(Statement::Definition(Box::new(definition)));
+        }
+        if let Some(show) = self.show()? {
+            return Ok(Statement::Show(Box::new(show)));
+        }
+        self.session_statement()
+    }
+
+    fn file_write(&mut self) -> Result<Option<Write>> {
+        let rules: [(&str, fn(&mut Self) -> Result<Write>); 4] =
+            [("load", Self::load), ("truncate", Self::truncate), ("export", Self::export), ("import", Self::import)];
+        self.choose(&rules).map(|rule| rule(self)).transpose()
+    }
+
+    fn definition(&mut self) -> Result<Option<Definition>> {
+        let rules: [(&str, fn(&mut Self) -> Result<Definition>); 5] = [
+            ("create", Self::create),
+            ("drop", Self::drop),
+            ("alter", Self::alter),
+            ("msck", Self::repair),
+            ("analyze", Self::analyze),
+        ];
+        self.choose(&rules).map(|rule| rule(self)).transpose()
+    }
+
+    fn explain(&mut self) -> Result<Statement> {
+        let mut options: Vec<Ident> = Vec::new();
+        while self.at_any(&EXPLAIN_OPTIONS) && !self.at("analyze table") {
+            options.push(self.any_name()?);
+        }
+        if self.at("(") && !self.at_query(1) {
+            options.extend(self.tuple(Self::postgres_explain_option)?.into_iter().flatten());
+        }
+        self.eat("verbose");
+        let mut take = |word| options.extract_if(.., |option| option.name == word).count() > 0;
+        let (analyze, formatted) = (take("analyze"), take("formatted"));
+        Ok(Statement::Explain(Box::new(Explain { analyze, formatted, options, statement: self.statement()? })))
+    }
+
+    /// Hive's word for an option such as `FORMAT JSON`, if it asks for anything.
+    fn postgres_explain_option(&mut self) -> Result<Option<Ident>> {
+        let span = self.span();
+        if let Some(json) = self.choose(&[("format json", true), ("format text", false)]) {
+            return Ok(json.then(|| Ident::new("formatted", span)));
+        }
+        if !self.at_any(&["analyze", "verbose", "costs", "buffers", "timing"]) {
+            return Err(self.expected("ANALYZE, FORMAT JSON or FORMAT TEXT"));
+        }
+        let option = self.any_name()?;
+        let is_on = self.choose(&[("true", true), ("on", true), ("false", false), ("off", false)]).unwrap_or(true);
+        Ok((is_on && option.name == "analyze").then_some(option))
+    }
+}

@@ -1,0 +1,155 @@
+//! Type names: Hive's, and PostgreSQL's for the same types.
+
+use std::ops::RangeInclusive;
+
+use skep_common::{Error, HiveType, Result, SqlState, StructField, nearest_name_hint};
+
+use super::Parser;
+
+const MAX_TYPE_DEPTH: usize = 100;
+
+/// Longer phrases come before their prefixes.
+const SIMPLE_TYPES: [(&str, HiveType); 30] = [
+    ("string", HiveType::String),
+    ("int", HiveType::Int),
+    ("bigint", HiveType::BigInt),
+    ("double precision", HiveType::Double),
+    ("double", HiveType::Double),
+    ("boolean", HiveType::Boolean),
+    ("tinyint", HiveType::TinyInt),
+    ("smallint", HiveType::SmallInt),
+    ("integer", HiveType::Int),
+    ("real", HiveType::Float),
+    ("binary", HiveType::Binary),
+    ("date", HiveType::Date),
+    ("timestamp with local time zone", HiveType::TimestampLocalTz),
+    ("timestamp with time zone", HiveType::TimestampLocalTz),
+    ("timestamp without time zone", HiveType::Timestamp),
+    ("timestamp", HiveType::Timestamp),
+    ("timestamplocaltz", HiveType::TimestampLocalTz),
+    ("timestamptz", HiveType::TimestampLocalTz),
+    ("interval_year_month", HiveType::IntervalYearMonth),
+    ("interval_day_time", HiveType::IntervalDayTime),
+    ("interval", HiveType::IntervalDayTime),
+    ("void", HiveType::Void),
+    ("text", HiveType::String),
+    ("int2", HiveType::SmallInt),
+    ("int4", HiveType::Int),
+    ("int8", HiveType::BigInt),
+    ("float4", HiveType::Float),
+    ("float8", HiveType::Double),
+    ("bool", HiveType::Boolean),
+    ("bytea", HiveType::Binary),
+];
+
+impl Parser<'_> {
+    pub(super) fn data_type(&mut self) -> Result<HiveType> {
+        self.type_at_depth(0)
+    }
+
+    fn type_at_depth(&mut self, mut depth: usize) -> Result<HiveType> {
+        self.eat("pg_catalog .");
+        self.check_type_depth(depth)?;
+        let mut ty = match self.complex_type(depth + 1)? {
+            Some(complex) => complex,
+            None => self.primitive_type()?,
+        };
+        while self.eat("[ ]") {
+            depth += 1;
+            self.check_type_depth(depth)?;
+            ty = HiveType::array(ty);
+        }
+        Ok(ty)
+    }
+
+    fn check_type_depth(&self, depth: usize) -> Result<()> {
+        if depth <= MAX_TYPE_DEPTH {
+            return Ok(());
+        }
+        let message = format!("the type is nested more than {MAX_TYPE_DEPTH} levels deep");
+        Err(Error::new(SqlState::STATEMENT_TOO_COMPLEX, message).at(self.span()))
+    }
+
+    fn complex_type(&mut self, depth: usize) -> Result<Option<HiveType>> {
+        let ty = if self.eat("array <") {
+            HiveType::array(self.type_at_depth(depth)?)
+        } else if self.eat("map <") {
+            let start = self.span();
+            let key = self.type_at_depth(depth)?;
+            if !key.is_primitive() {
+                return Err(Error::new(SqlState::DATATYPE_MISMATCH, format!("a map's key cannot be {key}")).at(start));
+            }
+            self.expect(",")?;
+            HiveType::map(key, self.type_at_depth(depth)?)
+        } else if self.eat("struct <") {
+            HiveType::Struct(self.list(|parser| parser.struct_field(depth))?.into())
+        } else if self.eat("uniontype <") {
+            HiveType::Union(self.list(|parser| parser.type_at_depth(depth))?.into())
+        } else {
+            return Ok(None);
+        };
+        self.expect(">")?;
+        Ok(Some(ty))
+    }
+
+    fn struct_field(&mut self, depth: usize) -> Result<StructField> {
+        let name = self.any_name()?.name;
+        self.expect(":")?;
+        let ty = self.type_at_depth(depth)?;
+        self.after("comment", Self::string)?;
+        Ok(StructField::new(name, ty))
+    }
+
+    fn primitive_type(&mut self) -> Result<HiveType> {
+        if let Some(ty) = self.choose(&SIMPLE_TYPES) {
+            Ok(ty)
+        } else if self.eat_any(&["decimal", "dec", "numeric"]) {
+            self.decimal()
+        } else if self.eat_any(&["varchar", "character varying"]) {
+            let length = self.size("a varchar's length", 1..=HiveType::MAX_VARCHAR_LENGTH)?;
+            Ok(length.map_or(HiveType::String, HiveType::Varchar))
+        } else if self.eat_any(&["char", "character"]) {
+            let length = self.size("a char's length", 1..=HiveType::MAX_CHAR_LENGTH)?;
+            length.map(HiveType::Char).ok_or_else(|| self.expected("the length, as in char(10)"))
+        } else if self.eat("float") {
+            let bits = self.size("a float's precision", 1..=53)?;
+            Ok(if bits > Some(24) { HiveType::Double } else { HiveType::Float })
+        } else if self.at_name() {
+            let name = self.name()?;
+            let names = SIMPLE_TYPES.iter().map(|(name, _)| *name).chain(["decimal", "varchar", "char", "float"]);
+            let hint = match name.name.as_str() {
+                "array" | "map" | "struct" | "uniontype" => Some("Name its members, as in array<int>.".to_owned()),
+                other => nearest_name_hint(other, names),
+            };
+            Err(Error::new(SqlState::UNDEFINED_OBJECT, format!("type \"{name}\" does not exist"))
+                .at(name.span)
+                .with_optional_hint(hint))
+        } else {
+            Err(self.expected("a type"))
+        }
+    }
+
+    fn decimal(&mut self) -> Result<HiveType> {
+        if !self.eat("(") {
+            return Ok(HiveType::decimal(10, 0));
+        }
+        let precision = self.within("a decimal's precision", 1..=HiveType::MAX_PRECISION.into())?;
+        let scale = self.after(",", |parser| parser.within("this decimal's scale", 0..=precision))?;
+        self.expect(")")?;
+        Ok(HiveType::decimal(precision as u8, scale.unwrap_or(0) as u8))
+    }
+
+    fn size(&mut self, what: &str, range: RangeInclusive<u32>) -> Result<Option<u32>> {
+        self.at("(").then(|| self.parenthesized(|parser| parser.within(what, range))).transpose()
+    }
+
+    pub(super) fn within(&mut self, what: &str, range: RangeInclusive<u32>) -> Result<u32> {
+        let span = self.span();
+        let number = self.unsigned()?;
+        if range.contains(&number) {
+            return Ok(number);
+        }
+        let message = format!("{what} must be from {} to {}", range.start(), range.end());
+        Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, message).at(span))
+    }
+}
