@@ -1,1 +1,35 @@
 //! Hive's casts, arithmetic, hashes and built-in functions.
+//!
+//! Binding a call does all of Hive's coercion, and gives a DataFusion expression that needs no more.
+
+mod aggregate;
+mod binding;
+mod cast;
+mod coercion;
+mod hash;
+mod nested;
+mod registry;
+mod scalar;
+mod table;
+mod typed;
+mod value;
+mod window;
+
+pub use aggregate::{AggregateOptions, aggregate};
+pub use cast::{cast, cast_array, condition, fit_text, typed_literal};
+pub use coercion::{Unify, common_type, comparable, normalize_key};
+pub use hash::{HashVersion, bucket_of, hash_rows};
+pub use registry::{
+    Family, Function, FunctionKind, call, families, find_function, function_names, kind_of, pattern_argument,
+    unknown_function,
+};
+pub use scalar::{cast_format, field, interval, interval_text};
+pub use table::table_function;
+pub use typed::{Context, Typed};
+pub use value::render::Renderer;
+pub use value::zone::TimeZone;
+pub use value::{calendar, decimal, parse, render};
+pub use window::{WindowOptions, window};
+
+/// The rows that the examples of aggregate and window functions read.
+pub const EXAMPLE_TABLE: &str = "VALUES (1 x, 2 y, 'a' s), (2, 4, 'b'), (2, 5, 'b'), (7, 9, NULL)";

@@ -1,0 +1,275 @@
+//! DataFusion's accumulators, each written once for every [`Fold`].
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use arrow::array::{ArrayRef, BooleanArray};
+use arrow::datatypes::FieldRef;
+use arrow::row::{OwnedRow, RowConverter, SortField};
+use datafusion_common::{DataFusionError, Result, ScalarValue, internal_err};
+use datafusion_expr::{Accumulator, EmitTo, GroupsAccumulator};
+use itertools::Itertools;
+
+use super::fold::{Fold, Rows};
+
+pub fn external(error: skep_common::Error) -> DataFusionError {
+    DataFusionError::External(error.boxed())
+}
+
+fn row_count(columns: &[ArrayRef]) -> usize {
+    columns.first().map_or(0, |column| column.len())
+}
+
+fn result_of<F: Fold>(fold: &F, state: &F::State) -> Result<ScalarValue> {
+    ScalarValue::try_from_array(&fold.finish(std::slice::from_ref(state)).map_err(external)?, 0)
+}
+
+/// The state of each row by itself.
+fn row_states<F: Fold>(fold: &F, inputs: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<F::State>> {
+    let count = row_count(inputs);
+    let mut states = vec![F::State::default(); count];
+    fold.update(&mut states, inputs, &Rows { groups: Some(&(0..count).collect_vec()), filter, count })
+        .map_err(external)?;
+    Ok(states)
+}
+
+/// A state for each group.
+pub struct Grouped<F: Fold> {
+    fold: F,
+    states: Vec<F::State>,
+    /// An estimate of what the states hold on the heap.
+    kept_bytes: usize,
+}
+
+impl<F: Fold> Grouped<F> {
+    pub fn new(fold: F) -> Self {
+        Self { fold, states: Vec::new(), kept_bytes: 0 }
+    }
+
+    fn admit(&mut self, columns: &[ArrayRef], groups: usize) {
+        self.states.resize(groups, F::State::default());
+        if F::KEEPS_ROWS {
+            let bytes = |column: &ArrayRef| column.to_data().get_slice_memory_size().unwrap_or(0);
+            self.kept_bytes += 2 * columns.iter().map(bytes).sum::<usize>();
+        }
+    }
+
+    fn update(&mut self, inputs: &[ArrayRef], groups: Option<&[usize]>, filter: Option<&BooleanArray>) -> Result<()> {
+        self.fold.update(&mut self.states, inputs, &Rows { groups, filter, count: row_count(inputs) }).map_err(external)
+    }
+
+    fn take(&mut self, emit_to: EmitTo) -> Vec<F::State> {
+        let total = self.states.len().max(1);
+        let taken = emit_to.take_needed(&mut self.states);
+        self.kept_bytes = self.kept_bytes / total * self.states.len();
+        taken
+    }
+}
+
+impl<F: Fold> GroupsAccumulator for Grouped<F> {
+    fn update_batch(
+        &mut self,
+        inputs: &[ArrayRef],
+        groups: &[usize],
+        filter: Option<&BooleanArray>,
+        total: usize,
+    ) -> Result<()> {
+        self.admit(inputs, total);
+        self.update(inputs, Some(groups), filter)
+    }
+
+    fn merge_batch(&mut self, columns: &[ArrayRef], groups: &[usize], total: usize) -> Result<()> {
+        self.admit(columns, total);
+        for (group, partial) in groups.iter().zip(&self.fold.load(columns).map_err(external)?) {
+            self.fold.combine(&mut self.states[*group], partial);
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
+        let states = self.take(emit_to);
+        self.fold.finish(&states).map_err(external)
+    }
+
+    fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
+        let states = self.take(emit_to);
+        self.fold.save(&states).map_err(external)
+    }
+
+    fn convert_to_state(&self, inputs: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {
+        self.fold.save(&row_states(&self.fold, inputs, filter)?).map_err(external)
+    }
+
+    fn size(&self) -> usize {
+        self.states.capacity() * size_of::<F::State>() + self.kept_bytes
+    }
+}
+
+/// One state for all rows.
+pub struct Whole<F: Fold>(Grouped<F>);
+
+impl<F: Fold> Whole<F> {
+    pub fn new(fold: F) -> Self {
+        Self(Grouped { states: vec![F::State::default()], ..Grouped::new(fold) })
+    }
+}
+
+impl<F: Fold> Accumulator for Whole<F> {
+    fn update_batch(&mut self, inputs: &[ArrayRef]) -> Result<()> {
+        self.0.admit(inputs, 1);
+        self.0.update(inputs, None, None)
+    }
+
+    fn merge_batch(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        self.0.merge_batch(columns, &vec![0; row_count(columns)], 1)
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        result_of(&self.0.fold, &self.0.states[0])
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        let columns = self.0.fold.save(&self.0.states).map_err(external)?;
+        columns.iter().map(|column| ScalarValue::try_from_array(column, 0)).collect()
+    }
+
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+}
+
+/// A window frame that rows enter and leave, as a queue made of two stacks. Nothing is ever subtracted, so it serves
+/// `min` as well as `sum`, and a NaN or an overflow leaves with its row.
+pub struct Sliding<F: Fold> {
+    fold: F,
+    /// The older rows, oldest on top. Each entry covers its own row and all below it.
+    leaving: Vec<F::State>,
+    /// The newer rows, each by itself.
+    entered: Vec<F::State>,
+    entered_total: F::State,
+}
+
+impl<F: Fold> Sliding<F> {
+    pub fn new(fold: F) -> Self {
+        Self { fold, leaving: Vec::new(), entered: Vec::new(), entered_total: F::State::default() }
+    }
+}
+
+impl<F: Fold> Accumulator for Sliding<F> {
+    fn update_batch(&mut self, inputs: &[ArrayRef]) -> Result<()> {
+        for state in row_states(&self.fold, inputs, None)? {
+            self.fold.combine(&mut self.entered_total, &state);
+            self.entered.push(state);
+        }
+        Ok(())
+    }
+
+    fn retract_batch(&mut self, inputs: &[ArrayRef]) -> Result<()> {
+        for _ in 0..row_count(inputs) {
+            if self.leaving.is_empty() {
+                self.entered_total = F::State::default();
+                while let Some(mut state) = self.entered.pop() {
+                    self.leaving.last().inspect(|later| self.fold.combine(&mut state, later));
+                    self.leaving.push(state);
+                }
+            }
+            self.leaving.pop();
+        }
+        Ok(())
+    }
+
+    fn supports_retract_batch(&self) -> bool {
+        true
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        let mut state = self.leaving.last().cloned().unwrap_or_default();
+        self.fold.combine(&mut state, &self.entered_total);
+        result_of(&self.fold, &state)
+    }
+
+    fn size(&self) -> usize {
+        (self.leaving.capacity() + self.entered.capacity()) * size_of::<F::State>()
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        internal_err!("a window frame is never split")
+    }
+
+    fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {
+        self.state().map(drop)
+    }
+}
+
+/// DISTINCT over a window frame.
+pub struct Distinct<F: Fold> {
+    converter: RowConverter,
+    occurrences: BTreeMap<OwnedRow, usize>,
+    /// Covers each distinct row once, unless one has left since.
+    whole: Whole<F>,
+    is_stale: bool,
+}
+
+impl<F: Fold> Distinct<F> {
+    pub fn new(fold: F, inputs: &[FieldRef]) -> Result<Self> {
+        let converter =
+            RowConverter::new(inputs.iter().map(|input| SortField::new(input.data_type().clone())).collect())?;
+        Ok(Self { converter, occurrences: BTreeMap::new(), whole: Whole::new(fold), is_stale: false })
+    }
+}
+
+impl<F: Fold> Accumulator for Distinct<F> {
+    fn update_batch(&mut self, inputs: &[ArrayRef]) -> Result<()> {
+        let rows = self.converter.convert_columns(inputs)?;
+        let is_first = rows
+            .iter()
+            .map(|row| *self.occurrences.entry(row.owned()).and_modify(|count| *count += 1).or_insert(1) == 1);
+        self.whole.0.update(inputs, None, Some(&is_first.collect_vec().into()))
+    }
+
+    fn retract_batch(&mut self, inputs: &[ArrayRef]) -> Result<()> {
+        for row in self.converter.convert_columns(inputs)?.iter().map(|row| row.owned()) {
+            match self.occurrences.get_mut(&row) {
+                Some(count @ 2..) => *count -= 1,
+                _ => self.is_stale |= self.occurrences.remove(&row).is_some(),
+            }
+        }
+        Ok(())
+    }
+
+    fn supports_retract_batch(&self) -> bool {
+        true
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        if std::mem::take(&mut self.is_stale) {
+            self.whole = Whole::new(self.whole.0.fold.clone());
+            self.whole.update_batch(&self.converter.convert_rows(self.occurrences.keys().map(OwnedRow::row))?)?;
+        }
+        self.whole.evaluate()
+    }
+
+    fn size(&self) -> usize {
+        self.whole.size() + self.occurrences.len() * 2 * size_of::<OwnedRow>()
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        internal_err!("the planner rewrites DISTINCT aggregates outside windows")
+    }
+
+    fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {
+        self.state().map(drop)
+    }
+}
+
+macro_rules! debug_by_name {
+    ($($accumulator:ident),*) => {$(
+        impl<F: Fold> fmt::Debug for $accumulator<F> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(std::any::type_name::<Self>())
+            }
+        }
+    )*};
+}
+
+debug_by_name!(Whole, Sliding, Distinct);

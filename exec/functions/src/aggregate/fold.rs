@@ -1,0 +1,181 @@
+//! What an aggregate function has to say, and the one `AggregateUDF` that carries it into a plan.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion_common::ScalarValue;
+use datafusion_expr::function::{AccumulatorArgs, StateFieldsArgs};
+use datafusion_expr::utils::AggregateOrderSensitivity;
+use datafusion_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, GroupsAccumulator, Signature, Volatility};
+use skep_common::{HiveType, Result};
+
+use super::accumulators::{Distinct, Grouped, Sliding, Whole, external};
+use crate::Typed;
+use crate::binding::{Call, Modifiers};
+
+/// An aggregate as a state for each group. States can be combined, so work can be split and frames can slide.
+pub trait Fold: Clone + Send + Sync + 'static {
+    /// The default is the state of no rows.
+    type State: Clone + Default + Send + Sync + 'static;
+
+    fn update(&self, states: &mut [Self::State], inputs: &[ArrayRef], rows: &Rows) -> Result<()>;
+
+    /// Adds the rows of `later` after those of `state`.
+    fn combine(&self, state: &mut Self::State, later: &Self::State);
+
+    fn finish(&self, states: &[Self::State]) -> Result<ArrayRef>;
+
+    /// States as columns, to be shuffled or spilled.
+    fn save(&self, states: &[Self::State]) -> Result<Vec<ArrayRef>>;
+
+    fn load(&self, columns: &[ArrayRef]) -> Result<Vec<Self::State>>;
+
+    /// Whether a state keeps something of each row, so that memory grows with the input.
+    const KEEPS_ROWS: bool = false;
+}
+
+/// Which rows of a batch count, and the group of each.
+pub struct Rows<'a> {
+    /// `None` puts every row in group 0.
+    pub groups: Option<&'a [usize]>,
+    pub filter: Option<&'a BooleanArray>,
+    pub count: usize,
+}
+
+impl Rows<'_> {
+    /// The rows that pass the filter and are not NULL.
+    pub fn mask(&self, nulls: Option<&NullBuffer>) -> Option<NullBuffer> {
+        let passing = self.filter.map(|filter| NullBuffer::new(filter.values().clone()));
+        let passing = NullBuffer::union(passing.as_ref(), self.filter.and_then(Array::nulls));
+        NullBuffer::union(passing.as_ref(), nulls).filter(|mask| mask.null_count() > 0)
+    }
+
+    /// Visits each row that counts and is not NULL, with its group's state.
+    #[inline]
+    pub fn each<S>(&self, states: &mut [S], nulls: Option<&NullBuffer>, mut visit: impl FnMut(&mut S, usize)) {
+        match (self.groups, self.mask(nulls)) {
+            (Some(groups), None) => groups.iter().enumerate().for_each(|(row, group)| visit(&mut states[*group], row)),
+            (Some(groups), Some(mask)) => mask.valid_indices().for_each(|row| visit(&mut states[groups[row]], row)),
+            (None, None) => (0..self.count).for_each(|row| visit(&mut states[0], row)),
+            (None, Some(mask)) => mask.valid_indices().for_each(|row| visit(&mut states[0], row)),
+        }
+    }
+
+    /// Like [`Self::each`] for the values of one column, with tighter loops when all of them count.
+    #[inline]
+    pub fn each_value<T: ArrowPrimitiveType, S: Copy>(
+        &self,
+        states: &mut [S],
+        column: &PrimitiveArray<T>,
+        visit: impl Fn(&mut S, T::Native),
+    ) {
+        let values: &[T::Native] = column.values();
+        match self.groups {
+            _ if self.filter.is_some() || column.null_count() > 0 => {
+                self.each(states, column.nulls(), |state, row| visit(state, values[row]));
+            }
+            Some(groups) => groups.iter().zip(values).for_each(|(group, value)| visit(&mut states[*group], *value)),
+            None => {
+                let mut in_registers = states[0];
+                values.iter().for_each(|value| visit(&mut in_registers, *value));
+                states[0] = in_registers;
+            }
+        }
+    }
+}
+
+/// The arguments of a call that a fold may have captured.
+type Identity = (String, Vec<Typed>, Modifiers, HiveType);
+
+struct Aggregate<F> {
+    identity: Identity,
+    signature: Signature,
+    fold: F,
+}
+
+/// The call as an aggregate expression of type `ty`.
+pub fn fold_call(mut call: Call, ty: HiveType, fold: impl Fold) -> Result<Typed> {
+    let identity = (call.name.clone(), call.written().to_vec(), call.modifiers, ty.clone());
+    let function = Aggregate { identity, signature: Signature::user_defined(Volatility::Immutable), fold };
+    Ok(Typed::new(AggregateUDF::from(function).call(call.take_exprs()), ty))
+}
+
+impl<F: Fold> AggregateUDFImpl for Aggregate<F> {
+    fn name(&self) -> &str {
+        &self.identity.0
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn coerce_types(&self, types: &[DataType]) -> datafusion_common::Result<Vec<DataType>> {
+        Ok(types.to_vec())
+    }
+
+    fn return_type(&self, _: &[DataType]) -> datafusion_common::Result<DataType> {
+        Ok(self.identity.3.to_arrow())
+    }
+
+    fn state_fields(&self, args: StateFieldsArgs) -> datafusion_common::Result<Vec<FieldRef>> {
+        let columns = self.fold.save(&[]).map_err(external)?;
+        let field = |(part, column): (usize, &ArrayRef)| {
+            Field::new(format!("{}[{part}]", args.name), column.data_type().clone(), true)
+        };
+        Ok(columns.iter().enumerate().map(field).map(Arc::new).collect())
+    }
+
+    fn accumulator(&self, args: AccumulatorArgs) -> datafusion_common::Result<Box<dyn Accumulator>> {
+        match args.is_distinct {
+            true => self.create_sliding_accumulator(args),
+            false => Ok(Box::new(Whole::new(self.fold.clone()))),
+        }
+    }
+
+    fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> datafusion_common::Result<Box<dyn Accumulator>> {
+        Ok(match args.is_distinct {
+            true => Box::new(Distinct::new(self.fold.clone(), args.expr_fields)?),
+            false => Box::new(Sliding::new(self.fold.clone())),
+        })
+    }
+
+    fn groups_accumulator_supported(&self, args: AccumulatorArgs) -> bool {
+        !args.is_distinct
+    }
+
+    fn create_groups_accumulator(&self, _: AccumulatorArgs) -> datafusion_common::Result<Box<dyn GroupsAccumulator>> {
+        Ok(Box::new(Grouped::new(self.fold.clone())))
+    }
+
+    fn order_sensitivity(&self) -> AggregateOrderSensitivity {
+        AggregateOrderSensitivity::Insensitive
+    }
+
+    fn default_value(&self, _: &DataType) -> datafusion_common::Result<ScalarValue> {
+        Whole::new(self.fold.clone()).evaluate()
+    }
+}
+
+impl<F> fmt::Debug for Aggregate<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.identity.fmt(f)
+    }
+}
+
+impl<F> PartialEq for Aggregate<F> {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity == other.identity
+    }
+}
+
+impl<F> Eq for Aggregate<F> {}
+
+impl<F> Hash for Aggregate<F> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity.hash(state);
+    }
+}

@@ -1,0 +1,187 @@
+//! `sum` and `avg`.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Decimal128Array, Float64Array, Int64Array};
+use arrow::datatypes::{Decimal128Type, Float64Type, Int32Type, Int64Type};
+use skep_common::{HiveType, Result};
+
+use super::basic::Reduce;
+use super::fold::{Fold, Rows, fold_call};
+use crate::Typed;
+use crate::binding::Call;
+use crate::cast::decimals;
+use crate::coercion::one_nan;
+use crate::value::decimal::{divide_shifted, within};
+
+pub fn sum(mut call: Call) -> Result<Typed> {
+    match *call.ty(0) {
+        HiveType::Decimal { precision, scale } => {
+            let precision = (precision + 10).min(HiveType::MAX_PRECISION);
+            fold_call(call, HiveType::decimal(precision, scale), ExactSum(Finish::Sum { precision, scale }))
+        }
+        ref ty if ty.is_integer() => {
+            call.cast(0, &HiveType::BigInt)?;
+            Reduce::<Int64Type, _>::call(call, i64::wrapping_add)
+        }
+        _ => {
+            as_double(&mut call, 0)?;
+            Reduce::<Float64Type, _>::call(call, |sum, value| sum + value)
+        }
+    }
+}
+
+pub fn average(mut call: Call) -> Result<Typed> {
+    match *call.ty(0) {
+        HiveType::Decimal { precision, scale } => {
+            let shift = (HiveType::MAX_PRECISION - precision).min(4);
+            let (precision, scale) = (precision + shift, scale + shift);
+            fold_call(call, HiveType::decimal(precision, scale), ExactSum(Finish::Average { precision, scale, shift }))
+        }
+        ref ty if ty.is_integer() => {
+            if *ty != HiveType::BigInt {
+                call.cast(0, &HiveType::Int)?;
+            }
+            fold_call(call, HiveType::Double, ExactSum(Finish::IntegerAverage))
+        }
+        _ => {
+            as_double(&mut call, 0)?;
+            fold_call(call, HiveType::Double, FloatAverage)
+        }
+    }
+}
+
+/// Aggregates read strings as numbers, and timestamps as seconds.
+pub fn as_double(call: &mut Call, position: usize) -> Result<()> {
+    if *call.ty(position) == HiveType::Timestamp {
+        call.args[position].ty = HiveType::decimal(38, 9);
+    }
+    call.coerce(position, "a number", |ty| ty.is_numeric() || ty.is_text(), &HiveType::Double)
+}
+
+/// Packed to 24 bytes, since a hash table may hold millions.
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(8))]
+pub struct Total {
+    sum: i128,
+    /// Negative once the sum has overflowed.
+    count: i64,
+}
+
+impl Total {
+    const OVERFLOWED: i64 = i64::MIN / 2;
+
+    #[inline]
+    fn add(&mut self, value: i128, count: i64) {
+        match self.sum.checked_add(value) {
+            Some(sum) => *self = Self { sum, count: self.count + count },
+            None => self.count = Self::OVERFLOWED,
+        }
+    }
+
+    fn sum(&self) -> Option<i128> {
+        (self.count > 0).then_some(self.sum)
+    }
+}
+
+/// Adds decimals or integers in 128 bits.
+#[derive(Clone)]
+struct ExactSum(Finish);
+
+#[derive(Clone, Copy)]
+enum Finish {
+    Sum { precision: u8, scale: u8 },
+    Average { precision: u8, scale: u8, shift: u8 },
+    IntegerAverage,
+}
+
+impl Fold for ExactSum {
+    type State = Total;
+
+    fn update(&self, totals: &mut [Total], inputs: &[ArrayRef], rows: &Rows) -> Result<()> {
+        if let Some(values) = inputs[0].as_primitive_opt::<Decimal128Type>() {
+            rows.each_value(totals, values, |total, value| total.add(value, 1));
+        } else if let Some(values) = inputs[0].as_primitive_opt::<Int32Type>() {
+            rows.each_value(totals, values, |total, value| total.add(value.into(), 1));
+        } else {
+            rows.each_value(totals, inputs[0].as_primitive::<Int64Type>(), |total, value| total.add(value.into(), 1));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn combine(&self, total: &mut Total, later: &Total) {
+        if later.count < 0 { total.count = Total::OVERFLOWED } else { total.add(later.sum, later.count) }
+    }
+
+    fn finish(&self, totals: &[Total]) -> Result<ArrayRef> {
+        Ok(match self.0 {
+            Finish::Sum { precision, scale } => {
+                let sums = totals.iter().map(|total| within(total.sum()?, precision));
+                decimals(sums.collect(), &HiveType::decimal(precision, scale))
+            }
+            Finish::Average { precision, scale, shift } => {
+                let averages = totals.iter().map(|total| divide_shifted(total.sum()?, shift, total.count.into()));
+                decimals(averages.collect(), &HiveType::decimal(precision, scale))
+            }
+            Finish::IntegerAverage => Arc::new(
+                totals.iter().map(|total| Some(total.sum()? as f64 / total.count as f64)).collect::<Float64Array>(),
+            ),
+        })
+    }
+
+    fn save(&self, totals: &[Total]) -> Result<Vec<ArrayRef>> {
+        Ok(vec![
+            Arc::new(Decimal128Array::from_iter_values(totals.iter().map(|total| total.sum))),
+            Arc::new(Int64Array::from_iter_values(totals.iter().map(|total| total.count))),
+        ])
+    }
+
+    fn load(&self, columns: &[ArrayRef]) -> Result<Vec<Total>> {
+        let (sums, counts) = (columns[0].as_primitive::<Decimal128Type>(), columns[1].as_primitive::<Int64Type>());
+        Ok(sums.values().iter().zip(counts.values()).map(|(&sum, &count)| Total { sum, count }).collect())
+    }
+}
+
+#[derive(Clone)]
+struct FloatAverage;
+
+impl Fold for FloatAverage {
+    /// The sum and the count.
+    type State = [f64; 2];
+
+    fn update(&self, states: &mut [[f64; 2]], inputs: &[ArrayRef], rows: &Rows) -> Result<()> {
+        rows.each_value(states, inputs[0].as_primitive::<Float64Type>(), |state, value| {
+            self.combine(state, &[value, 1.0])
+        });
+        Ok(())
+    }
+
+    #[inline]
+    fn combine(&self, [sum, count]: &mut [f64; 2], later: &[f64; 2]) {
+        (*sum, *count) = (*sum + later[0], *count + later[1]);
+    }
+
+    fn finish(&self, states: &[[f64; 2]]) -> Result<ArrayRef> {
+        Ok(Arc::new(
+            states.iter().map(|[sum, count]| (*count > 0.0).then(|| one_nan(sum / count))).collect::<Float64Array>(),
+        ))
+    }
+
+    fn save(&self, states: &[[f64; 2]]) -> Result<Vec<ArrayRef>> {
+        Ok(save_doubles(states))
+    }
+
+    fn load(&self, columns: &[ArrayRef]) -> Result<Vec<[f64; 2]>> {
+        Ok(load_doubles(columns))
+    }
+}
+
+pub fn save_doubles<const N: usize>(states: &[[f64; N]]) -> Vec<ArrayRef> {
+    (0..N).map(|part| Arc::new(Float64Array::from_iter_values(states.iter().map(|state| state[part]))) as _).collect()
+}
+
+pub fn load_doubles<const N: usize>(columns: &[ArrayRef]) -> Vec<[f64; N]> {
+    let parts: [&Float64Array; N] = std::array::from_fn(|part| columns[part].as_primitive());
+    (0..columns[0].len()).map(|row| parts.map(|part| part.value(row))).collect()
+}

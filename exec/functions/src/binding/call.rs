@@ -1,0 +1,207 @@
+//! One call of a function, on its way to becoming an expression.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringViewBuilder};
+use datafusion_expr::{Expr, Volatility};
+use skep_common::{Error, HiveType, Result, SqlState};
+
+use super::kernel::{Kernel, Operand};
+use super::output::{Output, Returned};
+use super::parameter::{Parameter, Parameters};
+use crate::{Context, Typed, cast};
+
+/// What a call of an aggregate or window function says besides its arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Modifiers {
+    pub distinct: bool,
+    pub ignore_nulls: bool,
+    /// The direction of WITHIN GROUP, whose key is the first argument.
+    pub descending: bool,
+}
+
+pub struct Call<'a> {
+    pub name: String,
+    pub args: Vec<Typed>,
+    pub context: &'a Context,
+    pub modifiers: Modifiers,
+    /// The types and constants of the arguments before the binder changed any.
+    written: Vec<Typed>,
+    result_type: Option<HiveType>,
+    is_strict: bool,
+    volatility: Volatility,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(name: impl Into<String>, args: Vec<Typed>, context: &'a Context) -> Self {
+        let outline = |arg: &Typed| match arg.constant() {
+            Some(_) => arg.clone(),
+            None => Typed::new(datafusion_expr::col(""), arg.ty.clone()),
+        };
+        Self {
+            name: name.into(),
+            written: args.iter().map(outline).collect(),
+            args,
+            context,
+            modifiers: Modifiers::default(),
+            result_type: None,
+            is_strict: false,
+            volatility: Volatility::Immutable,
+        }
+    }
+
+    pub fn ty(&self, position: usize) -> &HiveType {
+        &self.args[position].ty
+    }
+
+    pub fn written(&self) -> &[Typed] {
+        &self.written
+    }
+
+    /// Takes the arguments out, to be used in another expression.
+    pub fn take<const N: usize>(&mut self) -> [Typed; N] {
+        let mut args = std::mem::take(&mut self.args).into_iter();
+        std::array::from_fn(|_| args.next().unwrap_or_else(|| Typed::null(HiveType::Void)))
+    }
+
+    pub fn take_exprs(&mut self) -> Vec<Expr> {
+        self.args.drain(..).map(|arg| arg.expr).collect()
+    }
+
+    /// Supplies an optional argument that was left out.
+    pub fn or(mut self, position: usize, default: impl Into<Typed>) -> Self {
+        if self.args.len() == position {
+            self.args.push(default.into());
+        }
+        self
+    }
+
+    pub fn cast(&mut self, position: usize, to: &HiveType) -> Result<()> {
+        let value = std::mem::replace(&mut self.args[position], Typed::null(HiveType::Void));
+        self.args[position] = cast(value, to, self.context)?;
+        Ok(())
+    }
+
+    /// Casts an argument that is NULL or of an `accepted` type, and refuses any other.
+    pub fn coerce(
+        &mut self,
+        position: usize,
+        expected: &str,
+        accepted: fn(&HiveType) -> bool,
+        to: &HiveType,
+    ) -> Result<()> {
+        match self.ty(position) {
+            ty if *ty == HiveType::Void || accepted(ty) => self.cast(position, to),
+            _ => Err(self.wrong_type(position, expected)),
+        }
+    }
+
+    /// Converts every argument from `first` on as one kind of parameter.
+    pub fn bind_from(&mut self, first: usize, mut parameter: impl Parameter) -> Result<()> {
+        (first..self.args.len()).try_for_each(|position| Parameter::bind(&mut parameter, self, position))
+    }
+
+    pub fn wrong_type(&self, position: usize, expected: &str) -> Error {
+        let message =
+            format!("argument {} of {} must be {expected}, not {}", position + 1, self.name, self.ty(position));
+        Error::new(SqlState::DATATYPE_MISMATCH, message)
+    }
+
+    pub fn invalid(&self, problem: impl std::fmt::Display) -> Error {
+        Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("{}: {problem}", self.name))
+    }
+
+    pub fn constant_text(&self, position: usize) -> Result<&str> {
+        self.args[position].constant_text().ok_or_else(|| self.not_constant(position, "string"))
+    }
+
+    pub fn constant_integer(&self, position: usize) -> Result<i64> {
+        self.args[position].constant_integer().ok_or_else(|| self.not_constant(position, "integer"))
+    }
+
+    pub fn not_constant(&self, position: usize, kind: &str) -> Error {
+        let message = format!("argument {} of {} must be a constant {kind}", position + 1, self.name);
+        Error::new(SqlState::DATATYPE_MISMATCH, message)
+    }
+
+    /// Names the result's type, where the Rust type that holds it does not tell.
+    pub fn returning(self, ty: HiveType) -> Self {
+        Self { result_type: Some(ty), ..self }
+    }
+
+    /// Promises a NULL whenever an argument is NULL, which lets an outer join become an inner one.
+    pub fn strict(self) -> Self {
+        Self { is_strict: true, ..self }
+    }
+
+    /// Says that equal arguments may give different results.
+    pub fn volatile(self) -> Self {
+        Self { volatility: Volatility::Volatile, ..self }
+    }
+
+    /// Computes the result from the operands and the number of rows.
+    pub fn kernel(
+        self,
+        ty: HiveType,
+        body: impl Fn(&[Operand], usize) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Typed {
+        Kernel::new(self.name, &self.written, ty, body).with_behavior(self.is_strict, self.volatility).apply(self.args)
+    }
+
+    /// Computes the result from whole columns, all of one length.
+    pub fn columns(
+        self,
+        ty: HiveType,
+        body: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Typed {
+        self.kernel(ty, move |operands, rows| {
+            body(&operands.iter().map(|operand| operand.expanded(rows)).collect::<Result<Vec<_>>>()?)
+        })
+    }
+
+    /// Applies a Rust function to each row. A NULL argument gives NULL, unless its parameter is `Nullable`.
+    pub fn map<P: Parameters, R: Returned>(
+        mut self,
+        mut parameters: P,
+        function: impl Fn(P::Values<'_>) -> R + Send + Sync + 'static,
+    ) -> Result<Typed> {
+        parameters.bind(&mut self)?;
+        self.is_strict = P::IS_STRICT;
+        let ty = self.result_type.take().unwrap_or_else(R::Value::ty);
+        Ok(self.kernel(ty.clone(), move |operands, rows| {
+            let columns = parameters.read(operands)?;
+            let mut failure = None;
+            let results = (0..rows).map(|row| {
+                let result = function(P::values(&columns, operands, row)?).into_result();
+                result.unwrap_or_else(|error| {
+                    failure.get_or_insert(error);
+                    None
+                })
+            });
+            let array = R::Value::collect(results, &ty);
+            failure.map_or(array, Err)
+        }))
+    }
+
+    /// Like [`Self::map`] for a function that makes text: it appends to a buffer, and returns `None` for NULL.
+    pub fn write<P: Parameters>(
+        mut self,
+        mut parameters: P,
+        function: impl Fn(P::Values<'_>, &mut String) -> Option<()> + Send + Sync + 'static,
+    ) -> Result<Typed> {
+        parameters.bind(&mut self)?;
+        self.is_strict = P::IS_STRICT;
+        let ty = self.result_type.take().unwrap_or(HiveType::String);
+        Ok(self.kernel(ty.clone(), move |operands, rows| {
+            let columns = parameters.read(operands)?;
+            let mut texts = StringViewBuilder::with_capacity(rows);
+            let mut text = String::new();
+            for row in 0..rows {
+                text.clear();
+                let written = P::values(&columns, operands, row).and_then(|values| function(values, &mut text));
+                texts.append_option(written.map(|()| crate::fit_text(&text, &ty)));
+            }
+            Ok(Arc::new(texts.finish()))
+        }))
+    }
+}

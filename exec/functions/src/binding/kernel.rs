@@ -1,0 +1,164 @@
+//! The one scalar function that DataFusion sees: a name, a type and a closure over columns.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::DataType;
+use datafusion_common::{DataFusionError, ScalarValue};
+use datafusion_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
+use skep_common::{HiveType, Result};
+
+use crate::Typed;
+
+/// An argument's values for one batch. A constant is held once.
+pub struct Operand {
+    array: ArrayRef,
+    /// Zero for a constant and all ones otherwise, so that finding a row takes no branch.
+    row_mask: usize,
+}
+
+impl Operand {
+    pub fn array(&self) -> &ArrayRef {
+        &self.array
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.row_mask == 0
+    }
+
+    /// Where a row's value lies in [`Self::array`].
+    #[inline]
+    pub fn position(&self, row: usize) -> usize {
+        row & self.row_mask
+    }
+
+    /// One value for each row, even of a constant.
+    pub fn expanded(&self, rows: usize) -> Result<ArrayRef> {
+        if self.array.len() == rows {
+            return Ok(Arc::clone(&self.array));
+        }
+        Ok(take(&self.array, &UInt32Array::from(vec![0; rows]), None)?)
+    }
+}
+
+type Body = dyn Fn(&[Operand], usize) -> Result<ArrayRef> + Send + Sync;
+
+/// Two kernels of one statement that have the same identity compute the same function.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Identity {
+    name: String,
+    /// The arguments as they were written, since a closure may have captured their types and constants.
+    arguments: Vec<(HiveType, Option<ScalarValue>)>,
+    ty: HiveType,
+}
+
+pub struct Kernel {
+    identity: Identity,
+    signature: Signature,
+    is_strict: bool,
+    body: Box<Body>,
+}
+
+impl Kernel {
+    /// `body` gets the operands and the number of rows.
+    pub fn new(
+        name: impl Into<String>,
+        written: &[Typed],
+        ty: HiveType,
+        body: impl Fn(&[Operand], usize) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Self {
+        let arguments = written.iter().map(|argument| (argument.ty.clone(), argument.constant().cloned())).collect();
+        Self {
+            identity: Identity { name: name.into(), arguments, ty },
+            signature: Signature::user_defined(Volatility::Immutable),
+            is_strict: false,
+            body: Box::new(body),
+        }
+    }
+
+    /// `is_strict` promises NULL whenever an argument is NULL.
+    pub fn with_behavior(self, is_strict: bool, volatility: Volatility) -> Self {
+        Self { is_strict, signature: Signature::user_defined(volatility), ..self }
+    }
+
+    /// The call, or its value if the arguments are constants. A failure is left for the rows that reach it.
+    pub fn apply(self, arguments: Vec<Typed>) -> Typed {
+        let ty = self.identity.ty.clone();
+        let constants: Option<Vec<_>> =
+            arguments.iter().map(|argument| argument.constant().cloned().map(ColumnarValue::Scalar)).collect();
+        if let Some(constants) = constants.filter(|_| !self.is_volatile())
+            && let Ok(ColumnarValue::Scalar(value)) = self.evaluate(constants, 1)
+        {
+            return Typed::literal(value, ty);
+        }
+        Typed::new(ScalarUDF::from(self).call(arguments.into_iter().map(|argument| argument.expr).collect()), ty)
+    }
+
+    fn is_volatile(&self) -> bool {
+        self.signature.volatility == Volatility::Volatile
+    }
+
+    fn evaluate(&self, arguments: Vec<ColumnarValue>, rows: usize) -> Result<ColumnarValue> {
+        let operands = arguments.into_iter().map(|argument| match argument {
+            ColumnarValue::Array(array) => Ok(Operand { array, row_mask: usize::MAX }),
+            ColumnarValue::Scalar(value) => Ok(Operand { array: value.to_array()?, row_mask: 0 }),
+        });
+        let operands = operands.collect::<Result<Vec<_>>>()?;
+        if rows == 0 {
+            return Ok(ColumnarValue::Array(arrow::array::new_empty_array(&self.identity.ty.to_arrow())));
+        }
+        if operands.iter().all(Operand::is_constant) && !self.is_volatile() {
+            return Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(&(self.body)(&operands, 1)?, 0)?));
+        }
+        Ok(ColumnarValue::Array((self.body)(&operands, rows)?))
+    }
+}
+
+impl ScalarUDFImpl for Kernel {
+    fn name(&self) -> &str {
+        &self.identity.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn coerce_types(&self, types: &[DataType]) -> datafusion_common::Result<Vec<DataType>> {
+        Ok(types.to_vec())
+    }
+
+    fn return_type(&self, _: &[DataType]) -> datafusion_common::Result<DataType> {
+        Ok(self.identity.ty.to_arrow())
+    }
+
+    fn is_strict(&self) -> bool {
+        self.is_strict
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> datafusion_common::Result<ColumnarValue> {
+        self.evaluate(call.args, call.number_rows).map_err(|error| DataFusionError::External(error.boxed()))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.identity.fmt(f)
+    }
+}
+
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity == other.identity
+    }
+}
+
+impl Eq for Kernel {}
+
+impl Hash for Kernel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity.hash(state);
+    }
+}

@@ -1,0 +1,10 @@
+//! How a function is declared, and how a call to it becomes an expression.
+
+mod call;
+mod kernel;
+mod output;
+mod parameter;
+
+pub use call::{Call, Modifiers};
+pub use kernel::{Kernel, Operand};
+pub use parameter::{BigInt, Bytes, Compiled, Date, Double, Int, Nullable, Parameter, Text, Timestamp, Unscaled};

@@ -1,0 +1,109 @@
+//! The Rust types that a function may return, and the columns that they become.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BinaryArray, BooleanArray, PrimitiveArray, StringViewArray};
+use arrow::datatypes::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int16Type, Int32Type, Int64Type};
+use chrono::{NaiveDate, NaiveDateTime};
+use skep_common::{HiveType, Result};
+
+use crate::coercion::one_nan;
+use crate::nested::list_of;
+use crate::value::calendar;
+
+pub trait Output: Sized {
+    /// The Hive type, unless the call names another that is held the same way.
+    fn ty() -> HiveType;
+
+    fn collect(values: impl Iterator<Item = Option<Self>>, ty: &HiveType) -> Result<ArrayRef>;
+}
+
+macro_rules! primitive_outputs {
+    ($($native:ty => $ty:ident in $arrow:ty, $convert:expr;)*) => {$(
+        impl Output for $native {
+            fn ty() -> HiveType {
+                HiveType::$ty
+            }
+
+            fn collect(values: impl Iterator<Item = Option<Self>>, ty: &HiveType) -> Result<ArrayRef> {
+                let values: PrimitiveArray<$arrow> = values.map(|value| value.and_then($convert)).collect();
+                Ok(Arc::new(values.with_data_type(ty.to_arrow())))
+            }
+        }
+    )*};
+}
+
+primitive_outputs! {
+    i16 => SmallInt in Int16Type, Some;
+    i32 => Int in Int32Type, Some;
+    i64 => BigInt in Int64Type, Some;
+    i128 => Timestamp in Decimal128Type, Some;
+    f32 => Float in Float32Type, |value| Some(one_nan(value));
+    f64 => Double in Float64Type, |value| Some(one_nan(value));
+    NaiveDate => Date in Date32Type, |date| calendar::checked_days(calendar::days(date).into());
+    NaiveDateTime => Timestamp in Decimal128Type, |datetime| calendar::checked_nanos(calendar::nanos(datetime));
+}
+
+macro_rules! collected_outputs {
+    ($($native:ty => $ty:ident in $array:ty;)*) => {$(
+        impl Output for $native {
+            fn ty() -> HiveType {
+                HiveType::$ty
+            }
+
+            fn collect(values: impl Iterator<Item = Option<Self>>, _: &HiveType) -> Result<ArrayRef> {
+                Ok(Arc::new(<$array>::from_iter(values.collect::<Vec<_>>())))
+            }
+        }
+    )*};
+}
+
+collected_outputs! {
+    bool => Boolean in BooleanArray;
+    String => String in StringViewArray;
+    Vec<u8> => Binary in BinaryArray;
+}
+
+/// An array.
+impl<T: Output> Output for Vec<T> {
+    fn ty() -> HiveType {
+        HiveType::array(T::ty())
+    }
+
+    fn collect(lists: impl Iterator<Item = Option<Self>>, _: &HiveType) -> Result<ArrayRef> {
+        let lists: Vec<_> = lists.collect();
+        let lengths: Vec<_> = lists.iter().map(|list| list.as_ref().map(Vec::len)).collect();
+        list_of(lengths, T::collect(lists.into_iter().flatten().flatten().map(Some), &T::ty())?)
+    }
+}
+
+/// An [`Output`], perhaps inside an `Option` for NULL and a `Result` for failure.
+pub trait Returned {
+    type Value: Output;
+
+    fn into_result(self) -> Result<Option<Self::Value>>;
+}
+
+impl<T: Output> Returned for T {
+    type Value = T;
+
+    fn into_result(self) -> Result<Option<T>> {
+        Ok(Some(self))
+    }
+}
+
+impl<T: Output> Returned for Option<T> {
+    type Value = T;
+
+    fn into_result(self) -> Result<Option<T>> {
+        Ok(self)
+    }
+}
+
+impl<T: Returned> Returned for Result<T> {
+    type Value = T::Value;
+
+    fn into_result(self) -> Result<Option<T::Value>> {
+        self?.into_result()
+    }
+}

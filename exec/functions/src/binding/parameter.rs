@@ -1,0 +1,252 @@
+//! The kinds of parameter: which Hive types each accepts, and the Rust value that a function then sees.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, PrimitiveArray, StringViewArray};
+use arrow::datatypes::{Date32Type, Decimal128Type, Float64Type, Int64Type};
+use chrono::{NaiveDate, NaiveDateTime};
+use hashbrown::HashMap;
+use skep_common::{HiveType, Result};
+
+use super::call::Call;
+use super::kernel::Operand;
+use crate::value::calendar;
+
+pub trait Parameter: Send + Sync + 'static {
+    type Column;
+    type Value<'a>;
+    const IS_STRICT: bool = true;
+
+    /// Checks the argument's type, and casts it.
+    fn bind(&mut self, call: &mut Call, position: usize) -> Result<()>;
+
+    fn read(&self, array: &ArrayRef) -> Result<Self::Column>;
+
+    /// A row's value, or `None` if the function's result is to be NULL.
+    fn value(column: &Self::Column, row: usize) -> Option<Self::Value<'_>>;
+}
+
+macro_rules! primitive_parameters {
+    ($($(#[$doc:meta])* $name:ident: $expected:literal, $accepted:expr => $ty:ident in $arrow:ty, $value:ty, $convert:expr;)*) => {$(
+        $(#[$doc])*
+        pub struct $name;
+
+        impl Parameter for $name {
+            type Column = PrimitiveArray<$arrow>;
+            type Value<'a> = $value;
+
+            fn bind(&mut self, call: &mut Call, position: usize) -> Result<()> {
+                call.coerce(position, $expected, $accepted, &HiveType::$ty)
+            }
+
+            fn read(&self, array: &ArrayRef) -> Result<Self::Column> {
+                Ok(array.as_primitive().clone())
+            }
+
+            #[inline]
+            fn value(column: &Self::Column, row: usize) -> Option<$value> {
+                column.is_valid(row).then(|| column.values()[row]).map($convert)
+            }
+        }
+    )*};
+}
+
+primitive_parameters! {
+    /// A count or position. It is kept within 32 bits, so that sums and products of a few cannot overflow.
+    Int: "an integer", |ty| ty.is_integer() || ty.is_text()
+        => BigInt in Int64Type, i64, |value| value.clamp(i32::MIN.into(), i32::MAX.into());
+    BigInt: "an integer", |ty| ty.is_integer() || ty.is_text() => BigInt in Int64Type, i64, |value| value;
+    Double: "a number", |ty| ty.is_numeric() || ty.is_text() => Double in Float64Type, f64, |value| value;
+    Date: "a date", |ty| ty.is_datetime() || ty.is_text() => Date in Date32Type, NaiveDate, calendar::date;
+    Timestamp: "a timestamp", |ty| ty.is_datetime() || ty.is_text()
+        => Timestamp in Decimal128Type, NaiveDateTime, calendar::datetime;
+}
+
+/// The integer that holds a decimal, timestamp or day-time interval. The binder has checked the type.
+pub struct Unscaled;
+
+impl Parameter for Unscaled {
+    type Column = PrimitiveArray<Decimal128Type>;
+    type Value<'a> = i128;
+
+    fn bind(&mut self, _: &mut Call, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn read(&self, array: &ArrayRef) -> Result<Self::Column> {
+        Ok(array.as_primitive().clone())
+    }
+
+    #[inline]
+    fn value(column: &Self::Column, row: usize) -> Option<i128> {
+        column.is_valid(row).then(|| column.values()[row])
+    }
+}
+
+/// Any primitive value, as a string.
+pub struct Text;
+
+impl Parameter for Text {
+    type Column = StringViewArray;
+    type Value<'a> = &'a str;
+
+    fn bind(&mut self, call: &mut Call, position: usize) -> Result<()> {
+        call.coerce(position, "a string", HiveType::is_primitive, &HiveType::String)
+    }
+
+    fn read(&self, array: &ArrayRef) -> Result<Self::Column> {
+        Ok(array.as_string_view().clone())
+    }
+
+    #[inline]
+    fn value(column: &Self::Column, row: usize) -> Option<&str> {
+        column.is_valid(row).then(|| column.value(row))
+    }
+}
+
+/// A binary value, or the bytes of a string.
+pub struct Bytes;
+
+impl Parameter for Bytes {
+    type Column = BinaryArray;
+    type Value<'a> = &'a [u8];
+
+    fn bind(&mut self, call: &mut Call, position: usize) -> Result<()> {
+        call.coerce(position, "a string or binary", |ty| ty.is_text() || *ty == HiveType::Binary, &HiveType::Binary)
+    }
+
+    fn read(&self, array: &ArrayRef) -> Result<Self::Column> {
+        Ok(array.as_binary().clone())
+    }
+
+    #[inline]
+    fn value(column: &Self::Column, row: usize) -> Option<&[u8]> {
+        column.is_valid(row).then(|| column.value(row))
+    }
+}
+
+/// A parameter whose NULL reaches the function as `None`.
+pub struct Nullable<P>(pub P);
+
+impl<P: Parameter> Parameter for Nullable<P> {
+    type Column = P::Column;
+    type Value<'a> = Option<P::Value<'a>>;
+    const IS_STRICT: bool = false;
+
+    fn bind(&mut self, call: &mut Call, position: usize) -> Result<()> {
+        self.0.bind(call, position)
+    }
+
+    fn read(&self, array: &ArrayRef) -> Result<Self::Column> {
+        self.0.read(array)
+    }
+
+    #[inline]
+    fn value(column: &Self::Column, row: usize) -> Option<Self::Value<'_>> {
+        Some(P::value(column, row))
+    }
+}
+
+/// Text in a small language, such as a regular expression. A constant is compiled once, before the statement runs.
+pub struct Compiled<T> {
+    compile: fn(&str) -> Result<T>,
+    constant: Option<Arc<T>>,
+}
+
+impl<T> Compiled<T> {
+    pub fn by(compile: fn(&str) -> Result<T>) -> Self {
+        Self { compile, constant: None }
+    }
+}
+
+impl<T: Send + Sync + 'static> Parameter for Compiled<T> {
+    type Column = Vec<Option<Arc<T>>>;
+    type Value<'a> = &'a T;
+
+    fn bind(&mut self, call: &mut Call, position: usize) -> Result<()> {
+        Parameter::bind(&mut Text, call, position)?;
+        self.constant = call.args[position].constant_text().map(self.compile).transpose()?.map(Arc::new);
+        Ok(())
+    }
+
+    fn read(&self, array: &ArrayRef) -> Result<Self::Column> {
+        if self.constant.is_some() {
+            return Ok(vec![self.constant.clone(); array.len()]);
+        }
+        let mut seen: HashMap<&str, Arc<T>> = HashMap::new();
+        let mut compile = |text| match seen.entry(text) {
+            hashbrown::hash_map::Entry::Occupied(entry) => Ok(Arc::clone(entry.get())),
+            hashbrown::hash_map::Entry::Vacant(entry) => Ok(Arc::clone(entry.insert(Arc::new((self.compile)(text)?)))),
+        };
+        array.as_string_view().iter().map(|text| text.map(&mut compile).transpose()).collect()
+    }
+
+    #[inline]
+    fn value(column: &Self::Column, row: usize) -> Option<&T> {
+        column[row].as_deref()
+    }
+}
+
+/// All of a function's parameters: one, or a tuple.
+pub trait Parameters: Send + Sync + 'static {
+    type Columns;
+    type Values<'a>;
+    const IS_STRICT: bool;
+
+    fn bind(&mut self, call: &mut Call) -> Result<()>;
+
+    fn read(&self, operands: &[Operand]) -> Result<Self::Columns>;
+
+    fn values<'a>(columns: &'a Self::Columns, operands: &[Operand], row: usize) -> Option<Self::Values<'a>>;
+}
+
+impl<P: Parameter> Parameters for P {
+    type Columns = P::Column;
+    type Values<'a> = P::Value<'a>;
+    const IS_STRICT: bool = P::IS_STRICT;
+
+    fn bind(&mut self, call: &mut Call) -> Result<()> {
+        call.args.truncate(1);
+        Parameter::bind(self, call, 0)
+    }
+
+    fn read(&self, operands: &[Operand]) -> Result<Self::Columns> {
+        Parameter::read(self, operands[0].array())
+    }
+
+    #[inline]
+    fn values<'a>(column: &'a Self::Columns, operands: &[Operand], row: usize) -> Option<Self::Values<'a>> {
+        P::value(column, operands[0].position(row))
+    }
+}
+
+macro_rules! tuple_parameters {
+    ($(($($name:ident $position:tt),*))*) => {$(
+        impl<$($name: Parameter),*> Parameters for ($($name,)*) {
+            type Columns = ($($name::Column,)*);
+            type Values<'a> = ($($name::Value<'a>,)*);
+            const IS_STRICT: bool = $(<$name as Parameter>::IS_STRICT)&&*;
+
+            fn bind(&mut self, call: &mut Call) -> Result<()> {
+                call.args.truncate([$($position),*].len());
+                $(Parameter::bind(&mut self.$position, call, $position)?;)*
+                Ok(())
+            }
+
+            fn read(&self, operands: &[Operand]) -> Result<Self::Columns> {
+                Ok(($(Parameter::read(&self.$position, operands[$position].array())?,)*))
+            }
+
+            #[inline]
+            fn values<'a>(columns: &'a Self::Columns, operands: &[Operand], row: usize) -> Option<Self::Values<'a>> {
+                Some(($($name::value(&columns.$position, operands[$position].position(row))?,)*))
+            }
+        }
+    )*};
+}
+
+tuple_parameters! {
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+}

@@ -1,0 +1,74 @@
+//! Builds the Arrow arrays that hold arrays, maps and structs.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, ListArray, StructArray, UInt32Array};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::compute::take;
+use arrow::datatypes::{DataType, Field};
+use arrow::row::{RowConverter, Rows, SortField};
+use skep_common::{Error, HiveType, Result, SqlState};
+
+/// Lists of the given lengths, `None` for NULL, that take their elements in order from `values`.
+pub fn list_of(lengths: impl IntoIterator<Item = Option<usize>>, values: ArrayRef) -> Result<ArrayRef> {
+    if i32::try_from(values.len()).is_err() {
+        return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "the arrays of one batch have too many elements"));
+    }
+    let (lengths, valid): (Vec<_>, Vec<_>) =
+        lengths.into_iter().map(|length| (length.unwrap_or(0), length.is_some())).unzip();
+    list(OffsetBuffer::from_lengths(lengths), values, Some(valid.into()))
+}
+
+/// Lists of the same shape as `lists`, with other elements.
+pub fn list_like(lists: &ListArray, values: ArrayRef) -> Result<ArrayRef> {
+    list(lists.offsets().clone(), values, lists.nulls().cloned())
+}
+
+fn list(offsets: OffsetBuffer<i32>, values: ArrayRef, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    let element = Arc::new(Field::new_list_field(values.data_type().clone(), true));
+    Ok(Arc::new(ListArray::try_new(element, offsets, values, nulls)?))
+}
+
+/// Where one list's elements lie in `lists.values()`, or `None` if it is NULL.
+#[inline]
+pub fn elements(lists: &ListArray, row: usize) -> Option<Range<usize>> {
+    let offsets = lists.value_offsets();
+    lists.is_valid(row).then(|| offsets[row] as usize..offsets[row + 1] as usize)
+}
+
+/// A column of a struct or union type.
+pub fn struct_of(ty: &HiveType, columns: Vec<ArrayRef>, nulls: Option<NullBuffer>, rows: usize) -> Result<ArrayRef> {
+    let DataType::Struct(fields) = ty.to_arrow() else {
+        return Err(Error::internal(format!("{ty} has no fields")));
+    };
+    Ok(Arc::new(StructArray::try_new_with_length(fields, columns, nulls, rows)?))
+}
+
+/// The entries of maps, from a column of keys and a column of values.
+pub fn map_entries(columns: Vec<ArrayRef>) -> Result<ArrayRef> {
+    let fields =
+        ["key", "value"].iter().zip(&columns).map(|(name, column)| Field::new(*name, column.data_type().clone(), true));
+    Ok(Arc::new(StructArray::try_new(fields.collect(), columns, None)?))
+}
+
+/// Encodes values of any type as bytes that compare as the values do, NULL first.
+pub fn comparable_rows(values: &ArrayRef) -> Result<Rows> {
+    let converter = RowConverter::new(vec![SortField::new(values.data_type().clone())])?;
+    Ok(converter.convert_columns(std::slice::from_ref(values))?)
+}
+
+/// One list for each item of `rows`, which gives the places of its elements in `values`.
+pub fn select<I: IntoIterator<Item = usize>>(
+    values: &ArrayRef,
+    rows: impl Iterator<Item = Option<I>>,
+) -> Result<ArrayRef> {
+    let mut places = Vec::new();
+    let mut append = |row: I| {
+        let start = places.len();
+        places.extend(row.into_iter().map(|place| place as u32));
+        places.len() - start
+    };
+    let lengths: Vec<_> = rows.map(|row| row.map(&mut append)).collect();
+    list_of(lengths, take(values, &UInt32Array::from(places), None)?)
+}

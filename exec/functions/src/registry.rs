@@ -1,0 +1,155 @@
+//! Every built-in function, found by name.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use skep_common::{Error, Result, SqlState, nearest_name_hint};
+
+use crate::binding::{Call, Modifiers};
+use crate::{Context, Typed, aggregate, scalar, table, window};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionKind {
+    Scalar,
+    Aggregate,
+    Window,
+    Table,
+}
+
+/// The functions that share a section of the manual.
+pub struct Family {
+    pub title: &'static str,
+    pub kind: FunctionKind,
+    pub functions: &'static [Function],
+}
+
+pub struct Function {
+    /// Such as `substr(text, start[, length])`. It also fixes how many arguments are allowed.
+    pub signature: &'static str,
+    pub aliases: &'static [&'static str],
+    pub(crate) doc: &'static str,
+    /// A select item. Those of aggregate and window functions read [`crate::EXAMPLE_TABLE`].
+    pub example: &'static str,
+    /// What the example gives: columns apart by spaces, and rows by semicolons.
+    pub result: &'static str,
+    pub(crate) bind: fn(Call) -> Result<Typed>,
+}
+
+/// Declares a family. Each function is its description, signature, aliases, example and binder.
+macro_rules! functions {
+    ($kind:ident $title:literal; $(
+        $(#[doc = $doc:literal])+ $signature:literal $(| $alias:literal)*, $example:literal => $result:literal, $bind:expr;
+    )*) => {
+        pub const FAMILY: $crate::Family = $crate::Family {
+            title: $title,
+            kind: $crate::FunctionKind::$kind,
+            functions: &[$($crate::Function {
+                signature: $signature,
+                aliases: &[$($alias),*],
+                doc: concat!($($doc),+),
+                example: $example,
+                result: $result,
+                bind: $bind,
+            }),*],
+        };
+    };
+}
+
+pub(crate) use functions;
+
+impl Function {
+    pub fn name(&self) -> &'static str {
+        self.signature.split('(').next().unwrap_or_default()
+    }
+
+    pub fn description(&self) -> &'static str {
+        self.doc.trim()
+    }
+
+    fn parameters(&self) -> &'static str {
+        &self.signature[self.name().len()..]
+    }
+
+    fn arity(&self) -> RangeInclusive<usize> {
+        let count = |text: &str| text.split(',').filter(|name| name.contains(char::is_alphabetic)).count();
+        let required = self.parameters().split('[').next().unwrap_or_default();
+        count(required)..=if self.parameters().contains("...") { usize::MAX } else { count(self.parameters()) }
+    }
+}
+
+pub fn families() -> impl Iterator<Item = &'static Family> {
+    scalar::FAMILIES.iter().chain(aggregate::FAMILIES).chain([&window::FAMILY, &table::FAMILY])
+}
+
+static BY_NAME: LazyLock<BTreeMap<&str, (FunctionKind, &Function)>> = LazyLock::new(|| {
+    let functions = families().flat_map(|family| family.functions.iter().map(|function| (family.kind, function)));
+    let names = |function: &'static Function| [function.name()].into_iter().chain(function.aliases.iter().copied());
+    functions.flat_map(|entry| names(entry.1).map(move |name| (name, entry))).collect()
+});
+
+/// Every name and alias, in order.
+pub fn function_names() -> impl Iterator<Item = &'static str> {
+    BY_NAME.keys().copied()
+}
+
+pub fn find_function(name: &str) -> Option<(FunctionKind, &'static Function)> {
+    BY_NAME.get(name.to_ascii_lowercase().as_str()).copied()
+}
+
+pub fn kind_of(name: &str) -> Option<FunctionKind> {
+    find_function(name).map(|(kind, _)| kind)
+}
+
+/// The position of the argument that is a regular expression, where a backslash matters.
+pub fn pattern_argument(name: &str) -> Option<usize> {
+    find_function(name)?.1.parameters().split(',').position(|parameter| parameter.contains("regex"))
+}
+
+pub fn unknown_function(name: &str) -> Error {
+    if ["reflect", "reflect2", "java_method"].iter().any(|java| java.eq_ignore_ascii_case(name)) {
+        return Error::unsupported(format!("calling Java with {name}"))
+            .with_hint("Bring your own code with CREATE TEMPORARY MACRO or SELECT TRANSFORM.");
+    }
+    Error::new(SqlState::UNDEFINED_FUNCTION, format!("function \"{name}\" does not exist"))
+        .with_optional_hint(nearest_name_hint(name, function_names()))
+}
+
+/// Binds a call of a function that must be of one of the given kinds.
+pub(crate) fn bind(
+    name: &str,
+    kinds: &[FunctionKind],
+    args: Vec<Typed>,
+    modifiers: Modifiers,
+    context: &Context,
+) -> Result<Typed> {
+    let (kind, function) = find_function(name).ok_or_else(|| unknown_function(name))?;
+    if !kinds.contains(&kind) {
+        let article = match kind {
+            FunctionKind::Scalar => "a scalar",
+            FunctionKind::Aggregate => "an aggregate",
+            FunctionKind::Window => "a window",
+            FunctionKind::Table => "a table",
+        };
+        return Err(Error::new(
+            SqlState::WRONG_OBJECT_TYPE,
+            format!("{name} is {article} function, which cannot be used here"),
+        ));
+    }
+    if !function.arity().contains(&args.len()) {
+        let plural = if args.len() == 1 { "" } else { "s" };
+        return Err(Error::new(
+            SqlState::UNDEFINED_FUNCTION,
+            format!("{name} does not take {} argument{plural}", args.len()),
+        )
+        .with_hint(format!("Call it as {}.", function.signature)));
+    }
+    let mut call = Call::new(function.name(), args, context);
+    call.modifiers = modifiers;
+    (function.bind)(call)
+}
+
+/// Calls a scalar function or an operator.
+pub fn call(name: &str, args: Vec<Typed>, context: &Context) -> Result<Typed> {
+    bind(name, &[FunctionKind::Scalar], args, Modifiers::default(), context)
+}

@@ -1,0 +1,152 @@
+//! The arithmetic operators on decimals: exact, rounded half away from zero, and NULL on overflow.
+
+use arrow::array::{Array, ArrayRef, AsArray, Decimal128Array};
+use arrow::datatypes::Decimal128Type;
+use skep_common::{HiveType, Result};
+
+use super::arithmetic::Operation;
+use super::elementwise::pairwise;
+use crate::Typed;
+use crate::binding::{Call, Operand};
+use crate::cast::decimals;
+use crate::coercion::decimal_shape;
+use crate::value::decimal::{self, narrow, power_of_ten, widen, within};
+
+const MAX_PRECISION: u8 = HiveType::MAX_PRECISION;
+
+#[derive(Clone, Copy)]
+struct Shape {
+    precision: u8,
+    scale: u8,
+}
+
+impl Shape {
+    /// An integer constant counts only its own digits.
+    fn of(operand: &Typed) -> Self {
+        let own_digits = operand.constant_integer().map(|value| (decimal::digit_count(value.into()), 0));
+        let (precision, scale) = own_digits.or_else(|| decimal_shape(&operand.ty)).unwrap_or((1, 0));
+        Self { precision, scale }
+    }
+
+    /// A shape past 38 digits gives up decimals, though never the first six.
+    fn fitting(whole_digits: u8, scale: u8) -> Self {
+        if whole_digits + scale <= MAX_PRECISION {
+            return Self { precision: whole_digits + scale, scale };
+        }
+        Self { precision: MAX_PRECISION, scale: MAX_PRECISION.saturating_sub(whole_digits).max(scale.min(6)) }
+    }
+
+    fn whole_digits(self) -> u8 {
+        self.precision - self.scale
+    }
+
+    fn ty(self) -> HiveType {
+        HiveType::decimal(self.precision, self.scale)
+    }
+}
+
+pub fn bind(mut call: Call, operation: Operation) -> Result<Typed> {
+    let [left, right] = [0, 1].map(|side| Shape::of(&call.args[side]));
+    call.cast(0, &left.ty())?;
+    call.cast(1, &right.ty())?;
+    let call = call.strict();
+    Ok(match operation {
+        Operation::Add => add::<false>(call, left, right),
+        Operation::Subtract => add::<true>(call, left, right),
+        Operation::Multiply => multiply(call, left, right),
+        Operation::Divide => {
+            let result = Shape::fitting(left.whole_digits() + right.scale, (left.scale + right.precision + 1).max(6));
+            let shift = (result.scale + right.scale).saturating_sub(left.scale);
+            checked(call, result, move |dividend, divisor| decimal::divide_shifted(dividend, shift, divisor))
+        }
+        Operation::Remainder | Operation::PositiveRemainder => remainder(call, left, right, operation),
+    })
+}
+
+fn add<const SUBTRACT: bool>(call: Call, left: Shape, right: Shape) -> Typed {
+    let scale = left.scale.max(right.scale);
+    let whole_digits = left.whole_digits().max(right.whole_digits()) + 1;
+    let result = Shape::fitting(whole_digits, scale);
+    let (left_shift, right_shift) = (scale - left.scale, scale - right.scale);
+    let (left_factor, right_factor) = (power_of_ten(left_shift), power_of_ten(right_shift));
+    if whole_digits + scale > MAX_PRECISION {
+        return checked(call, result, move |left, right| {
+            let right = if SUBTRACT { -right } else { right };
+            let in_128_bits = || left.checked_mul(left_factor)?.checked_add(right.checked_mul(right_factor)?);
+            match in_128_bits() {
+                Some(sum) => decimal::rescale(sum, scale, result.scale),
+                None => narrow(widen(left, left_shift)? + widen(right, right_shift)?, scale - result.scale),
+            }
+        });
+    }
+    // The result's type holds every sum, so nothing is checked.
+    let combine = |left: i128, right: i128| if SUBTRACT { left.wrapping_sub(right) } else { left.wrapping_add(right) };
+    call.kernel(result.ty(), move |operands, rows| {
+        let sums = match (left_factor, right_factor) {
+            (1, 1) => pairwise(operands, rows, combine),
+            (1, _) => {
+                pairwise(operands, rows, |left: i128, right: i128| combine(left, right.wrapping_mul(right_factor)))
+            }
+            _ => pairwise(operands, rows, |left: i128, right: i128| combine(left.wrapping_mul(left_factor), right)),
+        };
+        Ok(decimals(sums, &result.ty()))
+    })
+}
+
+fn multiply(call: Call, left: Shape, right: Shape) -> Typed {
+    let scale = left.scale + right.scale;
+    let result = Shape::fitting(left.whole_digits() + right.whole_digits() + 1, scale);
+    let dropped = scale - result.scale;
+    call.kernel(result.ty(), move |operands, rows| {
+        // Real values nearly always fit 64 bits, whatever their type. Their product is one instruction, and
+        // has at most 38 digits.
+        if dropped == 0 {
+            let mut high_bits = 0;
+            let products = pairwise(operands, rows, |left: i128, right: i128| {
+                let beyond_64 = |value: i128| (value >> 64) as i64 ^ (value as i64 >> 63);
+                high_bits |= beyond_64(left) | beyond_64(right);
+                i128::from(left as i64) * i128::from(right as i64)
+            });
+            if high_bits == 0 {
+                return Ok(decimals(products, &result.ty()));
+            }
+        }
+        Ok(each_pair(operands, rows, result, |left, right| match left.checked_mul(right) {
+            Some(product) if dropped <= MAX_PRECISION => decimal::rescale(product, dropped, 0),
+            _ => narrow(widen(left, 0)? * widen(right, 0)?, dropped),
+        }))
+    })
+}
+
+fn remainder(call: Call, left: Shape, right: Shape, operation: Operation) -> Typed {
+    let scale = left.scale.max(right.scale);
+    let is_positive = operation == Operation::PositiveRemainder;
+    let result = match is_positive {
+        true => Shape { precision: (left.whole_digits().max(right.whole_digits()) + scale).min(MAX_PRECISION), scale },
+        false => Shape::fitting(left.whole_digits().min(right.whole_digits()), scale),
+    };
+    checked(call, result, move |dividend, divisor| {
+        let divisor = widen(divisor, scale - right.scale)?;
+        let remainder = widen(dividend, scale - left.scale)?.checked_rem(divisor)?;
+        narrow(if is_positive { (remainder + divisor) % divisor } else { remainder }, scale - result.scale)
+    })
+}
+
+fn checked(call: Call, result: Shape, operation: impl Fn(i128, i128) -> Option<i128> + Send + Sync + 'static) -> Typed {
+    call.kernel(result.ty(), move |operands, rows| Ok(each_pair(operands, rows, result, &operation)))
+}
+
+fn each_pair(
+    operands: &[Operand],
+    rows: usize,
+    result: Shape,
+    operation: impl Fn(i128, i128) -> Option<i128>,
+) -> ArrayRef {
+    let columns = [0, 1].map(|side| operands[side].array().as_primitive::<Decimal128Type>());
+    let value = |side: usize, row| {
+        let position = operands[side].position(row);
+        columns[side].is_valid(position).then(|| columns[side].value(position))
+    };
+    let results = (0..rows).map(|row| within(operation(value(0, row)?, value(1, row)?)?, result.precision));
+    decimals(results.collect::<Decimal128Array>(), &result.ty())
+}

@@ -1,0 +1,168 @@
+//! Intervals, and the arithmetic operators on dates and times.
+
+use datafusion_common::ScalarValue;
+use skep_common::{Error, HiveType, Result, SqlState};
+
+use super::arithmetic::{Operation, no_such_operator};
+use crate::binding::{BigInt, Call, Date, Double, Timestamp, Unscaled};
+use crate::value::calendar::{self, DAY, HOUR, MINUTE, SECOND};
+use crate::value::{decimal, parse};
+use crate::{Context, Typed, cast};
+
+#[derive(Clone, Copy)]
+enum Unit {
+    Months(i64),
+    Nanos(i128),
+}
+
+impl Unit {
+    fn named(name: &str) -> Option<Self> {
+        let name = name.to_ascii_lowercase();
+        Some(match name.strip_suffix('s').unwrap_or(&name) {
+            "year" => Self::Months(12),
+            "quarter" => Self::Months(3),
+            "month" | "mon" => Self::Months(1),
+            "week" => Self::Nanos(7 * DAY),
+            "day" => Self::Nanos(DAY),
+            "hour" => Self::Nanos(HOUR),
+            "minute" | "min" => Self::Nanos(MINUTE),
+            "second" | "sec" => Self::Nanos(SECOND),
+            "millisecond" => Self::Nanos(1_000_000),
+            "microsecond" => Self::Nanos(1000),
+            _ => return None,
+        })
+    }
+}
+
+/// `INTERVAL (amount) unit`.
+pub fn interval(amount: Typed, unit: &str, context: &Context) -> Result<Typed> {
+    let mut call = Call::new(format!("{}s", unit.to_ascii_lowercase().trim_end_matches('s')), vec![amount], context);
+    match Unit::named(unit) {
+        Some(Unit::Months(months)) => call
+            .returning(HiveType::IntervalYearMonth)
+            .map(BigInt, move |amount| i32::try_from(amount.checked_mul(months)?).ok()),
+        Some(Unit::Nanos(nanos)) => {
+            call.coerce(0, "a number", |ty| ty.is_numeric() || ty.is_text(), &HiveType::decimal(38, 9))?;
+            call.returning(HiveType::IntervalDayTime).map(Unscaled, move |amount| times_unit(amount, nanos))
+        }
+        None => Err(Error::new(SqlState::INVALID_DATETIME_FORMAT, format!("\"{unit}\" is not a unit of time"))),
+    }
+}
+
+/// `amount` has nine decimals.
+fn times_unit(amount: i128, unit: i128) -> Option<i128> {
+    calendar::checked_nanos(amount.checked_mul(unit)? / SECOND)
+}
+
+/// PostgreSQL's form of an interval, such as `1 day 2 hours` or `-1 days 12:00:00`.
+pub fn interval_text(text: &str) -> Result<Typed> {
+    let invalid = || {
+        Error::new(SqlState::INVALID_DATETIME_FORMAT, format!("'{text}' is not a valid interval"))
+            .with_hint("Give each amount a unit, as in INTERVAL '1 day 2 hours' or INTERVAL '1' DAY.")
+    };
+    let (mut months, mut nanos) = (None, None);
+    let mut words = text.split_whitespace().peekable();
+    words.peek().ok_or_else(invalid)?;
+    while let Some(amount) = words.next() {
+        let (total, term) = if amount.contains(':') {
+            (&mut nanos, clock_nanos(amount))
+        } else {
+            match words.next().and_then(Unit::named).ok_or_else(invalid)? {
+                Unit::Months(unit) => {
+                    (&mut months, amount.parse::<i32>().ok().map(|count| i128::from(count) * i128::from(unit)))
+                }
+                Unit::Nanos(unit) => {
+                    (&mut nanos, parse::decimal(amount.as_bytes(), 38, 9).and_then(|count| times_unit(count, unit)))
+                }
+            }
+        };
+        *total.get_or_insert(0) += term.ok_or_else(invalid)?;
+    }
+    match (months, nanos) {
+        (Some(months), None | Some(0)) => {
+            let months = i32::try_from(months).map_err(|_| invalid())?;
+            Ok(Typed::literal(ScalarValue::Int32(Some(months)), HiveType::IntervalYearMonth))
+        }
+        (None | Some(0), Some(nanos)) => Ok(Typed::nanoseconds(nanos, HiveType::IntervalDayTime)),
+        _ => Err(Error::unsupported("an interval of both months and days or hours")
+            .with_hint("Add two intervals, one after the other.")),
+    }
+}
+
+/// Reads `[-]hours:minutes[:seconds]`, where the hours may pass 23.
+fn clock_nanos(text: &str) -> Option<i128> {
+    let fields: Vec<_> = text.trim_start_matches(['-', '+']).split(':').collect();
+    let terms = fields.iter().zip([HOUR, MINUTE, SECOND]);
+    let total: i128 =
+        terms.map(|(field, unit)| times_unit(parse::decimal(field.as_bytes(), 38, 9)?, unit)).sum::<Option<_>>()?;
+    (fields.len() <= 3).then_some(if text.starts_with('-') { -total } else { total })
+}
+
+pub fn arithmetic(mut call: Call, operation: Operation) -> Result<Typed> {
+    use HiveType::{IntervalDayTime as DayTime, IntervalYearMonth as YearMonth};
+    let refusal = no_such_operator(&call);
+    let rank = |ty: &HiveType| (ty.is_datetime(), ty.is_interval());
+    if matches!(operation, Operation::Add | Operation::Multiply) && rank(call.ty(0)) < rank(call.ty(1)) {
+        call.args.swap(0, 1);
+    }
+    let (left, right) = (call.ty(0).clone(), call.ty(1).clone());
+    let sign = match operation {
+        Operation::Add => 1,
+        Operation::Subtract => -1,
+        Operation::Multiply | Operation::Divide if left.is_interval() && right.is_numeric() => {
+            return scale(call, operation);
+        }
+        _ => return Err(refusal),
+    };
+    let shift = move |(start, distance): (i128, i128)| calendar::checked_nanos(start + i128::from(sign) * distance);
+    match (&left, &right) {
+        (HiveType::Void, ty) | (ty, HiveType::Void) => Ok(Typed::null(ty.clone())),
+        (HiveType::Date, days) if days.is_integer() => call.map((Date, BigInt), move |(date, days)| {
+            calendar::checked_days(days.checked_mul(sign)?.checked_add(calendar::days(date).into())?)
+                .map(calendar::date)
+        }),
+        (_, YearMonth) if left.is_datetime() => {
+            let context = call.context;
+            call.args[1].ty = HiveType::Int;
+            let moved =
+                call.map((Timestamp, BigInt), move |(start, months)| calendar::add_months(start, sign * months))?;
+            cast(moved, &left, context)
+        }
+        (HiveType::Date, DayTime) => {
+            call.cast(0, &HiveType::Timestamp)?;
+            call.map((Unscaled, Unscaled), shift)
+        }
+        (HiveType::Timestamp | HiveType::TimestampLocalTz | DayTime, DayTime) => {
+            call.returning(left).map((Unscaled, Unscaled), shift)
+        }
+        (YearMonth, YearMonth) => {
+            call.args.iter_mut().for_each(|months| months.ty = HiveType::Int);
+            call.returning(YearMonth)
+                .map((BigInt, BigInt), move |(left, right)| i32::try_from(left + sign * right).ok())
+        }
+        _ if left.is_datetime() && right.is_datetime() && sign < 0 => {
+            let common = left.max(right).max(HiveType::Timestamp);
+            call.cast(0, &common)?;
+            call.cast(1, &common)?;
+            call.returning(DayTime).map((Unscaled, Unscaled), shift)
+        }
+        _ => Err(refusal),
+    }
+}
+
+/// An interval times, or divided by, a number.
+fn scale(mut call: Call, operation: Operation) -> Result<Typed> {
+    let ty = call.ty(0).clone();
+    let divides = operation == Operation::Divide;
+    if ty == HiveType::IntervalYearMonth {
+        call.args[0].ty = HiveType::Int;
+        return call.returning(ty).map((Double, Double), move |(months, number)| {
+            num_traits::cast::<f64, i32>(if divides { months / number } else { months * number })
+        });
+    }
+    call.cast(1, &HiveType::decimal(38, 9))?;
+    call.returning(ty).map((Unscaled, Unscaled), move |(nanos, number)| match divides {
+        true => calendar::checked_nanos(decimal::divide_shifted(nanos, 9, number)?),
+        false => times_unit(number, nanos),
+    })
+}

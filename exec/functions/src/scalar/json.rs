@@ -1,0 +1,95 @@
+//! Reading JSON text.
+
+use serde_json::Value;
+use skep_common::Result;
+
+use crate::binding::{Compiled, Text};
+use crate::registry::functions;
+
+functions! { Scalar "JSON";
+    /// The part of a JSON text that a path such as `$.a[0].b` or `$.a[*]` names. NULL if there is none or the text is not JSON.
+    "get_json_object(json, path)", r#"get_json_object('{"a":[{"b":7}]}', '$.a[0].b')"# => "7",
+        |call| call.map((Text, Compiled::by(parse_path)), |(json, path)| text_of(path.as_ref()?.iter().try_fold(parse(json)?, follow)?));
+}
+
+enum Step {
+    Member(String),
+    Element(usize),
+    EveryElement,
+}
+
+/// `None` for a path that is not well formed, which matches nothing.
+fn parse_path(path: &str) -> Result<Option<Vec<Step>>> {
+    let steps = || {
+        let mut steps = Vec::new();
+        for (position, segment) in path.strip_prefix('$')?.split('.').enumerate() {
+            let mut parts = segment.split('[');
+            match parts.next()? {
+                "" if position == 0 => {}
+                name if position > 0 && !name.is_empty() => steps.push(Step::Member(name.to_owned())),
+                _ => return None,
+            }
+            for index in parts {
+                steps.push(match index.strip_suffix(']')? {
+                    "*" => Step::EveryElement,
+                    number => Step::Element(number.parse().ok()?),
+                });
+            }
+        }
+        Some(steps)
+    };
+    Ok(steps())
+}
+
+/// Like Hive, this lets control characters stand in strings and ignores what follows the first value.
+fn parse(json: &str) -> Option<Value> {
+    let first_value = |json: &str| serde_json::Deserializer::from_str(json).into_iter().next()?.ok();
+    first_value(json).or_else(|| first_value(&escape_control_characters(json)))
+}
+
+fn escape_control_characters(json: &str) -> String {
+    let (mut escaped, mut in_string, mut after_backslash) = (String::new(), false, false);
+    for character in json.chars() {
+        in_string ^= character == '"' && !after_backslash;
+        after_backslash = character == '\\' && !after_backslash;
+        match character {
+            ..' ' if in_string => escaped.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+/// A member of an array means that member of each element. Arrays among the results are flattened.
+fn follow(value: Value, step: &Step) -> Option<Value> {
+    let flattened = |values: &mut dyn Iterator<Item = Value>| -> Vec<Value> {
+        values.flat_map(|value| if let Value::Array(inner) = value { inner } else { vec![value] }).collect()
+    };
+    match (value, step) {
+        (Value::Object(mut members), Step::Member(name)) => members.swap_remove(name),
+        (Value::Array(elements), Step::Member(name)) => {
+            let found = flattened(
+                &mut elements.into_iter().filter_map(|mut element| element.as_object_mut()?.swap_remove(name)),
+            );
+            (!found.is_empty()).then_some(Value::Array(found))
+        }
+        (Value::Array(elements), Step::Element(index)) => elements.into_iter().nth(*index),
+        (Value::Array(mut elements), Step::EveryElement) => match elements.len() {
+            0 | 1 => elements.pop(),
+            _ => Some(Value::Array(elements)),
+        },
+        _ => None,
+    }
+}
+
+fn text_of(value: Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text),
+        other => Some(other.to_string()),
+    }
+}
+
+pub fn json_member(json: &str, name: &str) -> Option<String> {
+    text_of(parse(json)?.as_object_mut()?.swap_remove(name)?)
+}

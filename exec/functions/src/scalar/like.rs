@@ -1,0 +1,146 @@
+//! LIKE and its relatives.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, BooleanArray};
+use arrow::buffer::BooleanBuffer;
+use datafusion_expr::{Expr, Like, Operator, binary_expr};
+use memchr::memmem::Finder;
+use skep_common::{HiveType, Result};
+
+use super::logic::{boolean, connect};
+use crate::Typed;
+use crate::binding::{Call, Compiled, Text};
+use crate::registry::functions;
+
+functions! { Scalar "LIKE";
+    /// `text LIKE pattern`, where `%` is any run of characters and `_` any one. A backslash before either makes it plain.
+    "like(text, pattern)", "'honey' LIKE 'h_n%'" => "true", like;
+    /// `text ILIKE pattern`: LIKE in any letter case.
+    "ilike(text, pattern)", "'Honey' ILIKE 'hON%'" => "true", ilike;
+    /// `text LIKE ANY (pattern, ...)`.
+    "likeany(text, pattern, ...)", "'honey' LIKE ANY ('w%', 'h%')" => "true", |call| several(call, Operator::Or);
+    /// `text LIKE ALL (pattern, ...)`.
+    "likeall(text, pattern, ...)", "'honey' LIKE ALL ('h%', '%x')" => "false", |call| several(call, Operator::And);
+}
+
+fn like(mut call: Call) -> Result<Typed> {
+    call.bind_from(0, Text)?;
+    let Some(written) = call.args[1].constant_text() else {
+        return call.map((Text, Compiled::by(|pattern| Ok(LikePattern::new(pattern)))), |(text, pattern)| {
+            pattern.matches(text)
+        });
+    };
+    // Equality, a prefix and a suffix stay native: Arrow is quick at them, and the first two prune files.
+    let is_plain = |text: &str| !text.contains(['%', '_', '\\']);
+    if is_plain(written) {
+        let [text, pattern] = call.take();
+        return boolean(binary_expr(text.expr, Operator::Eq, pattern.expr));
+    }
+    if written.strip_suffix('%').or(written.strip_prefix('%')).is_some_and(is_plain) {
+        let [text, pattern] = call.take().map(|operand| Box::new(operand.expr));
+        return boolean(Expr::Like(Like::new(false, text, pattern, None, false)));
+    }
+    let pattern = LikePattern::new(written);
+    Ok(call.strict().kernel(HiveType::Boolean, move |operands, rows| {
+        let texts = operands[0].array().as_string_view();
+        let matches = BooleanBuffer::collect_bool(rows, |row| pattern.matches(texts.value(row)));
+        Ok(Arc::new(BooleanArray::new(matches, texts.nulls().cloned())))
+    }))
+}
+
+fn ilike(call: Call) -> Result<Typed> {
+    let lowered = call.args.into_iter().map(|operand| crate::call("lower", vec![operand], call.context));
+    crate::call("like", lowered.collect::<Result<_>>()?, call.context)
+}
+
+fn several(mut call: Call, operator: Operator) -> Result<Typed> {
+    let text = call.args.remove(0);
+    let matches =
+        call.args.into_iter().map(|pattern| Ok(crate::call("like", vec![text.clone(), pattern], call.context)?.expr));
+    connect(matches.collect::<Result<_>>()?, operator)
+}
+
+/// A LIKE pattern, cut at each `%`.
+pub struct LikePattern {
+    pieces: Vec<Piece>,
+}
+
+enum Piece {
+    Plain(Box<Finder<'static>>),
+    /// `None` stands for any one character.
+    Wild(Vec<Option<char>>),
+}
+
+impl LikePattern {
+    pub fn new(pattern: &str) -> Self {
+        let (mut pieces, mut piece) = (Vec::new(), Vec::new());
+        let mut characters = pattern.chars().peekable();
+        while let Some(character) = characters.next() {
+            match character {
+                '%' => pieces.push(Piece::new(std::mem::take(&mut piece))),
+                '_' => piece.push(None),
+                '\\' => piece.push(characters.next_if(|next| matches!(next, '%' | '_')).or(Some('\\'))),
+                _ => piece.push(Some(character)),
+            }
+        }
+        pieces.push(Piece::new(piece));
+        Self { pieces }
+    }
+
+    /// Each inner piece takes its earliest place, which leaves the most room for the rest: nothing is tried twice.
+    #[inline]
+    pub fn matches(&self, text: &str) -> bool {
+        match &self.pieces[..] {
+            [first, inner @ .., last] => first
+                .after_prefix(text)
+                .and_then(|rest| inner.iter().try_fold(rest, |rest, piece| piece.after_first(rest)))
+                .is_some_and(|rest| last.ends(rest)),
+            whole => whole.iter().all(|piece| piece.after_prefix(text) == Some("")),
+        }
+    }
+}
+
+impl Piece {
+    fn new(characters: Vec<Option<char>>) -> Self {
+        match characters.iter().copied().collect::<Option<String>>() {
+            Some(plain) => Self::Plain(Box::new(Finder::new(&plain).into_owned())),
+            None => Self::Wild(characters),
+        }
+    }
+
+    #[inline]
+    fn after_prefix<'a>(&self, text: &'a str) -> Option<&'a str> {
+        match self {
+            Self::Plain(finder) if finder.needle().is_empty() => Some(text),
+            Self::Plain(finder) => text.as_bytes().starts_with(finder.needle()).then(|| &text[finder.needle().len()..]),
+            Self::Wild(wanted) => {
+                let mut rest = text.chars();
+                wanted.iter().all(|wanted| accepts(*wanted, rest.next())).then(|| rest.as_str())
+            }
+        }
+    }
+
+    #[inline]
+    fn after_first<'a>(&self, text: &'a str) -> Option<&'a str> {
+        match self {
+            Self::Plain(finder) => finder.find(text.as_bytes()).map(|start| &text[start + finder.needle().len()..]),
+            Self::Wild(_) => text.char_indices().find_map(|(start, _)| self.after_prefix(&text[start..])),
+        }
+    }
+
+    #[inline]
+    fn ends(&self, text: &str) -> bool {
+        match self {
+            Self::Plain(finder) => finder.needle().is_empty() || text.as_bytes().ends_with(finder.needle()),
+            Self::Wild(wanted) => {
+                let mut rest = text.chars();
+                wanted.iter().rev().all(|wanted| accepts(*wanted, rest.next_back()))
+            }
+        }
+    }
+}
+
+fn accepts(wanted: Option<char>, found: Option<char>) -> bool {
+    found.is_some() && (wanted.is_none() || wanted == found)
+}

@@ -1,0 +1,321 @@
+//! Measuring, cutting and joining text. Positions count characters from 1.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BinaryBuilder, StringViewBuilder};
+use itertools::Itertools;
+use skep_common::{Error, HiveType, Result, SqlState};
+
+use crate::binding::{Bytes, Call, Int, Nullable, Parameter, Text};
+use crate::nested::elements;
+use crate::registry::functions;
+use crate::{Typed, cast};
+
+functions! { Scalar "Text";
+    /// The number of characters, or of bytes in a binary value.
+    "length(text)", "length('façade')" => "6", length;
+    /// The number of characters.
+    "character_length(text)" | "char_length", "char_length('façade')" => "6",
+        |call| call.map(Text, |text| text.chars().count() as i32);
+    /// The number of bytes.
+    "octet_length(text)", "octet_length('façade')" => "7", octet_length;
+    /// The values joined, or NULL if any is NULL. Also written `a || b`.
+    "concat(value, ...)" | "||", "concat('bee', 'hive', 1)" => "beehive1", concat;
+    /// The strings, and the elements of arrays of strings, joined by a separator. NULL arguments are left out.
+    "concat_ws(separator, value, ...)", "concat_ws('-', 'a', NULL, array('b', 'c'))" => "a-b-c", concat_ws;
+    /// Part of a string or binary value. A negative `start` counts from the end.
+    "substr(text, start[, length])" | "substring" | "mid", "substr('beehive', -4, 2)" => "hi", substr;
+    /// The text before the `count`th delimiter, or after it from the end if `count` is negative.
+    "substring_index(text, delimiter, count)", "substring_index('a.b.c', '.', 2)" => "a.b",
+        |call| call.write((Text, Text, Int), |(text, delimiter, count), out| push(out, substring_index(text, delimiter, count)));
+    /// The `n`th of the fields between delimiters, or the empty string. A negative `n` counts from the end.
+    "split_part(text, delimiter, n)", "split_part('a.b.c', '.', 2)" => "b",
+        |call| call.write((Text, Text, Int), |(text, delimiter, n), out| push(out, split_part(text, delimiter, n)?));
+    /// The text in upper case.
+    "upper(text)" | "ucase", "upper('Hive')" => "HIVE", |call| recase(call, str::make_ascii_uppercase, str::to_uppercase);
+    /// The text in lower case.
+    "lower(text)" | "lcase", "lower('Hive')" => "hive", |call| recase(call, str::make_ascii_lowercase, str::to_lowercase);
+    /// Each word with a capital, and the rest in lower case.
+    "initcap(text)", "initcap('the hONEY-bee')" => "The Honey-bee", |call| call.write(Text, initcap);
+    /// The text without spaces, or the given characters, at either end.
+    "trim(text[, characters])" | "btrim", "trim('  bee ')" => "bee", |call| trim(call, true, true);
+    /// The text without spaces, or the given characters, at its start.
+    "ltrim(text[, characters])", "ltrim('xxbee', 'x')" => "bee", |call| trim(call, true, false);
+    /// The text without spaces, or the given characters, at its end.
+    "rtrim(text[, characters])", "rtrim('beexx', 'x')" => "bee", |call| trim(call, false, true);
+    /// The text padded on the left, or cut, to `length` characters.
+    "lpad(text, length, padding)", "lpad('7', 3, '0')" => "007",
+        |call| call.map((Text, Int, Text), |(text, length, padding)| pad(text, length, padding, true));
+    /// The text padded on the right, or cut, to `length` characters.
+    "rpad(text, length, padding)", "rpad('7', 3, '0')" => "700",
+        |call| call.map((Text, Int, Text), |(text, length, padding)| pad(text, length, padding, false));
+    /// The text `n` times over.
+    "repeat(text, n)", "repeat('bz', 3)" => "bzbzbz", |call| call.map((Text, Int), |(text, n)| repeat(text, n));
+    /// A string of `n` spaces.
+    "space(n)", "concat('a', space(2), 'b')" => "a  b", |call| call.map(Int, |n| repeat(" ", n));
+    /// The characters in reverse order.
+    "reverse(text)", "reverse('drone')" => "enord", |call| call.map(Text, |text| text.chars().rev().collect::<String>());
+    /// The text with every `old` replaced by `new`.
+    "replace(text, old, new)", "replace('buzz', 'z', 's')" => "buss", |call| call.map((Text, Text, Text), replace);
+    /// The text with each character of `from` replaced by the one in its place in `to`, or dropped if there is none.
+    "translate(text, from, to)", "translate('hive', 'hv', 'w')" => "wie", |call| call.write((Text, Text, Text), translate);
+    /// Where `part` first occurs in the text, or 0.
+    "instr(text, part)" | "strpos", "instr('beehive', 'hi')" => "4", |call| call.map((Text, Text), |(text, part)| locate(part, text, 1));
+    /// Where `part` first occurs in the text at or after `start`, or 0.
+    "locate(part, text[, start])" | "position", "locate('e', 'beehive', 4)" => "7", |call| {
+        call.or(2, 1).map((Text, Text, Nullable(Int)), |(part, text, start)| start.map_or(0, |start| locate(part, text, start)))
+    };
+    /// Which of the comma-separated items equals the text, or 0.
+    "find_in_set(text, items)", "find_in_set('b', 'a,b,c')" => "2",
+        |call| call.map((Text, Text), |(text, items)| items.split(',').position(|item| item == text).map_or(0, |at| at as i32 + 1));
+    /// The first byte, as a signed number.
+    "ascii(text)", "ascii('A')" => "65", |call| call.map(Text, |text| text.bytes().next().map_or(0, |byte| i32::from(byte as i8)));
+    /// The character with the code `n % 256`. A negative `n` gives the empty string.
+    "chr(n)", "chr(65)" => "A", chr;
+    /// The text in single quotes, with a backslash before each one inside.
+    "quote(text)", r#"quote("bee's")"# => r"'bee\'s'", |call| call.map(Text, |text| format!("'{}'", text.replace('\'', "\\'")));
+    /// How many single-character edits turn one string into the other.
+    "levenshtein(a, b)", "levenshtein('hive', 'five')" => "1", |call| call.map((Text, Text), levenshtein);
+    /// A four-character code that is the same for English names that sound alike.
+    "soundex(text)", "soundex('Miller')" => "M460", |call| call.map(Text, soundex);
+}
+
+/// The most bytes that a function may make of one value.
+const LONGEST_RESULT: usize = 64 << 20;
+
+pub fn check_length(bytes: usize) -> Result<()> {
+    if bytes > LONGEST_RESULT {
+        let message = format!("a string of {bytes} bytes is longer than the {LONGEST_RESULT} that a function may make");
+        return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, message));
+    }
+    Ok(())
+}
+
+pub fn push(out: &mut String, text: &str) -> Option<()> {
+    out.push_str(text);
+    Some(())
+}
+
+fn length(call: Call) -> Result<Typed> {
+    if *call.ty(0) == HiveType::Binary {
+        octet_length(call)
+    } else {
+        call.map(Text, |text| text.chars().count() as i32)
+    }
+}
+
+fn octet_length(call: Call) -> Result<Typed> {
+    match call.ty(0) {
+        HiveType::Binary => call.map(Bytes, |bytes| bytes.len() as i32),
+        _ => call.map(Text, |text| text.len() as i32),
+    }
+}
+
+/// CHARs join to a CHAR, and with VARCHARs to a VARCHAR, if the lengths allow.
+fn concatenated_type(values: &[Typed]) -> HiveType {
+    let length = |value: &Typed| match value.ty {
+        HiveType::Char(length) | HiveType::Varchar(length) => Some(u64::from(length)),
+        _ => None,
+    };
+    let are_chars = values.iter().all(|value| matches!(value.ty, HiveType::Char(_)));
+    match values.iter().map(length).sum::<Option<u64>>() {
+        Some(total) if are_chars && total <= HiveType::MAX_CHAR_LENGTH.into() => HiveType::Char(total as u32),
+        Some(total) if !are_chars && total <= HiveType::MAX_VARCHAR_LENGTH.into() => HiveType::Varchar(total as u32),
+        _ => HiveType::String,
+    }
+}
+
+fn concat(mut call: Call) -> Result<Typed> {
+    if call.args.iter().all(|value| value.ty == HiveType::Binary) {
+        return Ok(call.strict().columns(HiveType::Binary, concat_binary));
+    }
+    let ty = concatenated_type(&call.args);
+    call.bind_from(0, Text)?;
+    Ok(call.strict().kernel(ty, |operands, rows| {
+        let columns = operands.iter().map(|operand| (operand, operand.array().as_string_view())).collect_vec();
+        let (mut joined, mut text) = (StringViewBuilder::with_capacity(rows), String::new());
+        for row in 0..rows {
+            text.clear();
+            let whole = columns
+                .iter()
+                .try_for_each(|(operand, column)| push(&mut text, Text::value(column, operand.position(row))?));
+            check_length(text.len())?;
+            joined.append_option(whole.map(|()| &text));
+        }
+        Ok(Arc::new(joined.finish()))
+    }))
+}
+
+fn concat_binary(columns: &[ArrayRef]) -> Result<ArrayRef> {
+    let mut joined = BinaryBuilder::new();
+    for row in 0..columns[0].len() {
+        let parts: Option<Vec<_>> = columns.iter().map(|column| Bytes::value(column.as_binary(), row)).collect();
+        joined.append_option(parts.map(|parts| parts.concat()));
+    }
+    Ok(Arc::new(joined.finish()))
+}
+
+fn concat_ws(mut call: Call) -> Result<Typed> {
+    for position in 0..call.args.len() {
+        match call.ty(position) {
+            HiveType::Array(element) if position > 0 && element.is_text() => {}
+            _ => call.coerce(position, "a string or an array of strings", HiveType::is_text, &HiveType::String)?,
+        }
+    }
+    Ok(call.kernel(HiveType::String, |operands, rows| {
+        let (mut joined, mut parts) = (StringViewBuilder::with_capacity(rows), Vec::new());
+        for row in 0..rows {
+            parts.clear();
+            for operand in &operands[1..] {
+                let (column, at) = (operand.array(), operand.position(row));
+                match column.as_list_opt() {
+                    Some(lists) => {
+                        let element = |place| Text::value(lists.values().as_string_view(), place).unwrap_or("null");
+                        parts.extend(elements(lists, at).unwrap_or_default().map(element));
+                    }
+                    None => parts.extend(Text::value(column.as_string_view(), at)),
+                }
+            }
+            let separator = Text::value(operands[0].array().as_string_view(), operands[0].position(row));
+            joined.append_option(separator.map(|separator| parts.join(separator)));
+        }
+        Ok(Arc::new(joined.finish()))
+    }))
+}
+
+fn substr(call: Call) -> Result<Typed> {
+    let call = call.or(2, i32::MAX);
+    if *call.ty(0) == HiveType::Binary {
+        return call.map((Bytes, Int, Int), |(bytes, start, length)| bytes[span(bytes.len(), start, length)].to_vec());
+    }
+    call.write((Text, Int, Int), |(text, start, length), out| {
+        if text.is_ascii() {
+            return push(out, &text[span(text.len(), start, length)]);
+        }
+        let span = span(text.chars().count(), start, length);
+        out.extend(text.chars().skip(span.start).take(span.len()));
+        Some(())
+    })
+}
+
+#[inline]
+fn span(total: usize, start: i64, length: i64) -> std::ops::Range<usize> {
+    let total = total as i64;
+    if length <= 0 || start.abs() > total {
+        return 0..0;
+    }
+    let first = if start < 0 { total + start } else { (start - 1).max(0) };
+    first as usize..(first + length).min(total) as usize
+}
+
+fn substring_index<'a>(text: &'a str, delimiter: &str, count: i64) -> &'a str {
+    match count {
+        _ if count == 0 || delimiter.is_empty() => "",
+        1.. => text.match_indices(delimiter).nth(count as usize - 1).map_or(text, |(at, _)| &text[..at]),
+        _ => text
+            .rmatch_indices(delimiter)
+            .nth(-count as usize - 1)
+            .map_or(text, |(at, _)| &text[at + delimiter.len()..]),
+    }
+}
+
+fn split_part<'a>(text: &'a str, delimiter: &str, n: i64) -> Option<&'a str> {
+    let skipped = (n.unsigned_abs() as usize).checked_sub(1)?;
+    let part = match n {
+        _ if delimiter.is_empty() => (skipped == 0).then_some(text),
+        1.. => text.split(delimiter).nth(skipped),
+        _ => text.rsplit(delimiter).nth(skipped),
+    };
+    Some(part.unwrap_or_default())
+}
+
+fn recase(call: Call, ascii: fn(&mut str), unicode: fn(&str) -> String) -> Result<Typed> {
+    let ty = if call.ty(0).is_text() { call.ty(0).clone() } else { HiveType::String };
+    call.returning(ty).write(Text, move |text, out| match text.is_ascii() {
+        true => push(out, text).map(|()| ascii(out)),
+        false => push(out, &unicode(text)),
+    })
+}
+
+fn initcap(text: &str, out: &mut String) -> Option<()> {
+    for word in text.split_inclusive(char::is_whitespace) {
+        let mut letters = word.chars();
+        out.extend(letters.next().into_iter().flat_map(char::to_uppercase));
+        out.extend(letters.flat_map(char::to_lowercase));
+    }
+    Some(())
+}
+
+fn trim(call: Call, at_start: bool, at_end: bool) -> Result<Typed> {
+    call.or(1, " ").write((Text, Text), move |(text, characters), out| {
+        let is_trimmed = |character| characters.chars().contains(&character);
+        let text = if at_start { text.trim_start_matches(is_trimmed) } else { text };
+        push(out, if at_end { text.trim_end_matches(is_trimmed) } else { text })
+    })
+}
+
+fn pad(text: &str, length: i64, padding: &str, on_left: bool) -> Result<Option<String>> {
+    let Some(length) = usize::try_from(length).ok().filter(|_| !padding.is_empty()) else { return Ok(None) };
+    check_length(length)?;
+    let fill = padding.chars().cycle().take(length.saturating_sub(text.chars().count()));
+    let kept = text.chars().take(length);
+    Ok(Some(if on_left { fill.chain(kept).collect() } else { kept.chain(fill).collect() }))
+}
+
+fn repeat(text: &str, times: i64) -> Result<String> {
+    let times = times.max(0) as usize;
+    check_length(text.len().saturating_mul(times))?;
+    Ok(text.repeat(times))
+}
+
+fn replace((text, old, new): (&str, &str, &str)) -> Result<String> {
+    if new.len() > old.len() && (text.len() + 1).saturating_mul(new.len()) > LONGEST_RESULT {
+        check_length(text.len() + text.matches(old).count() * (new.len() - old.len()))?;
+    }
+    Ok(text.replace(old, new))
+}
+
+fn translate((text, from, to): (&str, &str, &str), out: &mut String) -> Option<()> {
+    out.extend(text.chars().filter_map(|character| match from.chars().position(|listed| listed == character) {
+        Some(place) => to.chars().nth(place),
+        None => Some(character),
+    }));
+    Some(())
+}
+
+fn locate(part: &str, text: &str, start: i64) -> i32 {
+    let found = || {
+        let skipped = usize::try_from(start - 1).ok()?;
+        let rest = &text[text.char_indices().map(|(at, _)| at).chain([text.len()]).nth(skipped)?..];
+        Some(skipped + rest[..rest.find(part)?].chars().count() + 1)
+    };
+    found().unwrap_or(0) as i32
+}
+
+fn chr(mut call: Call) -> Result<Typed> {
+    if call.ty(0).is_numeric() {
+        call.args[0] = cast(call.args[0].clone(), &HiveType::BigInt, call.context)?;
+    }
+    call.map(crate::binding::BigInt, |code| if code < 0 { String::new() } else { char::from(code as u8).into() })
+}
+
+fn levenshtein((left, right): (&str, &str)) -> Result<i32> {
+    // The work is the product of the lengths, and cannot be interrupted.
+    if left.len().saturating_mul(right.len()) > 1 << 28 {
+        return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "the strings are too long for levenshtein")
+            .with_detail("The product of their lengths may be at most 268,435,456."));
+    }
+    Ok(strsim::levenshtein(left, right) as i32)
+}
+
+/// NULL for letters outside English.
+fn soundex(text: &str) -> Option<String> {
+    const CODES: &[u8; 26] = b"01230120022455012623010202";
+    let letters = text.chars().filter(|character| character.is_alphabetic());
+    let letters: Vec<u8> =
+        letters.map(|letter| letter.is_ascii().then_some(letter.to_ascii_uppercase() as u8)).collect::<Option<_>>()?;
+    let Some((first, rest)) = letters.split_first() else { return Some(String::new()) };
+    let sounded = [first].into_iter().chain(rest.iter().filter(|letter| !b"HW".contains(letter)));
+    let digits = sounded.map(|letter| CODES[usize::from(letter - b'A')]).dedup().skip(1).filter(|digit| *digit != b'0');
+    Some([*first].into_iter().chain(digits).chain(*b"000").take(4).map(char::from).collect())
+}

@@ -1,0 +1,7 @@
+//! Single values: their calendar and decimal arithmetic, and their text.
+
+pub mod calendar;
+pub mod decimal;
+pub mod parse;
+pub mod render;
+pub mod zone;

@@ -1,0 +1,127 @@
+//! Time zones, under the names that Java and PostgreSQL give them.
+
+use std::fmt;
+
+use chrono::{FixedOffset, NaiveDateTime, Offset, TimeDelta, TimeZone as _};
+use chrono_tz::{TZ_VARIANTS, Tz};
+use skep_common::{Error, Result, SqlState, nearest_name_hint};
+
+use super::calendar::{self, SECOND};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeZone {
+    Region(Tz),
+    Fixed(FixedOffset),
+}
+
+/// The three-letter names that Java knows and the zone database does not.
+const JAVA_ABBREVIATIONS: [(&str, Tz); 12] = [
+    ("PST", Tz::America__Los_Angeles),
+    ("CST", Tz::America__Chicago),
+    ("AST", Tz::America__Anchorage),
+    ("IST", Tz::Asia__Kolkata),
+    ("JST", Tz::Asia__Tokyo),
+    ("CTT", Tz::Asia__Shanghai),
+    ("BST", Tz::Asia__Dhaka),
+    ("ECT", Tz::Europe__Paris),
+    ("AET", Tz::Australia__Sydney),
+    ("NST", Tz::Pacific__Auckland),
+    ("BET", Tz::America__Sao_Paulo),
+    ("EAT", Tz::Africa__Addis_Ababa),
+];
+
+impl TimeZone {
+    pub const UTC: Self = Self::Region(Tz::UTC);
+
+    /// Reads a region such as `US/Pacific`, or an offset east of Greenwich such as `+05:30` or `GMT-8`.
+    pub fn parse(name: &str) -> Option<Self> {
+        let name = name.trim();
+        if name.eq_ignore_ascii_case("z") {
+            return Some(Self::UTC);
+        }
+        let offset = ["GMT", "UTC", "UT"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+        if offset.starts_with(['+', '-']) {
+            return parse_offset(offset).map(Self::Fixed);
+        }
+        let abbreviated = || JAVA_ABBREVIATIONS.iter().find(|(short, _)| *short == name).map(|(_, zone)| *zone);
+        let in_any_case = || TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(name)).copied();
+        name.parse().ok().or_else(abbreviated).or_else(in_any_case).map(Self::Region)
+    }
+
+    /// Like [`Self::parse`], but an unknown name is an error.
+    pub fn require(name: &str) -> Result<Self> {
+        Self::parse(name).ok_or_else(|| {
+            Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("time zone \"{name}\" is not known"))
+                .with_optional_hint(nearest_name_hint(name, Self::regions()))
+        })
+    }
+
+    /// Every region's name.
+    pub fn regions() -> impl Iterator<Item = &'static str> {
+        TZ_VARIANTS.iter().map(|zone| zone.name())
+    }
+
+    /// Seconds east of Greenwich at an instant.
+    pub fn offset_at(self, instant: i128) -> i32 {
+        self.offset_at_utc(calendar::datetime(instant))
+    }
+
+    /// The zone's short name at an instant, such as `PDT`.
+    pub fn abbreviation_at(self, instant: i128) -> String {
+        match self {
+            Self::Region(zone) => zone.offset_from_utc_datetime(&calendar::datetime(instant)).to_string(),
+            Self::Fixed(_) => self.to_string(),
+        }
+    }
+
+    pub fn wall_clock(self, instant: i128) -> i128 {
+        instant + i128::from(self.offset_at(instant)) * SECOND
+    }
+
+    /// The instant of a wall-clock time. As in Java, a skipped or repeated time takes the offset before the change.
+    pub fn instant(self, wall_clock: i128) -> i128 {
+        let local = calendar::datetime(wall_clock);
+        let offset = match self {
+            Self::Region(zone) => match zone.offset_from_local_datetime(&local).earliest() {
+                Some(offset) => offset.fix().local_minus_utc(),
+                None => self.offset_at_utc(local - TimeDelta::days(1)),
+            },
+            Self::Fixed(offset) => offset.local_minus_utc(),
+        };
+        wall_clock - i128::from(offset) * SECOND
+    }
+
+    fn offset_at_utc(self, utc: NaiveDateTime) -> i32 {
+        match self {
+            Self::Region(zone) => zone.offset_from_utc_datetime(&utc).fix().local_minus_utc(),
+            Self::Fixed(offset) => offset.local_minus_utc(),
+        }
+    }
+}
+
+/// Reads a sign and then `H`, `HH`, `HHMM`, `H:MM` or `HH:MM:SS`.
+fn parse_offset(text: &str) -> Option<FixedOffset> {
+    let (sign, digits) = text.split_at(1);
+    if !digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b':') {
+        return None;
+    }
+    let fields: Vec<&str> = match digits.len() {
+        3 | 4 if !digits.contains(':') => <[&str; 2]>::from(digits.split_at(digits.len() - 2)).into(),
+        _ => digits.split(':').collect(),
+    };
+    let mut seconds = 0;
+    for (position, field) in fields.iter().enumerate() {
+        let (unit, limit) = *[(3600, 18), (60, 59), (1, 59)].get(position)?;
+        seconds += unit * field.parse::<i32>().ok().filter(|value| *value <= limit)?;
+    }
+    FixedOffset::east_opt(if sign == "-" { -seconds } else { seconds })
+}
+
+impl fmt::Display for TimeZone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Region(zone) => f.write_str(zone.name()),
+            Self::Fixed(offset) => write!(f, "GMT{offset}"),
+        }
+    }
+}
