@@ -58,6 +58,8 @@ settings! {
         "hive.tez.dynamic.partition.pruning" => run_time_partition_pruning: bool = true;
         /// Read only the buckets that can hold the keys that a filter names.
         "hive.tez.bucket.pruning" => bucket_pruning: bool = true;
+        /// Sort the buckets of a table without SORTED BY on the bucket columns anyway.
+        "hive.optimize.clustered.sort" => sort_unsorted_buckets: bool = true;
         /// Aggregate in a hash table before the shuffle.
         "hive.map.aggr" => map_side_aggregation: bool = true;
         /// Map-side aggregation gives up when it keeps more than this share of its rows. 1 means never.

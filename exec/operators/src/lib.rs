@@ -1,1 +1,34 @@
 //! The joins, shuffles, spool and other operators that DataFusion lacks.
+//!
+//! An [`Operator`] turns the partitions of its inputs into partitions of its own. A [`Step`] joins one to its inputs,
+//! measures it, and makes it a DataFusion `ExecutionPlan`. Nothing here knows of tables, SQL or settings.
+
+pub mod aggregate;
+mod buffer;
+mod exchange;
+mod expand;
+pub mod join;
+mod keys;
+mod lanes;
+mod memory;
+mod metrics;
+mod rows;
+mod runs;
+mod shuffle;
+mod spill;
+mod spool;
+mod step;
+mod stock;
+mod task;
+pub mod window;
+
+pub use expand::{Expand, Generate};
+pub use lanes::{Fold, Gather};
+pub use memory::Resources;
+pub use metrics::Metrics;
+pub use rows::{Constant, Filter, Limit, Project, Union};
+pub use shuffle::{Routing, Shuffle};
+pub use spool::{Spool, SpoolReader};
+pub use step::{Operator, Step};
+pub use stock::Stock;
+pub use task::{Batches, Expression, Partitions, Task};

@@ -1,0 +1,112 @@
+//! Feeds batches to the aggregate functions.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
+use arrow::compute::{filter, prep_null_mask_filter};
+use datafusion_common::Result;
+use datafusion_expr::{EmitTo, GroupsAccumulator};
+use datafusion_physical_expr::GroupsAccumulatorAdapter;
+use datafusion_physical_expr::aggregate::AggregateFunctionExpr;
+use futures::TryStreamExt;
+use itertools::Itertools;
+
+use super::{Aggregate, Call, Gives, Reads};
+use crate::memory::require;
+use crate::task::{Output, evaluate, evaluate_all};
+use crate::{Batches, Task};
+
+pub(crate) fn groups_accumulator(function: &Arc<AggregateFunctionExpr>) -> Result<Box<dyn GroupsAccumulator>> {
+    if function.groups_accumulator_supported() {
+        return function.create_groups_accumulator();
+    }
+    let function = Arc::clone(function);
+    Ok(Box::new(GroupsAccumulatorAdapter::new(move || function.create_accumulator())))
+}
+
+/// What one call reads of one batch.
+enum Input<'a> {
+    Rows(Vec<ArrayRef>, Option<BooleanArray>),
+    States(&'a [ArrayRef]),
+}
+
+impl Call {
+    fn input<'a>(&self, batch: &'a RecordBatch) -> Result<Input<'a>> {
+        match &self.reads {
+            Reads::States(columns) => Ok(Input::States(&batch.columns()[columns.clone()])),
+            Reads::Rows { filter } => {
+                let passes = filter.as_ref().map(|filter| evaluate(filter, batch)).transpose()?;
+                let passes = passes.map(|passes| match passes.as_boolean() {
+                    passes if passes.nulls().is_some() => prep_null_mask_filter(passes),
+                    passes => passes.clone(),
+                });
+                Ok(Input::Rows(evaluate_all(&self.function.expressions(), batch)?, passes))
+            }
+        }
+    }
+}
+
+/// Every call's state for every group.
+pub(super) struct Accumulators<'a> {
+    calls: &'a [Call],
+    states: Vec<Box<dyn GroupsAccumulator>>,
+}
+
+impl<'a> Accumulators<'a> {
+    pub fn new(calls: &'a [Call]) -> Result<Self> {
+        Ok(Self { calls, states: calls.iter().map(|call| groups_accumulator(&call.function)).try_collect()? })
+    }
+
+    /// `groups` has each row's group, and `count` is the number of groups so far.
+    pub fn update(&mut self, batch: &RecordBatch, groups: &[usize], count: usize) -> Result<()> {
+        self.calls.iter().zip(&mut self.states).try_for_each(|(call, state)| match call.input(batch)? {
+            Input::Rows(arguments, passes) => state.update_batch(&arguments, groups, passes.as_ref(), count),
+            Input::States(states) => state.merge_batch(states, groups, count),
+        })
+    }
+
+    pub fn emit(&mut self, groups: EmitTo, gives: Gives) -> Result<Vec<ArrayRef>> {
+        match gives {
+            Gives::States => self.states.iter_mut().map(|state| state.state(groups)).flatten_ok().collect(),
+            Gives::Values => self.states.iter_mut().map(|state| state.evaluate(groups)).collect(),
+        }
+    }
+
+    /// The states as if each row were a group of its own.
+    pub fn states_of_rows(&mut self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+        let states = self.calls.iter().zip(&self.states).map(|(call, state)| match call.input(batch)? {
+            Input::Rows(arguments, passes) => state.convert_to_state(&arguments, passes.as_ref()),
+            Input::States(states) => Ok(states.to_vec()),
+        });
+        states.flatten_ok().collect()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.states.iter().map(|state| state.size()).sum()
+    }
+}
+
+/// Aggregates with no keys, which gives one row even of no rows.
+pub(super) async fn total(aggregate: &Aggregate, mut input: Batches, task: &Task, output: &mut Output) -> Result<()> {
+    let mut states: Vec<_> = aggregate.calls.iter().map(|call| call.function.create_accumulator()).try_collect()?;
+    let reservation = task.reservation();
+    while let Some(batch) = input.try_next().await? {
+        for (call, state) in aggregate.calls.iter().zip(&mut states) {
+            match call.input(&batch)? {
+                Input::Rows(arguments, None) => state.update_batch(&arguments)?,
+                Input::Rows(arguments, Some(passes)) => {
+                    let passing: Vec<_> = arguments.iter().map(|argument| filter(argument, &passes)).try_collect()?;
+                    state.update_batch(&passing)?;
+                }
+                Input::States(partial) => state.merge_batch(partial)?,
+            }
+        }
+        require(&reservation, states.iter().map(|state| state.size()).sum())?;
+    }
+    let values: Vec<_> = match aggregate.gives {
+        Gives::States => states.iter_mut().map(|state| state.state()).flatten_ok().try_collect()?,
+        Gives::Values => states.iter_mut().map(|state| state.evaluate()).try_collect()?,
+    };
+    output.emit(task.batch(values.iter().map(|value| value.to_array()).try_collect()?, 1)?).await;
+    Ok(())
+}

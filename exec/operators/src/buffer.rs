@@ -1,0 +1,142 @@
+//! Holds batches in memory, and accounts for them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use datafusion_common::{Result, exec_datafusion_err};
+use datafusion_common_runtime::SpawnedTask;
+use datafusion_execution::memory_pool::MemoryReservation;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use crate::lanes::lanes;
+use crate::memory::LEAST_ALLOWANCE;
+use crate::task::batch_of;
+use crate::{Batches, Partitions, Task};
+
+/// What a hash table adds for each row.
+const INDEX_BYTES_PER_ROW: usize = 24;
+
+/// Lets go of text that a filter left behind: a few short views can pin whole pages of a file.
+pub(crate) fn compact_column(column: &ArrayRef) -> ArrayRef {
+    match column.as_string_view_opt() {
+        Some(text) if pinned_bytes(column) > 2 * text.total_buffer_bytes_used() => Arc::new(text.gc()),
+        _ => Arc::clone(column),
+    }
+}
+
+pub(crate) fn compact(batch: &RecordBatch) -> Result<RecordBatch> {
+    batch_of(batch.schema_ref(), batch.columns().iter().map(compact_column).collect(), batch.num_rows())
+}
+
+fn pinned_bytes(column: &ArrayRef) -> usize {
+    column.as_string_view_opt().map_or(0, |text| text.data_buffers().iter().map(|buffer| buffer.len()).sum())
+}
+
+/// The size of a column's own rows. Arrow's count includes all of the buffers that a slice points into.
+pub(crate) fn column_bytes(column: &ArrayRef) -> usize {
+    if let Some(width) = column.data_type().primitive_width() {
+        width * column.len()
+    } else if let Some(text) = column.as_string_view_opt() {
+        size_of::<u128>() * text.len() + text.total_buffer_bytes_used()
+    } else {
+        column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_buffer_memory_size())
+    }
+}
+
+pub(crate) fn batch_bytes(batch: &RecordBatch) -> usize {
+    batch.columns().iter().map(column_bytes).sum()
+}
+
+/// Where buffering stops.
+#[derive(Clone, Copy)]
+pub(crate) struct BufferLimit {
+    /// The size of the rows alone, which is what users' thresholds mean.
+    pub bytes: usize,
+    pub rows: usize,
+    /// The size of the rows with a hash table over them.
+    pub memory: usize,
+}
+
+impl BufferLimit {
+    pub fn memory(memory: usize) -> Self {
+        // Row numbers are 32 bits wide.
+        Self { bytes: usize::MAX, rows: i32::MAX as usize, memory }
+    }
+}
+
+/// The start of one stream, or all of it.
+pub(crate) struct Buffer {
+    pub batches: Vec<RecordBatch>,
+    pub reservation: MemoryReservation,
+    /// What is still to be read, unless the stream has ended.
+    pub rest: Option<Batches>,
+}
+
+#[derive(Default)]
+struct Tally {
+    bytes: AtomicUsize,
+    rows: AtomicUsize,
+}
+
+impl Buffer {
+    pub async fn fill(input: Batches, limit: BufferLimit, task: &Task) -> Result<Self> {
+        Self::fill_sharing(input, limit, Arc::default(), task.reservation()).await
+    }
+
+    /// Buffers all partitions, on all threads, under one limit.
+    pub async fn fill_all(input: Partitions, limit: BufferLimit, task: &Task) -> Result<Vec<Self>> {
+        let tally = Arc::<Tally>::default();
+        let fill = |lane| task.spawn(Self::fill_sharing(lane, limit, Arc::clone(&tally), task.reservation()));
+        let running: Vec<_> = lanes(input, task.threads()).into_iter().map(fill).collect();
+        futures::future::try_join_all(running.into_iter().map(SpawnedTask::join_unwind))
+            .await
+            .map_err(|stopped| exec_datafusion_err!("{stopped}"))?
+            .into_iter()
+            .collect()
+    }
+
+    async fn fill_sharing(
+        mut input: Batches,
+        limit: BufferLimit,
+        tally: Arc<Tally>,
+        reservation: MemoryReservation,
+    ) -> Result<Self> {
+        let mut batches = Vec::new();
+        while let Some(batch) = input.try_next().await? {
+            if batch.num_rows() == 0 {
+                continue;
+            }
+            let (bytes, rows) = (batch_bytes(&batch), batch.num_rows());
+            batches.push(compact(&batch)?);
+            let (all_bytes, all_rows) =
+                (tally.bytes.fetch_add(bytes, Relaxed) + bytes, tally.rows.fetch_add(rows, Relaxed) + rows);
+            let memory = table_bytes(all_bytes, all_rows);
+            let granted = reservation.try_grow(table_bytes(bytes, rows)).is_ok() || memory <= LEAST_ALLOWANCE;
+            if !granted || all_bytes > limit.bytes || all_rows > limit.rows || memory > limit.memory {
+                return Ok(Self { batches, reservation, rest: Some(input) });
+            }
+        }
+        Ok(Self { batches, reservation, rest: None })
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.rest.is_none()
+    }
+
+    /// The stream again, from its start.
+    pub fn replay(self) -> Batches {
+        let Self { batches, reservation, rest } = self;
+        let share = reservation.size() / batches.len().max(1);
+        let buffered = stream::iter(batches).map(move |batch| {
+            reservation.shrink(share);
+            Ok(batch)
+        });
+        buffered.chain(stream::iter(rest).flatten()).boxed()
+    }
+}
+
+/// Making one batch of many briefly holds a column twice.
+fn table_bytes(bytes: usize, rows: usize) -> usize {
+    bytes + bytes / 2 + rows * INDEX_BYTES_PER_ROW
+}

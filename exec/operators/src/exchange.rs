@@ -1,0 +1,168 @@
+//! Moves batches between threads: the one mechanism under shuffles, gathers and spools.
+//!
+//! Writers pause only while *no* reader is waiting for rows, so readers may run in any order without deadlock.
+//! What a slow or late reader has yet to take queues in memory, and then on disk.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
+
+use arrow::array::RecordBatch;
+use datafusion_common::{DataFusionError, Result, internal_err};
+use datafusion_common_runtime::SpawnedTask;
+use datafusion_execution::memory_pool::MemoryReservation;
+use futures::{FutureExt, TryStreamExt};
+use tokio::sync::Notify;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::buffer::{batch_bytes, compact};
+use crate::lanes::lanes;
+use crate::spill::{SpillWriter, Spilled};
+use crate::task::{emit_all, produce};
+use crate::{Batches, Partitions, Task};
+
+/// A reader with fewer batches than this in its queue is about to wait.
+const SHORT_QUEUE: usize = 8;
+
+/// Queues get a smaller share of memory than hash tables, because they spill more cheaply.
+const QUEUE_SHARERS: usize = 4;
+
+/// Decides which outputs get which rows of a batch.
+pub(crate) trait Route:
+    FnMut(RecordBatch) -> Result<Vec<(usize, RecordBatch)>> + Clone + Send + 'static
+{
+}
+impl<F: FnMut(RecordBatch) -> Result<Vec<(usize, RecordBatch)>> + Clone + Send + 'static> Route for F {}
+
+enum Message {
+    Rows(RecordBatch, usize),
+    Spilled(Spilled),
+    Failed(Arc<DataFusionError>),
+}
+
+struct Queues {
+    lengths: Vec<AtomicUsize>,
+    reservation: MemoryReservation,
+    /// Signalled when a queue runs low.
+    drained: Notify,
+}
+
+type Writers = LazyLock<Vec<SpawnedTask<()>>, Box<dyn FnOnce() -> Vec<SpawnedTask<()>> + Send>>;
+
+pub(crate) fn exchange(input: Partitions, outputs: usize, route: impl Route, task: &Task) -> Partitions {
+    let lengths = (0..outputs).map(|_| AtomicUsize::new(0)).collect();
+    let queues = Arc::new(Queues { lengths, reservation: task.reservation(), drained: Notify::new() });
+    let (senders, receivers): (Vec<_>, Vec<_>) = (0..outputs).map(|_| unbounded_channel()).unzip();
+    let start = {
+        let (queues, task) = (Arc::clone(&queues), task.clone());
+        move || {
+            let writer = Writer { queues, senders, allowance: task.allowance(QUEUE_SHARERS), task: task.clone() };
+            let spawn = |lane| task.spawn(writer.clone().run(lane, route.clone()));
+            lanes(input, task.threads()).into_iter().map(spawn).collect()
+        }
+    };
+    let writers: Arc<Writers> = Arc::new(LazyLock::new(Box::new(start)));
+    let reader =
+        |(index, messages)| Reader { index, messages, queues: Arc::clone(&queues), writers: Arc::clone(&writers) };
+    receivers.into_iter().enumerate().map(reader).map(Reader::into_batches).collect()
+}
+
+#[derive(Clone)]
+struct Writer {
+    queues: Arc<Queues>,
+    senders: Vec<UnboundedSender<Message>>,
+    allowance: usize,
+    task: Task,
+}
+
+impl Writer {
+    async fn run(self, input: Batches, route: impl Route) {
+        // A panic would otherwise close the channels, which readers take for the end of the rows.
+        let outcome = AssertUnwindSafe(self.write(input, route)).catch_unwind().await;
+        if let Err(error) = outcome.unwrap_or_else(|_| internal_err!("a panic below {}", self.task.name)) {
+            let error = Arc::new(error);
+            (0..self.senders.len()).for_each(|output| self.send(output, Message::Failed(Arc::clone(&error))));
+        }
+    }
+
+    async fn write(&self, mut input: Batches, mut route: impl Route) -> Result<()> {
+        let mut overflow: Vec<_> = self.senders.iter().map(|_| SpillWriter::new(&self.task)).collect();
+        while let Some(batch) = input.try_next().await? {
+            for (output, rows) in route(batch)? {
+                if rows.num_rows() > 0 && !self.senders[output].is_closed() && !self.enqueue(output, &rows)? {
+                    overflow[output].write(&rows)?;
+                }
+            }
+            self.wait_for_demand().await;
+        }
+        for (output, file) in overflow.into_iter().enumerate() {
+            self.send(output, Message::Spilled(file.finish()?));
+        }
+        Ok(())
+    }
+
+    /// Queues rows in memory, unless there is no room.
+    fn enqueue(&self, output: usize, rows: &RecordBatch) -> Result<bool> {
+        let (reservation, bytes) = (&self.queues.reservation, batch_bytes(rows));
+        let rows = if self.is_hungry(output) {
+            reservation.grow(bytes);
+            rows.clone()
+        } else if reservation.size() + bytes <= self.allowance && reservation.try_grow(bytes).is_ok() {
+            compact(rows)?
+        } else {
+            return Ok(false);
+        };
+        self.queues.lengths[output].fetch_add(1, SeqCst);
+        self.send(output, Message::Rows(rows, bytes));
+        Ok(true)
+    }
+
+    fn send(&self, output: usize, message: Message) {
+        // A reader that has gone needs no more.
+        drop(self.senders[output].send(message));
+    }
+
+    fn is_hungry(&self, output: usize) -> bool {
+        self.queues.lengths[output].load(SeqCst) < SHORT_QUEUE && !self.senders[output].is_closed()
+    }
+
+    async fn wait_for_demand(&self) {
+        loop {
+            let drained = self.queues.drained.notified();
+            if (0..self.senders.len()).any(|output| self.is_hungry(output)) {
+                return;
+            }
+            drained.await;
+        }
+    }
+}
+
+/// The writers stop when the last reader is dropped.
+struct Reader {
+    index: usize,
+    messages: UnboundedReceiver<Message>,
+    queues: Arc<Queues>,
+    writers: Arc<Writers>,
+}
+
+impl Reader {
+    fn into_batches(mut self) -> Batches {
+        produce(async move |mut output| {
+            LazyLock::force(&self.writers);
+            while let Some(message) = self.messages.recv().await {
+                match message {
+                    Message::Rows(rows, bytes) => {
+                        self.queues.reservation.shrink(bytes);
+                        if self.queues.lengths[self.index].fetch_sub(1, SeqCst) <= SHORT_QUEUE / 2 {
+                            self.queues.drained.notify_waiters();
+                        }
+                        output.emit(rows).await;
+                    }
+                    Message::Spilled(file) => emit_all(file.read(), &mut output).await?,
+                    Message::Failed(error) => return Err(DataFusionError::Shared(error)),
+                }
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! Run-time filters: tells a scan on the streamed side which keys the held side turned out to have.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use arrow::array::{Array, BooleanArray, RecordBatch};
+use arrow::datatypes::{DataType, Schema};
+use datafusion_common::Result;
+use datafusion_expr::{ColumnarValue, Operator};
+use datafusion_functions_aggregate_common::min_max::{max_batch, min_batch};
+use datafusion_physical_expr::PhysicalExpr;
+use datafusion_physical_expr::expressions::{BinaryExpr, DynamicFilterPhysicalExpr, lit};
+
+use super::table::{JoinTable, KeyIndex};
+use crate::Expression;
+use crate::task::evaluate;
+
+/// Two filters for the scan to apply. Both pass every row until the join has its hash table.
+#[derive(Clone, Debug)]
+pub struct KeyFilter {
+    /// The position of the join key, which must not be null-safe.
+    key: usize,
+    /// The scan's column that the key comes from.
+    column: Expression,
+    /// The bounds of the keys, by which files and row groups can be skipped.
+    range: Arc<DynamicFilterPhysicalExpr>,
+    /// The keys themselves.
+    members: Arc<DynamicFilterPhysicalExpr>,
+}
+
+impl KeyFilter {
+    pub fn new(key: usize, column: Expression) -> Self {
+        let pending = || Arc::new(DynamicFilterPhysicalExpr::new(vec![Arc::clone(&column)], lit(true)));
+        Self { key, range: pending(), members: pending(), column }
+    }
+
+    pub fn predicates(&self) -> [Expression; 2] {
+        [Arc::clone(&self.range) as _, Arc::clone(&self.members) as _]
+    }
+
+    pub(super) fn publish(&self, table: &JoinTable) -> Result<()> {
+        let keys = &table.keys[self.key];
+        let compare = |operator, bound| Arc::new(BinaryExpr::new(Arc::clone(&self.column), operator, lit(bound)));
+        if keys.data_type().is_integer() || keys.data_type() == &DataType::Date32 {
+            let (least, greatest) =
+                (compare(Operator::GtEq, min_batch(keys)?), compare(Operator::LtEq, max_batch(keys)?));
+            self.range.update(Arc::new(BinaryExpr::new(least, Operator::And, greatest)))?;
+        }
+        let index = match &table.index {
+            Some(index) if table.keys.len() == 1 => Arc::clone(index),
+            _ => Arc::new(KeyIndex::build(std::slice::from_ref(keys), false)?.0),
+        };
+        self.members.update(Arc::new(IsKey { column: Arc::clone(&self.column), index }))
+    }
+}
+
+struct IsKey {
+    column: Expression,
+    index: Arc<KeyIndex>,
+}
+
+impl PhysicalExpr for IsKey {
+    fn data_type(&self, _: &Schema) -> Result<DataType> {
+        Ok(DataType::Boolean)
+    }
+
+    fn nullable(&self, _: &Schema) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn evaluate(&self, batch: &RecordBatch) -> Result<ColumnarValue> {
+        let values = evaluate(&self.column, batch)?;
+        Ok(ColumnarValue::Array(Arc::new(BooleanArray::new(self.index.contains(&values)?, values.logical_nulls()))))
+    }
+
+    fn children(&self) -> Vec<&Expression> {
+        vec![&self.column]
+    }
+
+    fn with_new_children(self: Arc<Self>, mut children: Vec<Expression>) -> Result<Expression> {
+        Ok(Arc::new(Self { column: children.remove(0), index: Arc::clone(&self.index) }))
+    }
+
+    fn fmt_sql(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Display for IsKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} IN (the join's keys)", self.column)
+    }
+}
+
+impl fmt::Debug for IsKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl PartialEq for IsKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.column.eq(&other.column) && Arc::ptr_eq(&self.index, &other.index)
+    }
+}
+
+impl Eq for IsKey {}
+
+impl Hash for IsKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.column.hash(state);
+    }
+}

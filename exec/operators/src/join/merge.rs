@@ -1,0 +1,189 @@
+//! Joins two inputs that are sorted on the keys by walking them together, a batch at a time.
+//!
+//! It holds one batch of the held side, or one key's rows if they are more. The output keeps the streamed side's
+//! order, unless it has lone held rows; those of a semi or anti join keep the held side's.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::buffer::ScalarBuffer;
+use arrow::compute::SortOptions;
+use arrow::row::{RowConverter, Rows, SortField};
+use datafusion_common::{Result, internal_err};
+use futures::TryStreamExt;
+
+use super::matcher::{Candidates, Matcher};
+use super::{JoinSpec, Lone};
+use crate::keys::{MISSING, as_integers};
+use crate::runs::{partition_point, whole_runs};
+use crate::task::{Output, evaluate_all, produce};
+use crate::{Batches, Operator, Partitions, Task};
+
+/// Partition i of each side must hold the same keys, in the same order.
+#[derive(Debug)]
+pub struct MergeJoin {
+    pub spec: Arc<JoinSpec>,
+    /// The order of each key.
+    pub order: Vec<SortOptions>,
+}
+
+impl Operator for MergeJoin {
+    fn open(self: Arc<Self>, mut inputs: Vec<Partitions>, task: Task) -> Result<Partitions> {
+        let merge = |(streamed, held)| {
+            let (join, task) = (Arc::clone(&self), task.clone());
+            produce(async move |mut output| join.merge(streamed, held, &task, &mut output).await)
+        };
+        Ok(inputs.remove(0).into_iter().zip(inputs.remove(0)).map(merge).collect())
+    }
+}
+
+/// One batch's keys, in a form that ascends whatever the order of the columns.
+enum SortedKeys {
+    /// The NULLs come first, as the least integer.
+    Integers {
+        values: ScalarBuffer<i64>,
+        nulls: usize,
+    },
+    Encoded(Rows),
+}
+
+/// A streamed batch, and how much of it has been matched.
+struct Pending {
+    batch: RecordBatch,
+    columns: Vec<ArrayRef>,
+    keys: SortedKeys,
+    done: usize,
+}
+
+impl MergeJoin {
+    async fn merge(&self, mut streamed: Batches, held: Batches, task: &Task, output: &mut Output) -> Result<()> {
+        let spec = &self.spec;
+        let encoder = self.encoder()?;
+        let mut held = whole_runs(held, spec.held.keys.clone(), task);
+        let mut pending = self.next_pending(&mut streamed, &encoder).await?;
+        while (pending.is_some() || spec.held.lone == Lone::Unmatched)
+            && let Some(held_batch) = held.try_next().await?
+        {
+            let held_keys = self.sorted_keys(&evaluate_all(&spec.held.keys, &held_batch)?, &encoder)?;
+            let matcher = Matcher::new(Arc::clone(spec), held_batch, task.clone());
+            while let Some(current) = &mut pending {
+                let (covered, mut candidates) = walk(&current.keys, current.done, &held_keys)?;
+                if !covered.is_empty() {
+                    if let Some(valid) = spec.matchable(&current.columns) {
+                        let unmatchable = !&valid.inner().slice(covered.start, covered.len());
+                        unmatchable.set_indices().for_each(|row| candidates.forget(row));
+                    }
+                    matcher.emit(&current.batch.slice(covered.start, covered.len()), candidates, output).await?;
+                }
+                current.done = covered.end;
+                if current.done < current.batch.num_rows() {
+                    break;
+                }
+                pending = self.next_pending(&mut streamed, &encoder).await?;
+            }
+            matcher.finish(output).await?;
+        }
+        let nothing =
+            Matcher::new(Arc::clone(spec), RecordBatch::new_empty(Arc::clone(&spec.held.schema)), task.clone());
+        while let Some(Pending { batch, done, .. }) = pending.filter(|_| spec.streamed.lone == Lone::Unmatched) {
+            let rest = batch.slice(done, batch.num_rows() - done);
+            nothing.emit(&rest, Candidates::One(vec![MISSING; rest.num_rows()]), output).await?;
+            pending = self.next_pending(&mut streamed, &encoder).await?;
+        }
+        Ok(())
+    }
+
+    async fn next_pending(&self, streamed: &mut Batches, encoder: &RowConverter) -> Result<Option<Pending>> {
+        let Some(batch) = streamed.try_next().await? else { return Ok(None) };
+        let columns = evaluate_all(&self.spec.streamed.keys, &batch)?;
+        Ok(Some(Pending { keys: self.sorted_keys(&columns, encoder)?, batch, columns, done: 0 }))
+    }
+
+    fn encoder(&self) -> Result<RowConverter> {
+        let held = &self.spec.held;
+        let fields = held.keys.iter().zip(&self.order).map(|(key, &order)| {
+            key.data_type(&held.schema).map(|data_type| SortField::new_with_options(data_type, order))
+        });
+        Ok(RowConverter::new(fields.collect::<Result<_>>()?)?)
+    }
+
+    fn sorted_keys(&self, columns: &[ArrayRef], encoder: &RowConverter) -> Result<SortedKeys> {
+        let ascending = SortOptions { descending: false, nulls_first: true };
+        let (keys, in_order) = match (columns, as_integers(&columns[0])) {
+            ([key], Some(mut values)) if self.order == [ascending] && self.spec.null_safe == [false] => {
+                let nulls = key.null_count();
+                if nulls > 0 {
+                    values = std::iter::repeat_n(i64::MIN, nulls).chain(values[nulls..].iter().copied()).collect();
+                }
+                let in_order = values.is_sorted() && (0..nulls).all(|row| key.is_null(row));
+                (SortedKeys::Integers { values, nulls }, in_order)
+            }
+            _ => {
+                let rows = encoder.convert_columns(columns)?;
+                let in_order = rows.iter().is_sorted();
+                (SortedKeys::Encoded(rows), in_order)
+            }
+        };
+        if in_order { Ok(keys) } else { internal_err!("an input of a sort-merge bucket join is out of order") }
+    }
+}
+
+/// The streamed rows from `start` on that no later held batch can match, and their candidates in this one.
+fn walk(streamed: &SortedKeys, start: usize, held: &SortedKeys) -> Result<(Range<usize>, Candidates<'static>)> {
+    match (streamed, held) {
+        (SortedKeys::Integers { values: streamed, .. }, SortedKeys::Integers { values: held, nulls }) => {
+            let (streamed, held) = (&streamed[..], &held[..]);
+            Ok(walk_keys(start..streamed.len(), |row| streamed[row], *nulls..held.len(), |row| held[row]))
+        }
+        (SortedKeys::Encoded(streamed), SortedKeys::Encoded(held)) => {
+            let (streamed_rows, held_rows) = (start..streamed.num_rows(), 0..held.num_rows());
+            Ok(walk_keys(streamed_rows, |row| streamed.row(row), held_rows, |row| held.row(row)))
+        }
+        _ => internal_err!("the sides of a sort-merge bucket join have different key types"),
+    }
+}
+
+fn walk_keys<K: Ord + Copy>(
+    streamed: Range<usize>,
+    streamed_key: impl Fn(usize) -> K,
+    held: Range<usize>,
+    held_key: impl Fn(usize) -> K,
+) -> (Range<usize>, Candidates<'static>) {
+    let last_held = held.clone().last().map(&held_key);
+    let covered = streamed.start..partition_point(streamed, |row| Some(streamed_key(row)) <= last_held);
+    if covered.is_empty() {
+        return (covered, Candidates::One(Vec::new()));
+    }
+    let first_held = partition_point(held.clone(), |row| held_key(row) < streamed_key(covered.start));
+    let held = first_held..partition_point(held, |row| held_key(row) <= streamed_key(covered.end - 1));
+    let starts = run_starts(held, &held_key);
+    let runs = starts.len() - 1;
+    // Each turn settles a streamed row or passes a held run, with no branch on which.
+    let mut matched_runs = vec![MISSING; covered.len()];
+    let (mut row, mut run) = (0, 0);
+    while row < matched_runs.len() && run < runs {
+        let (wanted, offered) = (streamed_key(covered.start + row), held_key(starts[run] as usize));
+        matched_runs[row] = std::hint::select_unpredictable(wanted == offered, run as u32, MISSING);
+        row += usize::from(wanted <= offered);
+        run += usize::from(wanted > offered);
+    }
+    if (starts[runs] - starts[0]) as usize == runs {
+        matched_runs.iter_mut().for_each(|run| *run = run.saturating_add(starts[0]));
+        return (covered, Candidates::One(matched_runs));
+    }
+    (covered, Candidates::of_runs(&matched_runs, &starts, None))
+}
+
+/// Where each run of equal keys starts, and then where the last one ends.
+fn run_starts<K: Ord>(rows: Range<usize>, key: impl Fn(usize) -> K) -> Vec<u32> {
+    let mut starts = vec![rows.start as u32; rows.len() + 1];
+    let mut count = usize::from(!rows.is_empty());
+    for row in rows.start + 1..rows.end {
+        starts[count] = row as u32;
+        count += usize::from(key(row) != key(row - 1));
+    }
+    starts[count] = rows.end as u32;
+    starts.truncate(count + 1);
+    starts
+}

@@ -1,0 +1,28 @@
+//! The joins. Each strategy finds candidate pairs in its own way, and [`matcher`] turns them into output for all.
+//!
+//! | Operator | Finds pairs by |
+//! |---|---|
+//! | [`PartitionedJoin`] | a hash table per partition: the common join and the bucket map join |
+//! | [`MapJoin`] | one hash table that all partitions share |
+//! | [`AdaptiveJoin`] | either of those, by the sizes and hot keys it sees: the conditional join and the skew join |
+//! | [`MergeJoin`] | walking two sorted inputs: the sort-merge bucket join |
+//!
+//! Every operator takes the streamed input first and the held input second.
+
+mod adaptive;
+mod broadcast;
+mod key_filter;
+mod matcher;
+mod merge;
+mod partitioned;
+mod skew;
+mod spec;
+mod table;
+
+pub use adaptive::AdaptiveJoin;
+pub use broadcast::MapJoin;
+pub use key_filter::KeyFilter;
+pub use merge::MergeJoin;
+pub use partitioned::PartitionedJoin;
+pub use skew::{DeclaredKeys, Skew};
+pub use spec::{JoinInput, JoinSpec, Lone, Residual, Role};

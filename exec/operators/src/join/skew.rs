@@ -1,0 +1,173 @@
+//! Keeps a hot key from landing on one partition.
+//!
+//! The rows are split three ways by key, and each part is a whole join of its own, so outer joins stay right:
+//! ordinary keys are shuffled; a key that is hot on one side has that side's rows dealt evenly to all partitions,
+//! while the other side's go to a hash table that those partitions share.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::compute::take_arrays;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use datafusion_common::Result;
+use futures::{FutureExt, StreamExt, stream};
+use itertools::{Itertools, izip};
+
+use super::adaptive::replay;
+use super::partitioned::join_partitions;
+use super::{AdaptiveJoin, JoinSpec, Role};
+use crate::buffer::{Buffer, BufferLimit};
+use crate::exchange::exchange;
+use crate::keys::KeyMap;
+use crate::shuffle::{Dealer, hash_routes, scatter};
+use crate::task::{deferred, evaluate_all};
+use crate::{Expression, Partitions, Task};
+
+/// Keys are counted in the first rows of each side: this many times the threshold, within these bounds.
+const SAMPLE_FACTOR: u64 = 8;
+const SAMPLE_ROWS: (u64, u64) = (256 << 10, 4 << 20);
+
+/// How many hot keys EXPLAIN lists.
+const REPORTED_KEYS: usize = 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Skew {
+    /// The positions of the join keys whose values are hot or not.
+    pub keys: Vec<usize>,
+    pub declared: Vec<DeclaredKeys>,
+    /// A key with more rows than this is hot. `None` counts nothing.
+    pub threshold: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DeclaredKeys {
+    pub side: Role,
+    /// One column for each of [`Skew::keys`].
+    pub values: Vec<ArrayRef>,
+}
+
+#[derive(Default)]
+pub(super) struct HotKeys {
+    positions: Vec<usize>,
+    map: Option<KeyMap>,
+    /// For each key, the side that has most rows of it, and how many were seen.
+    heavy: Vec<(Role, u64)>,
+    names: Vec<String>,
+}
+
+impl HotKeys {
+    /// The hot keys if there are any, and the inputs again.
+    pub async fn find(
+        skew: &Skew,
+        spec: &JoinSpec,
+        streamed: Partitions,
+        held: Partitions,
+        task: &Task,
+    ) -> Result<(Option<Self>, Partitions, Partitions)> {
+        if skew.keys.is_empty() {
+            return Ok((None, streamed, held));
+        }
+        let mut hot = Self { positions: skew.keys.clone(), ..Self::default() };
+        for declared in &skew.declared {
+            hot.add(&declared.values, declared.side, std::iter::repeat(0))?;
+        }
+        let held = hot.count(held, &spec.held.keys, Role::Held, skew.threshold, task).await?;
+        let streamed = hot.count(streamed, &spec.streamed.keys, Role::Streamed, skew.threshold, task).await?;
+        task.metrics.hot_keys.get_or_init(|| std::mem::take(&mut hot.names));
+        Ok(((!hot.heavy.is_empty()).then_some(hot), streamed, held))
+    }
+
+    async fn count(
+        &mut self,
+        input: Partitions,
+        keys: &[Expression],
+        side: Role,
+        threshold: Option<u64>,
+        task: &Task,
+    ) -> Result<Partitions> {
+        let Some(threshold) = threshold else { return Ok(input) };
+        let rows = threshold.saturating_mul(SAMPLE_FACTOR).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1) as usize;
+        let sample =
+            Buffer::fill_all(input, BufferLimit { rows, ..BufferLimit::memory(task.allowance(2)) }, task).await?;
+        let (mut seen, mut counts) = (None, Vec::new());
+        for batch in sample.iter().flat_map(|buffer| &buffer.batches) {
+            let keys = self.select(&evaluate_all(keys, batch)?);
+            let seen = KeyMap::get_or_create(&mut seen, &keys, 0)?;
+            let numbers = seen.insert(&keys)?.0;
+            counts.resize(seen.len(), 0);
+            numbers.iter().for_each(|&number| counts[number as usize] += 1);
+            let count_at = |row: u32| counts[numbers[row as usize] as usize];
+            let hot_rows = (0..numbers.len() as u32).filter(|&row| count_at(row) > threshold);
+            let hot_rows = UInt32Array::from_iter_values(hot_rows.unique_by(|&row| numbers[row as usize]));
+            self.add(&take_arrays(&keys, &hot_rows, None)?, side, hot_rows.values().iter().map(|&row| count_at(row)))?;
+        }
+        Ok(replay(sample))
+    }
+
+    fn select(&self, keys: &[ArrayRef]) -> Vec<ArrayRef> {
+        self.positions.iter().map(|&position| Arc::clone(&keys[position])).collect()
+    }
+
+    fn add(&mut self, keys: &[ArrayRef], side: Role, counts: impl Iterator<Item = u64>) -> Result<()> {
+        if keys[0].is_empty() {
+            return Ok(());
+        }
+        let map = KeyMap::get_or_create(&mut self.map, keys, 0)?;
+        let (numbers, new_rows) = map.insert(keys)?;
+        self.heavy.resize(map.len(), (side, 0));
+        for (number, count) in numbers.into_iter().zip(counts) {
+            if count > self.heavy[number as usize].1 {
+                self.heavy[number as usize] = (side, count);
+            }
+        }
+        let options = FormatOptions::new().with_null("NULL");
+        let columns: Vec<_> = keys.iter().map(|key| ArrayFormatter::try_new(key, &options)).try_collect()?;
+        let name = |&row: &u32| columns.iter().map(|column| column.value(row as usize)).join(", ");
+        self.names.extend(new_rows.values().iter().take(REPORTED_KEYS - self.names.len()).map(name));
+        Ok(())
+    }
+
+    pub fn join(self, spec: &Arc<JoinSpec>, streamed: Partitions, held: Partitions, task: &Task) -> Partitions {
+        let hot = Arc::new(self);
+        let [streamed_ordinary, streamed_dealt, streamed_shared] =
+            Arc::clone(&hot).split(streamed, spec.streamed.keys.clone(), Role::Streamed, task);
+        let [held_ordinary, held_dealt, held_shared] = hot.split(held, spec.held.keys.clone(), Role::Held, task);
+        let parts = izip!(
+            join_partitions(spec, streamed_ordinary, held_ordinary, task),
+            join_hot_rows(Arc::clone(spec), streamed_dealt, held_shared, task.clone()),
+            join_hot_rows(spec.swapped(), held_dealt, streamed_shared, task.clone()),
+        );
+        parts.map(|(ordinary, hot, swapped)| stream::select_all([ordinary, hot, swapped]).boxed()).collect()
+    }
+
+    /// One side's ordinary rows by hash, its heavy rows dealt evenly, and its rows of the other side's hot keys.
+    fn split(self: Arc<Self>, input: Partitions, keys: Vec<Expression>, side: Role, task: &Task) -> [Partitions; 3] {
+        let count = task.partitions;
+        let (dealt, shared) = (count, 2 * count);
+        let mut dealer = Dealer::new(count);
+        let route = move |batch: RecordBatch| {
+            let keys = evaluate_all(&keys, &batch)?;
+            let mut routes = hash_routes(&keys, batch.num_rows(), count, 0)?;
+            let numbers = self.map.as_ref().map(|map| map.look_up(&self.select(&keys))).transpose()?;
+            for (route, number) in routes.iter_mut().zip(numbers.unwrap_or_default()) {
+                if let Some(&(heavy, _)) = self.heavy.get(number as usize) {
+                    *route = if heavy == side { dealt } else { shared } as u32;
+                }
+            }
+            let mut pieces = scatter(&batch, &routes, shared + 1)?;
+            if let Some(position) = pieces.iter().position(|(output, _)| *output == dealt) {
+                let (_, heavy_rows) = pieces.swap_remove(position);
+                pieces.extend(dealer.deal(&heavy_rows).into_iter().map(|(output, rows)| (dealt + output, rows)));
+            }
+            Ok(pieces)
+        };
+        let mut outputs = exchange(input, shared + 1, route, task).into_iter();
+        [count, count, 1].map(|length| outputs.by_ref().take(length).collect())
+    }
+}
+
+/// A broadcast join, unless the shared rows too outgrow memory.
+fn join_hot_rows(spec: Arc<JoinSpec>, dealt: Partitions, shared: Partitions, task: Task) -> Partitions {
+    let join = AdaptiveJoin { spec, broadcast_bytes: Some(usize::MAX), filters: Vec::new(), skew: Skew::default() };
+    deferred(task.partitions, async move { Ok(join.decide(dealt, shared, &task).await?.1) }.boxed())
+}

@@ -1,0 +1,193 @@
+//! The held side of a hash join, indexed by key.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, RecordBatch, new_empty_array};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::concat;
+use datafusion_common::Result;
+use datafusion_execution::memory_pool::MemoryReservation;
+use futures::TryStreamExt;
+
+use super::matcher::{Candidates, Matcher};
+use super::{JoinSpec, Lone};
+use crate::buffer::Buffer;
+use crate::keys::{DenseSet, KeyMap, MISSING, as_integers};
+use crate::task::{BATCH_ROWS, Output, batch_of, evaluate_all};
+use crate::{Batches, Task};
+
+/// Numbers a fixed set of keys.
+pub(super) enum KeyIndex {
+    Dense(DenseSet),
+    Hashed(Box<KeyMap>),
+}
+
+impl KeyIndex {
+    /// The index, and each row's number. A dense index has none for NULL.
+    pub fn build(keys: &[ArrayRef], null_safe: bool) -> Result<(Self, Vec<u32>)> {
+        if let [key] = keys
+            && !(null_safe && key.null_count() > 0)
+            && let Some(dense) = as_integers(key).and_then(|values| DenseSet::new(&values, key.nulls()))
+        {
+            let index = Self::Dense(dense);
+            let numbers = index.look_up(keys)?;
+            return Ok((index, numbers));
+        }
+        let rows = keys[0].len();
+        let mut map = KeyMap::new(keys, rows)?;
+        let mut numbers = Vec::with_capacity(rows);
+        for start in (0..rows).step_by(BATCH_ROWS) {
+            let slices: Vec<_> = keys.iter().map(|key| key.slice(start, BATCH_ROWS.min(rows - start))).collect();
+            numbers.extend(map.insert(&slices)?.0);
+        }
+        Ok((Self::Hashed(Box::new(map)), numbers))
+    }
+
+    fn len(&self) -> usize {
+        match self {
+            Self::Dense(dense) => dense.len(),
+            Self::Hashed(map) => map.len(),
+        }
+    }
+
+    fn look_up(&self, keys: &[ArrayRef]) -> Result<Vec<u32>> {
+        match self {
+            Self::Hashed(map) => map.look_up(keys),
+            Self::Dense(dense) => {
+                let mut numbers = dense.look_up(&as_integers(&keys[0]).unwrap_or_default());
+                keys[0].nulls().inspect(|valid| forget(&mut numbers, valid.inner()));
+                Ok(numbers)
+            }
+        }
+    }
+
+    /// Whether each value is a key. The answer under a NULL means nothing.
+    pub fn contains(&self, values: &ArrayRef) -> Result<BooleanBuffer> {
+        if let (Self::Dense(dense), Some(values)) = (self, as_integers(values)) {
+            return Ok(BooleanBuffer::collect_bool(values.len(), |row| dense.contains(values[row])));
+        }
+        let numbers = self.look_up(std::slice::from_ref(values))?;
+        Ok(BooleanBuffer::collect_bool(numbers.len(), |row| numbers[row] != MISSING))
+    }
+}
+
+fn forget(numbers: &mut [u32], valid: &BooleanBuffer) {
+    (!valid).set_indices().for_each(|row| numbers[row] = MISSING);
+}
+
+/// The rows that have each key.
+enum KeyRows {
+    /// A key's number is its one row.
+    Numbered,
+    Unique(Vec<u32>),
+    /// Key `n` has `rows[starts[n]..starts[n + 1]]`.
+    Grouped {
+        starts: Vec<u32>,
+        rows: Vec<u32>,
+    },
+}
+
+impl KeyRows {
+    fn new(numbers: &[u32], keys: usize) -> Self {
+        let keyed = || numbers.iter().zip(0..).filter(|(number, _)| **number != MISSING);
+        let keyed_rows = keyed().count();
+        if keyed_rows == keys {
+            if keyed().all(|(&number, row)| number == row) {
+                return Self::Numbered;
+            }
+            let mut rows = vec![0; keys];
+            keyed().for_each(|(&number, row)| rows[number as usize] = row);
+            return Self::Unique(rows);
+        }
+        // Each key's cursor sits one place to the right, so that filling leaves the starts behind.
+        let mut starts = vec![0; keys + 2];
+        keyed().for_each(|(&number, _)| starts[number as usize + 2] += 1);
+        (1..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
+        let mut rows = vec![0; keyed_rows];
+        for (&number, row) in keyed() {
+            let cursor = &mut starts[number as usize + 1];
+            rows[*cursor as usize] = row;
+            *cursor += 1;
+        }
+        Self::Grouped { starts, rows }
+    }
+
+    fn candidates(&self, mut numbers: Vec<u32>) -> Candidates<'_> {
+        match self {
+            Self::Numbered => Candidates::One(numbers),
+            Self::Unique(rows) => {
+                numbers.iter_mut().for_each(|number| *number = rows.get(*number as usize).copied().unwrap_or(MISSING));
+                Candidates::One(numbers)
+            }
+            Self::Grouped { starts, rows } => Candidates::of_runs(&numbers, starts, Some(rows)),
+        }
+    }
+}
+
+pub(super) struct JoinTable {
+    pub matcher: Matcher,
+    pub keys: Vec<ArrayRef>,
+    /// Missing when the join has no keys, and every held row is a candidate.
+    pub index: Option<Arc<KeyIndex>>,
+    rows: KeyRows,
+    _memory: Vec<MemoryReservation>,
+}
+
+impl JoinTable {
+    pub fn build(spec: Arc<JoinSpec>, buffers: Vec<Buffer>, task: &Task) -> Result<Self> {
+        let (batches, memory): (Vec<_>, _) =
+            buffers.into_iter().map(|buffer| (buffer.batches, buffer.reservation)).unzip();
+        let held = concatenate(&spec, batches.into_iter().flatten())?;
+        let keys = evaluate_all(&spec.held.keys, &held)?;
+        let (mut index, mut rows) = (None, KeyRows::Numbered);
+        if !keys.is_empty() {
+            let (built, numbers) = KeyIndex::build(&keys, spec.null_safe.contains(&true))?;
+            let needs_rows = spec.pairs || spec.residual.is_some() || spec.held.lone != Lone::None;
+            if needs_rows {
+                rows = KeyRows::new(&numbers, built.len());
+            }
+            index = Some(Arc::new(built));
+        }
+        Ok(Self { matcher: Matcher::new(spec, held, task.clone()), keys, index, rows, _memory: memory })
+    }
+
+    /// Matches one partition of the streamed side.
+    pub async fn probe(&self, mut streamed: Batches, output: &mut Output) -> Result<()> {
+        if self.matcher.held.num_rows() == 0 && self.matcher.spec.streamed.lone != Lone::Unmatched {
+            return Ok(());
+        }
+        while let Some(batch) = streamed.try_next().await? {
+            self.matcher.emit(&batch, self.candidates(&batch)?, output).await?;
+        }
+        Ok(())
+    }
+
+    fn candidates(&self, batch: &RecordBatch) -> Result<Candidates<'_>> {
+        let Some(index) = &self.index else {
+            return Ok(match self.matcher.held.num_rows() as u32 {
+                1 => Candidates::One(vec![0; batch.num_rows()]),
+                all => Candidates::Many { ranges: vec![0..all; batch.num_rows()], rows: None },
+            });
+        };
+        let keys = evaluate_all(&self.matcher.spec.streamed.keys, batch)?;
+        let mut numbers = index.look_up(&keys)?;
+        self.matcher.spec.matchable(&keys).inspect(|valid| forget(&mut numbers, valid.inner()));
+        Ok(self.rows.candidates(numbers))
+    }
+}
+
+/// Makes one batch a column at a time, letting go of each column's pieces as it goes.
+fn concatenate(spec: &JoinSpec, batches: impl Iterator<Item = RecordBatch>) -> Result<RecordBatch> {
+    let fields = spec.held.schema.fields();
+    let mut pieces: Vec<Vec<ArrayRef>> = vec![Vec::new(); fields.len()];
+    let mut rows = 0;
+    for batch in batches {
+        rows += batch.num_rows();
+        pieces.iter_mut().zip(batch.columns()).for_each(|(pieces, column)| pieces.push(Arc::clone(column)));
+    }
+    let columns = pieces.into_iter().zip(fields).map(|(pieces, field)| match pieces.is_empty() {
+        true => Ok(new_empty_array(field.data_type())),
+        false => concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>()),
+    });
+    batch_of(&spec.held.schema, columns.collect::<Result<_, _>>()?, rows)
+}

@@ -1,0 +1,79 @@
+//! A set of integers that lie close together, as a bitmap. It needs no hashing, and a miss rarely leaves the cache.
+
+use arrow::buffer::NullBuffer;
+use itertools::Itertools;
+
+use super::MISSING;
+
+/// A bitmap is worth it up to this many positions per key (32 bytes), or this many in all (1 MB).
+const POSITIONS_PER_KEY: u64 = 128;
+const FREE_POSITIONS: u64 = 4 << 20;
+
+/// Keys are numbered by their rank.
+#[derive(Debug)]
+pub(crate) struct DenseSet {
+    least: i64,
+    /// The last block is empty, and stands for all that is out of range.
+    blocks: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Block {
+    present: u32,
+    keys_before: u32,
+}
+
+impl DenseSet {
+    /// `None` if the keys are too far apart.
+    pub fn new(values: &[i64], valid: Option<&NullBuffer>) -> Option<Self> {
+        match valid {
+            Some(valid) => Self::of(&valid.valid_indices().map(|row| values[row]).collect_vec()),
+            None => Self::of(values),
+        }
+    }
+
+    fn of(keys: &[i64]) -> Option<Self> {
+        let first = keys.first().copied().unwrap_or(0);
+        let (least, greatest) = keys.iter().fold((first, first), |(low, high), &key| (low.min(key), high.max(key)));
+        let span = greatest.abs_diff(least);
+        if span > FREE_POSITIONS.max(keys.len() as u64 * POSITIONS_PER_KEY) {
+            return None;
+        }
+        let mut blocks = vec![Block::default(); span as usize / 32 + 2];
+        for &key in keys {
+            let position = key.wrapping_sub(least) as usize;
+            blocks[position / 32].present |= 1 << (position % 32);
+        }
+        let mut keys_before = 0;
+        for block in &mut blocks {
+            block.keys_before = keys_before;
+            keys_before += block.present.count_ones();
+        }
+        Some(Self { least, blocks })
+    }
+
+    pub fn len(&self) -> usize {
+        self.blocks.last().map_or(0, |last| last.keys_before as usize)
+    }
+
+    #[inline]
+    fn locate(&self, key: i64) -> (Block, u32) {
+        let position = key.wrapping_sub(self.least) as u64;
+        (self.blocks[((position / 32) as usize).min(self.blocks.len() - 1)], 1 << (position % 32))
+    }
+
+    #[inline]
+    pub fn contains(&self, key: i64) -> bool {
+        let (block, bit) = self.locate(key);
+        block.present & bit != 0
+    }
+
+    pub fn look_up(&self, keys: &[i64]) -> Vec<u32> {
+        let rank = |&key| {
+            let (block, bit) = self.locate(key);
+            let rank = block.keys_before + (block.present & (bit - 1)).count_ones();
+            std::hint::select_unpredictable(block.present & bit != 0, rank, MISSING)
+        };
+        keys.iter().map(rank).collect()
+    }
+}

@@ -1,0 +1,197 @@
+//! Packs the columns of a key into a few machine words, which hash and compare far faster than bytes.
+//!
+//! Whether a key fits depends on its value alone, so equal keys either all fit or all do not.
+
+use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
+use arrow::datatypes::{DataType, Decimal128Type, Float32Type, Float64Type};
+
+use super::as_integers;
+
+pub(super) const MAX_WORDS: usize = 8;
+
+/// Text is packed as a length byte and then its bytes. This length means NULL.
+const NULL_LENGTH: u64 = 0xff;
+
+/// How many rows of the first batch decide the room for text.
+const SAMPLE_ROWS: usize = 4096;
+
+#[derive(Debug)]
+pub(super) struct Packing {
+    pub words: usize,
+    fields: Vec<Field>,
+}
+
+#[derive(Debug)]
+struct Field {
+    value: Place,
+    /// Text has none, and nor has a number for which there is no room; its NULLs do not fit.
+    null_flag: Option<Place>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    word: usize,
+    shift: u32,
+    bits: u32,
+}
+
+pub(super) struct Packed {
+    /// `Packing::words` for each row.
+    pub words: Vec<u64>,
+    /// The rows that did not fit, in order.
+    pub misfits: Vec<u32>,
+}
+
+impl Packing {
+    /// A packing that suits keys like these, if there is one.
+    pub fn fitting(sample: &[ArrayRef]) -> Option<Self> {
+        let widths = sample.iter().map(bits_for).collect::<Option<Vec<_>>>()?;
+        let (tight, flagged) = (Self::lay_out(sample, &widths, false), Self::lay_out(sample, &widths, true));
+        let flags_are_dear = tight.words <= 2 && flagged.words > tight.words;
+        let chosen =
+            if flags_are_dear && sample.iter().all(|column| column.null_count() == 0) { tight } else { flagged };
+        (chosen.words <= MAX_WORDS).then_some(chosen)
+    }
+
+    fn lay_out(sample: &[ArrayRef], widths: &[u32], null_flags: bool) -> Self {
+        let mut used: Vec<u32> = Vec::new();
+        let mut place = |bits: u32| {
+            let word = used.iter().position(|used| used + bits <= 64).unwrap_or(used.len());
+            used.resize(used.len().max(word + bits.div_ceil(64) as usize), if bits > 64 { 64 } else { 0 });
+            let shift = if bits > 64 { 0 } else { used[word] };
+            used[word] = (shift + bits).min(64);
+            Place { word, shift, bits }
+        };
+        let field = |(column, &bits): (&ArrayRef, &u32)| Field {
+            value: place(bits),
+            null_flag: (null_flags && column.data_type() != &DataType::Utf8View).then(|| place(1)),
+        };
+        let fields = sample.iter().zip(widths).map(field).collect();
+        // Tables exist for 1, 2, 3, 4, 6 and 8 words.
+        let words = if used.len() > 4 { used.len().next_multiple_of(2) } else { used.len().max(1) };
+        Self { words, fields }
+    }
+
+    pub fn pack(&self, columns: &[ArrayRef], rows: usize) -> Packed {
+        let mut packed = Packed { words: vec![0; rows * self.words], misfits: Vec::new() };
+        for (field, column) in self.fields.iter().zip(columns) {
+            match column.as_string_view_opt() {
+                Some(text) => self.pack_text(text, field.value, &mut packed),
+                None => self.pack_numbers(column, field, &mut packed),
+            }
+        }
+        packed.misfits.sort_unstable();
+        packed.misfits.dedup();
+        packed
+    }
+
+    fn pack_numbers(&self, column: &ArrayRef, field: &Field, packed: &mut Packed) {
+        let place = field.value;
+        match column.data_type() {
+            DataType::Boolean => self.put(column.as_boolean().values().iter().map(u64::from), place, packed),
+            DataType::Float32 => {
+                let values = column.as_primitive::<Float32Type>().values();
+                self.put(values.iter().map(|value| value.to_bits().into()), place, packed);
+            }
+            DataType::Float64 => {
+                let values = column.as_primitive::<Float64Type>().values();
+                self.put(values.iter().map(|value| value.to_bits()), place, packed);
+            }
+            DataType::Decimal128(..) => {
+                let values = column.as_primitive::<Decimal128Type>().values();
+                self.put(values.iter().map(|&value| value as u64), place, packed);
+                if place.bits > 64 {
+                    let high = Place { word: place.word + 1, ..place };
+                    self.put(values.iter().map(|&value| (value >> 64) as u64), high, packed);
+                }
+            }
+            _ => self.put(as_integers(column).unwrap_or_default().iter().map(|&value| value as u64), place, packed),
+        }
+        for row in null_rows(column) {
+            let Some(flag) = field.null_flag else {
+                packed.misfits.push(row as u32);
+                continue;
+            };
+            let key = &mut packed.words[row * self.words..];
+            place.clear(key);
+            key[flag.word] |= 1 << flag.shift;
+        }
+    }
+
+    fn pack_text(&self, text: &StringViewArray, place: Place, packed: &mut Packed) {
+        let room = place.bits as usize / 8 - 1;
+        // A view is a 32-bit length, and then up to 12 bytes of text padded with zeros.
+        let inline = |view: u128| (view & 0xff) | (view >> 32) << 8;
+        self.put(text.views().iter().map(|&view| inline(view) as u64), place, packed);
+        if place.bits > 64 {
+            let high = Place { word: place.word + 1, ..place };
+            self.put(text.views().iter().map(|&view| (inline(view) >> 64) as u64), high, packed);
+        }
+        let long = text.views().iter().enumerate().filter(|&(_, &view)| view as u32 as usize > room.min(12));
+        for (row, _) in long.filter(|&(row, _)| text.is_valid(row)) {
+            let value = text.value(row).as_bytes();
+            if value.len() > room {
+                packed.misfits.push(row as u32);
+                continue;
+            }
+            let mut bytes = [0; MAX_WORDS * 8];
+            bytes[0] = value.len() as u8;
+            bytes[1..=value.len()].copy_from_slice(value);
+            let key = &mut packed.words[row * self.words + place.word..][..place.bits as usize / 64];
+            key.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, bytes)| *word = u64::from_le_bytes(*bytes));
+        }
+        for row in null_rows(text) {
+            let key = &mut packed.words[row * self.words..];
+            place.clear(key);
+            key[place.word] |= NULL_LENGTH << place.shift;
+        }
+    }
+
+    fn put(&self, values: impl Iterator<Item = u64>, place: Place, packed: &mut Packed) {
+        let (mask, shift) = (place.mask(), place.shift);
+        if self.words == 1 {
+            packed.words.iter_mut().zip(values).for_each(|(word, value)| *word |= (value & mask) << shift);
+        } else {
+            let keys = packed.words.chunks_exact_mut(self.words);
+            keys.zip(values).for_each(|(key, value)| key[place.word] |= (value & mask) << shift);
+        }
+    }
+}
+
+impl Place {
+    fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits.min(64))
+    }
+
+    fn clear(self, key: &mut [u64]) {
+        for word in &mut key[self.word..][..self.bits.div_ceil(64) as usize] {
+            *word &= !(self.mask() << self.shift);
+        }
+    }
+}
+
+fn null_rows(column: &dyn Array) -> Vec<usize> {
+    let nulls = column.nulls().filter(|nulls| nulls.null_count() > 0);
+    nulls.map_or_else(Vec::new, |valid| (!valid.inner()).set_indices().collect())
+}
+
+fn bits_for(column: &ArrayRef) -> Option<u32> {
+    match column.data_type() {
+        DataType::Boolean => Some(1),
+        DataType::Int8 => Some(8),
+        DataType::Int16 => Some(16),
+        DataType::Int32 | DataType::Date32 | DataType::Float32 => Some(32),
+        DataType::Int64 | DataType::Float64 | DataType::Decimal128(..=18, _) => Some(64),
+        DataType::Decimal128(..) => Some(128),
+        DataType::Utf8View => {
+            let lengths = column.as_string_view().iter().take(SAMPLE_ROWS).flatten().map(str::len);
+            // Text that is all NULL so far gets the room that most names need.
+            match lengths.max().unwrap_or(15) {
+                ..=3 => Some(32),
+                longest if longest < MAX_WORDS * 8 => Some((longest as u32 + 1).next_multiple_of(8) * 8),
+                _ => None,
+            }
+        }
+        _ => None,
+    }
+}

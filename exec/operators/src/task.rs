@@ -1,0 +1,108 @@
+//! What an operator is given while it runs.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::datatypes::SchemaRef;
+use datafusion_common::{DataFusionError, Result};
+use datafusion_common_runtime::SpawnedTask;
+use datafusion_execution::{TaskContext, TryEmitter, async_try_stream};
+use datafusion_physical_expr::PhysicalExpr;
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+
+use crate::Metrics;
+
+/// The rows in a full batch.
+pub(crate) const BATCH_ROWS: usize = 8192;
+
+/// One partition's rows. It does no work until it is polled, and stops all its work when it is dropped.
+pub type Batches = BoxStream<'static, Result<RecordBatch>>;
+pub type Partitions = Vec<Batches>;
+pub type Expression = Arc<dyn PhysicalExpr>;
+pub(crate) type Output = TryEmitter<RecordBatch, DataFusionError>;
+
+#[derive(Clone)]
+pub struct Task {
+    /// The operator's name, for errors.
+    pub name: &'static str,
+    /// The schema and partition count of the operator's output.
+    pub schema: SchemaRef,
+    pub partitions: usize,
+    pub context: Arc<TaskContext>,
+    pub metrics: Arc<Metrics>,
+}
+
+impl Task {
+    /// How many partitions the query works on at once.
+    pub fn threads(&self) -> usize {
+        self.context.session_config().target_partitions()
+    }
+
+    /// Runs work on another thread until the handle is dropped, and counts its time as this operator's.
+    pub fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> SpawnedTask<T> {
+        let (metrics, mut work) = (Arc::clone(&self.metrics), work.boxed());
+        SpawnedTask::spawn(std::future::poll_fn(move |waker| metrics.timed(|| work.poll_unpin(waker))))
+    }
+
+    /// A batch of the operator's output.
+    pub fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+        batch_of(&self.schema, columns, rows)
+    }
+}
+
+/// A batch knows its row count even when it has no columns, as under `count(*)`.
+pub(crate) fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(Arc::clone(schema), columns, &options)?)
+}
+
+pub(crate) fn evaluate(expression: &Expression, batch: &RecordBatch) -> Result<ArrayRef> {
+    expression.evaluate(batch)?.into_array(batch.num_rows())
+}
+
+pub(crate) fn evaluate_all(expressions: &[Expression], batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+    expressions.iter().map(|expression| evaluate(expression, batch)).collect()
+}
+
+/// A stream written as a loop that emits batches.
+pub(crate) fn produce<F>(producer: impl FnOnce(Output) -> F + Send + 'static) -> Batches
+where
+    F: Future<Output = Result<()>> + Send + 'static,
+{
+    async_try_stream(producer).boxed()
+}
+
+/// Emits a batch of any size as batches of the usual size.
+pub(crate) async fn emit_sliced(batch: RecordBatch, output: &mut Output) {
+    for start in (0..batch.num_rows()).step_by(BATCH_ROWS) {
+        output.emit(batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start))).await;
+    }
+}
+
+pub(crate) async fn emit_all(mut batches: Batches, output: &mut Output) -> Result<()> {
+    while let Some(batch) = batches.try_next().await? {
+        output.emit(batch).await;
+    }
+    Ok(())
+}
+
+/// `count` partitions that are decided once, when the first of them is polled.
+pub(crate) fn deferred(count: usize, decide: impl Future<Output = Result<Partitions>> + Send + 'static) -> Partitions {
+    let decided = decide
+        .map(|partitions| {
+            let slots = partitions.map_err(Arc::new)?.into_iter().map(|partition| Mutex::new(Some(partition)));
+            Ok::<Arc<[_]>, Arc<DataFusionError>>(slots.collect())
+        })
+        .boxed()
+        .shared();
+    let claim = |index: usize| {
+        let partition = decided.clone().map(move |slots| {
+            let claimed = slots.map_err(DataFusionError::Shared)?.get(index).and_then(|slot| slot.lock().take());
+            Ok::<_, DataFusionError>(claimed.unwrap_or_else(|| futures::stream::empty().boxed()))
+        });
+        partition.into_stream().try_flatten().boxed()
+    };
+    (0..count).map(claim).collect()
+}
