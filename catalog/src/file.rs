@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bucketing, Sketch, SortColumn};
+use crate::{Layout, Sketch};
 
 /// The folder, not the catalog, says which files a table has. This counts only while `version` matches the file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,11 +28,12 @@ pub struct FileVersion {
 /// Whether a file's rows obey a declaration. It says nothing about any other declaration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LayoutCheck {
-    pub bucketing: Option<Bucketing>,
-    pub sort: Vec<SortColumn>,
+    pub declared: Layout,
     /// Every row hashes to the bucket in the file's name.
     pub bucketed: bool,
     pub sorted: bool,
+    /// Every row belongs in the skew directory that the file is in.
+    pub skewed: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,1 +1,23 @@
 //! File formats, scans, bucketed writes and the commit protocol.
+//!
+//! A [`Warehouse`] gives a [`Snapshot`] of a table's files, which a [`ScanExec`] reads. A [`WriteExec`] writes
+//! hidden files, and a [`Transaction`] publishes them together with its changes to the catalog.
+
+mod context;
+mod formats;
+mod layout;
+mod read;
+mod store;
+mod warehouse;
+mod write;
+
+pub use context::StorageContext;
+pub use formats::{check_format, columns_of_serde};
+pub use layout::bucket_in_name;
+pub use read::{
+    Arrangement, ColumnEstimate, LayoutFault, LayoutVerdict, Scan, ScanExec, ScanFile, Snapshot, TableStatistics,
+    VIRTUAL_COLUMNS, partition_batch, scan_schema,
+};
+pub use store::Place;
+pub use warehouse::{Access, Replace, TableLocks, Transaction, Warehouse};
+pub use write::{Deletions, NewFile, WriteExec, WriteTarget};

@@ -1,0 +1,116 @@
+//! What the reads and writes of one statement share: its settings, and the values that they could not parse.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use itertools::Itertools;
+use parking_lot::Mutex;
+use skep_common::{Error, Notice, Notices, Result, SqlState};
+use skep_conf::{OnMisread, Settings, StorageSettings};
+use skep_functions::{Context, TimeZone};
+
+use crate::Place;
+
+/// The warning lists this many columns, and counts the rest.
+const MOST_COLUMNS_LISTED: usize = 5;
+
+#[derive(Debug)]
+pub struct StorageContext {
+    settings: Arc<Settings>,
+    pub(crate) zone: TimeZone,
+    notices: Notices,
+    on_misread: OnMisread,
+    cancelled: Arc<AtomicBool>,
+    /// The first file in which each column was misread, with the count over all files.
+    misreads: Mutex<Vec<(String, Place, Misread)>>,
+}
+
+/// Fields of one column that were read as NULL because they did not parse.
+#[derive(Clone, Debug)]
+pub(crate) struct Misread {
+    pub column: String,
+    pub count: usize,
+    pub example: String,
+    /// The likely cause, and the clause that fixes it.
+    pub advice: String,
+}
+
+impl StorageContext {
+    pub fn new(context: &Context) -> Arc<Self> {
+        let (settings, notices) = (context.settings.clone(), context.notices.clone());
+        let (zone, on_misread) = (context.zone, settings.storage.on_misread);
+        Arc::new(Self { settings, zone, notices, on_misread, cancelled: Arc::default(), misreads: Mutex::default() })
+    }
+
+    /// For a look at rows that the statement will read again.
+    pub(crate) fn without_misreads(&self) -> Arc<Self> {
+        let (settings, notices, cancelled) = (self.settings.clone(), self.notices.clone(), self.cancelled.clone());
+        Arc::new(Self {
+            settings,
+            zone: self.zone,
+            notices,
+            on_misread: OnMisread::Ignore,
+            cancelled,
+            misreads: Mutex::default(),
+        })
+    }
+
+    /// Stops the blocking work that dropping a stream cannot, such as ANALYZE or the check of a layout.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn check_cancelled(&self) -> Result<()> {
+        match self.cancelled.load(Ordering::Relaxed) {
+            true => Err(Error::new(SqlState::QUERY_CANCELED, "canceling statement due to user request")),
+            false => Ok(()),
+        }
+    }
+
+    pub fn settings(&self) -> &StorageSettings {
+        &self.settings.storage
+    }
+
+    pub(crate) fn warn(&self, warning: Notice) {
+        self.notices.push(warning);
+    }
+
+    pub(crate) fn note_misread(&self, table: &str, file: &Place, misread: Misread) -> Result<()> {
+        match self.on_misread {
+            OnMisread::Ignore => {}
+            OnMisread::Error => {
+                let Misread { column, example, advice, .. } = misread;
+                let message = format!("could not read {example:?} in column {column} of table {table}");
+                return Err(Error::new(SqlState::INVALID_TEXT_REPRESENTATION, message)
+                    .with_detail(format!("The file is \"{file}\"."))
+                    .with_hint(advice));
+            }
+            OnMisread::Warn => {
+                let mut all = self.misreads.lock();
+                match all.iter_mut().find(|(name, _, first)| name == table && first.column == misread.column) {
+                    Some((.., first)) => first.count += misread.count,
+                    None => all.push((table.to_owned(), file.clone(), misread)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues one warning for all the fields that were misread since the last call.
+    pub fn report_misreads(&self) {
+        let all = std::mem::take(&mut *self.misreads.lock());
+        if all.is_empty() {
+            return;
+        }
+        let listed = &all[..all.len().min(MOST_COLUMNS_LISTED)];
+        let mut columns = listed.iter().map(|(table, file, Misread { column, count, example, .. })| {
+            format!("{count} in column {column} of table {table}, such as {example:?} in \"{file}\"")
+        });
+        let mut message = format!("some fields did not parse and were read as NULL: {}", columns.join("; "));
+        if all.len() > listed.len() {
+            message += &format!("; and some in {} more columns", all.len() - listed.len());
+        }
+        let advice = listed.iter().map(|(.., misread)| &misread.advice).unique().join(" ");
+        self.notices.push(Notice::warning(message).with_hint(advice));
+    }
+}

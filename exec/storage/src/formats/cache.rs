@@ -1,0 +1,39 @@
+//! A bounded cache of what is costly to learn about a file, such as its footer.
+
+use std::hash::Hash;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use dashmap::DashMap;
+use skep_common::Result;
+
+const CAPACITY_BYTES: usize = 64 << 20;
+
+/// It starts afresh when full. Keys hold the file's version, so an entry is never stale.
+pub(crate) struct Cache<K, V> {
+    entries: DashMap<K, Arc<V>>,
+    bytes: AtomicUsize,
+}
+
+impl<K: Eq + Hash, V> Default for Cache<K, V> {
+    fn default() -> Self {
+        Self { entries: DashMap::new(), bytes: AtomicUsize::new(0) }
+    }
+}
+
+impl<K: Eq + Hash, V> Cache<K, V> {
+    /// `load` gives the value and its size in bytes.
+    pub fn get_or_load(&self, key: K, load: impl FnOnce() -> Result<(V, usize)>) -> Result<Arc<V>> {
+        if let Some(value) = self.entries.get(&key) {
+            return Ok(value.clone());
+        }
+        let (value, bytes) = load()?;
+        if self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > CAPACITY_BYTES {
+            self.entries.clear();
+            self.bytes.store(bytes, Ordering::Relaxed);
+        }
+        let value = Arc::new(value);
+        self.entries.insert(key, value.clone());
+        Ok(value)
+    }
+}

@@ -1,0 +1,84 @@
+//! Java's old calendar, which is Julian before 1582-10-15. Conversions keep the year, month and day.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::compute::min;
+use arrow::datatypes::{Date32Type, Decimal128Type};
+use chrono::{Datelike, NaiveDate};
+use skep_common::HiveType;
+use skep_functions::calendar::{self, DAY};
+
+/// 1582-10-15, from which the two calendars agree.
+const GREGORIAN_START: i32 = -141_427;
+/// The day count of 1 March of the year 0 in the Julian calendar.
+const JULIAN_EPOCH: i64 = -719_470;
+
+/// The proleptic Gregorian day that is spelled as this day is in the old calendar.
+pub(super) fn from_hybrid(days: i32) -> i32 {
+    if days >= GREGORIAN_START {
+        return days;
+    }
+    // Years that begin in March end with their leap day.
+    let since_epoch = i64::from(days) - JULIAN_EPOCH;
+    let year = (4 * since_epoch + 3).div_euclid(1461);
+    let day_of_year = since_epoch - (1461 * year).div_euclid(4);
+    NaiveDate::from_ymd_opt(year as i32, 3, 1).map_or(days, |march| calendar::days(march) + day_of_year as i32)
+}
+
+/// The ten days that the old calendar skips become the ten that follow, as in Java.
+pub(super) fn to_hybrid(days: i32) -> i32 {
+    if days >= GREGORIAN_START {
+        return days;
+    }
+    let date = calendar::date(days);
+    let year = date.year() - i32::from(date.month() < 3);
+    let day_of_year = NaiveDate::from_ymd_opt(year, 3, 1).map_or(0, |march| days - calendar::days(march));
+    (JULIAN_EPOCH + (1461 * i64::from(year)).div_euclid(4)) as i32 + day_of_year
+}
+
+pub(super) fn shift_day_of(nanos: i128, convert: fn(i32) -> i32) -> i128 {
+    if nanos >= i128::from(GREGORIAN_START) * DAY {
+        return nanos;
+    }
+    calendar::midnight(convert(calendar::day_of(nanos))) + nanos.rem_euclid(DAY)
+}
+
+/// Whether a column of dates or timestamps has one from before the calendars agree.
+pub(super) fn has_old_days(values: &ArrayRef, ty: &HiveType) -> bool {
+    match ty {
+        HiveType::Date => min(values.as_primitive::<Date32Type>()).is_some_and(|days| days < GREGORIAN_START),
+        HiveType::Timestamp | HiveType::TimestampLocalTz => {
+            min(values.as_primitive::<Decimal128Type>()).is_some_and(|nanos| nanos < i128::from(GREGORIAN_START) * DAY)
+        }
+        _ => false,
+    }
+}
+
+/// Applies [`from_hybrid`] or [`to_hybrid`] to a column, if it is of dates or timestamps.
+pub(super) fn shift_days(values: &ArrayRef, ty: &HiveType, convert: fn(i32) -> i32) -> ArrayRef {
+    match ty {
+        _ if !has_old_days(values, ty) => values.clone(),
+        HiveType::Date => Arc::new(values.as_primitive::<Date32Type>().unary::<_, Date32Type>(convert)),
+        _ => {
+            let shifted = values
+                .as_primitive::<Decimal128Type>()
+                .unary::<_, Decimal128Type>(|nanos| shift_day_of(nanos, convert));
+            Arc::new(shifted.with_data_type(HiveType::SECONDS))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_calendar_counts_days_as_java_does() {
+        let day = |year, month, day| calendar::days(NaiveDate::from_ymd_opt(year, month, day).unwrap());
+        assert_eq!(day(1582, 10, 15), GREGORIAN_START);
+        assert_eq!(to_hybrid(day(1582, 10, 4)), GREGORIAN_START - 1);
+        assert_eq!(to_hybrid(day(1, 1, 1)), day(1, 1, 1) - 2);
+        assert!((day(1, 1, 1)..=day(1582, 10, 4)).all(|days| from_hybrid(to_hybrid(days)) == days));
+    }
+}

@@ -1,0 +1,204 @@
+//! File formats. Each is a module that implements [`FileFormat`], and one arm of [`of_table`].
+
+mod cache;
+mod calendar;
+mod codec;
+mod columnar;
+mod conform;
+mod definition;
+mod nested;
+mod parquet;
+mod selection;
+mod serdes;
+mod text;
+
+use std::fmt::Debug;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use skep_catalog::{Bound, Column, Container, Format, SerDe, Storage, Table};
+use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
+
+pub(crate) use cache::Cache;
+pub(crate) use conform::evolve;
+use definition::Definition;
+pub(crate) use selection::Selection;
+
+use crate::context::Misread;
+use crate::read::Pruner;
+use crate::store::OpenFile;
+use crate::write::StagedFile;
+use crate::{Place, Snapshot, StorageContext};
+
+pub(crate) const BATCH_ROWS: usize = 8192;
+/// The most that one line, record or decompressed block may hold.
+const LARGEST_BLOCK: usize = 1 << 30;
+
+/// A format, set up for the columns and properties of one table or partition.
+pub(crate) trait FileFormat: Debug + Send + Sync {
+    /// The columns that it reads and writes. They match the table's by position.
+    fn columns(&self) -> &[Column];
+
+    /// Whether reading can begin anywhere in the file.
+    fn is_splittable(&self, _file: &Place) -> bool {
+        true
+    }
+
+    fn read(self: Arc<Self>, file: OpenFile, request: ReadRequest) -> Result<Box<dyn RowReader>>;
+
+    /// From a footer or a glance, never from reading the whole file.
+    fn estimate_rows(&self, _file: &OpenFile) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
+    /// A column's least and greatest value, if a footer has them.
+    fn range(self: Arc<Self>, _file: &OpenFile, _column: usize) -> Result<Option<(Bound, Bound)>> {
+        Ok(None)
+    }
+
+    fn write(self: Arc<Self>, output: StagedFile) -> Result<Box<dyn FileWriter>>;
+
+    /// The ending of a new file's name.
+    fn extension(&self) -> &'static str {
+        ""
+    }
+
+    /// Whether these values will read back unchanged, so that their statistics are the file's.
+    fn keeps_exactly(&self, columns: &[ArrayRef]) -> bool;
+}
+
+pub(crate) struct ReadRequest<'a> {
+    /// Read the lines, blocks or row groups that begin in this range of bytes.
+    pub range: Range<u64>,
+    /// The only columns that may be asked for, in ascending order.
+    pub columns: &'a [usize],
+    pub pruner: Option<&'a Arc<Pruner>>,
+}
+
+pub(crate) trait RowReader: Send {
+    /// Moves to the next run of rows, and gives its length.
+    fn advance(&mut self) -> Result<Option<usize>>;
+
+    /// Some rows of the run, in a column's own type. A column is asked for at most once in a run.
+    fn decode(&mut self, column: usize, selection: &Selection) -> Result<ArrayRef>;
+
+    /// Where in the file a row of the run, or the block that holds it, begins.
+    fn offset(&self, row: usize) -> u64;
+
+    fn take_misreads(&mut self) -> Vec<Misread> {
+        Vec::new()
+    }
+}
+
+pub(crate) trait FileWriter: Send {
+    /// Takes one array for each of the format's columns.
+    fn write(&mut self, columns: &[ArrayRef]) -> Result<()>;
+
+    fn buffered_bytes(&self) -> usize;
+
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// The format of the files of a table, or of one of its partitions.
+pub(crate) fn of_table(table: &Table, storage: &Storage, context: &Arc<StorageContext>) -> Result<Arc<dyn FileFormat>> {
+    let (container, serde) = kinds_of(&storage.format)?;
+    let columns = if describes_itself(&storage.format) { table.columns() } else { &storage.columns };
+    let mut properties = storage.format.serde_properties.clone();
+    properties.extend(table.properties.clone());
+    let definition = Definition { columns: columns.to_vec(), properties, context: context.clone() };
+    Ok(match container {
+        Container::Text => Arc::new(text::TextFile::new(serde, definition)?),
+        Container::Parquet => Arc::new(parquet::Parquet::new(definition)?),
+        _ => return Err(Error::unsupported(container.name())),
+    })
+}
+
+fn kinds_of(format: &Format) -> Result<(Container, SerDe)> {
+    let needs_java = "skep has no JVM, so it runs only Hive's built-in classes.";
+    let container = format.container().ok_or_else(|| {
+        Error::unsupported(format_args!("the input format {}", format.input_format)).with_detail(needs_java)
+    })?;
+    let serde = SerDe::of_class(&format.serde).ok_or_else(|| {
+        Error::unsupported(format_args!("the SerDe {}", format.serde))
+            .with_detail(needs_java)
+            .with_optional_hint(nearest_name_hint(&format.serde, SerDe::classes()))
+    })?;
+    Ok((container, serde))
+}
+
+/// Whether files hold their own columns' types, so that they can be read with any list of columns.
+pub(crate) fn describes_itself(format: &Format) -> bool {
+    matches!(format.container(), Some(Container::Orc | Container::Parquet | Container::Avro))
+}
+
+/// Fails if skep could not read a table with this format and these properties.
+pub fn check_format(table: &Table, storage: &Storage, context: &Arc<StorageContext>) -> Result<()> {
+    of_table(table, storage, context).map(drop)
+}
+
+/// The columns of a table whose SerDe decides them, as OpenCSVSerde and an Avro schema do.
+pub fn columns_of_serde(table: &Table) -> Result<Option<Vec<Column>>> {
+    Ok(match SerDe::of_class(&table.storage.format.serde) {
+        Some(SerDe::Csv) => {
+            Some(table.columns().iter().map(|column| Column { ty: HiveType::String, ..column.clone() }).collect())
+        }
+        _ => None,
+    })
+}
+
+impl Snapshot {
+    /// Fails if a file is plainly not in the format that it would be read in.
+    pub fn check_file_formats(&self) -> Result<()> {
+        for file in &self.files {
+            let (expected, _) = kinds_of(&file.partition.storage.format)?;
+            let found = recognize(&self.open(file)?)?;
+            if found != expected {
+                let message = format!("the file \"{}\" is not in the table's format, {}", file.place, expected.name());
+                return Err(Error::new(SqlState::WRONG_OBJECT_TYPE, message).with_hint(format!(
+                    "It looks like {0}. Load it into a table STORED AS {0}, and INSERT from there.",
+                    found.name()
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A text file could begin with any of these words, so each is confirmed by something that text would not have.
+fn recognize(file: &OpenFile) -> Result<Container> {
+    let head = file.head(64)?;
+    let tail = file.read_range(file.size().saturating_sub(4)..file.size())?;
+    Ok(match &head[..] {
+        [b'P', b'A', b'R', b'1', ..] if tail[..] == *b"PAR1" => Container::Parquet,
+        [b'O', b'R', b'C', ..] if tail.starts_with(b"ORC") || head.contains(&0) => Container::Orc,
+        [b'O', b'b', b'j', 1, ..] => Container::Avro,
+        [b'R', b'C', b'F', 1, ..] => Container::RcFile,
+        [b'S', b'E', b'Q', 1..=6, class @ ..] if memchr::memmem::find(class, b"RCFile$").is_some() => Container::RcFile,
+        [b'S', b'E', b'Q', 1..=6, ..] => Container::SequenceFile,
+        _ => Container::Text,
+    })
+}
+
+/// What is wrong with a file's contents, to follow its name.
+fn damaged(fault: impl Into<String>) -> Error {
+    Error::new(SqlState::DATA_CORRUPTED, fault)
+}
+
+/// Runs a decoder, and names the file if its contents are at fault. Libraries panic on some damage.
+pub(crate) fn reading<T>(file: &Place, decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(damaged("its contents make no sense")));
+    outcome.map_err(|error| {
+        if error.message().contains(file.as_str()) {
+            return error;
+        }
+        let is_damage = [SqlState::INTERNAL_ERROR, SqlState::IO_ERROR].contains(&error.state());
+        let state = if is_damage { SqlState::DATA_CORRUPTED } else { error.state() };
+        let fault = error.message().trim_start_matches("internal error: ");
+        let hint =
+            (state == SqlState::DATA_CORRUPTED).then_some("The file is damaged, or is not in the table's format.");
+        Error::new(state, format!("could not read \"{file}\": {fault}"))
+            .with_optional_hint(error.hint().or(hint).map(str::to_owned))
+    })
+}

@@ -1,0 +1,61 @@
+//! Parquet, as Hive, Spark, Impala and others write it, and as Hive reads it.
+
+mod footer;
+mod read;
+mod write;
+
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use skep_catalog::{Bound, Column};
+use skep_common::{HiveType, Result};
+
+use super::{Definition, FileFormat, FileWriter, ReadRequest, RowReader};
+use crate::store::OpenFile;
+use crate::write::StagedFile;
+
+/// The Julian day number of 1970-01-01, from which INT96 counts.
+const EPOCH_DAY_NUMBER: i32 = 2_440_588;
+const WRITER_ZONE_KEY: &str = "writer.time.zone";
+const PROLEPTIC_KEY: &str = "writer.date.proleptic";
+
+#[derive(Debug)]
+pub(super) struct Parquet {
+    definition: Definition,
+    options: write::Options,
+}
+
+impl Parquet {
+    pub fn new(definition: Definition) -> Result<Self> {
+        Ok(Self { options: write::Options::new(&definition)?, definition })
+    }
+}
+
+impl FileFormat for Parquet {
+    fn columns(&self) -> &[Column] {
+        &self.definition.columns
+    }
+
+    fn read(self: Arc<Self>, file: OpenFile, request: ReadRequest) -> Result<Box<dyn RowReader>> {
+        read::Source::open(self, file)?.read(request)
+    }
+
+    fn estimate_rows(&self, file: &OpenFile) -> Result<Option<u64>> {
+        Ok(Some(footer::of(file)?.metadata().row_groups().iter().map(|group| u64::from(group.num_rows() as u32)).sum()))
+    }
+
+    fn range(self: Arc<Self>, file: &OpenFile, column: usize) -> Result<Option<(Bound, Bound)>> {
+        let zones = read::Source::open(self.clone(), file.clone())?.group_zones(column, None);
+        Ok(zones.and_then(|zones| zones.range(&self.columns()[column].ty)))
+    }
+
+    fn write(self: Arc<Self>, output: StagedFile) -> Result<Box<dyn FileWriter>> {
+        self.definition
+            .refuse_types("Parquet", |ty| matches!(ty, HiveType::Union(_) | HiveType::Void) || ty.is_interval())?;
+        Ok(Box::new(write::Writer::new(self, output)?))
+    }
+
+    fn keeps_exactly(&self, columns: &[ArrayRef]) -> bool {
+        columns.iter().zip(self.columns()).all(|(values, column)| self.options.keeps_exactly(values, &column.ty))
+    }
+}

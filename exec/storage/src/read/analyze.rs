@@ -1,0 +1,34 @@
+//! ANALYZE: reads the files that the catalog knows too little about.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use skep_catalog::DataFile;
+use skep_common::Result;
+
+use super::verify::in_parallel;
+use super::{FileRows, ReadPlan, Snapshot};
+use crate::Warehouse;
+use crate::layout::Placement;
+use crate::write::Observer;
+
+impl Warehouse {
+    /// Stores statistics and a layout check for each file of the snapshot that lacks them.
+    pub fn analyze(&self, snapshot: &Snapshot) -> Result<()> {
+        let table = &snapshot.table;
+        let width = table.columns().len();
+        let is_known = |record: &DataFile| record.statistics.as_ref().is_some_and(|known| known.columns.len() >= width);
+        let unknown = snapshot.files.iter().filter(|file| !is_known(&file.record)).collect_vec();
+        let placement = Arc::new(Placement::new(table.layout(), table.columns(), snapshot.context.zone)?);
+        let plan = ReadPlan::unfiltered(snapshot, (0..width).collect())?;
+        let facts = in_parallel(&unknown, |file| {
+            let mut observer = Observer::new(table.columns(), placement.clone(), &file.record.name);
+            for batch in FileRows::whole(&plan, file)? {
+                snapshot.context.check_cancelled()?;
+                observer.observe_foreign(&batch?)?;
+            }
+            Ok(file.fact(table, observer.describe(file.record.clone())))
+        })?;
+        self.remember(table, facts)
+    }
+}

@@ -1,0 +1,282 @@
+//! The files of a table at one moment. They stay readable for as long as the snapshot lives.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use datafusion_physical_expr::PhysicalExpr;
+use skep_catalog::{Change, DataFile, Partition, Storage, Table};
+use skep_common::{Error, Result, SqlState};
+
+use super::partitions::{partition_batch, passing_partitions};
+use super::rows::Condition;
+use crate::formats::{self, FileFormat};
+use crate::store::{Entry, OpenFile, Stores};
+use crate::warehouse::Pin;
+use crate::{Place, StorageContext, Warehouse};
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub table: Arc<Table>,
+    /// By partition, then by name. Empty files are left out.
+    pub files: Vec<Arc<ScanFile>>,
+    pub partitions_total: usize,
+    pub(super) partitions_read: usize,
+    pub(super) buckets_read: Option<usize>,
+    pub(crate) context: Arc<StorageContext>,
+    stores: Arc<Stores>,
+    _pin: Arc<Pin>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ScanFile {
+    pub place: Place,
+    /// Its name and version, and whatever the catalog knows of that version.
+    pub record: DataFile,
+    pub partition: Arc<ScanPartition>,
+    /// How much of it is read: all, unless the table is sampled.
+    pub(super) length: u64,
+    fallback: PathBuf,
+}
+
+/// A partition, or the whole of an unpartitioned table.
+#[derive(Debug)]
+pub struct ScanPartition {
+    pub name: String,
+    pub storage: Arc<Storage>,
+    /// Its values as they are written in its name.
+    pub text_values: Vec<String>,
+    /// The same as one typed row.
+    pub(crate) values: RecordBatch,
+    pub(crate) format: Arc<dyn FileFormat>,
+}
+
+impl Warehouse {
+    /// Lists a table's files, leaving out those in which no row can pass `filter`, an expression on `scan_schema`.
+    pub fn snapshot(
+        &self,
+        table: &Arc<Table>,
+        filter: Option<&Arc<dyn PhysicalExpr>>,
+        context: &Arc<StorageContext>,
+    ) -> Result<Snapshot> {
+        let conditions = Condition::all_of(table, filter, false)?;
+        let mut snapshot = self.take_snapshot(table, context, |_, values| {
+            Ok(passing_partitions(table, values, &conditions)?.values().set_indices().collect())
+        })?;
+        if let Some(filter) = filter {
+            self.prune_files(&mut snapshot, filter)?;
+        }
+        Ok(snapshot)
+    }
+
+    /// The files of the partitions whose names are `wanted`, or all those of an unpartitioned table.
+    pub fn snapshot_of(
+        &self,
+        table: &Arc<Table>,
+        wanted: impl Fn(&str) -> bool,
+        context: &Arc<StorageContext>,
+    ) -> Result<Snapshot> {
+        self.take_snapshot(table, context, |name_of, values| {
+            Ok((0..values.num_rows()).filter(|&row| wanted(name_of(row))).collect())
+        })
+    }
+
+    /// Reads any file or folder as if it were the unpartitioned `table`, which is not in the catalog.
+    pub fn snapshot_of_files(&self, table: Table, context: &Arc<StorageContext>) -> Result<Snapshot> {
+        let _listing = self.begin_listing()?;
+        let mut lister = Lister::new(self, Arc::new(table), context);
+        lister.add_whole_table()?;
+        Ok(lister.finish(1, 1))
+    }
+
+    fn take_snapshot(
+        &self,
+        table: &Arc<Table>,
+        context: &Arc<StorageContext>,
+        choose: impl for<'a> FnOnce(&'a dyn Fn(usize) -> &'a str, &RecordBatch) -> Result<Vec<usize>>,
+    ) -> Result<Snapshot> {
+        let listing = self.begin_listing()?;
+        let table = self.current(table)?;
+        let mut lister = Lister::new(self, table.clone(), context);
+        let (total, read) = if table.is_partitioned() {
+            let index = self.partition_indexes.of(self.catalog(), &table, context.zone)?;
+            let chosen = choose(&|row| &index.partitions[row].name, &index.values)?;
+            for &row in &chosen {
+                let partition = &index.partitions[row];
+                lister.add(partition, index.values.slice(row, 1))?;
+            }
+            (index.partitions.len(), chosen.len())
+        } else {
+            lister.add_whole_table()?;
+            (1, 1)
+        };
+        let copied = std::mem::take(&mut lister.copied);
+        let mut snapshot = lister.finish(total, read);
+        drop(listing);
+        self.recognize_copies(&mut snapshot, copied)?;
+        Ok(snapshot)
+    }
+
+    /// The table as it is now, which may have been renamed or moved since the statement looked it up.
+    fn current(&self, table: &Table) -> Result<Arc<Table>> {
+        let same_shape = |current: &Arc<Table>| {
+            current.storage == table.storage && current.partition_columns == table.partition_columns
+        };
+        self.catalog().table_by_id(table.id).filter(same_shape).ok_or_else(|| {
+            let message = format!("table \"{}\" was dropped or altered while the statement began", table.name);
+            Error::new(SqlState::SERIALIZATION_FAILURE, message).with_hint("Run the statement again.")
+        })
+    }
+
+    /// Copying a warehouse gives its files new times. One that still has its checksum keeps its facts.
+    fn recognize_copies(&self, snapshot: &mut Snapshot, copied: Vec<(usize, DataFile)>) -> Result<()> {
+        let mut facts = Vec::new();
+        for (index, old) in copied {
+            let file = &snapshot.files[index];
+            let same = Some(snapshot.open(file)?.checksum()?) == old.checksum;
+            let record =
+                if same { DataFile { version: file.record.version.clone(), ..old } } else { file.record.clone() };
+            facts.push(file.fact(&snapshot.table, record.clone()));
+            Arc::make_mut(&mut snapshot.files[index]).record = record;
+        }
+        self.remember(&snapshot.table, facts)
+    }
+}
+
+struct Lister<'a> {
+    warehouse: &'a Warehouse,
+    table: Arc<Table>,
+    context: &'a Arc<StorageContext>,
+    formats: HashMap<*const Storage, Arc<dyn FileFormat>>,
+    files: Vec<ScanFile>,
+    /// The files that have the size of one that skep wrote but another time, each with its old record.
+    copied: Vec<(usize, DataFile)>,
+}
+
+impl<'a> Lister<'a> {
+    fn new(warehouse: &'a Warehouse, table: Arc<Table>, context: &'a Arc<StorageContext>) -> Self {
+        Self { warehouse, table, context, formats: HashMap::new(), files: Vec::new(), copied: Vec::new() }
+    }
+
+    fn add_whole_table(&mut self) -> Result<()> {
+        let whole = Partition {
+            location: self.table.location.clone(),
+            storage: self.table.storage.clone(),
+            ..Partition::default()
+        };
+        self.add(&whole, partition_batch(&[], [&Vec::new()].into_iter(), self.context.zone)?)
+    }
+
+    fn add(&mut self, partition: &Partition, values: RecordBatch) -> Result<()> {
+        let Partition { name, location, storage, values: text_values, .. } = partition;
+        let folder = self.warehouse.reach(location)?;
+        let mut entries = self.warehouse.list_data(&folder)?;
+        entries.retain(|entry| entry.version.bytes > 0);
+        if entries.is_empty() {
+            return Ok(());
+        }
+        refuse_transactional_folders(&folder, &entries)?;
+        let format = match self.formats.get(&Arc::as_ptr(storage)) {
+            Some(format) => format.clone(),
+            None => formats::of_table(&self.table, storage, self.context)?,
+        };
+        self.formats.insert(Arc::as_ptr(storage), format.clone());
+        let partition = Arc::new(ScanPartition {
+            name: name.to_owned(),
+            storage: storage.clone(),
+            text_values: text_values.clone(),
+            values,
+            format,
+        });
+        let known = self.warehouse.catalog().files(self.table.id, name)?;
+        for Entry { name, version, .. } in entries {
+            let (place, length) = (folder.join(&name), version.bytes);
+            let record = match known.get(&name) {
+                Some(record) if record.version == version => record.clone(),
+                stale => {
+                    let copied = stale.filter(|old| old.checksum.is_some() && old.version.bytes == version.bytes);
+                    self.copied.extend(copied.map(|old| (self.files.len(), old.clone())));
+                    DataFile { name, version, ..DataFile::default() }
+                }
+            };
+            self.files.push(ScanFile { place, record, partition: partition.clone(), length, fallback: PathBuf::new() });
+        }
+        Ok(())
+    }
+
+    fn finish(self, partitions_total: usize, partitions_read: usize) -> Snapshot {
+        let pin = self
+            .warehouse
+            .pins
+            .pin(self.files.iter().map(|file| (file.place.clone(), file.record.version.clone())).collect());
+        let files =
+            self.files.into_iter().enumerate().map(|(index, file)| ScanFile { fallback: pin.fallback(index), ..file });
+        Snapshot {
+            files: files.map(Arc::new).collect(),
+            partitions_total,
+            partitions_read,
+            buckets_read: self.table.layout().bucketing.as_ref().map(|bucketing| bucketing.count as usize),
+            table: self.table,
+            context: self.context.clone(),
+            stores: self.warehouse.stores.clone(),
+            _pin: pin,
+        }
+    }
+}
+
+/// Only Hive's metastore knows which of a transactional table's folders were committed.
+fn refuse_transactional_folders(folder: &Place, entries: &[Entry]) -> Result<()> {
+    let is_transactional = |name: &&str| {
+        let write_id = ["base_", "delta_", "delete_delta_"].iter().find_map(|prefix| name.strip_prefix(prefix));
+        write_id.is_some_and(|id| id.bytes().take_while(u8::is_ascii_digit).count() >= 7)
+    };
+    let Some(name) = entries.iter().filter_map(|entry| Some(entry.name.split_once('/')?.0)).find(is_transactional)
+    else {
+        return Ok(());
+    };
+    Err(Error::unsupported("reading Hive's transactional deltas")
+        .with_detail(format!(
+            "\"{folder}\" holds \"{name}\". Only Hive's metastore knows which of its rows were committed."
+        ))
+        .with_hint(
+            "In Hive, copy the rows to an external table with CREATE EXTERNAL TABLE ... AS SELECT, and open that.",
+        ))
+}
+
+impl Snapshot {
+    pub fn partitions_read(&self) -> usize {
+        self.partitions_read
+    }
+
+    /// `None` unless the table is bucketed.
+    pub fn buckets_read(&self) -> Option<usize> {
+        self.buckets_read
+    }
+
+    /// The size on disk of what will be read.
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.length).sum()
+    }
+
+    /// Keeps the leading files, and as much of the next as makes up `bytes`.
+    pub fn sample_bytes(&mut self, mut bytes: u64) {
+        self.files.retain_mut(|file| {
+            let length = file.length.min(bytes);
+            bytes -= length;
+            Arc::make_mut(file).length = length;
+            length > 0
+        });
+    }
+
+    pub(crate) fn open(&self, file: &ScanFile) -> Result<OpenFile> {
+        self.stores.open(&file.place, &file.record.version, Some(&file.fallback))
+    }
+}
+
+impl ScanFile {
+    /// The change that stores `record` as what is known of this file.
+    pub(super) fn fact(&self, table: &Table, record: DataFile) -> Change {
+        Change::PutFile { table: table.id, partition: self.partition.name.clone(), file: record }
+    }
+}

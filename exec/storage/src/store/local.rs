@@ -1,0 +1,126 @@
+//! The local file system.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use skep_catalog::FileVersion;
+use skep_common::{Error, Result, SqlState};
+
+use super::{Entry, Listing, Place, is_hidden};
+
+/// Deeper than this, a table's folder must hold a cycle of links.
+const DEEPEST_FOLDER: usize = 32;
+
+pub fn version_of(metadata: &Metadata) -> FileVersion {
+    FileVersion { bytes: metadata.len(), tag: format!("{}.{:09}", metadata.mtime(), metadata.mtime_nsec()) }
+}
+
+fn failed(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::io(format_args!("could not {action} \"{}\"", path.display()), &cause)
+}
+
+fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub fn version(path: &Path) -> Result<Option<FileVersion>> {
+    let metadata = if_present(fs::metadata(path)).map_err(failed("read", path))?;
+    Ok(metadata.filter(Metadata::is_file).map(|metadata| version_of(&metadata)))
+}
+
+pub fn list(path: &Path, listing: Listing) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    visit(path, String::new(), false, listing, &mut entries)?;
+    Ok(entries)
+}
+
+fn visit(path: &Path, name: String, mut linked: bool, listing: Listing, entries: &mut Vec<Entry>) -> Result<()> {
+    let mut metadata = if_present(fs::symlink_metadata(path)).map_err(failed("read", path))?;
+    if metadata.as_ref().is_some_and(Metadata::is_symlink) && (listing == Listing::Data || name.is_empty()) {
+        linked = true;
+        metadata = if_present(fs::metadata(path)).map_err(failed("read", path))?;
+    }
+    let Some(metadata) = metadata else { return Ok(()) };
+    if metadata.is_dir() {
+        if name.matches('/').count() > DEEPEST_FOLDER {
+            let message = format!("the folders of \"{}\" nest more than {DEEPEST_FOLDER} deep", path.display());
+            return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, message).with_hint("Look for a link to a parent."));
+        }
+        for (child, _) in children(path)? {
+            if listing == Listing::Everything || !is_hidden(&child) {
+                let relative = if name.is_empty() { child.clone() } else { format!("{name}/{child}") };
+                visit(&path.join(child), relative, linked, listing, entries)?;
+            }
+        }
+    } else if metadata.is_file() || listing == Listing::Everything {
+        let target = || Place::of_path(&path.canonicalize().map_err(failed("resolve", path))?);
+        let link_target = (linked && listing == Listing::Data).then(target).transpose()?;
+        entries.push(Entry { name, version: version_of(&metadata), link_target });
+    }
+    Ok(())
+}
+
+pub fn children(folder: &Path) -> Result<Vec<(String, bool)>> {
+    let entries = if_present(fs::read_dir(folder)).map_err(failed("list", folder))?;
+    let describe = |entry: io::Result<fs::DirEntry>| {
+        let entry = entry.map_err(failed("list", folder))?;
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_symlink() && entry.path().is_dir());
+        Ok((Place::of_path(&entry.path())?.name().to_owned(), is_folder))
+    };
+    entries.into_iter().flatten().map(describe).collect()
+}
+
+/// Also makes the name of each folder that it creates durable.
+pub fn create_folder(path: &Path) -> Result<()> {
+    let missing = path.ancestors().take_while(|folder| !folder.is_dir()).count();
+    fs::create_dir_all(path).map_err(failed("create the folder", path))?;
+    path.ancestors().skip(1).take(missing).try_for_each(sync_folder)
+}
+
+pub fn sync_folder(path: &Path) -> Result<()> {
+    if_present(File::open(path).and_then(|folder| folder.sync_all())).map(drop).map_err(failed("sync", path))
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    if_present(fs::remove_file(path)).map(drop).map_err(failed("remove", path))
+}
+
+/// False if the two are on different devices, and nothing was done.
+pub fn rename(from: &Path, to: &Path) -> Result<bool> {
+    if if_present(fs::symlink_metadata(from)).map_err(failed("read", from))?.is_none() {
+        return Ok(true);
+    }
+    to.parent().map_or(Ok(()), create_folder)?;
+    match fs::rename(from, to) {
+        Err(cause) if cause.kind() == ErrorKind::CrossesDevices => Ok(false),
+        outcome => outcome.map(|()| true).map_err(failed("move a file to", to)),
+    }
+}
+
+pub fn write(path: &Path, contents: &mut impl Read) -> Result<()> {
+    path.parent().map_or(Ok(()), create_folder)?;
+    let mut file = File::create(path).map_err(failed("create", path))?;
+    io::copy(contents, &mut file).and_then(|_| file.sync_all()).map_err(failed("write", path))
+}
+
+/// Gives a local file a second name, if both can be on one device.
+pub fn keep_copy(file: &Place, copy: &Path) -> bool {
+    file.local().is_some_and(|path| path.canonicalize().and_then(|real| fs::hard_link(real, copy)).is_ok())
+}
+
+/// A folder that is not empty stays, so failures mean nothing.
+pub fn remove_empty_folders(path: &Path, keep: &dyn Fn(&Path) -> bool) {
+    for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            remove_empty_folders(&entry.path(), keep);
+        }
+    }
+    if !keep(path) {
+        let _ = fs::remove_dir(path);
+    }
+}

@@ -1,0 +1,56 @@
+//! Takes files into a table as they are.
+
+use std::io;
+
+use skep_catalog::Location;
+use skep_common::{Error, Result, SqlState};
+
+use super::{NewFile, WriteTarget};
+use crate::store::is_hidden;
+use crate::{Place, Snapshot, Warehouse};
+
+impl Warehouse {
+    /// The files and folders that a path names, in which `*`, `?`, `[..]` and `{a,b}` match names.
+    pub fn expand(&self, path: &str) -> Result<Vec<Location>> {
+        let is_pattern = |name: &str| name.contains(['*', '?', '[', '{']);
+        let fixed = path.split_inclusive('/').take_while(|name| !is_pattern(name)).map(str::len).sum();
+        let (folder, patterns) = path.split_at(fixed);
+        let mut found = vec![self.resolve(&self.locate(if folder.is_empty() { "." } else { folder })?)];
+        for pattern in patterns.split('/').filter(|pattern| !pattern.is_empty()) {
+            let invalid = |cause| Error::new(SqlState::INVALID_NAME, format!("invalid path \"{path}\": {cause}"));
+            let matcher = globset::Glob::new(pattern).map_err(invalid)?.compile_matcher();
+            let mut matches = Vec::new();
+            for folder in &found {
+                let names = self.stores.children(folder)?.into_iter().map(|(name, _)| name);
+                matches.extend(
+                    names
+                        .filter(|name| !is_hidden(name) && (name == pattern || matcher.is_match(name)))
+                        .map(|name| folder.join(&name)),
+                );
+            }
+            found = matches;
+        }
+        found.retain(|place| place.local().is_none_or(|path| path.exists()));
+        found.iter().map(|place| self.locate(place.as_str())).collect()
+    }
+}
+
+impl WriteTarget {
+    /// Copies the files of a snapshot, to be published in a partition under their own names.
+    pub fn copy_files(&self, source: &Snapshot, partition: &[String]) -> Result<Vec<NewFile>> {
+        let copy = |file: &std::sync::Arc<crate::ScanFile>| {
+            self.context.check_cancelled()?;
+            let mut output = self.staging.new_file()?;
+            io::copy(&mut source.open(file)?.reader_from(0), &mut output)?;
+            let name = if file.record.name.is_empty() { visible_name(&file.place) } else { file.record.name.clone() };
+            let (staged, file) = output.finish(name)?;
+            Ok(NewFile { partition: partition.to_vec(), staged, file, rows: 0 })
+        };
+        source.files.iter().map(copy).collect()
+    }
+}
+
+/// A file that was named outright is loaded even if its name is one that readers skip.
+fn visible_name(file: &Place) -> String {
+    if is_hidden(file.name()) { format!("loaded{}", file.name()) } else { file.name().to_owned() }
+}

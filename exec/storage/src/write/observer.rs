@@ -1,0 +1,179 @@
+//! Gathers a file's statistics and checks its layout as its rows go by.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Float64Array, PrimitiveArray, RecordBatch, StringViewArray,
+};
+use arrow::compute::{cast, max, max_string_view, min, min_string_view};
+use arrow::datatypes::{
+    ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type,
+};
+use skep_catalog::{Bound, Column, ColumnStatistics, DataFile, FileStatistics, SketchBuilder};
+use skep_common::{HiveType, Result};
+
+use crate::layout::{LayoutChecker, Placement};
+
+/// Longer bounds would swell the catalog.
+const LONGEST_BOUND: usize = 256;
+
+pub(crate) struct Observer {
+    rows: u64,
+    columns: Vec<ColumnObserver>,
+    layout: LayoutChecker,
+}
+
+impl Observer {
+    pub fn new(columns: &[Column], placement: Arc<Placement>, file_name: &str) -> Self {
+        let columns = columns.iter().map(|column| ColumnObserver::new(&column.ty)).collect();
+        Self { rows: 0, columns, layout: LayoutChecker::new(placement, file_name) }
+    }
+
+    /// For rows that skep itself sent to this file, by their bucket and skewed values.
+    pub fn observe(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.rows += batch.num_rows() as u64;
+        self.columns.iter_mut().zip(batch.columns()).for_each(|(observer, values)| observer.observe(values));
+        self.layout.check_order(&|index| batch.column(index).clone())
+    }
+
+    pub fn observe_foreign(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.layout.check_placement(&|index| batch.column(index).clone())?;
+        self.observe(batch)
+    }
+
+    pub fn describe(self, file: DataFile) -> DataFile {
+        let columns = self.columns.into_iter().map(ColumnObserver::finish).collect();
+        DataFile {
+            statistics: Some(Arc::new(FileStatistics { rows: self.rows, columns })),
+            layout: self.layout.finish(),
+            ..file
+        }
+    }
+}
+
+pub(crate) struct ColumnObserver {
+    statistics: ColumnStatistics,
+    sketch: SketchBuilder,
+    has_bounds: bool,
+}
+
+impl ColumnObserver {
+    pub fn new(ty: &HiveType) -> Self {
+        Self {
+            statistics: ColumnStatistics::default(),
+            sketch: SketchBuilder::default(),
+            has_bounds: ty.is_primitive(),
+        }
+    }
+
+    pub fn observe(&mut self, values: &ArrayRef) {
+        self.statistics.nulls += values.logical_null_count() as u64;
+        self.statistics.bytes += match values.data_type() {
+            DataType::Utf8View => 16 * values.len() + values.as_string_view().total_buffer_bytes_used(),
+            other => match other.primitive_width() {
+                Some(width) => width * values.len(),
+                None => values.to_data().get_slice_memory_size().unwrap_or_default(),
+            },
+        } as u64;
+        match values.data_type() {
+            DataType::Int8 => self.observe_whole(values.as_primitive::<Int8Type>()),
+            DataType::Int16 => self.observe_whole(values.as_primitive::<Int16Type>()),
+            DataType::Int32 => self.observe_whole(values.as_primitive::<Int32Type>()),
+            DataType::Int64 => self.observe_whole(values.as_primitive::<Int64Type>()),
+            DataType::Date32 => self.observe_whole(values.as_primitive::<Date32Type>()),
+            DataType::Decimal128(..) => self.observe_whole(values.as_primitive::<Decimal128Type>()),
+            DataType::Float32 => self.observe_floats(values.as_primitive::<Float32Type>()),
+            DataType::Float64 => self.observe_floats(values.as_primitive::<Float64Type>()),
+            DataType::Boolean => {
+                self.statistics.trues += values.as_boolean().true_count() as u64;
+                self.observe_whole(
+                    &values.as_boolean().iter().map(|value| value.map(i8::from)).collect::<PrimitiveArray<Int8Type>>(),
+                );
+            }
+            DataType::Utf8View => {
+                let text = values.as_string_view();
+                self.observe_bytes(text.iter().flatten().map(str::as_bytes));
+                self.widen(min_string_view(text).zip(max_string_view(text)), |text| Bound::Text(text.to_owned()));
+            }
+            DataType::Binary => self.observe_bytes(values.as_binary::<i32>().iter().flatten()),
+            _ => {}
+        }
+    }
+
+    fn observe_whole<T: ArrowPrimitiveType<Native: Into<i128>>>(&mut self, values: &PrimitiveArray<T>) {
+        let add = |value: T::Native| {
+            let value: i128 = value.into();
+            self.sketch.add_number(value as u64 ^ ((value >> 64) as u64).rotate_left(32));
+        };
+        match values.nulls() {
+            None => values.values().iter().copied().for_each(add),
+            Some(_) => values.iter().flatten().for_each(add),
+        }
+        self.widen(min(values).zip(max(values)), |value| Bound::Whole(value.into()));
+    }
+
+    fn observe_floats<T: ArrowPrimitiveType<Native: Into<f64>>>(&mut self, values: &PrimitiveArray<T>) {
+        for value in values.iter().flatten().map(Into::<f64>::into) {
+            self.sketch.add_number(value.to_bits());
+            self.has_bounds &= !value.is_nan();
+        }
+        self.widen(min(values).zip(max(values)), |value| Bound::Float(value.into()));
+    }
+
+    fn observe_bytes<'a>(&mut self, values: impl Iterator<Item = &'a [u8]>) {
+        for value in values {
+            self.sketch.add_bytes(value);
+            self.statistics.longest = self.statistics.longest.max(value.len() as u64);
+        }
+    }
+
+    fn widen<T>(&mut self, range: Option<(T, T)>, bound: impl Fn(T) -> Bound) {
+        let Some((low, high)) = range.map(|(low, high)| (bound(low), bound(high))) else { return };
+        let (least, greatest) = self.statistics.range.get_or_insert_with(|| (low.clone(), high.clone()));
+        if low < *least {
+            *least = low;
+        }
+        if high > *greatest {
+            *greatest = high;
+        }
+    }
+
+    pub fn finish(self) -> ColumnStatistics {
+        let is_short = |bound: &Bound| !matches!(bound, Bound::Text(text) if text.len() > LONGEST_BOUND);
+        let range =
+            self.statistics.range.filter(|(least, greatest)| self.has_bounds && is_short(least) && is_short(greatest));
+        ColumnStatistics { range, distinct: self.sketch.finish(), ..self.statistics }
+    }
+}
+
+/// Bounds as values of their column's type. `None` for a type that has no bounds.
+pub(crate) fn bounds_array<'a>(ty: &HiveType, bounds: impl Iterator<Item = Option<&'a Bound>>) -> Option<ArrayRef> {
+    fn whole<'a, T: ArrowPrimitiveType<Native: TryFrom<i128>>>(
+        ty: DataType,
+        bounds: impl Iterator<Item = Option<&'a Bound>>,
+    ) -> ArrayRef {
+        let values =
+            bounds.map(|bound| if let Bound::Whole(value) = bound? { T::Native::try_from(*value).ok() } else { None });
+        Arc::new(values.collect::<PrimitiveArray<T>>().with_data_type(ty))
+    }
+    Some(match ty.to_arrow() {
+        ty @ DataType::Int8 => whole::<Int8Type>(ty, bounds),
+        ty @ DataType::Int16 => whole::<Int16Type>(ty, bounds),
+        ty @ DataType::Int32 => whole::<Int32Type>(ty, bounds),
+        ty @ DataType::Int64 => whole::<Int64Type>(ty, bounds),
+        ty @ DataType::Date32 => whole::<Date32Type>(ty, bounds),
+        ty @ DataType::Decimal128(..) => whole::<Decimal128Type>(ty, bounds),
+        DataType::Boolean => Arc::new(bounds.map(|bound| Some(*bound? == Bound::Whole(1))).collect::<BooleanArray>()),
+        ty @ (DataType::Float32 | DataType::Float64) => {
+            let values = bounds.map(|bound| if let Bound::Float(value) = bound? { Some(*value) } else { None });
+            cast(&values.collect::<Float64Array>(), &ty).ok()?
+        }
+        DataType::Utf8View => Arc::new(
+            bounds
+                .map(|bound| if let Bound::Text(text) = bound? { Some(text) } else { None })
+                .collect::<StringViewArray>(),
+        ),
+        _ => return None,
+    })
+}
