@@ -1,10 +1,46 @@
 //! Settings that change what a statement means.
 
 use crate::declare::settings;
+use crate::value::choice;
+
+choice! {
+    /// What quotes do to a name.
+    pub enum QuotedIdentifiers { Column = "column", Standard = "standard", None = "none" }
+}
 
 settings! {
     pub struct LanguageSettings in language {
         /// `GROUP BY 1` means the first output column.
         "hive.groupby.position.alias" => group_by_position: bool = true, hive "false";
+        /// `ORDER BY 1` means the first output column.
+        "hive.orderby.position.alias" => order_by_position: bool = true;
+        /// NULL sorts after every value, not before.
+        "hive.default.nulls.last" => nulls_last: bool = true;
+        /// Skip the ORDER BY of a subquery or view that has no LIMIT.
+        "hive.remove.orderby.in.subquery" => drop_subquery_order: bool = true;
+        /// With `standard`, `"x"` is a name. With `none`, a backticked select item is a pattern of column names.
+        "hive.support.quoted.identifiers" => quoted_identifiers: QuotedIdentifiers = QuotedIdentifiers::Column;
+        /// Check NOT NULL and CHECK constraints on writes.
+        "hive.constraint.notnull.enforce" => enforce_constraints: bool = true;
+        /// `strict` turns on the three checks below, and `nonstrict` turns them off.
+        "hive.mapred.mode" => strictness: Option<Strictness> = None;
+        /// Refuse a join that has no condition.
+        "hive.strict.checks.cartesian.product" => refuse_cartesian_product: bool = false;
+        /// Refuse to read a partitioned table without a condition on a partition column.
+        "hive.strict.checks.no.partition.filter" => refuse_unfiltered_partitions: bool = false;
+        /// Refuse ORDER BY without LIMIT.
+        "hive.strict.checks.orderby.no.limit" => refuse_unlimited_order: bool = false;
+    }
+}
+
+choice! {
+    /// Overrides each of the strict checks.
+    pub enum Strictness { Strict = "strict", Nonstrict = "nonstrict" }
+}
+
+impl LanguageSettings {
+    /// Whether a strict check applies, given its own setting.
+    pub fn is_strict(&self, check: bool) -> bool {
+        self.strictness.map_or(check, |strictness| strictness == Strictness::Strict)
     }
 }

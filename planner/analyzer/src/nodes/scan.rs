@@ -41,6 +41,8 @@ pub enum ScanSource {
     FileName,
     /// `BLOCK__OFFSET__INSIDE__FILE`, a bigint.
     BlockOffset,
+    /// The row's number in its file, a bigint. UPDATE, DELETE and MERGE name rows by it.
+    RowPosition,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -44,6 +44,13 @@ fn set(text: &str, options: &Options) -> Option<Setting> {
     Some(Setting::Assign(SettingValue { name: name.to_owned(), raw: raw.to_owned(), items: items.ok(), local: false }))
 }
 
+/// The zone of Hive's `SET TIME ZONE Europe/Rome`, which is not one token.
+fn bare_time_zone(text: &str) -> Option<&str> {
+    let [time, zone, name] = text.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+    let is_bare = name.starts_with(char::is_alphabetic) && name.contains(['/', '+', '-']) && !name.contains('\'');
+    (time.eq_ignore_ascii_case("time") && zone.eq_ignore_ascii_case("zone") && is_bare).then_some(name)
+}
+
 fn reset(text: &str) -> Setting {
     let names: Vec<_> = text.split_whitespace().filter(|&word| word != "-d").map(str::to_owned).collect();
     Setting::Reset(match names.join(" ").to_lowercase().as_str() {

@@ -1,0 +1,198 @@
+//! The state of one statement's analysis, and its entry points for queries and expressions.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion_expr::LogicalPlan;
+use skep_catalog::{Catalog, Table};
+use skep_common::{Error, HiveType, Result, Span, SqlState};
+use skep_functions::{Context, Typed};
+use skep_syntax::{MAX_DEPTH, Options, QuotedIdentifiers, Quoting, ast};
+
+use crate::expr::Macros;
+use crate::nodes::HintMark;
+use crate::plan::{Plan, Slot};
+use crate::query::Order;
+use crate::relation::{Column, Columns, Relation};
+use crate::scope::{Outer, Scope};
+
+/// Views, CTEs and macros can make a statement deeper than its syntax tree.
+const MAX_EXPANDED_DEPTH: usize = 2 * MAX_DEPTH;
+const MAX_TABLE_READS: usize = 10_000;
+
+type Authorizer<'a> = Box<dyn Fn(&Table) -> Result<()> + 'a>;
+
+pub struct Analyzer<'a> {
+    pub(crate) catalog: &'a Catalog,
+    pub(crate) context: &'a Context,
+    pub(crate) macros: Option<&'a Macros>,
+    pub(crate) parameters: &'a [Option<Typed>],
+    pub(crate) inferred_parameters: HashMap<usize, HiveType>,
+    /// The views being expanded, outermost first.
+    pub(crate) views: Vec<Arc<Table>>,
+    /// The hints of the SELECT whose FROM clause is being analyzed.
+    pub(crate) hints: Vec<HintMark>,
+    /// What the hints put on every scan of the source being analyzed.
+    pub(crate) marks: Vec<HintMark>,
+    /// While a view is being defined, the columns that each `*` stands for.
+    pub(crate) expansions: Option<Vec<(Span, String)>>,
+    pub(crate) subquery_count: usize,
+    pub(crate) macro_expansion_size: usize,
+    authorize: Option<Authorizer<'a>>,
+    reads: Vec<TableRead>,
+    depth: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct QueryPlan {
+    pub plan: LogicalPlan,
+    /// One for each of the plan's columns.
+    pub columns: Vec<OutputColumn>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OutputColumn {
+    /// In lower case, as a table or view would have it.
+    pub name: String,
+    /// What a result's header shows.
+    pub label: String,
+    pub ty: HiveType,
+    /// For a plain column of a table or view, its index among [`Table::all_columns`].
+    pub origin: Option<(Arc<Table>, usize)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TableRead {
+    pub table: Arc<Table>,
+    /// The view whose text names the table, unless the statement's own does.
+    pub through_view: Option<Arc<Table>>,
+}
+
+/// How a session with these settings parses.
+pub fn syntax_options(settings: &skep_conf::Settings, quoting: Quoting, quoting_was_chosen: bool) -> Options {
+    let quoted_identifiers = match settings.language.quoted_identifiers {
+        skep_conf::QuotedIdentifiers::Standard => QuotedIdentifiers::Standard,
+        skep_conf::QuotedIdentifiers::Column => QuotedIdentifiers::Column,
+        skep_conf::QuotedIdentifiers::None => QuotedIdentifiers::None,
+    };
+    Options { quoting, quoting_was_chosen, quoted_identifiers }
+}
+
+impl<'a> Analyzer<'a> {
+    pub fn new(catalog: &'a Catalog, context: &'a Context) -> Self {
+        Self {
+            catalog,
+            context,
+            macros: None,
+            parameters: &[],
+            inferred_parameters: HashMap::new(),
+            views: Vec::new(),
+            hints: Vec::new(),
+            marks: Vec::new(),
+            expansions: None,
+            subquery_count: 0,
+            macro_expansion_size: 0,
+            authorize: None,
+            reads: Vec::new(),
+            depth: 0,
+        }
+    }
+
+    pub fn with_macros(self, macros: &'a Macros) -> Self {
+        Self { macros: Some(macros), ..self }
+    }
+
+    /// `authorize` may refuse each table or view that the statement's own text reads, before its columns are seen.
+    pub fn with_authorizer(self, authorize: impl Fn(&Table) -> Result<()> + 'a) -> Self {
+        Self { authorize: Some(Box::new(authorize)), ..self }
+    }
+
+    /// A parameter with no value is a NULL of the type that its place suggests: see [`Self::parameter_types`].
+    pub fn with_parameters(self, parameters: &'a [Option<Typed>]) -> Self {
+        Self { parameters, ..self }
+    }
+
+    pub fn query(&mut self, query: &ast::Query) -> Result<QueryPlan> {
+        let relation = self.relation(query, Outer::default(), Order::Kept)?;
+        self.finish(relation)
+    }
+
+    /// Binds an expression over columns that keep the given names.
+    pub fn scalar(&mut self, expr: &ast::Expr, columns: &[(String, HiveType)]) -> Result<Typed> {
+        let column =
+            |(name, ty): &(String, HiveType)| Column::new(name, Slot { field: ty.field(name), ty: ty.clone() });
+        self.expr_without_subquery(expr, Scope::new(&columns.iter().map(column).collect(), Outer::default()))
+    }
+
+    /// Evaluates an expression that names no column.
+    pub fn constant(&mut self, expr: &ast::Expr) -> Result<Typed> {
+        let value = self.expr_without_subquery(expr, Scope::new(&Columns::default(), Outer::default()))?;
+        match value.constant() {
+            Some(_) => Ok(value),
+            None => Err(Error::new(SqlState::SYNTAX_ERROR, "a constant is needed here").at(expr.span)),
+        }
+    }
+
+    /// The tables and views that have been read so far, once for each mention.
+    pub fn reads(&self) -> &[TableRead] {
+        &self.reads
+    }
+
+    pub(crate) fn note_read(&mut self, table: &Arc<Table>) -> Result<()> {
+        if self.reads.len() == MAX_TABLE_READS {
+            return Err(too_complex(format!(
+                "the statement and its views name tables more than {MAX_TABLE_READS} times"
+            )));
+        }
+        if let Some(authorize) = self.authorize.as_ref().filter(|_| self.views.is_empty()) {
+            authorize(table)?;
+        }
+        self.reads.push(TableRead { table: Arc::clone(table), through_view: self.views.last().cloned() });
+        Ok(())
+    }
+
+    pub(crate) fn language(&self) -> &'a skep_conf::LanguageSettings {
+        &self.context.settings.language
+    }
+
+    /// The database in which a name without one is looked up.
+    pub(crate) fn database(&self) -> &str {
+        self.views.last().and_then(|table| table.as_view()).map_or(&self.context.database, |view| &view.database)
+    }
+
+    pub(crate) fn nested<T>(&mut self, levels: usize, analyze: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth + levels > MAX_EXPANDED_DEPTH {
+            return Err(too_complex(format!(
+                "with its views, CTEs and macros, the statement is nested more than {MAX_EXPANDED_DEPTH} levels deep"
+            )));
+        }
+        self.depth += levels;
+        let result = analyze(self);
+        self.depth -= levels;
+        result
+    }
+
+    pub(crate) fn expr_without_subquery(&mut self, expr: &ast::Expr, scope: Scope) -> Result<Typed> {
+        if crate::subquery::has_subquery(expr) {
+            return Err(Error::new(SqlState::SYNTAX_ERROR, "a subquery cannot be used here").at(expr.span));
+        }
+        self.expr(expr, scope, &mut Plan::one_row())
+    }
+
+    pub(crate) fn finish(&self, relation: Relation) -> Result<QueryPlan> {
+        let Relation { plan, columns } = relation.exact()?;
+        let output = |column: Column| OutputColumn {
+            name: column.name,
+            label: column.label,
+            ty: column.slot.ty,
+            origin: column.origin,
+        };
+        let plan = plan.into_logical();
+        crate::strict::check(&plan, self.language())?;
+        Ok(QueryPlan { plan, columns: columns.into_iter().map(output).collect() })
+    }
+}
+
+pub(crate) fn too_complex(message: String) -> Error {
+    Error::new(SqlState::STATEMENT_TOO_COMPLEX, message).with_hint("Store a part of it in a table first.")
+}

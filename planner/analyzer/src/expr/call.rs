@@ -1,0 +1,131 @@
+//! Function calls and their arguments.
+
+use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
+use skep_functions::{FunctionKind, Typed, kind_of, pattern_argument, unknown_function};
+use skep_syntax::ast::{self, ExprKind, Literal, StringStyle};
+
+use super::star_columns;
+use crate::Analyzer;
+use crate::plan::Plan;
+use crate::scope::Scope;
+
+/// The kind of built-in function that a call names, if it names one.
+pub fn kind_of_call(call: &ast::Call) -> Option<FunctionKind> {
+    let is_built_in = call.name.database.as_ref().is_none_or(|database| database.name == "pg_catalog");
+    kind_of(&call.name.name.name).filter(|_| is_built_in)
+}
+
+/// Whether a call needs the query's rows to be grouped.
+pub fn is_aggregate(call: &ast::Call) -> bool {
+    call.over.is_none() && kind_of_call(call) == Some(FunctionKind::Aggregate)
+}
+
+impl Analyzer<'_> {
+    pub(super) fn function(&mut self, call: &ast::Call, scope: Scope, input: &mut Plan) -> Result<Typed> {
+        let place = std::ptr::from_ref(call);
+        let computed = |scope: &Scope| {
+            scope
+                .windows
+                .and_then(|windows| windows.get(&place))
+                .or_else(|| scope.grouping?.aggregates.get(&place))
+                .cloned()
+        };
+        if let Some(value) = scope.outwards().find_map(computed) {
+            return Ok(value);
+        }
+        let name = call.name.name.name.as_str();
+        if let Some(definition) = self.macros.and_then(|macros| macros.get(name)).filter(|_| call.is_plain()) {
+            let args = self.arguments(name, &call.args, scope, input)?;
+            return self.expand_macro(definition, args);
+        }
+        if name == "grouping" {
+            return self.grouping_call(call, &scope);
+        }
+        match kind_of_call(call) {
+            Some(FunctionKind::Scalar) if call.is_plain() => {
+                let args = self.arguments(name, &call.args, scope, input)?;
+                self.call(name, args)
+            }
+            Some(kind) => Err(misplaced(call, kind)),
+            None => Err(self.no_such_function(call)),
+        }
+    }
+
+    pub(crate) fn no_such_function(&self, call: &ast::Call) -> Error {
+        let name = call.name.to_string();
+        let near_macro = self.macros.and_then(|macros| nearest_name_hint(&name, macros.names()));
+        unknown_function(&name).with_optional_hint(near_macro).at(call.name.span())
+    }
+
+    /// Binds the arguments of a function, or the operands of an operator.
+    pub(crate) fn arguments(
+        &mut self,
+        function: &str,
+        args: &[ast::Expr],
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Vec<Typed>> {
+        refuse_doubtful_pattern(function, args)?;
+        let mut values = Vec::with_capacity(args.len());
+        let mut untyped = Vec::new();
+        for arg in args {
+            match &arg.kind {
+                ExprKind::Star(None) if function == "count" && args.len() == 1 => {}
+                ExprKind::Star(table) => {
+                    for column in star_columns(table.as_deref(), &scope, arg.span)? {
+                        values.push(self.column_value(column, &scope, arg.span)?);
+                    }
+                }
+                ExprKind::Parameter(index) if self.is_untyped(*index) => {
+                    untyped.push((values.len(), *index));
+                    values.push(Typed::null(HiveType::Void));
+                }
+                _ => values.push(self.expr(arg, scope, input)?),
+            }
+        }
+        for (position, index) in untyped {
+            values[position] = self.parameter(index, &super::parameter::suggested_type(function, position, &values))?;
+        }
+        Ok(values)
+    }
+}
+
+fn refuse_doubtful_pattern(function: &str, args: &[ast::Expr]) -> Result<()> {
+    let is_doubtful =
+        |arg: &ast::Expr| matches!(arg.kind, ExprKind::Literal(Literal::String(_, StringStyle::DoubtfulBackslash)));
+    if !args.iter().any(is_doubtful) {
+        return Ok(());
+    }
+    let patterns = match function {
+        "str_to_map" => args.get(1..),
+        "concat_ws" => args.get(..1),
+        _ => pattern_argument(function).and_then(|position| args.get(position..=position)),
+    };
+    match patterns.into_iter().flatten().find(|pattern| pattern.contains(&is_doubtful)) {
+        Some(pattern) => Err(skep_syntax::doubtful_backslash(pattern.span)),
+        None => Ok(()),
+    }
+}
+
+fn misplaced(call: &ast::Call, kind: FunctionKind) -> Error {
+    let name = &call.name;
+    match kind {
+        FunctionKind::Scalar => Error::new(
+            SqlState::WRONG_OBJECT_TYPE,
+            format!("{name} is a scalar function, so it takes no DISTINCT, FILTER, ORDER BY or OVER"),
+        ),
+        FunctionKind::Table => {
+            Error::new(SqlState::WRONG_OBJECT_TYPE, format!("the table function {name} must be the only select item"))
+                .with_hint("Use LATERAL VIEW to have other columns beside its own.")
+        }
+        _ if call.over.is_some() => {
+            Error::new(SqlState::WINDOWING_ERROR, format!("the window function {name} cannot be used here"))
+                .with_hint("Window functions belong in the select list, QUALIFY and ORDER BY.")
+        }
+        FunctionKind::Window => Error::new(SqlState::WINDOWING_ERROR, format!("{name} needs an OVER clause")),
+        FunctionKind::Aggregate => {
+            Error::new(SqlState::GROUPING_ERROR, format!("the aggregate function {name} cannot be used here"))
+                .with_hint("Aggregates belong in the select list, HAVING and ORDER BY, and not inside each other.")
+        }
+    }
+}

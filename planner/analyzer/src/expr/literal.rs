@@ -1,0 +1,59 @@
+//! Literals and intervals.
+
+use datafusion_common::ScalarValue;
+use skep_common::{Error, HiveType, Result, SqlState};
+use skep_functions::{Context, Typed, typed_literal};
+use skep_syntax::ast::{IntervalUnit, Literal};
+
+pub fn literal(literal: &Literal, context: &Context) -> Result<Typed> {
+    match literal {
+        Literal::Null => Ok(Typed::null(HiveType::Void)),
+        Literal::Boolean(value) => Ok((*value).into()),
+        Literal::String(text, _) => Ok(text.as_str().into()),
+        Literal::Typed(text, ty) => typed_literal(text, ty, context),
+        Literal::Number(digits, ty) => number(digits, ty).ok_or_else(|| {
+            Error::new(SqlState::NUMERIC_VALUE_OUT_OF_RANGE, format!("{digits} is out of range for {ty}"))
+        }),
+    }
+}
+
+fn number(digits: &str, ty: &HiveType) -> Option<Typed> {
+    match ty {
+        HiveType::TinyInt => digits.parse::<i8>().ok().map(Typed::from),
+        HiveType::SmallInt => digits.parse::<i16>().ok().map(Typed::from),
+        HiveType::Int => digits.parse::<i32>().ok().map(Typed::from),
+        HiveType::BigInt => digits.parse::<i64>().ok().map(Typed::from),
+        HiveType::Double => digits.parse::<f64>().ok().map(Typed::from),
+        _ => Typed::decimal_literal(digits),
+    }
+}
+
+pub fn interval(amount: Typed, unit: IntervalUnit, context: &Context) -> Result<Typed> {
+    let text =
+        || amount.constant_text().ok_or_else(|| Error::new(SqlState::SYNTAX_ERROR, "this interval needs a string"));
+    let unit = match unit {
+        IntervalUnit::YearToMonth => return typed_literal(text()?, &HiveType::IntervalYearMonth, context),
+        IntervalUnit::DayToSecond => return typed_literal(text()?, &HiveType::IntervalDayTime, context),
+        IntervalUnit::InText => return skep_functions::interval_text(text()?),
+        IntervalUnit::Year => "year",
+        IntervalUnit::Month => "month",
+        IntervalUnit::Week => "week",
+        IntervalUnit::Day => "day",
+        IntervalUnit::Hour => "hour",
+        IntervalUnit::Minute => "minute",
+        IntervalUnit::Second => "second",
+    };
+    skep_functions::interval(amount, unit, context)
+}
+
+/// The elements of a constant array. A NULL array compares as one NULL element does.
+pub fn elements(array: &Typed) -> Result<Option<Vec<Typed>>> {
+    match (array.constant(), &array.ty) {
+        _ if array.is_null() => Ok(Some(vec![Typed::null(HiveType::Void)])),
+        (Some(ScalarValue::List(list)), HiveType::Array(ty)) => {
+            let values = list.value(0);
+            (0..values.len()).map(|at| Typed::first_of(&values.slice(at, 1), (**ty).clone()).map(Some)).collect()
+        }
+        _ => Ok(None),
+    }
+}

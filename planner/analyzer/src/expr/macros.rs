@@ -1,0 +1,84 @@
+//! Temporary macros: named expressions that a call is replaced by.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
+use itertools::Itertools;
+use skep_common::{Error, HiveType, Result, SqlState};
+use skep_functions::{Typed, kind_of};
+use skep_syntax::ast;
+
+use crate::Analyzer;
+use crate::analyzer::too_complex;
+use crate::relation::Columns;
+use crate::scope::{Outer, Scope};
+
+/// A macro that uses a parameter twice doubles its argument, so nested calls can grow exponentially.
+const MAX_EXPANSION_SIZE: usize = 1_000_000;
+
+/// A definition whose body has been checked.
+#[derive(Clone, Debug)]
+pub struct Macro(ast::CreateMacro);
+
+/// The macros of one session.
+#[derive(Clone, Debug, Default)]
+pub struct Macros(BTreeMap<String, Arc<Macro>>);
+
+impl Macros {
+    pub fn insert(&mut self, definition: Macro) {
+        self.0.insert(definition.0.name.name.clone(), Arc::new(definition));
+    }
+
+    /// Whether there was such a macro.
+    pub fn remove(&mut self, name: &str) -> bool {
+        self.0.remove(name).is_some()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Macro> {
+        self.0.get(name).map(Arc::as_ref)
+    }
+}
+
+impl Analyzer<'_> {
+    pub fn define_macro(&mut self, definition: &ast::CreateMacro) -> Result<Macro> {
+        let name = &definition.name;
+        if kind_of(&name.name).is_some() {
+            return Err(Error::new(SqlState::DUPLICATE_OBJECT, format!("{name} is a built-in function")).at(name.span));
+        }
+        if let Some((twice, _)) = definition.parameters.iter().duplicates_by(|(name, _)| &name.name).next() {
+            return Err(Error::new(SqlState::DUPLICATE_COLUMN, format!("there are two parameters named \"{twice}\""))
+                .at(twice.span));
+        }
+        let columns: Vec<(String, HiveType)> =
+            definition.parameters.iter().map(|(name, ty)| (name.name.clone(), ty.clone())).collect();
+        self.scalar(&definition.body, &columns)?;
+        Ok(Macro(definition.clone()))
+    }
+
+    pub(super) fn expand_macro(&mut self, Macro(definition): &Macro, args: Vec<Typed>) -> Result<Typed> {
+        let ast::CreateMacro { name, parameters, body } = definition;
+        if args.len() != parameters.len() {
+            let message = format!("the macro {name} takes {} arguments, not {}", parameters.len(), args.len());
+            return Err(Error::new(SqlState::UNDEFINED_FUNCTION, message));
+        }
+        let converted =
+            parameters.iter().zip(args).map(|((name, ty), arg)| Ok((name.name.as_str(), self.cast(arg, ty)?)));
+        let arguments = converted.collect::<Result<Vec<_>>>()?;
+        let no_columns = Columns::default();
+        let scope = Scope { arguments: &arguments, ..Scope::new(&no_columns, Outer::default()) };
+        let value = self.expr_without_subquery(body, scope).map_err(|error| error.moved_to(None))?;
+        value.expr.apply(|_| {
+            self.macro_expansion_size += 1;
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        if self.macro_expansion_size > MAX_EXPANSION_SIZE {
+            return Err(too_complex(format!("the statement's macros expand to more than {MAX_EXPANSION_SIZE} terms")));
+        }
+        Ok(value)
+    }
+}

@@ -1,0 +1,150 @@
+//! Resolves column names, and explains those that resolve to nothing.
+
+use itertools::Itertools;
+use skep_common::{Error, Result, Span, SqlState, nearest_name_hint};
+use skep_functions::Typed;
+use skep_syntax::ast::{self, ExprKind, Ident, Literal, ObjectName, StringStyle};
+
+use crate::Analyzer;
+use crate::plan::Plan;
+use crate::relation::{Column, Visibility};
+use crate::scope::Scope;
+
+/// Functions that need no parentheses, unless a column has the name.
+const BARE_FUNCTIONS: [(&str, &str); 8] = [
+    ("current_date", "current_date"),
+    ("current_timestamp", "current_timestamp"),
+    ("localtimestamp", "current_timestamp"),
+    ("current_user", "current_user"),
+    ("session_user", "current_user"),
+    ("user", "current_user"),
+    ("current_schema", "current_schema"),
+    ("current_catalog", "current_catalog"),
+];
+
+impl Analyzer<'_> {
+    pub(super) fn column(&mut self, path: &[Ident], scope: Scope, input: &mut Plan) -> Result<Typed> {
+        let (value, fields) = self.resolve(path, scope, input)?;
+        fields.iter().try_fold(value, |value, name| {
+            skep_functions::field(value, &name.name, self.context).map_err(|error| error.at(name.span))
+        })
+    }
+
+    /// The value that the names start with, and the fields that follow it.
+    fn resolve<'p>(&mut self, path: &'p [Ident], scope: Scope, input: &mut Plan) -> Result<(Typed, &'p [Ident])> {
+        let (first, rest) = (&path[0], &path[1..]);
+        if let Some((_, value)) = scope.arguments.iter().find(|(name, _)| *name == first.name) {
+            return Ok((value.clone(), rest));
+        }
+        let column = scope.column(path);
+        if let Some(outputs) = scope.outputs.filter(|_| rest.is_empty() || matches!(column, Ok(None)))
+            && let Some(output) = outputs.find(first)?
+        {
+            return Ok((output.slot.typed(), rest));
+        }
+        let has_value = matches!(column, Ok(Some((column, _))) if value_of(column, &scope, first.span).is_ok());
+        if !has_value && let Some(aliased) = scope.aliased(first) {
+            return Ok((self.expr(aliased, Scope { aliases: &[], outputs: None, ..scope }, input)?, rest));
+        }
+        for scope in scope.outwards() {
+            if let Some((column, fields)) = scope.column(path)? {
+                return Ok((value_of(column, scope, first.span)?, fields));
+            }
+        }
+        if let Some(grouping) = scope.grouping.filter(|_| path[path.len() - 1].name == "grouping__id") {
+            return Ok((grouping.id(), &[]));
+        }
+        match BARE_FUNCTIONS.iter().find(|(name, _)| *name == first.name && rest.is_empty()) {
+            Some((_, function)) => Ok((self.call(function, [])?, rest)),
+            None => Err(no_such_column(path, &scope)),
+        }
+    }
+
+    /// A column's value, which needs it to be a key if the rows are grouped.
+    pub(crate) fn column_value(&self, column: &Column, scope: &Scope, span: Span) -> Result<Typed> {
+        value_of(column, scope, span)
+    }
+}
+
+fn value_of(column: &Column, scope: &Scope, span: Span) -> Result<Typed> {
+    let Some(grouping) = scope.grouping else { return Ok(column.slot.typed()) };
+    grouping.column_key(column).map(|key| key.typed()).ok_or_else(|| {
+        let message = format!("column \"{}\" must be in GROUP BY or inside an aggregate function", column.full_name());
+        Error::new(SqlState::GROUPING_ERROR, message).at(span)
+    })
+}
+
+fn no_such_column(path: &[Ident], scope: &Scope) -> Error {
+    let in_scope = || {
+        scope
+            .outwards()
+            .flat_map(|scope| scope.columns.iter().chain(scope.outputs.into_iter().flat_map(|outputs| outputs.iter())))
+    };
+    let missing = |shown: String, name: &Ident, hint: Option<String>| {
+        if ["row__id", "row__is__deleted", "row__offset__inside__block"].contains(&name.name.as_str()) {
+            return Error::unsupported(format!("the virtual column {}", name.name.to_uppercase())).at(name.span);
+        }
+        Error::new(SqlState::UNDEFINED_COLUMN, format!("column \"{shown}\" does not exist"))
+            .at(name.span)
+            .with_optional_hint(hint)
+    };
+    let [.., table, name] = path else {
+        let name = &path[0];
+        let as_string = "Double quotes make a name in this session. For a string use single quotes, or SET \
+            standard_conforming_strings = off.";
+        let hint = nearest_name_hint(&name.name, in_scope().map(|column| &column.name));
+        return missing(name.to_string(), name, hint.or_else(|| name.exact.as_ref().map(|_| as_string.to_owned())));
+    };
+    let (table, name) =
+        if in_scope().any(|column| column.is_of(None, table)) { (table, name) } else { (&path[0], &path[1]) };
+    let of_table = in_scope().filter(|column| column.is_of(None, table)).map(|column| &column.name).collect_vec();
+    if of_table.is_empty() {
+        return no_such_table(table, in_scope());
+    }
+    missing(format!("{table}.{name}"), name, nearest_name_hint(&name.name, of_table))
+}
+
+fn no_such_table<'c>(table: &Ident, columns: impl Iterator<Item = &'c Column>) -> Error {
+    let columns = columns.collect_vec();
+    let renamed =
+        columns.iter().find(|column| column.origin.as_ref().is_some_and(|(origin, _)| origin.name == table.name));
+    let hint = match renamed.and_then(|column| column.table.as_ref()) {
+        Some(alias) => Some(format!("Here that table is called \"{}\".", alias.name)),
+        None => nearest_name_hint(&table.name, columns.iter().filter_map(|column| Some(&column.table.as_ref()?.name))),
+    };
+    Error::new(SqlState::UNDEFINED_TABLE, format!("the FROM clause has no table \"{table}\""))
+        .at(table.span)
+        .with_optional_hint(hint)
+}
+
+/// The columns of `*` or `table.*`.
+pub fn star_columns<'s>(table: Option<&ObjectName>, scope: &Scope<'s>, span: Span) -> Result<Vec<&'s Column>> {
+    let is_wanted = |column: &&Column| match table {
+        Some(table) => column.visibility != Visibility::Virtual && column.is_of(table.database.as_ref(), &table.name),
+        None => column.visibility == Visibility::Always,
+    };
+    let columns = scope.columns.iter().filter(is_wanted).collect_vec();
+    match table {
+        _ if !columns.is_empty() => Ok(columns),
+        Some(table) => Err(no_such_table(&table.name, scope.columns.iter())),
+        None => Err(Error::new(SqlState::SYNTAX_ERROR, "* needs a FROM clause").at(span)),
+    }
+}
+
+/// Refuses a double-quoted string that spells a column, in a place where its author must have meant the column.
+pub fn refuse_quoted_column(expr: &ast::Expr, scope: &Scope) -> Result<()> {
+    let ExprKind::Literal(Literal::String(text, StringStyle::DoubleQuoted)) = &expr.kind else { return Ok(()) };
+    let is_column = scope.outwards().any(|scope| scope.columns.iter().any(|column| column.label == *text));
+    let is_alias = scope.aliases.iter().flat_map(|item| &item.aliases).any(|alias| alias.label() == text);
+    if !is_column && !is_alias {
+        return Ok(());
+    }
+    Err(Error::new(
+        SqlState::SYNTAX_ERROR,
+        format!("\"{text}\" is a string in this session, but there is a column of that name"),
+    )
+    .at(expr.span)
+    .with_hint(format!(
+        "Write `{text}` for the column or '{text}' for the string, or SET standard_conforming_strings = on."
+    )))
+}

@@ -1,0 +1,125 @@
+//! ORDER BY, DISTRIBUTE BY, SORT BY and LIMIT.
+
+use datafusion_expr::SortExpr;
+use itertools::Itertools;
+use skep_common::{Error, HiveType, Result, SqlState};
+use skep_functions::Typed;
+use skep_syntax::ast::{self, Arrangement};
+
+use super::Order;
+use super::items::position;
+use crate::Analyzer;
+use crate::expr::refuse_quoted_column;
+use crate::nodes::{Distribute, Node};
+use crate::plan::Plan;
+use crate::relation::{Columns, Relation};
+use crate::scope::{Outer, Scope};
+
+/// The keys of DISTRIBUTE BY, then those that sort.
+pub fn key_exprs(arrangement: &Arrangement) -> impl Iterator<Item = &ast::Expr> {
+    let sorting = arrangement.order_by.iter().chain(&arrangement.sort_by);
+    arrangement.distribute_by.iter().chain(sorting.map(|key| &key.expr))
+}
+
+impl Analyzer<'_> {
+    /// Binds [`key_exprs`].
+    pub(super) fn arrangement_keys(
+        &mut self,
+        arrangement: &Arrangement,
+        outputs: &Columns,
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Vec<Typed>> {
+        let scope = Scope { outputs: Some(outputs), ..scope };
+        let mut keys = Vec::new();
+        for (index, key) in key_exprs(arrangement).enumerate() {
+            refuse_quoted_column(key, &scope)?;
+            let takes_position = self.language().order_by_position && index >= arrangement.distribute_by.len();
+            keys.push(match if takes_position { position(key, outputs.len())? } else { None } {
+                Some(position) => outputs[position].slot.typed(),
+                None => self.expr(key, scope, input)?,
+            });
+        }
+        Ok(keys)
+    }
+
+    pub(super) fn arrange(
+        &mut self,
+        relation: Relation,
+        arrangement: &Arrangement,
+        mut keys: Vec<Typed>,
+        order: Order,
+    ) -> Result<Relation> {
+        let Relation { mut plan, columns } = relation;
+        let sort_values = keys.split_off(arrangement.distribute_by.len());
+        let is_limited = arrangement.is_limited();
+        if let Some(first) = arrangement.order_by.first() {
+            if is_limited || order == Order::Kept || !self.language().drop_subquery_order {
+                self.refuse_unlimited_order(is_limited).map_err(|error| error.at(first.expr.span))?;
+                let keys = self.sort_exprs(&arrangement.order_by, sort_values, &mut plan)?;
+                plan.sort(keys);
+            }
+        } else {
+            let order = self.sort_exprs(&arrangement.sort_by, sort_values, &mut plan)?;
+            // Hive takes the first rows of each sorted part, and then sorts those as one.
+            if is_limited && !order.is_empty() {
+                plan.sort(order);
+            } else if !keys.is_empty() || !order.is_empty() {
+                let keys = plan.key_slots(keys)?.iter().map(|key| key.expr()).collect();
+                plan.push(Node::Distribute(Distribute { keys, order }))?;
+            }
+        }
+        plan.limit(self.row_count(arrangement.offset.as_deref())?, self.row_count(arrangement.limit.as_deref())?);
+        plan.keep(columns.iter().map(|column| &column.slot.field))?;
+        Ok(Relation { plan, columns })
+    }
+
+    fn refuse_unlimited_order(&self, is_limited: bool) -> Result<()> {
+        if is_limited || !self.language().is_strict(self.language().refuse_unlimited_order) {
+            return Ok(());
+        }
+        Err(crate::strict::refusal("ORDER BY without LIMIT".to_owned(), "hive.strict.checks.orderby.no.limit"))
+    }
+
+    /// Makes plain columns of the bound `values` of `keys`, and gives each its direction. Constants are left out.
+    pub(super) fn sort_exprs(
+        &self,
+        keys: &[ast::SortKey],
+        values: Vec<Typed>,
+        input: &mut Plan,
+    ) -> Result<Vec<SortExpr>> {
+        let (keys, values): (Vec<_>, Vec<_>) =
+            keys.iter().zip(values).filter(|(_, value)| value.constant().is_none()).unzip();
+        let sorted = keys.into_iter().zip(input.key_slots(values)?).unique_by(|(_, slot)| slot.field.clone()).map(
+            |(key, slot)| {
+                slot.expr()
+                    .sort(!key.descending, key.nulls_first.unwrap_or(key.descending == self.language().nulls_last))
+            },
+        );
+        Ok(sorted.collect())
+    }
+
+    /// The value of a LIMIT or OFFSET. NULL, as in PostgreSQL, is the same as none.
+    fn row_count(&mut self, count: Option<&ast::Expr>) -> Result<Option<i64>> {
+        let Some(count) = count else { return Ok(None) };
+        let no_columns = Columns::default();
+        let value = self.expr_expecting(
+            count,
+            &HiveType::BigInt,
+            Scope::new(&no_columns, Outer::default()),
+            &mut Plan::one_row(),
+        )?;
+        if value.is_null() {
+            return Ok(None);
+        }
+        let number = self.cast(value, &HiveType::BigInt).ok().and_then(|value| value.constant_integer());
+        match number.filter(|&number| number >= 0) {
+            Some(number) => Ok(Some(number)),
+            None => Err(Error::new(
+                SqlState::INVALID_PARAMETER_VALUE,
+                "LIMIT and OFFSET take a constant that is not negative",
+            )
+            .at(count.span)),
+        }
+    }
+}

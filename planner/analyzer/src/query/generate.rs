@@ -1,0 +1,77 @@
+//! Table functions: in a LATERAL VIEW, as the select item, or as a source.
+
+use itertools::Itertools;
+use skep_common::{Error, HiveType, Result, SqlState};
+use skep_functions::table_function;
+use skep_syntax::ast::{self, Ident};
+
+use crate::Analyzer;
+use crate::expr::kind_of_call;
+use crate::nodes::{Generate, Node};
+use crate::plan::{Plan, Slot};
+use crate::relation::{Column, Columns, Relation};
+use crate::scope::{Outer, Scope};
+
+impl Analyzer<'_> {
+    pub(super) fn lateral_view(
+        &mut self,
+        mut source: Relation,
+        view: &ast::LateralView,
+        outer: Outer,
+    ) -> Result<Relation> {
+        let scope = Scope::new(&source.columns, outer);
+        let generated = self.generate(&view.call, &view.columns, view.outer, scope, &mut source.plan)?;
+        source.columns.extend(generated.aliased(Some(&view.alias)));
+        Ok(source)
+    }
+
+    pub(super) fn function_source(
+        &mut self,
+        call: &ast::Call,
+        alias: Option<&Ident>,
+        outer: Outer,
+    ) -> Result<Relation> {
+        let mut plan = Plan::one_row();
+        let columns = self.generate(call, &[], false, Scope::new(&Columns::default(), outer), &mut plan)?;
+        Ok(Relation { plan, columns: columns.aliased(alias.or(Some(&call.name.name))) })
+    }
+
+    /// Repeats each row of `input` for each row that the function makes of it, and gives the function's columns.
+    pub(super) fn generate(
+        &mut self,
+        call: &ast::Call,
+        names: &[Ident],
+        outer: bool,
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Columns> {
+        let (function, span) = (&call.name.name.name, call.name.span());
+        if kind_of_call(call).is_none() {
+            return Err(self.no_such_function(call));
+        }
+        if !call.is_plain() {
+            return Err(Error::new(SqlState::SYNTAX_ERROR, format!("{function} takes nothing but arguments")).at(span));
+        }
+        let args = self.arguments(function, &call.args, scope, input)?;
+        let rows = table_function(function, args, self.context).map_err(|error| error.at(span))?;
+        let HiveType::Array(row) = &rows.ty else { return Err(Error::internal("a table function gave no array")) };
+        let HiveType::Struct(fields) = &**row else { return Err(Error::internal("a table function gave no structs")) };
+        if !names.is_empty() && names.len() != fields.len() {
+            let own_names = fields.iter().map(|field| &field.name).join(", ");
+            return Err(Error::new(
+                SqlState::INVALID_COLUMN_REFERENCE,
+                format!("{function} needs {} aliases, not {}", fields.len(), names.len()),
+            )
+            .at(names[0].span)
+            .with_detail(format!("Its columns are {own_names}.")));
+        }
+        let column = |(index, field): (usize, &skep_common::StructField)| {
+            let label = names.get(index).map_or(field.name.as_str(), Ident::label);
+            Column::new(label, Slot::new(label, field.ty.clone()))
+        };
+        let columns: Columns = fields.iter().enumerate().map(column).collect();
+        let fields = columns.iter().map(|column| column.slot.field.clone()).collect();
+        input.push(Node::Generate(Generate { elements: rows.expr, fields, outer }))?;
+        Ok(columns)
+    }
+}

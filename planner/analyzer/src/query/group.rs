@@ -1,0 +1,241 @@
+//! GROUP BY and aggregate functions.
+
+use std::collections::HashMap;
+
+use arrow::datatypes::FieldRef;
+use datafusion_expr::Expr;
+use itertools::Itertools;
+use skep_common::{Error, Result, SqlState};
+use skep_functions::{AggregateOptions, Typed};
+use skep_syntax::ast::{self, ExprKind, GroupingSets, QueryBody};
+
+use super::items::{Item, position};
+use crate::Analyzer;
+use crate::expr::{is_aggregate, refuse_quoted_column, same_expr};
+use crate::plan::{Plan, Slot};
+use crate::relation::Column;
+use crate::scope::{Computed, Scope};
+
+/// What grouping has computed, for the clauses that come after it.
+pub struct Grouping<'s> {
+    pub(super) keys: Keys<'s>,
+    /// One for each key.
+    pub(super) slots: Vec<Slot>,
+    /// With grouping sets, which of them a row belongs to.
+    pub(super) id: Option<Slot>,
+    pub aggregates: Computed,
+}
+
+/// The distinct keys, numbered in the order written.
+#[derive(Default)]
+pub(super) struct Keys<'s> {
+    /// By the name of the plan's column.
+    columns: HashMap<String, usize>,
+    computed: Vec<(&'s ast::Expr, usize)>,
+    values: Vec<Typed>,
+}
+
+impl Keys<'_> {
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    pub fn find(&self, expr: &ast::Expr, scope: &Scope) -> Option<usize> {
+        match plain_column(expr, scope) {
+            Some(column) => self.columns.get(column.slot.name()).copied(),
+            None => self.computed.iter().find(|(key, _)| same_expr(key, expr, scope)).map(|(_, index)| *index),
+        }
+    }
+}
+
+impl Grouping<'_> {
+    pub fn column_key(&self, column: &Column) -> Option<&Slot> {
+        self.keys.columns.get(column.slot.name()).map(|&index| &self.slots[index])
+    }
+
+    /// The key that an expression repeats, unless it is a plain column or a literal.
+    pub fn computed_key(&self, expr: &ast::Expr, scope: &Scope) -> Option<&Slot> {
+        if self.keys.computed.is_empty()
+            || matches!(expr.kind, ExprKind::Literal(_))
+            || plain_column(expr, scope).is_some()
+        {
+            return None;
+        }
+        self.keys.find(expr, scope).map(|index| &self.slots[index])
+    }
+
+    /// GROUPING__ID.
+    pub fn id(&self) -> Typed {
+        self.id.as_ref().map_or(0i64.into(), Slot::typed)
+    }
+}
+
+fn plain_column<'s>(expr: &ast::Expr, scope: &Scope<'s>) -> Option<&'s Column> {
+    let ExprKind::Column(path) = &expr.kind else { return None };
+    scope.column(path).ok()?.filter(|(_, fields)| fields.is_empty()).map(|(column, _)| column)
+}
+
+impl Analyzer<'_> {
+    /// Groups the rows, if the query has a GROUP BY or if there is an aggregate among its `later` expressions.
+    pub(super) fn group<'s>(
+        &mut self,
+        select: &'s ast::Select,
+        items: &[Item<'s>],
+        later: &[&ast::Expr],
+        scope: Scope<'s>,
+        input: &mut Plan,
+    ) -> Result<Option<Grouping<'s>>> {
+        let mut calls = Vec::new();
+        later.iter().for_each(|expr| collect_aggregates(expr, &mut calls));
+        if select.group_by.is_none() && calls.is_empty() {
+            return Ok(None);
+        }
+        let mut keys = Keys::default();
+        let key_scope = Scope { aliases: &select.items, ..scope };
+        let mut add_keys = |written: &'s [ast::Expr]| -> Result<Vec<usize>> {
+            written.iter().map(|key| self.add_key(key, items, key_scope, &mut keys, input)).collect()
+        };
+        let written = add_keys(select.group_by.as_ref().map_or(&[], |group_by| &group_by.keys))?;
+        let sets = match select.group_by.as_ref().map(|group_by| &group_by.sets) {
+            None | Some(GroupingSets::Plain) => None,
+            Some(GroupingSets::Rollup) => Some(super::grouping_sets::rollup(&written)),
+            Some(GroupingSets::Cube) => {
+                Some(super::grouping_sets::cube(&written).map_err(|error| error.at(select.span))?)
+            }
+            Some(GroupingSets::Listed(sets)) => Some(sets.iter().map(|set| add_keys(set)).try_collect()?),
+        };
+
+        let (aggregates, computed) = self.aggregates(&calls, scope, input)?;
+        let slots = input.key_slots(keys.values.iter().cloned())?;
+        let (slots, id) = match sets {
+            Some(sets) => {
+                let (slots, id) =
+                    self.aggregate_sets(&slots, &sets, aggregates, input).map_err(|error| error.at(select.span))?;
+                return Ok(Some(Grouping { keys, slots, id: Some(id), aggregates: computed }));
+            }
+            None => (slots, None),
+        };
+        input.aggregate(slots.iter().map(|slot| &slot.field), aggregates)?;
+        Ok(Some(Grouping { keys, slots, id, aggregates: computed }))
+    }
+
+    /// The number of a key, which is added unless it is there already.
+    fn add_key<'s>(
+        &mut self,
+        written: &'s ast::Expr,
+        items: &[Item<'s>],
+        scope: Scope<'s>,
+        keys: &mut Keys<'s>,
+        input: &mut Plan,
+    ) -> Result<usize> {
+        refuse_quoted_column(written, &scope)?;
+        let position = if self.language().group_by_position { position(written, items.len())? } else { None };
+        let unknown_name = written.as_name().filter(|name| matches!(scope.columns.find(name), Ok(None)));
+        let (expr, column) = match position.map(|position| items[position]) {
+            Some(Item::Expanded(column, _)) => (written, Some(column)),
+            Some(Item::Written(item)) => (&item.expr, plain_column(&item.expr, &scope)),
+            None => {
+                let expr = unknown_name.and_then(|name| scope.aliased(name)).unwrap_or(written);
+                (expr, plain_column(expr, &scope))
+            }
+        };
+        let next = keys.len();
+        let (index, value) = match column {
+            Some(column) => (*keys.columns.entry(column.slot.name().to_owned()).or_insert(next), column.slot.typed()),
+            None => match keys.find(expr, &scope) {
+                Some(index) => return Ok(index),
+                None => {
+                    keys.computed.push((expr, next));
+                    (next, self.expr(expr, scope, input)?)
+                }
+            },
+        };
+        if index == next {
+            keys.values.push(value);
+        }
+        Ok(index)
+    }
+
+    /// The distinct aggregates to compute, and the value of each call.
+    fn aggregates(
+        &mut self,
+        calls: &[&ast::Call],
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<(Vec<(Expr, FieldRef)>, Computed)> {
+        let (mut aggregates, mut computed) = (Vec::new(), Computed::new());
+        let mut known: HashMap<Expr, Typed> = HashMap::new();
+        for &call in calls {
+            let Typed { expr, ty } = self.aggregate(call, scope, input).map_err(|error| error.at(call.name.span()))?;
+            let value = known.entry(expr).or_insert_with_key(|expr| {
+                let slot = Slot::new(&call.name.name.name, ty.clone());
+                aggregates.push((expr.clone(), slot.field.clone()));
+                slot.typed()
+            });
+            computed.insert(call, Typed::new(value.expr.clone(), ty));
+        }
+        Ok((aggregates, computed))
+    }
+
+    fn aggregate(&mut self, call: &ast::Call, scope: Scope, input: &mut Plan) -> Result<Typed> {
+        let name = &call.name.name.name;
+        if call.ignore_nulls {
+            return Err(Error::new(SqlState::WINDOWING_ERROR, format!("{name} does not take IGNORE NULLS")));
+        }
+        let args = self.aggregate_arguments(call, scope, input)?;
+        let options =
+            AggregateOptions { distinct: call.distinct, within_group: self.within_group(call, scope, input)? };
+        let mut aggregate = skep_functions::aggregate(name, args, options, self.context)?;
+        if let (Some(filter), Expr::AggregateFunction(function)) = (&call.filter, &mut aggregate.expr) {
+            function.params.filter = Some(Box::new(self.condition(filter, scope, input)?));
+        }
+        Ok(aggregate)
+    }
+
+    pub(super) fn aggregate_arguments(
+        &mut self,
+        call: &ast::Call,
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Vec<Typed>> {
+        if let Some(key) = call.order_by.first() {
+            return Err(Error::unsupported("ORDER BY inside an aggregate's parentheses").at(key.expr.span));
+        }
+        // `count(DISTINCT *)` takes every column, as any other function would.
+        self.arguments(if call.distinct { "distinct" } else { &call.name.name.name }, &call.args, scope, input)
+    }
+
+    pub(super) fn within_group(
+        &mut self,
+        call: &ast::Call,
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Option<(Typed, bool)>> {
+        match &call.within_group[..] {
+            [] => Ok(None),
+            [key] => Ok(Some((self.expr(&key.expr, scope, input)?, key.descending))),
+            [_, extra, ..] => Err(Error::unsupported("WITHIN GROUP with several keys").at(extra.expr.span)),
+        }
+    }
+}
+
+fn collect_aggregates<'q>(expr: &'q ast::Expr, calls: &mut Vec<&'q ast::Call>) {
+    match &expr.kind {
+        ExprKind::Call(call) if is_aggregate(call) => return calls.push(call),
+        // An aggregate in a subquery's WHERE can only be one of the query around it.
+        ExprKind::Subquery(subquery) => {
+            if let QueryBody::Select(select) = &subquery.query.body {
+                select.filter.iter().for_each(|filter| collect_own_aggregates(filter, calls));
+            }
+        }
+        _ => {}
+    }
+    expr.children().into_iter().for_each(|child| collect_aggregates(child, calls));
+}
+
+fn collect_own_aggregates<'q>(expr: &'q ast::Expr, calls: &mut Vec<&'q ast::Call>) {
+    match &expr.kind {
+        ExprKind::Call(call) if is_aggregate(call) => calls.push(call),
+        _ => expr.children().into_iter().for_each(|child| collect_own_aggregates(child, calls)),
+    }
+}

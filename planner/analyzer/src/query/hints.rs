@@ -1,0 +1,89 @@
+//! Join hints. They reach the optimizer as marks on the scans under the aliases that they name.
+
+use itertools::Itertools;
+use skep_common::{Notice, Result, nearest_name_hint};
+use skep_syntax::ast::{self, FromStep, SourceKind};
+
+use crate::Analyzer;
+use crate::nodes::{HintKind, HintMark, fresh_id};
+use crate::relation::Relation;
+use crate::scope::Outer;
+
+const HINTS: [&str; 4] = ["mapjoin", "streamtable", "semi", "pkfk_join"];
+
+impl Analyzer<'_> {
+    pub(crate) fn hinted_sources<'h>(
+        &mut self,
+        from: &ast::FromClause,
+        hints: impl IntoIterator<Item = &'h ast::Hint>,
+        outer: Outer,
+    ) -> Result<Relation> {
+        let marks = hints.into_iter().flat_map(|hint| self.marks_of(hint, from)).collect();
+        let around = std::mem::replace(&mut self.hints, marks);
+        let relation = self.sources(from, outer);
+        self.hints = around;
+        relation
+    }
+
+    /// Analyzes a source with the marks that the hints put on it.
+    pub(super) fn marked(
+        &mut self,
+        source: &ast::Source,
+        analyze: impl FnOnce(&mut Self) -> Result<Relation>,
+    ) -> Result<Relation> {
+        let applies =
+            |mark: &&HintMark| mark.kind == HintKind::NoMapJoin || Some(mark.alias.as_str()) == name_of(source);
+        let count = self.marks.len();
+        self.marks.extend(self.hints.iter().filter(applies).cloned());
+        let relation = analyze(self);
+        self.marks.truncate(count);
+        relation
+    }
+
+    fn marks_of(&self, hint: &ast::Hint, from: &ast::FromClause) -> Vec<HintMark> {
+        let warn = |message: String, near| self.context.notices.push(Notice::warning(message).with_optional_hint(near));
+        let kind = match hint.name.name.as_str() {
+            "mapjoin" if hint.args.iter().any(|alias| alias.name == "none") => {
+                return vec![HintMark { id: fresh_id(), kind: HintKind::NoMapJoin, alias: String::new() }];
+            }
+            "mapjoin" => HintKind::MapJoin,
+            "streamtable" => HintKind::StreamTable,
+            other => {
+                let near = if HINTS.contains(&other) { None } else { nearest_name_hint(other, HINTS) };
+                warn(format!("the hint {} has no effect", other.to_uppercase()), near);
+                return Vec::new();
+            }
+        };
+        let names = source_names(from);
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            hint.args.iter().partition(|alias| names.contains(&alias.name.as_str()));
+        for alias in unknown {
+            let message = format!(
+                "the hint {} names \"{alias}\", which is not in the FROM clause",
+                hint.name.name.to_uppercase()
+            );
+            warn(message, nearest_name_hint(&alias.name, &names));
+        }
+        known.into_iter().map(|alias| HintMark { id: fresh_id(), kind, alias: alias.name.clone() }).collect()
+    }
+}
+
+fn name_of(source: &ast::Source) -> Option<&str> {
+    match (&source.alias, &source.kind) {
+        (Some(alias), _) => Some(&alias.name),
+        (None, SourceKind::Table(table)) => Some(&table.name.name.name),
+        (None, _) => None,
+    }
+}
+
+fn source_names(from: &ast::FromClause) -> Vec<&str> {
+    let joined = from.steps.iter().filter_map(|step| match step {
+        FromStep::Join(join) => Some(&join.right),
+        FromStep::LateralView(_) => None,
+    });
+    let names = [&from.first].into_iter().chain(joined).flat_map(|source| match &source.kind {
+        SourceKind::Joined(inner) => source_names(inner).into_iter().chain(name_of(source)).collect_vec(),
+        _ => Vec::from_iter(name_of(source)),
+    });
+    names.collect()
+}

@@ -1,0 +1,144 @@
+//! The select list.
+
+use fancy_regex::Regex;
+use itertools::Itertools;
+use skep_common::{Error, Result, Span, SqlState};
+use skep_conf::QuotedIdentifiers;
+use skep_functions::Typed;
+use skep_syntax::ast::{self, ExprKind, Ident, Literal, ObjectName};
+use skep_syntax::quote_name;
+
+use crate::Analyzer;
+use crate::expr::{refuse_quoted_column, star_columns};
+use crate::plan::Plan;
+use crate::relation::{Column, Columns, Visibility};
+use crate::scope::Scope;
+
+/// One output column, before it is bound.
+#[derive(Clone, Copy)]
+pub enum Item<'s> {
+    Written(&'s ast::SelectItem),
+    /// One of the columns that a `*` or a pattern at this place stands for.
+    Expanded(&'s Column, Span),
+}
+
+impl Analyzer<'_> {
+    pub(super) fn expand_items<'s>(
+        &mut self,
+        written: &'s [ast::SelectItem],
+        scope: &Scope<'s>,
+    ) -> Result<Vec<Item<'s>>> {
+        let mut items = Vec::new();
+        for item in written {
+            let span = item.expr.span;
+            let columns = match &item.expr.kind {
+                ExprKind::Star(table) => star_columns(table.as_deref(), scope, span)?,
+                ExprKind::Column(path) if self.is_pattern(path, scope) => matching_columns(path, scope, span)?,
+                _ => {
+                    items.push(Item::Written(item));
+                    continue;
+                }
+            };
+            self.note_expansion(&columns, scope, span);
+            items.extend(columns.into_iter().map(|column| Item::Expanded(column, span)));
+        }
+        Ok(items)
+    }
+
+    fn is_pattern(&self, path: &[Ident], scope: &Scope) -> bool {
+        self.language().quoted_identifiers == QuotedIdentifiers::None
+            && path.len() <= 2
+            && path[path.len() - 1].name.contains(|c: char| !c.is_alphanumeric() && c != '_')
+            && matches!(scope.column(path), Ok(None))
+    }
+
+    fn note_expansion(&mut self, columns: &[&Column], scope: &Scope, span: Span) {
+        let Some(expansions) = self.expansions.as_mut().filter(|_| self.views.is_empty()) else { return };
+        let paths = columns.iter().map(|column| {
+            let table = column.table.iter().flat_map(|table| table.database.iter().chain([&table.name]));
+            table.chain([&column.name]).map(|name| Ident::new(name, span)).collect_vec()
+        });
+        let paths = paths.collect_vec();
+        // Two columns of one name cannot be spelled out.
+        if paths.iter().all(|path| scope.column(path).is_ok()) {
+            let spelled = paths.iter().map(|path| path.iter().map(|name| quote_name(&name.name)).join(".")).join(", ");
+            expansions.push((span, spelled));
+        }
+    }
+
+    pub(super) fn item_value(&mut self, item: Item, scope: Scope, input: &mut Plan) -> Result<Typed> {
+        match item {
+            Item::Expanded(column, span) => self.column_value(column, &scope, span),
+            Item::Written(ast::SelectItem { expr, aliases }) => match &aliases[..] {
+                [] => refuse_quoted_column(expr, &scope).and_then(|()| self.expr(expr, scope, input)),
+                [_] => self.expr(expr, scope, input),
+                [_, extra, ..] => {
+                    Err(Error::new(SqlState::SYNTAX_ERROR, "only a table function takes several aliases")
+                        .at(extra.span))
+                }
+            },
+        }
+    }
+}
+
+/// Adds the items' values to the plan, and names them.
+pub fn output_columns(items: &[Item], values: Vec<Typed>, scope: &Scope, input: &mut Plan) -> Result<Columns> {
+    let described = items.iter().enumerate().map(|(position, item)| describe(*item, position, scope)).collect_vec();
+    let slots = input.slots(described.iter().map(|(label, _)| label.as_str()).zip(values))?;
+    let columns = described.into_iter().zip(slots).map(|((label, plain), slot)| Column {
+        table: plain.and_then(|plain| plain.table.clone()),
+        origin: plain.and_then(|plain| plain.origin.clone()),
+        visibility: Visibility::Always,
+        ..Column::new(&label, slot)
+    });
+    Ok(columns.collect())
+}
+
+/// An item's label, and the column of the FROM clause if it is nothing but one.
+fn describe<'s>(item: Item<'s>, position: usize, scope: &Scope<'s>) -> (String, Option<&'s Column>) {
+    let item = match item {
+        Item::Expanded(column, _) => return (column.label.clone(), Some(column)),
+        Item::Written(item) => item,
+    };
+    let (name, plain) = match &item.expr.kind {
+        ExprKind::Column(path) => match scope.column(path) {
+            Ok(Some((column, []))) => (Some(&column.label), Some(column)),
+            _ => (path.last().map(|name| &name.name), None),
+        },
+        ExprKind::Field(_, name) => (Some(&name.name), None),
+        _ => (None, None),
+    };
+    let label = item.aliases.first().map(|alias| alias.label().to_owned()).or(name.cloned());
+    (label.unwrap_or_else(|| format!("_c{position}")), plain)
+}
+
+fn matching_columns<'s>(path: &[Ident], scope: &Scope<'s>, span: Span) -> Result<Vec<&'s Column>> {
+    let pattern = &path[path.len() - 1].name;
+    let regex = Regex::new(&format!("^(?:{pattern})$")).map_err(|error| {
+        Error::new(
+            SqlState::INVALID_REGULAR_EXPRESSION,
+            format!("`{pattern}` is not a pattern of column names: {error}"),
+        )
+        .at(span)
+    })?;
+    let table = (path.len() == 2).then(|| ObjectName { database: None, name: path[0].clone() });
+    let mut columns = star_columns(table.as_ref(), scope, span)?;
+    columns.retain(|column| regex.is_match(&column.name).unwrap_or(false));
+    if columns.is_empty() {
+        return Err(Error::new(SqlState::UNDEFINED_COLUMN, format!("no column matches `{pattern}`")).at(span));
+    }
+    Ok(columns)
+}
+
+/// The index of the output column that a key such as the 2 of `ORDER BY 2` names.
+pub fn position(key: &ast::Expr, count: usize) -> Result<Option<usize>> {
+    let ExprKind::Literal(Literal::Number(digits, skep_common::HiveType::Int)) = &key.kind else { return Ok(None) };
+    match digits.parse::<usize>() {
+        Ok(number) if (1..=count).contains(&number) => Ok(Some(number - 1)),
+        _ => {
+            Err(Error::new(SqlState::INVALID_COLUMN_REFERENCE, format!("position {digits} is not in the select list"))
+                .at(key.span)
+                .with_hint(format!("Positions go from 1 to {count}.")))
+        }
+    }
+}

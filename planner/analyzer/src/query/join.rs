@@ -1,0 +1,149 @@
+//! Joins.
+
+use std::collections::HashSet;
+
+use datafusion_common::JoinType;
+use datafusion_expr::Expr;
+use itertools::Itertools;
+use skep_common::{Error, Result, Span, SqlState};
+use skep_functions::Typed;
+use skep_syntax::ast::{self, Ident, JoinCondition, JoinKind, SourceKind};
+
+use crate::Analyzer;
+use crate::plan::Plan;
+use crate::relation::{Column, Columns, Relation, Visibility};
+use crate::scope::{Outer, Scope};
+use crate::subquery::has_subquery;
+
+impl Analyzer<'_> {
+    pub(super) fn join(&mut self, mut left: Relation, join: &ast::Join, outer: Outer) -> Result<Relation> {
+        let join_type = match join.kind {
+            JoinKind::Inner => JoinType::Inner,
+            JoinKind::Left => JoinType::Left,
+            JoinKind::Right => JoinType::Right,
+            JoinKind::Full => JoinType::Full,
+            JoinKind::LeftSemi => JoinType::LeftSemi,
+            JoinKind::LeftAnti => JoinType::LeftAnti,
+        };
+        let sees_left = join.right.lateral || matches!(join.right.kind, SourceKind::Function(_));
+        let mut conditions = Vec::new();
+        let right = if sees_left && !matches!(join_type, JoinType::Right | JoinType::Full) {
+            let Relation { plan, columns } =
+                self.source(&join.right, Scope::new(&left.columns, outer).for_subquery())?;
+            let lifted = self.decorrelate(plan, &mut left.plan)?;
+            conditions = lifted.conditions;
+            Relation { plan: lifted.plan, columns }
+        } else {
+            self.source(&join.right, outer)?
+        };
+        refuse_repeated_table(&left.columns, &right.columns, join.right.span)?;
+
+        let (Relation { mut plan, mut columns }, left_count) = (left.clone(), left.columns.len());
+        columns.extend(right.columns.iter().cloned());
+        match &join.condition {
+            JoinCondition::On(on) => {
+                self.join_on(&mut plan, right.plan, join_type, conditions, on, Scope::new(&columns, outer))?
+            }
+            JoinCondition::None => plan.join(right.plan, join_type, conditions)?,
+            JoinCondition::Using(names) => return self.join_using(left, right, join_type, conditions, names),
+        }
+        if matches!(join_type, JoinType::LeftSemi | JoinType::LeftAnti) {
+            columns = columns.into_iter().take(left_count).collect();
+        }
+        Ok(Relation { plan, columns })
+    }
+
+    /// `scope` has the columns of both sides.
+    pub(crate) fn join_on(
+        &mut self,
+        left: &mut Plan,
+        mut right: Plan,
+        join_type: JoinType,
+        mut conditions: Vec<Expr>,
+        on: &ast::Expr,
+        scope: Scope,
+    ) -> Result<()> {
+        match join_type {
+            _ if !has_subquery(on) => {
+                conditions.push(self.condition(on, scope, left)?);
+                left.join(right, join_type, conditions)
+            }
+            JoinType::Inner => {
+                left.join(right, join_type, conditions)?;
+                self.filter(on, scope, left)
+            }
+            JoinType::Right => {
+                std::mem::swap(left, &mut right);
+                self.join_on(left, right, JoinType::Left, conditions, on, scope)
+            }
+            JoinType::Full => Err(Error::unsupported("a subquery in the condition of a FULL JOIN").at(on.span)),
+            // The rows that match are a subquery of the right side, which is correlated with the left.
+            _ => {
+                self.filter(on, scope, &mut right)?;
+                let matches = self.decorrelate(right, left)?;
+                left.join(matches.plan, join_type, [conditions, matches.conditions].concat())
+            }
+        }
+    }
+
+    fn join_using(
+        &mut self,
+        left: Relation,
+        right: Relation,
+        join_type: JoinType,
+        mut conditions: Vec<Expr>,
+        names: &[Ident],
+    ) -> Result<Relation> {
+        let mut merged: Vec<(&str, Typed)> = Vec::new();
+        for name in names {
+            let [from_left, from_right] = [(&left, "left"), (&right, "right")].map(|(side, which)| {
+                let missing = || {
+                    Error::new(
+                        SqlState::UNDEFINED_COLUMN,
+                        format!("the {which} side of the join has no column \"{name}\""),
+                    )
+                };
+                side.columns.find(name)?.map(|column| column.slot.typed()).ok_or_else(|| missing().at(name.span))
+            });
+            let pair = [from_left?, from_right?];
+            conditions.push(self.call("=", pair.clone()).map_err(|error| error.at(name.span))?.expr);
+            merged.push((
+                name.label(),
+                match (join_type, pair) {
+                    (JoinType::Full, pair) => self.call("coalesce", pair)?,
+                    (JoinType::Right, [_, value]) | (_, [value, _]) => value,
+                },
+            ));
+        }
+        let mut plan = left.plan;
+        plan.join(right.plan, join_type, conditions)?;
+        if matches!(join_type, JoinType::LeftSemi | JoinType::LeftAnti) {
+            return Ok(Relation { plan, columns: left.columns });
+        }
+        let shared = names.iter().zip(plan.slots(merged)?).map(|(name, slot)| Column::new(name.label(), slot));
+        let own = left.columns.into_iter().chain(right.columns).map(|column| {
+            match names.iter().any(|name| name.name == column.name) {
+                true => Column { visibility: Visibility::Qualified, ..column },
+                false => column,
+            }
+        });
+        Ok(Relation { plan, columns: shared.chain(own).collect() })
+    }
+}
+
+fn refuse_repeated_table(left: &Columns, right: &Columns, span: Span) -> Result<()> {
+    let tables = |columns| {
+        let columns: &Columns = columns;
+        columns.iter().filter_map(|column| column.table.as_deref()).dedup_by(|a, b| std::ptr::eq(*a, *b))
+    };
+    let on_right: HashSet<_> = tables(right).collect();
+    match tables(left).find(|table| on_right.contains(table)) {
+        Some(table) => Err(Error::new(
+            SqlState::DUPLICATE_ALIAS,
+            format!("the FROM clause has two tables named \"{}\"", table.name),
+        )
+        .at(span)
+        .with_hint("Give each its own alias.")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,71 @@
+//! Queries.
+
+mod arrange;
+mod cte;
+mod from;
+mod generate;
+mod group;
+mod grouping_sets;
+mod hints;
+mod items;
+mod join;
+mod select;
+mod set;
+mod table;
+mod transform;
+mod unique_join;
+mod values;
+mod window;
+
+use skep_common::Result;
+use skep_syntax::ast::{self, QueryBody};
+
+pub use cte::CteFrame;
+pub use group::Grouping;
+pub use table::ROW_POSITION;
+
+use crate::Analyzer;
+use crate::relation::Relation;
+use crate::scope::{Outer, Scope};
+
+/// A query makes several levels of a plan.
+const QUERY_LEVELS: usize = 4;
+
+/// Whether anything sees the order of a query's rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Kept,
+    Unseen,
+}
+
+impl Analyzer<'_> {
+    pub(crate) fn relation(&mut self, query: &ast::Query, outer: Outer, order: Order) -> Result<Relation> {
+        let ctes = CteFrame::new(&query.with, outer)?;
+        self.nested(QUERY_LEVELS, |analyzer| analyzer.body(&query.body, &query.arrangement, ctes.outer(), order))
+    }
+
+    fn body(
+        &mut self,
+        body: &QueryBody,
+        arrangement: &ast::Arrangement,
+        outer: Outer,
+        order: Order,
+    ) -> Result<Relation> {
+        let relation = match body {
+            QueryBody::Select(select) => {
+                let source = match &select.from {
+                    Some(from) => self.hinted_sources(from, &select.hints, outer)?,
+                    None => Relation::one_row(),
+                };
+                return self.select(select, source, arrangement, outer, order);
+            }
+            QueryBody::Values(values) => self.values(values, outer)?,
+            QueryBody::Nested(query) if arrangement.is_limited() => self.relation(query, outer, Order::Kept)?,
+            QueryBody::Nested(query) => self.relation(query, outer, order)?,
+            QueryBody::SetOperations(first, operations) => self.set_operations(first, operations, outer)?,
+        };
+        let Relation { mut plan, columns } = relation;
+        let keys = self.arrangement_keys(arrangement, &columns, Scope::new(&columns, outer), &mut plan)?;
+        self.arrange(Relation { plan, columns }, arrangement, keys, order)
+    }
+}

@@ -1,0 +1,157 @@
+//! Tables, views and samples.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use skep_catalog::{HashVersion, Table};
+use skep_common::{Error, HiveType, Notice, Result, SqlState, nearest_name_hint};
+use skep_syntax::ast::{self, Ident, ObjectName};
+
+use super::cte::cte_names;
+use crate::Analyzer;
+use crate::nodes::{Node, Sample, Scan, ScanColumn, ScanSource, fresh_id};
+use crate::plan::Slot;
+use crate::relation::{Column, Columns, Qualifier, Relation, Visibility};
+use crate::scope::{Outer, Scope};
+
+/// The virtual columns that tell a row from every other of its table.
+pub const ROW_POSITION: [&str; 2] = ["input__file__name", "row__position"];
+
+const VIRTUAL_COLUMNS: [(&str, HiveType, ScanSource); 3] = [
+    (ROW_POSITION[0], HiveType::String, ScanSource::FileName),
+    ("block__offset__inside__file", HiveType::BigInt, ScanSource::BlockOffset),
+    (ROW_POSITION[1], HiveType::BigInt, ScanSource::RowPosition),
+];
+
+impl Analyzer<'_> {
+    pub(crate) fn table(&self, name: &ObjectName) -> Result<Arc<Table>> {
+        self.catalog
+            .require_table(name.database_or(self.database()), &name.name.name)
+            .map_err(|error| error.at(name.span()))
+    }
+
+    /// A CTE, view or table.
+    pub(super) fn named_source(
+        &mut self,
+        source: &ast::TableSource,
+        alias: Option<&Ident>,
+        outer: Outer,
+    ) -> Result<Relation> {
+        let name = &source.name;
+        let cte = if name.database.is_none() { self.cte(&name.name, outer)? } else { None };
+        let (Relation { plan, columns }, database) = match cte {
+            Some(relation) => (relation, None),
+            None => {
+                let near_cte =
+                    || nearest_name_hint(&name.name.name, cte_names(outer).filter(|cte| *cte != name.name.name));
+                let table = self.table(name).map_err(|error| error.with_optional_hint(near_cte()))?;
+                self.note_read(&table)?;
+                if table.as_view().is_none() {
+                    return self.table_source(&table, source, alias);
+                }
+                (
+                    self.expand_view(&table).map_err(|error| error.moved_to(Some(name.span())))?,
+                    Some(table.database.clone()),
+                )
+            }
+        };
+        if source.sample.is_some() {
+            let message = format!("TABLESAMPLE needs a table, and \"{name}\" is not one");
+            return Err(Error::new(SqlState::WRONG_OBJECT_TYPE, message).at(name.span()));
+        }
+        Ok(Relation { plan, columns: columns.qualified(Some(Qualifier { database, name: name.name.name.clone() })) })
+    }
+
+    fn table_source(
+        &mut self,
+        table: &Arc<Table>,
+        source: &ast::TableSource,
+        alias: Option<&Ident>,
+    ) -> Result<Relation> {
+        let table = &self.with_properties(table, source);
+        let sample = match source.sample {
+            Some(ast::Sample::Bucket { number, out_of, ref on }) => {
+                return self
+                    .bucket_sample(table, alias, number - 1, out_of, on)
+                    .map_err(|error| error.at(source.name.span()));
+            }
+            Some(ast::Sample::Percent(percent)) => Some(Sample::Percent(percent)),
+            Some(ast::Sample::Bytes(bytes)) => Some(Sample::Bytes(bytes)),
+            Some(ast::Sample::Rows(rows)) => Some(Sample::Rows(rows)),
+            None => None,
+        };
+        self.scan(table, alias, sample)
+    }
+
+    /// The table as `FROM t ('key'='value')` reads it.
+    fn with_properties(&self, table: &Arc<Table>, source: &ast::TableSource) -> Arc<Table> {
+        if source.properties.is_empty() {
+            return Arc::clone(table);
+        }
+        self.context
+            .notices
+            .push(Notice::new(format!("\"{}\" is read with properties that hold only for this query", table.name)));
+        let mut table = Table::clone(table);
+        table.properties.extend(source.properties.iter().cloned());
+        Arc::new(table)
+    }
+
+    pub(crate) fn scan(&self, table: &Arc<Table>, alias: Option<&Ident>, sample: Option<Sample>) -> Result<Relation> {
+        let declared = table.all_columns().enumerate().map(|(index, column)| {
+            let source =
+                index.checked_sub(table.columns().len()).map_or(ScanSource::Data(index), ScanSource::Partition);
+            let slot = Slot::new(&column.name, column.ty.clone());
+            (Column { origin: Some((Arc::clone(table), index)), ..Column::new(&column.name, slot) }, source)
+        });
+        let virtuals = VIRTUAL_COLUMNS.into_iter().map(|(name, ty, source)| {
+            (Column { visibility: Visibility::Virtual, ..Column::new(name, Slot::new(name, ty)) }, source)
+        });
+        let (columns, sources): (Columns, Vec<_>) = declared.chain(virtuals).unzip();
+        let scan = Scan {
+            id: fresh_id(),
+            table: Arc::clone(table),
+            alias: alias.map_or(&table.name, |alias| &alias.name).clone(),
+            sample,
+            hints: self.marks.clone(),
+            columns: columns
+                .iter()
+                .zip(sources)
+                .map(|(column, source)| ScanColumn { source, field: column.slot.field.clone() })
+                .collect(),
+            projection: (0..columns.len()).collect(),
+            filters: Vec::new(),
+        };
+        let qualifier =
+            Qualifier { database: alias.is_none().then(|| table.database.clone()), name: scan.alias.clone() };
+        Ok(Relation { plan: Node::Scan(scan).leaf()?.into(), columns: columns.qualified(Some(qualifier)) })
+    }
+
+    fn bucket_sample(
+        &mut self,
+        table: &Arc<Table>,
+        alias: Option<&Ident>,
+        bucket: u32,
+        out_of: u32,
+        on: &[ast::Expr],
+    ) -> Result<Relation> {
+        let bucket_columns = table.layout().bucketing.as_ref().map_or(&[][..], |bucketing| &bucketing.columns);
+        let is_on_buckets = on.is_empty()
+            || on.iter().map(|key| key.as_name().map(|name| &name.name)).eq(bucket_columns.iter().map(Some));
+        if on.is_empty() && bucket_columns.is_empty() {
+            return Err(Error::new(SqlState::WRONG_OBJECT_TYPE, format!("table \"{}\" is not bucketed", table.name))
+                .with_hint("Say what to sample by, as in TABLESAMPLE (BUCKET 1 OUT OF 4 ON id)."));
+        }
+        let Relation { mut plan, columns } =
+            self.scan(table, alias, is_on_buckets.then_some(Sample::Bucket { bucket, out_of }))?;
+        let keys = if is_on_buckets {
+            let named = bucket_columns.iter().filter_map(|name| columns.iter().find(|column| column.name == *name));
+            named.map(|column| column.slot.typed()).collect_vec()
+        } else {
+            self.exprs(on, Scope::new(&columns, Outer::default()), &mut plan)?
+        };
+        let hash = self.call(if table.hash_version() == HashVersion::V2 { "murmur_hash" } else { "hash" }, keys)?;
+        let number = self.call("%", [self.call("&", [hash, i32::MAX.into()])?, (out_of as i32).into()])?;
+        plan.filter(vec![self.call("=", [number, (bucket as i32).into()])?.expr]);
+        Ok(Relation { plan, columns })
+    }
+}

@@ -1,0 +1,288 @@
+//! Window functions.
+
+use std::collections::HashMap;
+
+use arrow::datatypes::FieldRef;
+use datafusion_common::ScalarValue;
+use datafusion_expr::{Expr, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits};
+use itertools::Itertools;
+use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
+use skep_functions::{FunctionKind, Typed, WindowOptions};
+use skep_syntax::ast::{self, ExprKind, Frame, FrameBound, FrameUnit, Ident};
+
+use crate::Analyzer;
+use crate::expr::kind_of_call;
+use crate::plan::{Plan, Slot};
+use crate::scope::{Computed, Scope};
+
+/// A window with the parts that it inherits filled in.
+#[derive(Clone, Copy)]
+struct Window<'q> {
+    partition_by: &'q [ast::Expr],
+    order_by: &'q [ast::SortKey],
+    frame: Option<Frame>,
+}
+
+/// The functions that share a partitioning and an order, and so a node of the plan.
+struct Layer {
+    partition_by: Vec<Expr>,
+    order_by: Vec<SortExpr>,
+    functions: Vec<(Expr, FieldRef)>,
+}
+
+#[derive(Default)]
+struct Layers {
+    layers: Vec<Layer>,
+    /// The column made for each key, so that equal keys of different calls are seen to be equal.
+    keys: HashMap<Typed, Typed>,
+}
+
+impl Analyzer<'_> {
+    /// Computes the window functions among the expressions.
+    pub(super) fn windows(
+        &mut self,
+        exprs: &[&ast::Expr],
+        named: &[(Ident, ast::Window)],
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Computed> {
+        let mut calls = Vec::new();
+        for expr in exprs {
+            collect_calls(expr, &|call| call.over.is_some(), &mut calls);
+        }
+        let windows: Vec<Window> =
+            calls.iter().flat_map(|call| &call.over).map(|over| resolve(over, named)).try_collect()?;
+
+        // Hive lets LEAD and LAG go without OVER inside another window function, whose window they then share.
+        let mut inner = Vec::new();
+        for (call, window) in calls.iter().zip(&windows) {
+            let mut found = Vec::new();
+            let is_bare =
+                |call: &ast::Call| call.over.is_none() && ["lead", "lag"].contains(&call.name.name.name.as_str());
+            call.args.iter().for_each(|arg| collect_calls(arg, &is_bare, &mut found));
+            inner.extend(found.into_iter().map(|call| (call, Window { frame: None, ..*window })));
+        }
+        let inner = self.window_layers(inner, scope, input)?;
+        self.window_layers(calls.into_iter().zip(windows).collect(), Scope { windows: Some(&inner), ..scope }, input)
+    }
+
+    fn window_layers(&mut self, calls: Vec<(&ast::Call, Window)>, scope: Scope, input: &mut Plan) -> Result<Computed> {
+        let (mut layers, mut computed) = (Layers::default(), Computed::new());
+        for (call, window) in calls {
+            let value = self
+                .window_call(call, window, &mut layers, scope, input)
+                .map_err(|error| error.at(call.name.span()))?;
+            computed.insert(call, value);
+        }
+        for layer in layers.layers {
+            self.count_join()?;
+            input.window(layer.functions)?;
+        }
+        Ok(computed)
+    }
+
+    fn window_call(
+        &mut self,
+        call: &ast::Call,
+        window: Window,
+        layers: &mut Layers,
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Typed> {
+        let name = &call.name.name.name;
+        let kind = kind_of_call(call).ok_or_else(|| self.no_such_function(call))?;
+        let mut args = self.aggregate_arguments(call, scope, input)?;
+        if let Some(filter) = &call.filter {
+            args = self.filtered_arguments(args, filter, scope, input)?;
+        }
+        let partition_keys = self.exprs(window.partition_by, scope, input)?;
+        let varying = partition_keys.into_iter().filter(|key| key.constant().is_none());
+        let partition_by: Vec<Expr> = varying.map(|key| layers.key(key, input).map(|key| key.expr)).try_collect()?;
+        let partition_by = partition_by.into_iter().unique().collect_vec();
+        let mut sort_values = self.exprs(window.order_by.iter().map(|key| &key.expr), scope, input)?;
+        let frame = self.frame(
+            window.frame.filter(|_| kind != FunctionKind::Window || name.ends_with("_value")),
+            &mut sort_values,
+        )?;
+        let sort_values = sort_values.into_iter().map(|key| layers.key(key, input)).try_collect()?;
+        let order_by = self.sort_exprs(window.order_by, sort_values, input)?;
+
+        let options = WindowOptions {
+            distinct: call.distinct,
+            ignore_nulls: call.ignore_nulls,
+            within_group: self.within_group(call, scope, input)?,
+            partition_by: partition_by.clone(),
+            order_by: order_by.clone(),
+            frame,
+        };
+        let function = skep_functions::window(name, args, options, self.context)?;
+        Ok(layers.add(name, function, partition_by, order_by))
+    }
+
+    /// Applies FILTER by making the arguments NULL, which aggregates skip.
+    fn filtered_arguments(
+        &mut self,
+        mut args: Vec<Typed>,
+        filter: &ast::Expr,
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Vec<Typed>> {
+        let condition = Typed::new(self.condition(filter, scope, input)?, HiveType::Boolean);
+        let first = if args.is_empty() { true.into() } else { args.remove(0) };
+        args.insert(0, self.call("when", [condition, first])?);
+        Ok(args)
+    }
+
+    /// A RANGE frame with a distance needs its sort key as a number, so that may change.
+    fn frame(&self, written: Option<Frame>, sort_values: &mut [Typed]) -> Result<WindowFrame> {
+        let default = Frame { unit: FrameUnit::Range, start: FrameBound::Preceding(None), end: FrameBound::CurrentRow };
+        let Frame { unit, start, end } = written.unwrap_or(default);
+        if offset(start) > offset(end) || start == FrameBound::Following(None) || end == FrameBound::Preceding(None) {
+            return Err(Error::new(SqlState::WINDOWING_ERROR, "a window frame cannot start after its end"));
+        }
+        let has_distance = [start, end]
+            .iter()
+            .any(|bound| matches!(bound, FrameBound::Preceding(Some(_)) | FrameBound::Following(Some(_))));
+        let is_ordered = sort_values.iter().any(|key| key.constant().is_none());
+        let (units, bounds) = match (unit, sort_values) {
+            (FrameUnit::Rows, _) => {
+                (WindowFrameUnits::Rows, [start, end].map(|bound| frame_bound(bound, ScalarValue::UInt64)))
+            }
+            // All the rows are peers.
+            _ if !is_ordered => {
+                let whole = [FrameBound::Preceding(None), FrameBound::Following(None)];
+                (WindowFrameUnits::Rows, whole.map(|bound| frame_bound(bound, ScalarValue::UInt64)))
+            }
+            (_, [key]) if has_distance && (key.ty.is_numeric() || key.ty.is_datetime()) => {
+                *key = self.measurable(key.clone())?;
+                (
+                    WindowFrameUnits::Range,
+                    [start, end].map(|bound| frame_bound(bound, |amount| distance(amount, &key.ty))),
+                )
+            }
+            (_, [_, _, ..]) if has_distance => {
+                return Err(Error::new(
+                    SqlState::WINDOWING_ERROR,
+                    "a RANGE frame with a distance needs exactly one sort key",
+                ));
+            }
+            // To Hive, different values of any other type are further apart than any distance.
+            _ => {
+                let peers = |bound| match bound {
+                    FrameBound::Preceding(None) | FrameBound::Following(None) => {
+                        frame_bound(bound, ScalarValue::UInt64)
+                    }
+                    _ => WindowFrameBound::CurrentRow,
+                };
+                (WindowFrameUnits::Range, [start, end].map(peers))
+            }
+        };
+        let [start, end] = bounds;
+        Ok(WindowFrame::new_bounds(units, start, end))
+    }
+
+    /// The key as a bigint, a double, or a decimal of 38 digits. Dates count days, and timestamps seconds.
+    fn measurable(&self, key: Typed) -> Result<Typed> {
+        match key.ty {
+            HiveType::Date => {
+                let days = self.call("datediff", [key, self.cast("1970-01-01".into(), &HiveType::Date)?])?;
+                self.cast(days, &HiveType::BigInt)
+            }
+            HiveType::Timestamp | HiveType::TimestampLocalTz => Ok(Typed::new(key.expr, HiveType::decimal(38, 9))),
+            HiveType::Decimal { scale, .. } => self.cast(key, &HiveType::decimal(HiveType::MAX_PRECISION, scale)),
+            HiveType::Float | HiveType::Double => self.cast(key, &HiveType::Double),
+            _ => self.cast(key, &HiveType::BigInt),
+        }
+    }
+}
+
+impl Layers {
+    fn key(&mut self, key: Typed, input: &mut Plan) -> Result<Typed> {
+        if key.constant().is_some() {
+            return Ok(key);
+        }
+        if let Some(column) = self.keys.get(&key) {
+            return Ok(column.clone());
+        }
+        // The column is normalized already, which a float's type would ask for again.
+        let slot = input.key_slots([key.clone()])?.remove(0);
+        let column = Typed::new(slot.expr(), HiveType::Void);
+        self.keys.insert(key, column.clone());
+        Ok(column)
+    }
+
+    fn add(&mut self, name: &str, function: Typed, partition_by: Vec<Expr>, order_by: Vec<SortExpr>) -> Typed {
+        let shared =
+            self.layers.iter().position(|layer| layer.partition_by == partition_by && layer.order_by == order_by);
+        let index = shared.unwrap_or_else(|| {
+            self.layers.push(Layer { partition_by, order_by, functions: Vec::new() });
+            self.layers.len() - 1
+        });
+        let functions = &mut self.layers[index].functions;
+        if let Some((_, field)) = functions.iter().find(|(known, _)| *known == function.expr) {
+            return Typed::new(crate::plan::column(field), function.ty);
+        }
+        let slot = Slot::new(name, function.ty);
+        functions.push((function.expr, slot.field.clone()));
+        slot.typed()
+    }
+}
+
+/// Finds the outermost calls that pass the test.
+fn collect_calls<'q>(expr: &'q ast::Expr, test: &impl Fn(&ast::Call) -> bool, calls: &mut Vec<&'q ast::Call>) {
+    match &expr.kind {
+        ExprKind::Call(call) if test(call) => calls.push(call),
+        _ => expr.children().into_iter().for_each(|child| collect_calls(child, test, calls)),
+    }
+}
+
+fn resolve<'q>(written: &'q ast::Window, named: &'q [(Ident, ast::Window)]) -> Result<Window<'q>> {
+    let mut window = Window { partition_by: &written.partition_by, order_by: &written.order_by, frame: written.frame };
+    let mut base = &written.base;
+    for _ in 0..=named.len() {
+        let Some(name) = base else { return Ok(window) };
+        let Some((_, inherited)) = named.iter().find(|(known, _)| known.name == name.name) else {
+            return Err(Error::new(SqlState::UNDEFINED_OBJECT, format!("window \"{name}\" does not exist"))
+                .at(name.span)
+                .with_optional_hint(nearest_name_hint(&name.name, named.iter().map(|(known, _)| &known.name))));
+        };
+        window = Window {
+            partition_by: if window.partition_by.is_empty() { &inherited.partition_by } else { window.partition_by },
+            order_by: if window.order_by.is_empty() { &inherited.order_by } else { window.order_by },
+            frame: window.frame.or(inherited.frame),
+        };
+        base = &inherited.base;
+    }
+    Err(Error::new(SqlState::WINDOWING_ERROR, "a window is defined in terms of itself"))
+}
+
+/// Where a bound is, counted from the current row.
+fn offset(bound: FrameBound) -> i128 {
+    match bound {
+        FrameBound::Preceding(distance) => distance.map_or(i128::MIN, |distance| -i128::from(distance)),
+        FrameBound::CurrentRow => 0,
+        FrameBound::Following(distance) => distance.map_or(i128::MAX, i128::from),
+    }
+}
+
+fn frame_bound(bound: FrameBound, value: impl Fn(Option<u64>) -> ScalarValue) -> WindowFrameBound {
+    // No partition has so many rows, and adding this to a row's number cannot overflow.
+    let capped = |distance: Option<u64>| value(distance.map(|distance| distance.min(i64::MAX as u64)));
+    match bound {
+        FrameBound::Preceding(distance) => WindowFrameBound::Preceding(capped(distance)),
+        FrameBound::CurrentRow => WindowFrameBound::CurrentRow,
+        FrameBound::Following(distance) => WindowFrameBound::Following(capped(distance)),
+    }
+}
+
+/// A distance in the type of a measurable key.
+fn distance(amount: Option<u64>, ty: &HiveType) -> ScalarValue {
+    match *ty {
+        HiveType::Decimal { precision, scale } => {
+            let unscaled = |amount| 10i128.pow(scale.into()).saturating_mul(i128::from(amount)).min(10i128.pow(37));
+            ScalarValue::Decimal128(amount.map(unscaled), precision, scale as i8)
+        }
+        HiveType::Double => ScalarValue::Float64(amount.map(|amount| amount as f64)),
+        _ => ScalarValue::Int64(amount.map(|amount| amount as i64)),
+    }
+}

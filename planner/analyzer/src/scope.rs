@@ -1,0 +1,72 @@
+//! What the names in an expression can mean.
+
+use std::collections::HashMap;
+
+use skep_common::Result;
+use skep_functions::Typed;
+use skep_syntax::ast::{self, Ident};
+
+use crate::query::{CteFrame, Grouping};
+use crate::relation::{Column, Columns};
+
+/// The values of the aggregate or window calls that a lower node computes, by each call's place in the syntax tree.
+pub type Computed = HashMap<*const ast::Call, Typed>;
+
+/// What a query sees of the queries around it.
+#[derive(Clone, Copy, Default)]
+pub struct Outer<'s> {
+    pub scope: Option<&'s Scope<'s>>,
+    pub ctes: Option<&'s CteFrame<'s>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Scope<'s> {
+    /// The columns of the FROM clause.
+    pub columns: &'s Columns,
+    /// Once rows are grouped, a column has a value only as a key.
+    pub grouping: Option<&'s Grouping<'s>>,
+    pub windows: Option<&'s Computed>,
+    /// The query's own output, whose names come first in ORDER BY.
+    pub outputs: Option<&'s Columns>,
+    /// Select items whose aliases serve where no column does.
+    pub aliases: &'s [ast::SelectItem],
+    /// The values of a macro's parameters.
+    pub arguments: &'s [(&'s str, Typed)],
+    pub outer: Outer<'s>,
+}
+
+impl<'s> Scope<'s> {
+    pub fn new(columns: &'s Columns, outer: Outer<'s>) -> Self {
+        Self { columns, grouping: None, windows: None, outputs: None, aliases: &[], arguments: &[], outer }
+    }
+
+    /// What a subquery in this scope sees.
+    pub fn for_subquery(&'s self) -> Outer<'s> {
+        Outer { scope: Some(self), ctes: self.outer.ctes }
+    }
+
+    /// This scope, then each one around it.
+    pub fn outwards(&self) -> impl Iterator<Item = &Scope<'s>> {
+        std::iter::successors(Some(self), |scope| scope.outer.scope)
+    }
+
+    /// The column of the FROM clause that dotted names start with, and the fields that follow it.
+    pub fn column<'p>(&self, path: &'p [Ident]) -> Result<Option<(&'s Column, &'p [Ident])>> {
+        if let [database, table, name, fields @ ..] = path
+            && let Some(column) = self.columns.find_in(Some(database), table, name)?
+        {
+            return Ok(Some((column, fields)));
+        }
+        if let [table, name, fields @ ..] = path
+            && let Some(column) = self.columns.find_in(None, table, name)?
+        {
+            return Ok(Some((column, fields)));
+        }
+        Ok(self.columns.find(&path[0])?.map(|column| (column, &path[1..])))
+    }
+
+    pub fn aliased(&self, name: &Ident) -> Option<&'s ast::Expr> {
+        let has_alias = |item: &&ast::SelectItem| item.aliases.iter().any(|alias| alias.name == name.name);
+        self.aliases.iter().find(has_alias).map(|item| &item.expr)
+    }
+}

@@ -1,0 +1,196 @@
+//! Turns subqueries into joins.
+//!
+//! A subquery's plan first names the outer query's columns as if they were its own. [`lift`] then moves every such
+//! mention into conditions on its rows, which become the conditions of a join.
+
+mod domain;
+mod lift;
+mod one_row;
+mod quantified;
+
+use datafusion_common::JoinType;
+use datafusion_expr::{Expr, LogicalPlan, SortExpr, WindowFrame, lit};
+use skep_common::{Error, HiveType, Result, SqlState};
+use skep_functions::{AggregateOptions, Typed, WindowOptions};
+use skep_syntax::ast::{self, ExprKind, Operator, SubqueryUsage};
+
+pub use one_row::or_value_on_no_rows;
+
+use crate::Analyzer;
+use crate::analyzer::too_complex;
+use crate::assertion::Assertion;
+use crate::plan::{Plan, Slot};
+use crate::query::Order;
+use crate::relation::Relation;
+use crate::scope::Scope;
+
+/// Each makes the plan deeper.
+const MAX_SUBQUERIES: usize = 1_000;
+
+pub fn has_subquery(expr: &ast::Expr) -> bool {
+    expr.contains(&|inner| matches!(inner.kind, ExprKind::Subquery(_)))
+}
+
+impl Analyzer<'_> {
+    /// Keeps the rows that satisfy a condition. A subquery that is one of its conjuncts becomes a semi or anti join.
+    pub(crate) fn filter(&mut self, condition: &ast::Expr, scope: Scope, input: &mut Plan) -> Result<()> {
+        let mut conjuncts = Vec::new();
+        collect_conjuncts(condition, &mut conjuncts);
+        let is_key = scope.grouping.is_some_and(|grouping| grouping.computed_key(condition, &scope).is_some());
+        let (with_subquery, plain): (Vec<_>, Vec<_>) =
+            if is_key { vec![condition] } else { conjuncts }.into_iter().partition(|part| has_subquery(part));
+        let plain = plain.into_iter().map(|part| self.condition(part, scope, input)).collect::<Result<_>>()?;
+        input.filter(plain);
+        for part in with_subquery {
+            if !self.filter_by_join(part, false, scope, input).map_err(|error| error.at(part.span))? {
+                let condition = self.condition(part, scope, input)?;
+                input.filter(vec![condition]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies a conjunct as a semi or anti join, if it can be one.
+    fn filter_by_join(&mut self, conjunct: &ast::Expr, negated: bool, scope: Scope, input: &mut Plan) -> Result<bool> {
+        let subquery = match &conjunct.kind {
+            ExprKind::Operator(Operator::Not, operands) => {
+                return self.filter_by_join(&operands[0], !negated, scope, input);
+            }
+            ExprKind::Subquery(subquery) => subquery,
+            _ => return Ok(false),
+        };
+        let (rows, matching, negated) = match &subquery.usage {
+            SubqueryUsage::Exists => {
+                (without_select_list(self.inner_query(subquery, scope)?.plan), Vec::new(), negated)
+            }
+            SubqueryUsage::Quantified(left, operator, quantifier) => {
+                let (Operator::Equal, inverted) = quantified::as_any(*operator, *quantifier)? else { return Ok(false) };
+                let (rows, pairs) = self.compared_pairs(left, subquery, scope, input)?;
+                let negated = negated != inverted;
+                // NOT IN drops a row if a comparison is unknown, too.
+                let matching =
+                    self.equalities(pairs)?.into_iter().map(|equal| if negated { equal.is_not_false() } else { equal });
+                (rows, matching.collect(), negated)
+            }
+            SubqueryUsage::Scalar => return Ok(false),
+        };
+        let mut lifted = self.decorrelate(rows, input)?;
+        lifted.conditions.extend(matching);
+        if lifted.conditions.is_empty() {
+            lifted.plan.limit(None, Some(1));
+        }
+        input.join(lifted.plan, if negated { JoinType::LeftAnti } else { JoinType::LeftSemi }, lifted.conditions)?;
+        Ok(true)
+    }
+
+    /// A subquery's value for each row of `input`.
+    pub(crate) fn subquery(&mut self, subquery: &ast::Subquery, scope: Scope, input: &mut Plan) -> Result<Typed> {
+        match &subquery.usage {
+            SubqueryUsage::Scalar => {
+                let relation = self.inner_query(subquery, scope)?;
+                self.scalar_subquery(relation, input)
+            }
+            SubqueryUsage::Exists => {
+                let rows = without_select_list(self.inner_query(subquery, scope)?.plan);
+                self.exists(rows, input)
+            }
+            SubqueryUsage::Quantified(left, operator, quantifier) => {
+                let (operator, inverted) = quantified::as_any(*operator, *quantifier)?;
+                let (rows, pairs) = self.compared_pairs(left, subquery, scope, input)?;
+                let any = self.any(rows, pairs, operator, input)?;
+                if inverted { self.call("not", [any]) } else { Ok(any) }
+            }
+        }
+    }
+
+    fn inner_query(&mut self, subquery: &ast::Subquery, scope: Scope) -> Result<Relation> {
+        self.count_join()?;
+        let marks = std::mem::take(&mut self.marks);
+        let relation = self.relation(&subquery.query, scope.for_subquery(), Order::Unseen);
+        self.marks = marks;
+        relation
+    }
+
+    /// Counts something that adds to a plan's depth, although its statement is no deeper for it.
+    pub(crate) fn count_join(&mut self) -> Result<()> {
+        self.subquery_count += 1;
+        if self.subquery_count > MAX_SUBQUERIES {
+            return Err(too_complex(format!("the statement has more than {MAX_SUBQUERIES} subqueries and windows")));
+        }
+        Ok(())
+    }
+
+    fn scalar_subquery(&self, Relation { mut plan, columns }: Relation, input: &mut Plan) -> Result<Typed> {
+        let [column] = &columns[..] else { return Err(wrong_column_count(1, columns.len())) };
+        let value = column.slot.typed();
+        if one_row::has_at_most_one_row(plan.logical()) {
+            return match self.attach(&plan, input)? {
+                Some(present) => self.call("when", [Typed::new(present, HiveType::Boolean), value]),
+                None => Ok(value),
+            };
+        }
+        let only = if value.ty.is_primitive() { "max" } else { "collect_list" };
+        let [count, found] = self.summarize([("count", Vec::new()), (only, vec![value.clone()])], &mut plan)?;
+        self.attach(&plan, input)?;
+        let found = if value.ty.is_primitive() { found } else { self.call("index", [found, 0.into()])? };
+        let too_many =
+            Assertion::new(SqlState::CARDINALITY_VIOLATION, "a subquery used as a value gave more than one row");
+        Ok(Typed::new(too_many.guard(self.cast(found, &value.ty)?.expr, count.expr.lt_eq(lit(1i64))), value.ty))
+    }
+
+    fn exists(&self, mut rows: Plan, input: &mut Plan) -> Result<Typed> {
+        let [count] = self.summarize([("count", Vec::new())], &mut rows)?;
+        self.attach(&rows, input)?;
+        self.call(">", [count, 0i64.into()])
+    }
+
+    /// Reduces the rows to one, and gives the values of the aggregate functions.
+    fn summarize<const N: usize>(&self, calls: [(&str, Vec<Typed>); N], rows: &mut Plan) -> Result<[Typed; N]> {
+        let (mut aggregates, mut values) = (Vec::new(), Vec::new());
+        for (name, args) in calls {
+            let call = skep_functions::aggregate(name, args, AggregateOptions::default(), self.context)?;
+            let slot = Slot::new(name, call.ty);
+            values.push(slot.typed());
+            aggregates.push((call.expr, slot.field));
+        }
+        rows.aggregate([], aggregates)?;
+        values.try_into().map_err(|_| Error::internal("an aggregate was lost"))
+    }
+
+    /// Adds a column that numbers the rows of each partition, from 1.
+    pub(crate) fn number_rows(
+        &self,
+        partition_by: Vec<Expr>,
+        order_by: Vec<SortExpr>,
+        rows: &mut Plan,
+    ) -> Result<Slot> {
+        let frame = WindowFrame::new(None);
+        let options =
+            WindowOptions { distinct: false, ignore_nulls: false, within_group: None, partition_by, order_by, frame };
+        let function = skep_functions::window("row_number", Vec::new(), options, self.context)?;
+        let slot = Slot::new("row_number", function.ty);
+        rows.window(vec![(function.expr, slot.field.clone())])?;
+        Ok(slot)
+    }
+}
+
+fn collect_conjuncts<'q>(condition: &'q ast::Expr, conjuncts: &mut Vec<&'q ast::Expr>) {
+    match &condition.kind {
+        ExprKind::Operator(Operator::And, operands) => {
+            operands.iter().for_each(|operand| collect_conjuncts(operand, conjuncts))
+        }
+        _ => conjuncts.push(condition),
+    }
+}
+
+/// EXISTS needs no values, and they might mention the outer query.
+fn without_select_list(rows: Plan) -> Plan {
+    match rows.logical() {
+        LogicalPlan::Projection(projection) => without_select_list(LogicalPlan::clone(&projection.input).into()),
+        _ => rows,
+    }
+}
+
+fn wrong_column_count(expected: usize, found: usize) -> Error {
+    Error::new(SqlState::SYNTAX_ERROR, format!("the subquery has {found} columns, but it needs {expected}"))
+}

@@ -1,0 +1,185 @@
+//! UPDATE, DELETE and MERGE, as the rows to remove and the rows to add.
+
+use std::sync::Arc;
+
+use datafusion_common::JoinType;
+use datafusion_expr::{Expr, LogicalPlan};
+use itertools::Itertools;
+use skep_catalog::Table;
+use skep_common::{Error, HiveType, Result, SqlState};
+use skep_functions::Typed;
+use skep_syntax::ast::{self, Ident, MergeAction, ObjectName};
+
+use super::insert::check_width;
+use super::row::column_indexes;
+use crate::Analyzer;
+use crate::plan::{Plan, Slot};
+use crate::query::{CteFrame, ROW_POSITION};
+use crate::relation::{Column, Columns, Relation};
+use crate::scope::{Outer, Scope};
+
+#[derive(Clone, Debug)]
+pub struct RowChanges {
+    pub table: Arc<Table>,
+    /// The file and position of each row that is deleted or updated, once for each source row that it matches.
+    pub deleted: Option<LogicalPlan>,
+    /// The new and updated rows.
+    pub inserted: Option<LogicalPlan>,
+}
+
+impl Analyzer<'_> {
+    pub fn delete(&mut self, delete: &ast::Delete) -> Result<RowChanges> {
+        let ctes = CteFrame::new(&delete.with, Outer::default())?;
+        let (table, rows) =
+            self.chosen_rows(&delete.table, delete.alias.as_ref(), delete.filter.as_ref(), ctes.outer())?;
+        Ok(RowChanges { deleted: Some(self.positions(&table, rows)?), inserted: None, table })
+    }
+
+    pub fn update(&mut self, update: &ast::Update) -> Result<RowChanges> {
+        let ctes = CteFrame::new(&update.with, Outer::default())?;
+        let (table, rows) =
+            self.chosen_rows(&update.table, update.alias.as_ref(), update.filter.as_ref(), ctes.outer())?;
+        let shared = rows.share("updated rows", true);
+        let updated = self.updated_rows(&table, &update.assignments, shared.read()?, ctes.outer())?;
+        let (deleted, inserted) = (self.positions(&table, shared.read()?)?, self.finish(updated)?.plan);
+        Ok(RowChanges { table, deleted: Some(deleted), inserted: Some(inserted) })
+    }
+
+    pub fn merge(&mut self, merge: &ast::Merge) -> Result<RowChanges> {
+        let ctes = CteFrame::new(&merge.with, Outer::default())?;
+        let outer = ctes.outer();
+        let (table, target) = self.chosen_rows(&merge.table, merge.alias.as_ref(), None, outer)?;
+        let target_width = target.columns.len();
+        let shared = self.merged_rows(merge, &table, target, outer)?.share("merged rows", true);
+
+        // The rows that go to the clauses that pass a test.
+        let rows_of = |test: &dyn Fn(usize) -> bool| -> Result<Relation> {
+            let Relation { mut plan, columns } = shared.read()?;
+            let numbers =
+                (0..merge.clauses.len()).filter(|&number| test(number)).map(|number| Typed::from(number as i32).expr);
+            plan.filter(vec![columns[columns.len() - 1].slot.expr().in_list(numbers.collect(), false)]);
+            Ok(Relation { plan, columns })
+        };
+        let mut added = Vec::new();
+        for (number, clause) in merge.clauses.iter().enumerate() {
+            let rows = rows_of(&|other| other == number)?;
+            added.push(match &clause.action {
+                MergeAction::Delete => continue,
+                MergeAction::Update(assignments) => self.updated_rows(&table, assignments, rows, outer)?,
+                MergeAction::Insert { columns, values } => {
+                    let source =
+                        Relation { plan: rows.plan, columns: rows.columns.into_iter().skip(target_width).collect() };
+                    self.inserted_rows(&table, columns, values, source, outer).map_err(|error| error.at(clause.span))?
+                }
+            });
+        }
+        let is_matched = |number: usize| !is_insert(&merge.clauses[number]);
+        let deleted = (0..merge.clauses.len())
+            .any(is_matched)
+            .then(|| self.positions(&table, rows_of(&is_matched)?))
+            .transpose()?;
+        let inserted =
+            (!added.is_empty()).then(|| Plan::union(added.into_iter().map(|rows| rows.plan).collect()).into_logical());
+        Ok(RowChanges { table, deleted, inserted })
+    }
+
+    /// The target's columns, the source's, and the number of the first clause that applies, for each row that has one.
+    fn merged_rows(&mut self, merge: &ast::Merge, table: &Table, target: Relation, outer: Outer) -> Result<Relation> {
+        let Relation { mut plan, mut columns } = target;
+        let is_matched = self.call("isnotnull", [position_columns(table, &columns)[1].slot.typed()])?;
+        let source = self.source(&merge.source, outer)?;
+        columns.extend(source.columns);
+        let scope = Scope::new(&columns, outer);
+        let join_type = if merge.clauses.iter().any(is_insert) { JoinType::Right } else { JoinType::Inner };
+        self.join_on(&mut plan, source.plan, join_type, Vec::new(), &merge.on, scope)?;
+
+        let mut branches = Vec::new();
+        for (number, clause) in merge.clauses.iter().enumerate() {
+            let is_shadowed =
+                |earlier: &ast::MergeClause| earlier.condition.is_none() && is_insert(earlier) == is_insert(clause);
+            if merge.clauses[..number].iter().any(is_shadowed) {
+                let message = "this clause can never apply, since one before it has no condition";
+                return Err(Error::new(SqlState::SYNTAX_ERROR, message).at(clause.span));
+            }
+            let mut applies: Expr = if is_insert(clause) { !is_matched.expr.clone() } else { is_matched.expr.clone() };
+            if let Some(condition) = &clause.condition {
+                applies = applies.and(self.condition(condition, scope, &mut plan)?);
+            }
+            branches.extend([Typed::new(applies, HiveType::Boolean), (number as i32).into()]);
+        }
+        let clause: Slot = plan.slot("clause", self.call("when", branches)?)?;
+        plan.filter(vec![clause.expr().is_not_null()]);
+        columns.extend([Column::new("", clause)]);
+        Ok(Relation { plan, columns })
+    }
+
+    fn chosen_rows(
+        &mut self,
+        name: &ObjectName,
+        alias: Option<&Ident>,
+        filter: Option<&ast::Expr>,
+        outer: Outer,
+    ) -> Result<(Arc<Table>, Relation)> {
+        let table = self.writable_table(name)?;
+        self.note_read(&table)?;
+        let mut rows = self.scan(&table, alias, None)?;
+        if let Some(filter) = filter {
+            self.filter(filter, Scope::new(&rows.columns, outer), &mut rows.plan)?;
+        }
+        Ok((table, rows))
+    }
+
+    fn positions(&self, table: &Table, Relation { plan, columns }: Relation) -> Result<LogicalPlan> {
+        let columns = position_columns(table, &columns).into_iter().cloned().collect();
+        Ok(self.finish(Relation { plan, columns })?.plan)
+    }
+
+    /// `rows` starts with the table's own columns.
+    fn updated_rows(
+        &mut self,
+        table: &Table,
+        assignments: &[ast::Assignment],
+        rows: Relation,
+        outer: Outer,
+    ) -> Result<Relation> {
+        let Relation { mut plan, columns } = rows;
+        let mut values =
+            columns.iter().take(table.all_columns().count()).map(|column| column.slot.typed()).collect_vec();
+        for (assignment, index) in
+            assignments.iter().zip(column_indexes(table, assignments.iter().map(|assignment| &assignment.column))?)
+        {
+            values[index] =
+                self.assigned_value(&assignment.value, table, index, Scope::new(&columns, outer), &mut plan)?;
+        }
+        self.table_rows(table, values.into_iter().enumerate(), plan)
+    }
+
+    fn inserted_rows(
+        &mut self,
+        table: &Table,
+        names: &[Ident],
+        values: &[ast::Expr],
+        source: Relation,
+        outer: Outer,
+    ) -> Result<Relation> {
+        let Relation { mut plan, columns } = source;
+        let indexes =
+            if names.is_empty() { (0..table.all_columns().count()).collect() } else { column_indexes(table, names)? };
+        check_width(table, &indexes, values.len(), values[0].span)?;
+        let mut given = Vec::new();
+        for (value, index) in values.iter().zip(indexes) {
+            given.push((index, self.assigned_value(value, table, index, Scope::new(&columns, outer), &mut plan)?));
+        }
+        self.table_rows(table, given, plan)
+    }
+}
+
+fn is_insert(clause: &ast::MergeClause) -> bool {
+    matches!(clause.action, MergeAction::Insert { .. })
+}
+
+/// The columns that name a row, among `columns` that start with a scan's.
+fn position_columns<'c>(table: &Table, columns: &'c Columns) -> Vec<&'c Column> {
+    let virtuals = &columns[table.all_columns().count()..];
+    ROW_POSITION.iter().filter_map(|name| virtuals.iter().find(|column| column.name == *name)).collect()
+}

@@ -1,0 +1,219 @@
+//! INSERT.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use datafusion_expr::LogicalPlan;
+use itertools::Itertools;
+use skep_catalog::Table;
+use skep_common::{Error, Result, Span, SqlState, nearest_name_hint};
+use skep_functions::Typed;
+use skep_syntax::ast::{self, Destination, Ident, QueryBody};
+
+use super::row::{column_at, column_indexes};
+use crate::nodes::{Node, Rows};
+use crate::plan::{Plan, Slot};
+use crate::query::{CteFrame, Order};
+use crate::relation::{Column, Columns, Relation};
+use crate::scope::{Outer, Scope};
+use crate::{Analyzer, QueryPlan};
+
+#[derive(Clone, Debug)]
+pub struct InsertPlan {
+    /// None for a directory.
+    pub table: Option<Arc<Table>>,
+    /// For each partition column, the constant that the PARTITION clause gives it.
+    pub static_partition: Vec<Option<Typed>>,
+    pub rows: QueryPlan,
+}
+
+impl Analyzer<'_> {
+    /// One plan for each branch.
+    pub fn insert(&mut self, insert: &ast::Insert) -> Result<Vec<InsertPlan>> {
+        let ctes = CteFrame::new(&insert.with, Outer::default())?;
+        let hints = insert.branches.iter().flat_map(|branch| match &branch.query.body {
+            QueryBody::Select(select) => &select.hints[..],
+            _ => &[],
+        });
+        let source = insert.from.as_ref().map(|from| self.hinted_sources(from, hints, ctes.outer())).transpose()?;
+        let sources = match source {
+            Some(source) if insert.branches.len() > 1 => {
+                let shared = source.share("multi-insert", true);
+                insert.branches.iter().map(|_| shared.read().map(Some)).try_collect()?
+            }
+            source => vec![source],
+        };
+        insert
+            .branches
+            .iter()
+            .zip(sources)
+            .map(|(branch, source)| self.insert_branch(branch, source, ctes.outer()))
+            .collect()
+    }
+
+    /// The rows of a query as all the columns of a table, by position.
+    pub fn insert_query(&mut self, table: &Arc<Table>, query: &ast::Query) -> Result<LogicalPlan> {
+        let relation = self.relation(query, Outer::default(), Order::Kept)?;
+        let indexes = (0..table.all_columns().count()).collect_vec();
+        check_width(table, &indexes, relation.columns.len(), query.span)?;
+        self.rows_by_position(table, indexes, relation)
+    }
+
+    /// Rows that have the named columns of a table, or all of them, in those columns' types.
+    pub fn insert_batches(
+        &mut self,
+        table: &Arc<Table>,
+        names: &[Ident],
+        batches: Vec<RecordBatch>,
+    ) -> Result<LogicalPlan> {
+        let indexes =
+            if names.is_empty() { (0..table.all_columns().count()).collect() } else { column_indexes(table, names)? };
+        let columns = columns_at(table, &indexes);
+        let schema = Arc::new(Schema::new(columns.iter().map(|column| column.slot.field.clone()).collect_vec()));
+        let plan = Node::Rows(Rows { schema, batches: batches.into() }).leaf()?.into();
+        self.rows_by_position(table, indexes, Relation { plan, columns })
+    }
+
+    fn rows_by_position(&mut self, table: &Table, indexes: Vec<usize>, relation: Relation) -> Result<LogicalPlan> {
+        let values = relation.columns.iter().map(|column| column.slot.typed());
+        let rows = self.table_rows(table, indexes.into_iter().zip(values), relation.plan)?;
+        Ok(self.finish(rows)?.plan)
+    }
+
+    /// `source` is what the statement's leading FROM gives.
+    fn insert_branch(
+        &mut self,
+        branch: &ast::InsertBranch,
+        source: Option<Relation>,
+        outer: Outer,
+    ) -> Result<InsertPlan> {
+        let query = &branch.query;
+        let Destination::Table(destination) = &branch.destination else {
+            let relation = self.branch_rows(query, source, outer)?;
+            return Ok(InsertPlan { table: None, static_partition: Vec::new(), rows: self.finish(relation)? });
+        };
+        let table = self.writable_table(&destination.table)?;
+        let static_partition = self.static_partition(&table, destination.partition.as_ref())?;
+        let data_count = table.columns().len();
+        let is_static = |index: usize| index >= data_count && static_partition[index - data_count].is_some();
+        let mut indexes = column_indexes(&table, &destination.columns)?;
+        if let Some((name, _)) = destination.columns.iter().zip(&indexes).find(|(_, index)| is_static(**index)) {
+            return Err(Error::new(
+                SqlState::DUPLICATE_COLUMN,
+                format!("the PARTITION clause already gives \"{name}\" a value"),
+            )
+            .at(name.span));
+        }
+        if indexes.is_empty() {
+            indexes = (0..table.all_columns().count()).filter(|&index| !is_static(index)).collect();
+        }
+
+        let relation = match &query.body {
+            QueryBody::Values(values) if query.arrangement.is_empty() && query.with.is_empty() => {
+                check_width(&table, &indexes, values.names.len(), query.span)?;
+                self.inserted_values(values, &table, &indexes, outer)?
+            }
+            _ => self.branch_rows(query, source, outer)?,
+        };
+        check_width(&table, &indexes, relation.columns.len(), query.span)?;
+        let constants =
+            (data_count..).zip(&static_partition).filter_map(|(index, value)| Some((index, value.clone()?)));
+        let given = indexes.into_iter().zip(relation.columns.iter().map(|column| column.slot.typed())).chain(constants);
+        let rows = self.table_rows(&table, given, relation.plan).map_err(|error| error.at(query.span))?;
+        Ok(InsertPlan { rows: self.finish(rows)?, table: Some(table), static_partition })
+    }
+
+    fn branch_rows(&mut self, query: &ast::Query, source: Option<Relation>, outer: Outer) -> Result<Relation> {
+        match (source, &query.body) {
+            (Some(source), QueryBody::Select(select)) => {
+                self.select(select, source, &query.arrangement, outer, Order::Kept)
+            }
+            (Some(_), _) => {
+                Err(Error::new(SqlState::SYNTAX_ERROR, "an INSERT after FROM takes one SELECT").at(query.span))
+            }
+            (None, _) => self.relation(query, outer, Order::Kept),
+        }
+    }
+
+    /// Each value is cast straight to its column's type, so the rows need no type in common.
+    fn inserted_values(
+        &mut self,
+        values: &ast::Values,
+        table: &Table,
+        indexes: &[usize],
+        outer: Outer,
+    ) -> Result<Relation> {
+        let no_columns = Columns::default();
+        let scope = Scope::new(&no_columns, outer);
+        let mut rows = Vec::with_capacity(values.rows.len());
+        for row in &values.rows {
+            let mut plan = Plan::one_row();
+            let cells =
+                row.iter().zip(indexes).map(|(cell, &index)| self.assigned_value(cell, table, index, scope, &mut plan));
+            rows.push((cells.try_collect()?, plan));
+        }
+        self.rows(rows, columns_at(table, indexes))
+    }
+
+    fn static_partition(&mut self, table: &Table, spec: Option<&ast::PartitionSpec>) -> Result<Vec<Option<Typed>>> {
+        let mut values = vec![None; table.partition_columns.len()];
+        let Some(spec) = spec else { return Ok(values) };
+        let keys = || table.partition_columns.iter().map(|column| &column.name);
+        if let Some(twice) = spec.columns.iter().map(|column| &column.name).duplicates_by(|name| &name.name).next() {
+            return Err(
+                Error::new(SqlState::DUPLICATE_COLUMN, format!("column \"{twice}\" is named twice")).at(twice.span)
+            );
+        }
+        for ast::PartitionColumn { name, value } in &spec.columns {
+            let Some(position) = keys().position(|key| *key == name.name) else {
+                return Err(Error::new(
+                    SqlState::UNDEFINED_COLUMN,
+                    format!("table \"{}\" is not partitioned by \"{name}\"", table.name),
+                )
+                .at(name.span)
+                .with_optional_hint(nearest_name_hint(&name.name, keys())));
+            };
+            values[position] = value
+                .as_ref()
+                .map(|value| self.partition_value(value, &table.partition_columns[position]))
+                .transpose()?;
+        }
+        Ok(values)
+    }
+
+    fn partition_value(&mut self, expr: &ast::Expr, column: &skep_catalog::Column) -> Result<Typed> {
+        // A number given for a text column keeps its spelling, as in `hour=08`.
+        let value = match expr.literal_text() {
+            Some(text) if column.ty.is_text() => text.as_str().into(),
+            _ => self.constant(expr)?,
+        };
+        let was_null = value.is_null();
+        match self.cast(value, &column.ty) {
+            Ok(value) if value.is_null() == was_null => Ok(value),
+            _ => Err(Error::new(
+                SqlState::INVALID_TEXT_REPRESENTATION,
+                format!("this is not a value of partition column \"{}\", which is {}", column.name, column.ty),
+            )
+            .at(expr.span)),
+        }
+    }
+}
+
+fn columns_at(table: &Table, indexes: &[usize]) -> Columns {
+    let columns = indexes.iter().map(|&index| column_at(table, index));
+    columns.map(|column| Column::new(&column.name, Slot::new(&column.name, column.ty.clone()))).collect()
+}
+
+pub(super) fn check_width(table: &Table, indexes: &[usize], given: usize, span: Span) -> Result<()> {
+    if given == indexes.len() {
+        return Ok(());
+    }
+    let names = indexes.iter().map(|&index| &column_at(table, index).name).join(", ");
+    Err(Error::new(
+        SqlState::SYNTAX_ERROR,
+        format!("the rows have {given} columns, but table \"{}\" needs {}", table.name, indexes.len()),
+    )
+    .at(span)
+    .with_detail(format!("It needs {names}.")))
+}

@@ -1,0 +1,148 @@
+//! Makes rows fit a table: types, defaults and constraints.
+
+use std::sync::Arc;
+
+use skep_catalog::{self as catalog, ConstraintKind, Table};
+use skep_common::{Error, Result, SqlState, nearest_name_hint};
+use skep_functions::Typed;
+use skep_syntax::ast::{self, Ident, ObjectName};
+use skep_syntax::parse_expr;
+
+use crate::Analyzer;
+use crate::assertion::Assertion;
+use crate::plan::{Plan, Slot};
+use crate::relation::{Column, Columns, Relation};
+use crate::scope::{Outer, Scope};
+
+/// The column at an index into [`Table::all_columns`].
+pub fn column_at(table: &Table, index: usize) -> &catalog::Column {
+    table.columns().get(index).unwrap_or_else(|| &table.partition_columns[index - table.columns().len()])
+}
+
+/// The indexes of named columns, none of which may be named twice.
+pub fn column_indexes<'n>(table: &Table, names: impl IntoIterator<Item = &'n Ident>) -> Result<Vec<usize>> {
+    let mut indexes = Vec::new();
+    for name in names {
+        let Some(index) = table.all_columns().position(|column| column.name == name.name) else {
+            return Err(Error::new(
+                SqlState::UNDEFINED_COLUMN,
+                format!("table \"{}\" has no column \"{name}\"", table.name),
+            )
+            .at(name.span)
+            .with_optional_hint(nearest_name_hint(&name.name, table.all_columns().map(|column| &column.name))));
+        };
+        if indexes.contains(&index) {
+            return Err(
+                Error::new(SqlState::DUPLICATE_COLUMN, format!("column \"{name}\" is named twice")).at(name.span)
+            );
+        }
+        indexes.push(index);
+    }
+    Ok(indexes)
+}
+
+impl Analyzer<'_> {
+    pub(super) fn writable_table(&self, name: &ObjectName) -> Result<Arc<Table>> {
+        let table = self.table(name)?;
+        match table.kind {
+            catalog::TableKind::Managed | catalog::TableKind::External => Ok(table),
+            _ => Err(Error::new(
+                SqlState::WRONG_OBJECT_TYPE,
+                format!("\"{name}\" is a view, which cannot be written to"),
+            )
+            .at(name.span())),
+        }
+    }
+
+    /// A value for a column, in the column's type. The word DEFAULT stands for the column's default.
+    pub(super) fn assigned_value(
+        &mut self,
+        expr: &ast::Expr,
+        table: &Table,
+        index: usize,
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Typed> {
+        let column = column_at(table, index);
+        if expr.as_name().is_some_and(|name| name.name == "default" && matches!(scope.columns.find(name), Ok(None))) {
+            return self.default_value(table, column);
+        }
+        let value = self.expr_expecting(expr, &column.ty, scope, input)?;
+        self.convert(value, column).map_err(|error| error.at(expr.span))
+    }
+
+    fn convert(&self, value: Typed, column: &catalog::Column) -> Result<Typed> {
+        let from = value.ty.clone();
+        self.cast(value, &column.ty).map_err(|error| {
+            Error::new(
+                SqlState::DATATYPE_MISMATCH,
+                format!("column \"{}\" is {}, and cannot take {from}", column.name, column.ty),
+            )
+            .with_optional_hint(error.hint().map(str::to_owned))
+        })
+    }
+
+    fn default_value(&mut self, table: &Table, column: &catalog::Column) -> Result<Typed> {
+        let text = table.constraints.iter().find_map(|constraint| match &constraint.kind {
+            ConstraintKind::Default(text) if constraint.enabled && constraint.columns.contains(&column.name) => {
+                Some(text)
+            }
+            _ => None,
+        });
+        let Some(text) = text else { return Ok(Typed::null(column.ty.clone())) };
+        let value = parse_expr(text).and_then(|expr| self.scalar(&expr, &[])).map_err(|error| error.moved_to(None))?;
+        self.convert(value, column)
+    }
+
+    /// Whole rows of a table, from values for the columns at some indexes. The others get their defaults.
+    pub(super) fn table_rows(
+        &mut self,
+        table: &Table,
+        given: impl IntoIterator<Item = (usize, Typed)>,
+        mut plan: Plan,
+    ) -> Result<Relation> {
+        let mut values = vec![None; table.all_columns().count()];
+        given.into_iter().for_each(|(index, value)| values[index] = Some(value));
+        let (mut exprs, mut columns) = (Vec::new(), Columns::default());
+        for (column, value) in table.all_columns().zip(values) {
+            let value = match value {
+                Some(value) => self.convert(value, column)?,
+                None => self.default_value(table, column)?,
+            };
+            let slot = Slot::new(&column.name, column.ty.clone());
+            exprs.push((value.expr, slot.field.clone()));
+            columns.extend([Column::new(&column.name, slot)]);
+        }
+        plan.project(exprs)?;
+        if self.language().enforce_constraints {
+            self.enforce_constraints(table, &columns, &mut plan).map_err(|error| error.moved_to(None))?;
+        }
+        Ok(Relation { plan, columns })
+    }
+
+    fn enforce_constraints(&mut self, table: &Table, columns: &Columns, rows: &mut Plan) -> Result<()> {
+        let mut checks = Vec::new();
+        for constraint in table.constraints.iter().filter(|constraint| constraint.enabled) {
+            match &constraint.kind {
+                ConstraintKind::NotNull => {
+                    for column in columns.iter().filter(|column| constraint.columns.contains(&column.name)) {
+                        let message = format!("column \"{}\" of table \"{}\" cannot be NULL", column.name, table.name);
+                        checks.push(
+                            Assertion::new(SqlState::NOT_NULL_VIOLATION, message)
+                                .filter(column.slot.expr().is_not_null()),
+                        );
+                    }
+                }
+                ConstraintKind::Check(text) => {
+                    let rule = self.condition(&parse_expr(text)?, Scope::new(columns, Outer::default()), rows)?;
+                    let message =
+                        format!("a row for table \"{}\" fails the check \"{}\": {text}", table.name, constraint.name);
+                    checks.push(Assertion::new(SqlState::CHECK_VIOLATION, message).filter(rule));
+                }
+                _ => {}
+            }
+        }
+        rows.filter(checks);
+        Ok(())
+    }
+}
