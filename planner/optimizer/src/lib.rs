@@ -1,1 +1,73 @@
 //! Rewrites, join order, strategy choice, the physical plan and EXPLAIN.
+//!
+//! [`plan`] takes a statement through three stages: `rewrite` narrows the logical plans and orders their joins by the
+//! sizes that `estimate` derives; `physical` picks a strategy for each join and GROUP BY and places every shuffle and
+//! sort; and `explain` keeps the reasons.
+
+mod estimate;
+mod explain;
+mod physical;
+mod rewrite;
+mod sources;
+mod tree;
+
+use std::sync::Arc;
+
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_expr::LogicalPlan;
+use datafusion_physical_plan::ExecutionPlan;
+use skep_common::Result;
+use skep_conf::PlannerSettings;
+use skep_functions::Context;
+use skep_operators::{Resources, Step};
+use skep_storage::{StorageContext, Warehouse, WriteTarget};
+
+pub use explain::{Explained, Figures};
+
+/// What planning may consult.
+pub struct Environment<'a> {
+    pub context: &'a Context,
+    pub warehouse: &'a Warehouse,
+    pub storage: &'a Arc<StorageContext>,
+    pub resources: &'a Resources,
+}
+
+impl Environment<'_> {
+    fn settings(&self) -> &PlannerSettings {
+        &self.context.settings.planner
+    }
+}
+
+/// One output of a statement: rows for the client, or for a table.
+pub struct Goal {
+    pub rows: LogicalPlan,
+    /// If set, the rows are written there, and the plan gives a description of the files.
+    pub target: Option<Arc<WriteTarget>>,
+}
+
+/// A plan that is ready to run, once.
+pub struct PhysicalPlan {
+    root: Arc<Step>,
+    context: Arc<TaskContext>,
+    pub explained: Explained,
+}
+
+impl PhysicalPlan {
+    /// The plans of one statement may share a spool, so all of them must be run, and at the same time.
+    pub fn run(self) -> Result<SendableRecordBatchStream> {
+        Ok(self.root.execute(0, self.context)?)
+    }
+}
+
+/// Plans a statement. This reads directories and footers, so it blocks.
+pub fn plan(goals: Vec<Goal>, environment: &Environment) -> Result<Vec<PhysicalPlan>> {
+    let (plans, targets): (Vec<_>, Vec<_>) = goals.into_iter().map(|goal| (goal.rows, goal.target)).unzip();
+    let (plans, sources) = rewrite::rewrite(plans, environment)?;
+    let mut planner = physical::Planner::new(environment, &sources, &plans);
+    let context = planner.task_context();
+    let plan_goal = |(plan, target)| {
+        let planned = planner.plan_goal(plan, target)?;
+        Ok(PhysicalPlan { root: planned.step, context: Arc::clone(&context), explained: planned.explained })
+    };
+    plans.iter().zip(targets).map(plan_goal).collect()
+}

@@ -1,0 +1,57 @@
+//! The rows of a join, taking the side with fewer key values to have only values that the other has too.
+
+use datafusion_common::JoinType;
+use datafusion_expr::{Expr, Operator};
+
+use super::{Estimate, Values};
+use crate::tree::as_binary;
+
+/// An anti join is never taken to remove more than this.
+const MOST_REMOVED: f64 = 0.8;
+
+/// How many values a key of these pairs of columns has.
+pub(crate) fn key_values(keys: &[(Values, Values)]) -> f64 {
+    let domains = keys.iter().map(|(left, right)| left.domain.max(right.domain));
+    // The columns of a compound key are rarely independent: it has no more values than the smaller table has rows.
+    let rows = keys.iter().map(|(left, right)| left.source_rows.min(right.source_rows)).fold(1.0, f64::max);
+    domains.clone().product::<f64>().min(rows).max(domains.fold(1.0, f64::max))
+}
+
+/// The share of a column's rows whose value is among `rows` rows of another.
+pub(crate) fn matched_share(column: Values, other: Values, rows: f64) -> f64 {
+    (other.distinct_among(rows) / column.domain.max(other.domain)).min(1.0)
+}
+
+pub(crate) fn join_estimate(kind: JoinType, left: &Estimate, right: &Estimate, condition: &[Expr]) -> Estimate {
+    let (mut keys, mut residual) = (Vec::new(), Vec::new());
+    for predicate in condition {
+        match key_of(predicate, left, right) {
+            Some(key) => keys.push(key),
+            None => residual.push(predicate),
+        }
+    }
+    let mut pairs = Estimate::side_by_side([left, right]);
+    pairs.rows = (pairs.rows / key_values(&keys)).max(1.0);
+    let pairs = pairs.filtered(residual);
+    let matched = keys.iter().map(|&(column, other)| matched_share(column, other, right.rows));
+    let matched = matched.fold((pairs.rows / left.rows).min(1.0), f64::min);
+    match kind {
+        JoinType::LeftSemi => Estimate { rows: (left.rows * matched).max(1.0), ..left.clone() },
+        JoinType::LeftAnti => {
+            Estimate { rows: (left.rows * (1.0 - matched.min(MOST_REMOVED))).max(1.0), ..left.clone() }
+        }
+        JoinType::Left => Estimate { rows: pairs.rows.max(left.rows), ..pairs },
+        JoinType::Right => Estimate { rows: pairs.rows.max(right.rows), ..pairs },
+        JoinType::Full => Estimate { rows: pairs.rows.max(left.rows).max(right.rows), ..pairs },
+        _ => pairs,
+    }
+}
+
+fn key_of(predicate: &Expr, left: &Estimate, right: &Estimate) -> Option<(Values, Values)> {
+    let (a, Operator::Eq | Operator::IsNotDistinctFrom, b) = as_binary(predicate)? else { return None };
+    let is_from = |expr: &Expr, side: &Estimate| {
+        expr.any_column_refs() && expr.column_refs().iter().all(|column| side.columns.contains_key(&column.name))
+    };
+    let (a, b) = [(a, b), (b, a)].into_iter().find(|(a, b)| is_from(a, left) && is_from(b, right))?;
+    Some((left.values_of(a), right.values_of(b)))
+}

@@ -1,0 +1,56 @@
+//! EXPLAIN FORMATTED.
+
+use serde_json::{Map, Value, json};
+
+use super::{Explained, Figures};
+
+impl Explained {
+    pub fn to_json(&self, figures: Figures) -> String {
+        self.as_value(figures).to_string()
+    }
+
+    fn as_value(&self, figures: Figures) -> Value {
+        let mut node = Map::new();
+        let mut set = |field: &str, value: Value| node.insert(field.into(), value);
+        set("operator", json!(self.operator));
+        set("summary", json!(self.summary));
+        set("estimated_rows", json!(self.estimated_rows.map(|rows| rows.round() as u64)));
+        if let Some(why) = &self.why {
+            set("why", json!(why));
+        }
+        if let Some(streamed) = &self.streamed {
+            set("streamed", json!(streamed));
+            set(
+                "declined",
+                self.declined
+                    .iter()
+                    .map(|(strategy, reason)| json!({"strategy": strategy, "reason": reason}))
+                    .collect(),
+            );
+        }
+        if figures == Figures::Measured {
+            let (metrics, rows) = (&self.metrics, self.metrics.partition_rows());
+            set("rows", json!(rows.iter().sum::<u64>()));
+            set("partition_rows", json!(rows));
+            set("seconds", json!(metrics.time().as_secs_f64()));
+            set("spilled_bytes", json!(metrics.spilled_bytes()));
+            if self.streamed.is_some() {
+                set("hot_keys", json!(metrics.hot_keys.get().cloned().unwrap_or_default()));
+            }
+            if let Some(chose) = self.chose() {
+                set("chose", json!(chose));
+            }
+            if let Some(remark) = metrics.remark.get() {
+                set("remark", json!(remark));
+            }
+        }
+        node.extend(self.fields.clone());
+        node.insert("children".into(), self.children.iter().map(|child| child.as_value(figures)).collect());
+        Value::Object(node)
+    }
+
+    /// A skew join runs on the same operator as a conditional join, but has only one thing to choose.
+    pub(super) fn chose(&self) -> Option<&'static str> {
+        self.metrics.chose.get().copied().filter(|_| self.operator == "Conditional Join")
+    }
+}

@@ -1,0 +1,207 @@
+//! GROUP BY: on the input's buckets if they suit, and else by one of Hive's four plans.
+//!
+//! | `hive.map.aggr` | `hive.groupby.skewindata` | Stages |
+//! |---|---|---|
+//! | on | off | hash, shuffle by key, final |
+//! | off | off | shuffle by key, complete |
+//! | on | on | hash, shuffle at random, partial, shuffle by key, final |
+//! | off | on | shuffle at random, partial, shuffle by key, final |
+
+use std::sync::Arc;
+
+use arrow::datatypes::{Field, FieldRef};
+use datafusion_expr::expr::AggregateFunction;
+use datafusion_expr::{self as logical, Expr, LogicalPlan};
+use datafusion_physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
+use itertools::Itertools;
+use skep_common::{Error, Result};
+use skep_operators::aggregate::{Aggregate, Call, Gives, Method, Reads};
+
+use super::buckets::{Arrangement, Bucketed, Finding, Proof};
+use super::join::Declined;
+use super::planned::schema_of;
+use super::{Planned, Planner, Request};
+use crate::explain::{expr_text, list_text};
+use crate::tree::{name_of, read_by, unaliased};
+
+/// An aggregate call on its way through the stages.
+#[derive(Clone)]
+pub(super) struct Aggregation {
+    /// The name of its result.
+    pub name: String,
+    pub call: AggregateFunction,
+    /// Set once a stage has read the rows. Later ones merge its states.
+    pub started: Option<Arc<AggregateFunctionExpr>>,
+}
+
+/// Keys that are plain columns, and the calls to compute for each of their values.
+pub(super) struct Grouping {
+    pub keys: Vec<Expr>,
+    pub calls: Vec<Aggregation>,
+    pub gives: Gives,
+}
+
+impl Grouping {
+    fn of(node: &logical::Aggregate) -> Result<Self> {
+        let names = node.schema.fields().iter().skip(node.group_expr.len());
+        let call = |(expr, field): (_, &FieldRef)| match unaliased(expr) {
+            Expr::AggregateFunction(call) => {
+                Ok(Aggregation { name: field.name().clone(), call: call.clone(), started: None })
+            }
+            other => Err(Error::internal(format!("{other} is not an aggregate"))),
+        };
+        let calls = node.aggr_expr.iter().zip(names).map(call).try_collect()?;
+        Ok(Self { keys: node.group_expr.clone(), calls, gives: Gives::Values })
+    }
+
+    pub fn has_distinct(&self) -> bool {
+        self.calls.iter().any(|it| it.call.params.distinct)
+    }
+
+    /// The last stage: `complete` if it reads rows, `final` if it merges.
+    pub fn finish(&mut self, input: Planned) -> Result<Planned> {
+        self.stage(input, "complete", Method::Hashed, self.gives)
+    }
+
+    pub fn stage(&mut self, input: Planned, mode: &str, method: Method, gives: Gives) -> Result<Planned> {
+        let schema = input.schema();
+        let keys: Vec<_> = self.keys.iter().filter_map(name_of).map(|key| input.position(key)).try_collect()?;
+        let mut fields = keys.iter().map(|&key| Arc::clone(&schema.fields()[key])).collect_vec();
+        let mut calls = Vec::new();
+        for aggregation in &mut self.calls {
+            let call = aggregation.next_call(&input)?;
+            let (name, field) = (&aggregation.name, |name, field: &FieldRef| {
+                Arc::new(Field::new(name, field.data_type().clone(), true))
+            });
+            match gives {
+                Gives::Values => fields.push(field(name.clone(), &call.function.field())),
+                Gives::States => {
+                    let states = call.function.state_fields()?;
+                    fields
+                        .extend(states.iter().enumerate().map(|(index, state)| field(state_name(name, index), state)));
+                }
+            }
+            calls.push(call);
+        }
+        let computed = self.calls.iter().map(|it| expr_text(&Expr::AggregateFunction(it.call.clone()))).join(", ");
+        let by = if self.keys.is_empty() { String::new() } else { format!("by {}", list_text(&self.keys)) };
+        let mut planned = input.then("Group By", Aggregate { keys, calls, gives, method }, schema_of(fields));
+        planned.explained.set("mode", mode);
+        Ok(planned.described(format!("{computed} {by}").trim()))
+    }
+}
+
+fn state_name(call: &str, index: usize) -> String {
+    format!("{call}[{index}]")
+}
+
+impl Aggregation {
+    fn next_call(&mut self, input: &Planned) -> Result<Call> {
+        if let Some(function) = &self.started {
+            let start = input.position(&state_name(&self.name, 0))?;
+            return Ok(Call {
+                reads: Reads::States(start..start + function.state_fields()?.len()),
+                function: Arc::clone(function),
+            });
+        }
+        let function = input.aggregate_function(&self.call.func, &self.call.params.args, &self.name)?;
+        let filter = self.call.params.filter.as_deref().map(|filter| input.lower(filter)).transpose()?;
+        self.started = Some(Arc::clone(&function));
+        Ok(Call { function, reads: Reads::Rows { filter } })
+    }
+}
+
+impl Planned {
+    pub(super) fn aggregate_function(
+        &self,
+        function: &Arc<logical::AggregateUDF>,
+        arguments: &[Expr],
+        name: &str,
+    ) -> Result<Arc<AggregateFunctionExpr>> {
+        let builder = AggregateExprBuilder::new(Arc::clone(function), self.lower_all(arguments)?);
+        Ok(Arc::new(builder.schema(self.schema()).alias(name).build()?))
+    }
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn plan_aggregate(&mut self, node: &'a logical::Aggregate, request: Request) -> Result<Planned> {
+        let mut grouping = Grouping::of(node)?;
+        let below = Request::for_columns(read_by(node.group_expr.iter().chain(&node.aggr_expr)));
+        if grouping.has_distinct() {
+            return self.plan_distinct(&node.input, grouping, below);
+        }
+        match self.buckets_to_group(&node.input, &grouping.keys)? {
+            Some(buckets) => {
+                let count = request.buckets.map_or(buckets.count, |wanted| wanted.count);
+                self.group_buckets(&node.input, &mut grouping, &Bucketed { count, ..buckets }, below)
+            }
+            None => {
+                let input = self.plan(&node.input, below)?;
+                self.group(input, &mut grouping, self.settings().spread_group_by)
+            }
+        }
+    }
+
+    pub(super) fn buckets_to_group(&mut self, input: &'a LogicalPlan, keys: &[Expr]) -> Result<Option<Bucketed<'a>>> {
+        if self.settings().sorted_group_by { self.buckets_worth_using(input, keys) } else { Ok(None) }
+    }
+
+    /// All rows of a group are in one bucket, so one stage does it all.
+    pub(super) fn group_buckets(
+        &mut self,
+        input: &'a LogicalPlan,
+        grouping: &mut Grouping,
+        buckets: &Bucketed,
+        request: Request,
+    ) -> Result<Planned> {
+        let sorted = buckets.sorted_keys();
+        let arrangement = Arrangement { count: buckets.count, sorted: !sorted.is_empty() };
+        let input = self.plan(input, Request { buckets: Some(arrangement), ..request })?;
+        let (mode, method) = match sorted {
+            [] => ("complete", Method::Hashed),
+            _ if sorted.len() == grouping.keys.len() => ("sorted", Method::Sorted),
+            [(first, _), ..] => {
+                ("sorted", Method::Clustered(input.position(name_of(&grouping.keys[*first]).unwrap_or_default())?))
+            }
+        };
+        let mut planned = grouping.stage(input, mode, method, grouping.gives)?;
+        planned.explained.why = Some(format!("each group is in one bucket of {}", buckets.scan.alias));
+        Ok(planned)
+    }
+
+    /// An aggregation that runs on buckets keeps them, and keeps their order if it needs no hash table.
+    pub(super) fn buckets_after_aggregate(
+        &mut self,
+        node: &'a logical::Aggregate,
+        keys: &[Option<&str>],
+        proof: Proof,
+    ) -> Result<Finding<'a>> {
+        let Ok(found) = self.buckets_on(&node.input, keys, proof)? else { return Ok(Err(Declined::NotFromTable)) };
+        Ok(match self.buckets_to_group(&node.input, &node.group_expr)? {
+            _ if Grouping::of(node)?.has_distinct() => Err(Declined::NotFromTable),
+            Some(own) if own.sorted_keys().len() == node.group_expr.len() => Ok(found),
+            Some(_) => Ok(found.unsorted()),
+            None => Err(Declined::NotFromTable),
+        })
+    }
+
+    pub(super) fn group(&self, mut input: Planned, grouping: &mut Grouping, spread: bool) -> Result<Planned> {
+        let (settings, spread) = (self.settings(), spread && !grouping.keys.is_empty());
+        if self.needs_no_shuffle(&input, &grouping.keys) && !spread {
+            return grouping.finish(input);
+        }
+        if settings.map_side_aggregation {
+            let method = Method::MapSide {
+                check_rows: settings.map_side_check_rows,
+                min_reduction: settings.map_side_min_reduction,
+            };
+            input = grouping.stage(input.fold(self.threads), "hash", method, Gives::States)?;
+        }
+        if spread {
+            input = grouping.stage(self.spread(input), "partial", Method::Hashed, Gives::States)?;
+        }
+        input = if grouping.keys.is_empty() { input.gather() } else { self.shuffle_by(input, &grouping.keys)? };
+        let mode = if settings.map_side_aggregation || spread { "final" } else { "complete" };
+        grouping.stage(input, mode, Method::Hashed, grouping.gives)
+    }
+}

@@ -1,0 +1,146 @@
+//! DISTINCT aggregates, as two GROUP BYs.
+//!
+//! The first groups by the keys *and* the arguments, which leaves each distinct value once and spreads a hot key's
+//! rows; it also starts the plain aggregates. The second groups by the keys alone. Several argument lists take turns:
+//! each row is repeated once per list, with the other lists NULL and a number that says whose turn it is.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field};
+use datafusion_common::ScalarValue;
+use datafusion_expr::{Expr, LogicalPlan, lit};
+use itertools::Itertools;
+use skep_common::Result;
+use skep_operators::aggregate::Gives;
+
+use super::aggregate::{Aggregation, Grouping};
+use super::planned::schema_of;
+use super::{Planned, Planner, Request};
+use crate::explain::expr_text;
+use crate::tree::{column, name_of, read_by};
+
+const TURN: &str = "distinct list#";
+
+/// What one DISTINCT call deduplicates: its arguments that are not constants, and its filter.
+fn varying_inputs(aggregation: &Aggregation) -> Vec<Expr> {
+    let params = &aggregation.call.params;
+    params
+        .args
+        .iter()
+        .chain(params.filter.as_deref())
+        .filter(|it| it.as_literal().is_none())
+        .unique()
+        .cloned()
+        .collect()
+}
+
+/// Makes a DISTINCT call a plain one over the first stage's output, where `columns` hold the list's values.
+fn read_deduplicated(aggregation: &mut Aggregation, list: &[Expr], columns: &[Expr]) {
+    let params = &mut aggregation.call.params;
+    params.distinct = false;
+    for input in params.args.iter_mut().chain(params.filter.as_deref_mut()) {
+        if let Some(position) = list.iter().position(|listed| listed == input) {
+            *input = columns[position].clone();
+        }
+    }
+}
+
+fn only_in_turn(aggregation: &mut Aggregation, turn: usize) {
+    let is_turn = column(TURN).eq(lit(turn as i32));
+    let filter = &mut aggregation.call.params.filter;
+    *filter = Some(Box::new(filter.take().into_iter().fold(is_turn, |is_turn, own| is_turn.and(*own))));
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn plan_distinct(
+        &mut self,
+        input: &'a LogicalPlan,
+        grouping: Grouping,
+        request: Request,
+    ) -> Result<Planned> {
+        let (mut distinct, mut plain): (Vec<_>, Vec<_>) =
+            grouping.calls.into_iter().partition(|it| it.call.params.distinct);
+        let lists = distinct.iter().map(varying_inputs).unique().collect_vec();
+        let take_turns = lists.len() > 1;
+        let column_for = |turn: usize, (position, expr): (usize, &Expr)| match name_of(expr) {
+            Some(_) if !take_turns => expr.clone(),
+            _ => column(&format!("{}#{turn}.{position}", expr_text(expr))),
+        };
+        let columns = lists
+            .iter()
+            .enumerate()
+            .map(|(turn, list)| list.iter().enumerate().map(|it| column_for(turn, it)).collect_vec());
+        let columns = columns.collect_vec();
+        for aggregation in &mut distinct {
+            let turn = lists.iter().position(|list| *list == varying_inputs(aggregation)).unwrap_or_default();
+            read_deduplicated(aggregation, &lists[turn], &columns[turn]);
+            take_turns.then(|| only_in_turn(aggregation, turn));
+        }
+        // The plain aggregates must see each row once, so they go with the first list.
+        plain.iter_mut().filter(|_| take_turns).for_each(|aggregation| only_in_turn(aggregation, 0));
+
+        let turn = take_turns.then(|| column(TURN));
+        let keys = grouping.keys.iter().chain(columns.iter().flatten()).cloned().chain(turn).unique().collect();
+        let mut first = Grouping { keys, calls: plain, gives: Gives::States };
+        let deduplicated =
+            match (lists == columns).then(|| self.buckets_to_group(input, &first.keys)).transpose()?.flatten() {
+                Some(buckets) => self.group_buckets(input, &mut first, &buckets, request)?,
+                None => {
+                    let mut rows = self.plan(input, request)?;
+                    if lists != columns {
+                        rows = with_lists(rows, &grouping.keys, &first.calls, &lists, &columns)?;
+                    }
+                    self.deduplicate(rows, &mut first, &grouping.keys)?
+                }
+            };
+        let mut second = Grouping { calls: [distinct, first.calls].concat(), ..grouping };
+        if self.settings().spread_group_by && !self.settings().map_side_aggregation {
+            let partial =
+                second.stage(deduplicated, "partial", skep_operators::aggregate::Method::Hashed, Gives::States)?;
+            return self.group(partial, &mut second, false);
+        }
+        self.group(deduplicated, &mut second, false)
+    }
+
+    fn deduplicate(&self, rows: Planned, first: &mut Grouping, keys: &[Expr]) -> Result<Planned> {
+        let settings = self.settings();
+        if settings.map_side_aggregation || settings.spread_group_by || keys.is_empty() {
+            return self.group(rows, first, false);
+        }
+        // With neither setting, one shuffle by the keys serves both stages.
+        first.finish(self.bring_together(rows, keys)?)
+    }
+}
+
+/// The columns that the keys and plain calls read, and then those of the lists.
+fn with_lists(
+    rows: Planned,
+    keys: &[Expr],
+    plain: &[Aggregation],
+    lists: &[Vec<Expr>],
+    columns: &[Vec<Expr>],
+) -> Result<Planned> {
+    let inputs = plain.iter().flat_map(|it| it.call.params.args.iter().chain(it.call.params.filter.as_deref()));
+    let (read, schema) = (read_by(keys.iter().chain(inputs)), rows.schema());
+    let kept = schema.fields().iter().filter(|field| read.contains(field.name())).cloned().collect_vec();
+    let kept_columns = kept.iter().map(|field| column(field.name())).collect_vec();
+    let listed = columns.iter().flatten().filter_map(name_of).zip(lists.iter().flatten());
+    if lists.len() == 1 {
+        let all = kept_columns.iter().filter_map(name_of).zip(&kept_columns).chain(listed);
+        return rows.project(&all.unique_by(|(name, _)| *name).collect_vec());
+    }
+    let mut fields = kept;
+    let mut nulls = Vec::new();
+    for (name, expr) in listed {
+        let data_type = rows.lower(expr)?.data_type(&schema)?;
+        nulls.push(lit(ScalarValue::try_from(&data_type)?));
+        fields.push(Arc::new(Field::new(name, data_type, true)));
+    }
+    fields.push(Arc::new(Field::new(TURN, DataType::Int32, true)));
+    let projection = |turn: usize| {
+        let listed = lists.iter().enumerate().flat_map(|(owner, list)| list.iter().map(move |expr| (owner, expr)));
+        let listed = listed.zip(&nulls).map(|((owner, expr), null)| if owner == turn { expr } else { null });
+        kept_columns.iter().chain(listed).cloned().chain([lit(turn as i32)]).collect()
+    };
+    rows.expand(&(0..lists.len()).map(projection).collect_vec(), schema_of(fields))
+}

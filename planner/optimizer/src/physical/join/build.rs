@@ -1,0 +1,219 @@
+//! Makes the operators for a chosen join strategy.
+
+use std::sync::Arc;
+
+use arrow::compute::SortOptions;
+use arrow::datatypes::SchemaRef;
+use datafusion_common::{DFSchema, JoinType};
+use datafusion_expr::utils::conjunction;
+use datafusion_expr::{Expr, Join, LogicalPlan};
+use itertools::Itertools;
+use skep_common::Result;
+use skep_operators::join::{AdaptiveJoin, JoinInput, JoinSpec, MapJoin, MergeJoin, PartitionedJoin, Residual, Role};
+
+use super::choose::{BUCKET_MAP, COMMON, CONDITIONAL, MAP, MERGE, SKEW, Strategy};
+use super::{Choice, Declined, EquiJoin, Key, LEFT, Side, other};
+use crate::explain::expr_text;
+use crate::physical::buckets::Arrangement;
+use crate::physical::planned::schema_of;
+use crate::physical::{Planned, Planner, Request, lower};
+use crate::tree::{Names, name_set, read_by, scans};
+
+/// Joins with fewer streamed rows than this are not worth dealing those rows to more threads.
+const FEW_PAIRS: f64 = 1e6;
+
+/// The planned inputs of a join, streamed first, as its operators take them.
+struct Inputs<'c, 'a> {
+    choice: &'c Choice<'a>,
+    planned: [Planned; 2],
+    wanted: Names,
+}
+
+impl Inputs<'_, '_> {
+    fn sides(&self) -> [Side; 2] {
+        [self.choice.streamed, other(self.choice.streamed)]
+    }
+
+    /// The columns with these names, and where each comes from.
+    fn locate(&self, names: &Names, roles: &[Role]) -> (SchemaRef, Vec<(Role, usize)>) {
+        let inputs =
+            [Role::Streamed, Role::Held].into_iter().zip(&self.planned).filter(|(role, _)| roles.contains(role));
+        let columns = inputs.flat_map(|(role, input)| {
+            let fields = input.schema().fields().to_vec().into_iter().enumerate();
+            fields.filter(|(_, field)| names.contains(field.name())).map(move |(index, field)| (field, (role, index)))
+        });
+        let (fields, places): (Vec<_>, _) = columns.unzip();
+        (schema_of(fields), places)
+    }
+
+    fn spec(&self, keys: &[Key], residual: Vec<Expr>) -> Result<(Arc<JoinSpec>, SchemaRef)> {
+        let (join, both) = (&self.choice.join, [Role::Streamed, Role::Held]);
+        let input = |position: usize| {
+            let (planned, side) = (&self.planned[position], self.sides()[position]);
+            let keys = planned.lower_all(keys.iter().map(|key| &key.sides[side]))?;
+            Result::<_>::Ok(JoinInput { schema: planned.schema(), keys, lone: join.lone(side) })
+        };
+        let residual = conjunction(residual).map(|predicate| {
+            let (schema, columns) = self.locate(&read_by([&predicate]), &both);
+            Result::<_>::Ok(Residual {
+                predicate: lower(&predicate, &DFSchema::try_from(schema.clone())?)?,
+                schema,
+                columns,
+            })
+        });
+        let left = [if self.choice.streamed == LEFT { Role::Streamed } else { Role::Held }];
+        let (schema, output) = self.locate(&self.wanted, if join.outputs_pairs() { &both } else { &left });
+        let spec = JoinSpec {
+            streamed: input(0)?,
+            held: input(1)?,
+            null_safe: keys.iter().map(|key| key.null_safe).collect(),
+            residual: residual.transpose()?,
+            pairs: join.outputs_pairs(),
+            output,
+        };
+        Ok((Arc::new(spec), schema))
+    }
+
+    /// Joins on all keys. `operator` makes the strategy's operator from the spec.
+    fn join<O: skep_operators::Operator>(
+        self,
+        name: &'static str,
+        partitions: usize,
+        operator: impl FnOnce(Arc<JoinSpec>) -> O,
+    ) -> Result<Planned> {
+        let (spec, schema) = self.spec(&self.choice.join.keys, self.choice.join.residual.clone())?;
+        Ok(Planned::new(name, operator(spec), self.planned.into(), schema, partitions))
+    }
+
+    /// Merges on the sorted keys. Any others are checked for each pair.
+    fn merge(self, on: &[(usize, bool)]) -> Result<Planned> {
+        let join = &self.choice.join;
+        let unsorted = join.keys.iter().enumerate().filter(|(position, _)| on.iter().all(|(key, _)| key != position));
+        let residual = unsorted.map(|(_, key)| key.as_predicate()).chain(join.residual.clone()).collect();
+        let (spec, schema) = self.spec(&on.iter().map(|&(key, _)| join.keys[key].clone()).collect_vec(), residual)?;
+        let order = on.iter().map(|&(_, descending)| SortOptions { descending, nulls_first: !descending }).collect();
+        let partitions = self.planned[0].partitions();
+        Ok(Planned::new(MERGE, MergeJoin { spec, order }, self.planned.into(), schema, partitions))
+    }
+
+    /// The positions of the keys by which an input is shuffled already.
+    fn shuffled_keys(&self) -> Option<Vec<usize>> {
+        let keys = &self.choice.join.keys;
+        self.planned.iter().zip(self.sides()).find_map(|(input, side)| {
+            let positions = |hashed: &Vec<Expr>| {
+                hashed.iter().map(|it| keys.iter().position(|key| key.sides[side] == *it)).collect()
+            };
+            input.hashed_on.iter().filter(|hashed| !hashed.is_empty()).find_map(positions)
+        })
+    }
+}
+
+impl<'a> Planner<'a> {
+    pub(in crate::physical) fn plan_join(
+        &mut self,
+        plan: &'a LogicalPlan,
+        node: &'a Join,
+        request: Request,
+    ) -> Result<Planned> {
+        let choice = self.choose(plan, node)?;
+        let (join, streamed) = (&choice.join, choice.streamed);
+        let filters = match choice.strategy {
+            Strategy::Map | Strategy::Conditional => self.plant_key_filters(join, streamed)?,
+            _ => Vec::new(),
+        };
+        let mut inputs = self.plan_inputs(&choice, node, request)?;
+        let mut declined = choice.declined.clone();
+        let mut why = choice.why.clone();
+        let (partitions, shuffled) = (inputs.planned[0].partitions(), self.shuffle_partitions);
+        let mut planned = match &choice.strategy {
+            Strategy::Merge { on, .. } => inputs.merge(on)?,
+            Strategy::BucketMap { .. } => inputs.join(BUCKET_MAP, partitions, PartitionedJoin)?,
+            Strategy::Map => {
+                let hashed_on = std::mem::take(&mut inputs.planned[0].hashed_on);
+                Planned { hashed_on, ..inputs.join(MAP, partitions, |spec| MapJoin { spec, filters })? }
+            }
+            Strategy::Conditional => {
+                let (skew, broadcast_bytes) = (self.skew_of(join, streamed)?, Some(self.conditional_limit()));
+                inputs.join(CONDITIONAL, shuffled, |spec| AdaptiveJoin { spec, broadcast_bytes, filters, skew })?
+            }
+            Strategy::Shuffled => match (self.skew_of(join, streamed)?, inputs.shuffled_keys()) {
+                (skew, None) if !skew.keys.is_empty() => {
+                    let source = if skew.declared.is_empty() {
+                        "any that turn out hot"
+                    } else {
+                        "those that SKEWED BY declares"
+                    };
+                    why = format!("the join must shuffle, so of its keys {source} are spread");
+                    inputs.join(SKEW, shuffled, |spec| AdaptiveJoin { spec, broadcast_bytes: None, filters, skew })?
+                }
+                (skew, shuffled_keys) => {
+                    let no_skew = if join.keys.is_empty() { Declined::NoKeys } else { Declined::NoHotKeys };
+                    declined.push((SKEW, if skew.keys.is_empty() { no_skew } else { Declined::AlreadyShuffled }));
+                    self.common_join(inputs, shuffled_keys)?
+                }
+            },
+        };
+        let explained = &mut planned.explained;
+        explained.summary = summary(join);
+        explained.why = Some(why);
+        explained.declined = declined.iter().map(|(strategy, reason)| (*strategy, reason.to_string())).collect();
+        explained.streamed = Some(scans(join.inputs[streamed]).map(|scan| scan.table.name.clone()).unique().collect());
+        Ok(planned)
+    }
+
+    fn plan_inputs<'c>(&mut self, choice: &'c Choice<'a>, node: &'a Join, request: Request) -> Result<Inputs<'c, 'a>> {
+        let paired = |count, sorted| Some(Arrangement { count: request.buckets.map_or(count, |it| it.count), sorted });
+        let arrangements = match choice.strategy {
+            Strategy::Merge { count, .. } => [paired(count, true); 2],
+            Strategy::BucketMap { count } => [paired(count, false); 2],
+            Strategy::Map => [request.buckets, None],
+            Strategy::Conditional | Strategy::Shuffled => [None; 2],
+        };
+        let columns = request.also_reading(&node.filter).columns;
+        let [streamed, held] = [choice.streamed, other(choice.streamed)].map(|side| choice.join.inputs[side]);
+        let request_of = |input, buckets| Request { columns: &columns & &name_set(input), buckets, limit: None };
+        let mut planned = [
+            self.plan(streamed, request_of(streamed, arrangements[0]))?,
+            self.plan(held, request_of(held, arrangements[1]))?,
+        ];
+
+        // A small table is read by one thread, which must not then be left to form a great many pairs alone.
+        let pairs = self.estimator.estimate(streamed).rows * self.estimator.estimate(held).rows;
+        let explodes = choice.join.keys.is_empty() && pairs > FEW_PAIRS && self.estimator.estimate(held).rows > 1.0;
+        if explodes && planned[0].partitions() < self.threads && arrangements[0].is_none() {
+            let [streamed, held] = planned;
+            planned = [self.spread(streamed), held];
+        }
+        Ok(Inputs { choice, planned, wanted: request.columns })
+    }
+
+    /// A side that is shuffled by some of the keys already stays where it is.
+    fn common_join(&self, mut inputs: Inputs, shuffled_keys: Option<Vec<usize>>) -> Result<Planned> {
+        let join = &inputs.choice.join;
+        let positions = shuffled_keys.unwrap_or_else(|| (0..join.keys.len()).collect());
+        let keys_of =
+            |side: Side| positions.iter().map(|&position| join.keys[position].sides[side].clone()).collect_vec();
+        let shuffle = |input: Planned, keys: Vec<Expr>| {
+            if input.hashed_on.contains(&keys) { Ok(input) } else { self.shuffle_by(input, &keys) }
+        };
+        let (sides, [streamed, held]) = (inputs.sides(), inputs.planned);
+        inputs.planned = [shuffle(streamed, keys_of(sides[0]))?, shuffle(held, keys_of(sides[1]))?];
+        let kept = inputs.planned.iter().zip(sides).filter(|(_, side)| join.outputs_keys_of(*side));
+        let hashed_on = kept.flat_map(|(input, _)| input.hashed_on.clone()).collect();
+        Ok(Planned { hashed_on, ..inputs.join(COMMON, self.shuffle_partitions, PartitionedJoin)? })
+    }
+}
+
+fn summary(join: &EquiJoin) -> String {
+    let condition = join.keys.iter().map(Key::as_predicate).chain(join.residual.clone());
+    let kind = match join.kind {
+        JoinType::Left => "left outer",
+        JoinType::Right => "right outer",
+        JoinType::Full => "full outer",
+        JoinType::LeftSemi => "left semi",
+        JoinType::LeftAnti => "anti",
+        _ if join.keys.is_empty() && join.residual.is_empty() => "cross",
+        _ => "inner",
+    };
+    conjunction(condition).map_or(kind.into(), |condition| format!("{kind} on {}", expr_text(&condition)))
+}

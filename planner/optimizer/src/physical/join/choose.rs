@@ -1,0 +1,283 @@
+//! Chooses a join's strategy. Each is tried in turn, and gives either its plan or its reason.
+
+use std::rc::Rc;
+
+use bytesize::ByteSize;
+use datafusion_expr::{Join, LogicalPlan};
+use itertools::Itertools;
+use skep_common::{Error, Notice, Result, SqlState};
+use skep_conf::{BigTablePolicy, Bytes};
+use skep_operators::join::Lone;
+
+use super::pairing::Pairing;
+use super::{Declined, EquiJoin, LEFT, RIGHT, Side, other};
+use crate::physical::Planner;
+use crate::physical::buckets::Proof;
+use crate::tree::scans;
+
+pub(super) const MERGE: &str = "Sort Merge Bucket Join";
+pub(super) const BUCKET_MAP: &str = "Bucket Map Join";
+pub(super) const MAP: &str = "Map Join";
+pub(super) const CONDITIONAL: &str = "Conditional Join";
+pub(super) const SKEW: &str = "Skew Join";
+pub(super) const COMMON: &str = "Common Join";
+
+/// A side with this many times fewer rows makes a cheap hash table, and a run-time filter that a bucket join would lack.
+const FAR_SMALLER: f64 = 20.0;
+
+/// Holding a side whose rows are output by themselves costs more, so it must be this many times smaller.
+const PRESERVED_PENALTY: f64 = 2.0;
+
+pub(super) enum Strategy {
+    Merge {
+        count: u32,
+        on: Vec<(usize, bool)>,
+    },
+    BucketMap {
+        count: u32,
+    },
+    Map,
+    Conditional,
+    /// A skew join or a common join, depending on how the inputs turn out to be shuffled.
+    Shuffled,
+}
+
+pub(in crate::physical) struct Choice<'a> {
+    pub(super) join: EquiJoin<'a>,
+    pub(super) strategy: Strategy,
+    pub(super) streamed: Side,
+    pub(super) why: String,
+    pub(super) declined: Vec<(&'static str, Declined)>,
+    /// The bytes that this map join and those right below it hold at the same time.
+    held_bytes: f64,
+}
+
+/// A strategy that is possible, and why it is wanted.
+type Attempt = Result<(Strategy, String), Declined>;
+
+fn require(on: bool, setting: &'static str) -> Result<(), Declined> {
+    if on { Ok(()) } else { Err(Declined::SettingOff(setting)) }
+}
+
+impl EquiJoin<'_> {
+    /// The aliases of a side's tables.
+    fn name(&self, side: Side) -> String {
+        let aliases = scans(self.inputs[side]).map(|scan| &scan.alias).unique().collect_vec();
+        match aliases.len() {
+            0 => ["the left side", "the right side"][side].into(),
+            1 => aliases[0].clone(),
+            _ => format!("({})", aliases.iter().join(", ")),
+        }
+    }
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn choose(&mut self, plan: &'a LogicalPlan, node: &'a Join) -> Result<Rc<Choice<'a>>> {
+        if let Some(known) = self.choices.get(&std::ptr::from_ref(plan)) {
+            return Ok(Rc::clone(known));
+        }
+        let choice = Rc::new(self.choose_anew(EquiJoin::of(node))?);
+        self.choices.insert(plan, Rc::clone(&choice));
+        Ok(choice)
+    }
+
+    fn choose_anew(&mut self, join: EquiJoin<'a>) -> Result<Choice<'a>> {
+        let hinted = self.hinted_small_side(&join);
+        let held = hinted.unwrap_or_else(|| self.side_to_hold(&join));
+        let pairing = self.pairing_if_wanted(&join, held, hinted.is_some())?;
+        let held_bytes =
+            self.known_bytes(join.inputs[held]).map(|own| self.held_below(join.inputs[other(held)]).map(|it| own + it));
+        let held_bytes = held_bytes.transpose()?;
+        let attempts = [
+            (MERGE, self.try_merge(&pairing, hinted.is_some())),
+            (BUCKET_MAP, self.try_bucket_map(&join, &pairing, hinted.is_some())),
+            (MAP, self.try_map(&join, held, hinted.is_some(), held_bytes)),
+            (CONDITIONAL, self.try_conditional(&join)),
+        ];
+        if hinted.is_some() {
+            self.enforce_hint(&attempts)?;
+        }
+        let (mut declined, mut taken) = (Vec::new(), None);
+        for (name, attempt) in attempts {
+            match attempt {
+                Ok(possible) => {
+                    taken = Some(possible);
+                    break;
+                }
+                Err(reason) => declined.push((name, reason)),
+            }
+        }
+        let (strategy, why) =
+            taken.unwrap_or_else(|| (Strategy::Shuffled, "no strategy that avoids a shuffle applies".into()));
+        let streamed = match (&strategy, hinted) {
+            (Strategy::Merge { .. }, None) => self.big_table(&join),
+            (Strategy::Conditional | Strategy::Shuffled, Some(_)) => {
+                let reasons = declined.iter().filter(|(name, _)| *name == MAP).map(|(_, reason)| reason).join("");
+                self.environment
+                    .context
+                    .notices
+                    .push(Notice::new(format!("the MAPJOIN hint was not followed: {reasons}")));
+                other(self.side_to_hold(&join))
+            }
+            _ => other(held),
+        };
+        Ok(Choice { join, strategy, streamed, why, declined, held_bytes: held_bytes.unwrap_or(0.0) })
+    }
+
+    /// If the hint names both sides, the better one to hold.
+    fn hinted_small_side(&self, join: &EquiJoin<'a>) -> Option<Side> {
+        if self.settings().ignore_map_join_hint {
+            return None;
+        }
+        let hinted = [RIGHT, LEFT].into_iter().filter(|&side| join.is_hinted_small(side));
+        hinted.min_by_key(|&side| (join.lone(side) != Lone::None, self.estimated_bytes(join.inputs[side]) as u64))
+    }
+
+    fn side_to_hold(&self, join: &EquiJoin<'a>) -> Side {
+        if let Ok(streamed) = [LEFT, RIGHT].into_iter().filter(|&side| join.is_hinted_streamed(side)).exactly_one() {
+            return other(streamed);
+        }
+        let cost = |side| {
+            let penalty = if join.lone(side) == Lone::None { 1.0 } else { PRESERVED_PENALTY };
+            (self.estimated_bytes(join.inputs[side]) + 16.0 * self.rows(join.inputs[side])) * penalty
+        };
+        if cost(LEFT) < cost(RIGHT) { LEFT } else { RIGHT }
+    }
+
+    fn rows(&self, plan: &'a LogicalPlan) -> f64 {
+        self.estimator.estimate(plan).rows
+    }
+
+    fn estimated_bytes(&self, plan: &'a LogicalPlan) -> f64 {
+        self.rows(plan) * self.estimator.estimate(plan).row_bytes(plan)
+    }
+
+    fn known_bytes(&self, plan: &'a LogicalPlan) -> Option<f64> {
+        let estimate = self.estimator.estimate(plan);
+        estimate.most_rows.map(|rows| rows * estimate.row_bytes(plan))
+    }
+
+    /// What the map joins that the same rows have just streamed past are holding.
+    fn held_below(&mut self, streamed: &'a LogicalPlan) -> Result<f64> {
+        match streamed {
+            LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => self.held_below(streamed.inputs()[0]),
+            LogicalPlan::Join(node) => {
+                let below = self.choose(streamed, node)?;
+                Ok(if matches!(below.strategy, Strategy::Map) { below.held_bytes } else { 0.0 })
+            }
+            _ => Ok(0.0),
+        }
+    }
+
+    /// Files are checked only if the tables' declarations pair, and a bucket join would be the cheapest.
+    fn pairing_if_wanted(
+        &mut self,
+        join: &EquiJoin<'a>,
+        held: Side,
+        hinted: bool,
+    ) -> Result<Result<Pairing, Declined>> {
+        let settings = self.settings();
+        let declared = match self.pair_buckets(join, Proof::Declared)? {
+            Ok(declared) if settings.auto_merge_join || settings.bucket_map_join => declared,
+            unchecked => return Ok(unchecked),
+        };
+        if !hinted && !self.keeps_threads_busy(declared.count) {
+            return Ok(Err(Declined::TooFewBuckets { buckets: declared.count, threads: self.threads }));
+        }
+        let far_smaller = self.rows(join.inputs[held]) * FAR_SMALLER < self.rows(join.inputs[other(held)]);
+        let fits = self.estimated_bytes(join.inputs[held]) <= self.planned_limit() as f64;
+        if !hinted && self.may_convert(join).is_ok() && far_smaller && fits {
+            return Ok(Err(Declined::MapJoinIsCheaper(join.name(held))));
+        }
+        self.pair_buckets(join, Proof::Checked)
+    }
+
+    fn may_convert(&self, join: &EquiJoin) -> Result<(), Declined> {
+        require(self.settings().auto_map_join, "hive.auto.convert.join")?;
+        if join.forbids_map_join() { Err(Declined::HintForbids) } else { Ok(()) }
+    }
+
+    fn planned_limit(&self) -> u64 {
+        self.settings().planned_map_join_bytes.map_or(self.memory as u64 / 8, |Bytes(limit)| limit)
+    }
+
+    pub(super) fn conditional_limit(&self) -> usize {
+        self.settings().conditional_map_join_bytes.map_or(self.memory / 4, |Bytes(limit)| limit as usize)
+    }
+
+    fn try_merge(&self, pairing: &Result<Pairing, Declined>, hinted: bool) -> Attempt {
+        let settings = self.settings();
+        match hinted {
+            true => require(
+                settings.hinted_merge_join || settings.auto_merge_join,
+                "hive.optimize.bucketmapjoin.sortedmerge",
+            )?,
+            false => require(settings.auto_merge_join, "hive.auto.convert.sortmerge.join")?,
+        }
+        let Pairing { count, merged_on } = pairing.clone()?;
+        Ok((Strategy::Merge { count, on: merged_on? }, "both sides are bucketed and sorted on the keys".into()))
+    }
+
+    fn try_bucket_map(&self, join: &EquiJoin, pairing: &Result<Pairing, Declined>, hinted: bool) -> Attempt {
+        require(self.settings().bucket_map_join, "hive.optimize.bucketmapjoin")?;
+        if !hinted {
+            self.may_convert(join)?;
+        }
+        Ok((Strategy::BucketMap { count: pairing.clone()?.count }, "both sides are bucketed on the keys".into()))
+    }
+
+    fn try_map(&self, join: &EquiJoin, held: Side, hinted: bool, held_bytes: Option<f64>) -> Attempt {
+        let side = join.name(held);
+        if !hinted && !join.keys.is_empty() {
+            self.may_convert(join)?;
+            require(self.settings().planned_map_join, "hive.auto.convert.join.noconditionaltask")?;
+        }
+        let (bytes, limit) = (held_bytes.map(|bytes| bytes as u64), self.planned_limit());
+        let why = match bytes {
+            _ if join.lone(held) != Lone::None => return Err(Declined::HeldSideIsPreserved(side)),
+            _ if hinted => format!("the MAPJOIN hint names {side}"),
+            _ if join.keys.is_empty() => format!("there is no key to shuffle by, and {side} is the smaller side"),
+            None => return Err(Declined::SizeUnknown(side)),
+            Some(bytes) if bytes > limit => return Err(Declined::TooLarge { side, bytes, limit }),
+            Some(bytes) => format!("holding {side} takes at most {}", ByteSize(bytes)),
+        };
+        Ok((Strategy::Map, why))
+    }
+
+    fn try_conditional(&self, join: &EquiJoin) -> Attempt {
+        self.may_convert(join)?;
+        Ok((Strategy::Conditional, "a side may turn out small enough to hold".into()))
+    }
+
+    fn enforce_hint(&self, [(_, merge), (_, bucket_map), ..]: &[(&str, Attempt); 4]) -> Result<()> {
+        let settings = self.settings();
+        let (number, strategy, setting, reason) = match (merge, bucket_map) {
+            (Err(reason), _) if settings.enforce_merge_join && settings.hinted_merge_join => {
+                (10135, "sort-merge bucket join", "hive.enforce.sortmergebucketmapjoin", reason)
+            }
+            (Err(_), Err(reason)) if settings.enforce_bucket_map_join && settings.bucket_map_join => {
+                (10136, "bucket map join", "hive.enforce.bucketmapjoin", reason)
+            }
+            _ => return Ok(()),
+        };
+        let message = format!("[Error {number}] the hinted join cannot be a {strategy}: {reason}");
+        Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, message)
+            .with_hint(format!("SET {setting}=false lets it use another strategy.")))
+    }
+
+    /// The side that an unhinted merge streams. One whose rows are kept by themselves must be, to stay in order.
+    fn big_table(&self, join: &EquiJoin<'a>) -> Side {
+        let size = |side: Side| {
+            let snapshots = scans(join.inputs[side]).map(|scan| &self.sources.scan(scan).snapshot);
+            let (bytes, partitions) =
+                snapshots.fold((0, 0), |sum, it| (sum.0 + it.bytes(), sum.1 + it.partitions_read().max(1) as u64));
+            match self.settings().big_table_policy {
+                BigTablePolicy::Leftmost => 0,
+                BigTablePolicy::TableSize => bytes,
+                BigTablePolicy::AveragePartitionSize => bytes / partitions.max(1),
+            }
+        };
+        let rank = |side| (join.is_hinted_streamed(side), join.lone(side) != Lone::None, size(side));
+        if rank(RIGHT) > rank(LEFT) { RIGHT } else { LEFT }
+    }
+}

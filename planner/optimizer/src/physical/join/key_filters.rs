@@ -1,0 +1,84 @@
+//! Sends a held side's keys to the scans that feed the streamed side.
+
+use datafusion_expr::{Expr, LogicalPlan};
+use skep_analyzer::nodes::{Node, Sample, Scan, ScanColumn, ScanSource};
+use skep_common::Result;
+use skep_operators::join::{KeyFilter, Lone};
+
+use super::{EquiJoin, LEFT, RIGHT, Side, other};
+use crate::estimate::matched_share;
+use crate::physical::Planner;
+use crate::physical::scan::PendingFilter;
+use crate::sources::lower_for_storage;
+use crate::tree::{column, definition, name_of, output_names, unaliased};
+
+/// A filter that is expected to pass more than this is not worth applying.
+const MOST_PASSED: f64 = 0.7;
+
+impl<'a> Planner<'a> {
+    /// Must come before the streamed side is planned.
+    pub(super) fn plant_key_filters(&mut self, join: &EquiJoin<'a>, streamed: Side) -> Result<Vec<KeyFilter>> {
+        let mut filters = Vec::new();
+        if join.lone(streamed) == Lone::Unmatched {
+            return Ok(filters);
+        }
+        let (settings, held) = (self.settings(), self.estimator.estimate(join.inputs[other(streamed)]));
+        for (position, key) in join.keys.iter().enumerate().filter(|(_, key)| !key.null_safe) {
+            let Some(name) = name_of(&key.sides[streamed]) else { continue };
+            for (scan, source) in origins(join.inputs[streamed], name) {
+                let name = source.field.name();
+                let values = self.sources.scan(scan).estimate.column(name);
+                let wanted = match source.source {
+                    ScanSource::Partition(_) => settings.run_time_partition_pruning,
+                    _ => {
+                        settings.run_time_filters
+                            && matched_share(values, held.values_of(&key.sides[other(streamed)]), held.rows)
+                                < MOST_PASSED
+                    }
+                };
+                if wanted {
+                    let filter = KeyFilter::new(position, lower_for_storage(&column(name), scan)?);
+                    filters.push(filter.clone());
+                    self.key_filters.entry(scan.id).or_default().push(PendingFilter { column: name.clone(), filter });
+                }
+            }
+        }
+        Ok(filters)
+    }
+}
+
+/// The scanned columns whose rows matter to the plan's output only where the named column has the same value.
+fn origins<'p>(plan: &'p LogicalPlan, name: &str) -> Vec<(&'p Scan, &'p ScanColumn)> {
+    let from_input = |input: &'p LogicalPlan, name: Option<&str>| {
+        name.filter(|name| output_names(input).any(|it| it == *name)).map_or_else(Vec::new, |name| origins(input, name))
+    };
+    let among = |keys: &[Expr]| keys.iter().any(|key| name_of(key) == Some(name)).then_some(name);
+    match (plan, Node::of(plan)) {
+        (_, Some(Node::Scan(scan))) if !matches!(scan.sample, Some(Sample::Rows(_))) => {
+            scan.column(name).map(|column| (scan, column)).into_iter().collect()
+        }
+        (LogicalPlan::Filter(_), _) | (_, Some(Node::Generate(_))) => from_input(plan.inputs()[0], Some(name)),
+        (LogicalPlan::Projection(node), _) => from_input(&node.input, definition(node, name).and_then(name_of)),
+        (LogicalPlan::Aggregate(node), _) => from_input(&node.input, among(&node.group_expr)),
+        (LogicalPlan::Window(node), _) => match node.window_expr.first().map(unaliased) {
+            Some(Expr::WindowFunction(call)) => from_input(&node.input, among(&call.params.partition_by)),
+            _ => Vec::new(),
+        },
+        (LogicalPlan::Union(node), _) => {
+            let position = output_names(plan).position(|it| it == name);
+            let in_branch =
+                |branch: &'p LogicalPlan| from_input(branch, position.and_then(|it| output_names(branch).nth(it)));
+            node.inputs.iter().flat_map(|branch| in_branch(branch)).collect()
+        }
+        (LogicalPlan::Join(node), _) => {
+            let join = EquiJoin::of(node);
+            let side = if output_names(&node.left).any(|it| it == name) { LEFT } else { RIGHT };
+            [
+                from_input(join.inputs[side], Some(name)),
+                from_input(join.inputs[other(side)], join.partner_of(name, other(side))),
+            ]
+            .concat()
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,101 @@
+//! Joins: `choose` picks a strategy and keeps its reasons, and `build` makes the operators.
+
+mod build;
+mod choose;
+mod declined;
+mod hints;
+mod key_filters;
+mod pairing;
+mod skew;
+
+use datafusion_common::JoinType;
+use datafusion_expr::{self as logical, Expr, LogicalPlan, Operator};
+use skep_operators::join::Lone;
+
+use crate::tree::{as_binary, conjuncts, name_of, name_set, reads_only};
+pub(super) use choose::Choice;
+pub(super) use declined::Declined;
+
+/// Indexes the pairs of things that a join has one of for each input.
+type Side = usize;
+const LEFT: Side = 0;
+const RIGHT: Side = 1;
+
+fn other(side: Side) -> Side {
+    1 - side
+}
+
+#[derive(Clone)]
+struct Key {
+    sides: [Expr; 2],
+    null_safe: bool,
+}
+
+impl Key {
+    fn as_predicate(&self) -> Expr {
+        let [left, right] = self.sides.clone();
+        logical::binary_expr(left, if self.null_safe { Operator::IsNotDistinctFrom } else { Operator::Eq }, right)
+    }
+}
+
+/// A join whose condition is split into keys and the rest.
+struct EquiJoin<'a> {
+    kind: JoinType,
+    inputs: [&'a LogicalPlan; 2],
+    keys: Vec<Key>,
+    residual: Vec<Expr>,
+}
+
+impl<'a> EquiJoin<'a> {
+    fn of(node: &'a logical::Join) -> Self {
+        let mut join =
+            Self { kind: node.join_type, inputs: [&node.left, &node.right], keys: Vec::new(), residual: Vec::new() };
+        let names = join.inputs.map(name_set);
+        let is_from =
+            |expr: &Expr, side: Side| expr.any_column_refs() && reads_only(expr, &names[side]) && !expr.is_volatile();
+        for predicate in conjuncts(node.filter.clone()) {
+            let key = as_binary(&predicate).and_then(|(a, operator, b)| {
+                let null_safe = operator == Operator::IsNotDistinctFrom;
+                let sides =
+                    [[a, b], [b, a]].into_iter().find(|[left, right]| is_from(left, LEFT) && is_from(right, RIGHT))?;
+                (null_safe || operator == Operator::Eq).then(|| Key { sides: sides.map(Expr::clone), null_safe })
+            });
+            match key {
+                Some(key) => join.keys.push(key),
+                None => join.residual.push(predicate),
+            }
+        }
+        join
+    }
+
+    fn lone(&self, side: Side) -> Lone {
+        match (self.kind, side) {
+            (JoinType::Full, _) | (JoinType::Left | JoinType::LeftAnti, LEFT) | (JoinType::Right, RIGHT) => {
+                Lone::Unmatched
+            }
+            (JoinType::LeftSemi, LEFT) => Lone::Matched,
+            _ => Lone::None,
+        }
+    }
+
+    fn outputs_pairs(&self) -> bool {
+        !matches!(self.kind, JoinType::LeftSemi | JoinType::LeftAnti)
+    }
+
+    /// Whether every output row has this side's real keys, rather than NULLs or nothing.
+    fn outputs_keys_of(&self, side: Side) -> bool {
+        self.lone(other(side)) == Lone::None
+    }
+
+    fn key_names(&self, side: Side) -> Vec<Option<&str>> {
+        self.keys.iter().map(|key| name_of(&key.sides[side])).collect()
+    }
+
+    /// The column of one side that a column of the other is joined to.
+    fn partner_of(&self, name: &str, side: Side) -> Option<&str> {
+        self.keys
+            .iter()
+            .find(|key| name_of(&key.sides[other(side)]) == Some(name))
+            .and_then(|key| name_of(&key.sides[side]))
+    }
+}

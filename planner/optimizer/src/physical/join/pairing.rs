@@ -1,0 +1,105 @@
+//! Pairs the buckets of a join's sides, and tells the steps above what layout the join passes on.
+
+use datafusion_expr::{Join, LogicalPlan};
+use itertools::Itertools;
+use skep_common::Result;
+use skep_operators::join::Lone;
+
+use super::choose::Strategy;
+use super::{Declined, EquiJoin, LEFT, RIGHT, other};
+use crate::physical::Planner;
+use crate::physical::buckets::{Bucketed, Finding, Proof};
+use crate::tree::name_set;
+
+/// Proof that equal keys are in buckets of the same number, modulo `count`.
+#[derive(Clone)]
+pub(super) struct Pairing {
+    pub count: u32,
+    /// The keys that both sides' buckets are sorted on, each with whether it descends.
+    pub merged_on: Result<Vec<(usize, bool)>, Declined>,
+}
+
+/// Equal keys land in paired buckets only if both sides (1) hash the same keys in the same order, (2) as the same
+/// types, (3) with one hash function, and (4) have counts that divide.
+fn pair(sides: [Bucketed; 2]) -> Result<Pairing, Declined> {
+    let [left, right] = &sides;
+    let names = sides.each_ref().map(|side| side.scan.alias.clone());
+    if !left.hashed.iter().map(|(key, _)| key).eq(right.hashed.iter().map(|(key, _)| key)) {
+        return Err(Declined::KeysInOtherOrder(names));
+    }
+    let [a, b] = names.clone();
+    if let Some(((_, a_type), (_, b_type))) = left.hashed.iter().zip(&right.hashed).find(|(a, b)| a != b) {
+        return Err(Declined::TypesDiffer([(a, a_type.clone()), (b, b_type.clone())]));
+    }
+    if left.version != right.version {
+        return Err(Declined::HashesDiffer([(a, left.version), (b, right.version)]));
+    }
+    let count = left.count.min(right.count);
+    if !left.count.max(right.count).is_multiple_of(count) {
+        return Err(Declined::CountsDoNotDivide([(a, left.count), (b, right.count)]));
+    }
+    let merged_on = left.sorted.clone().and_then(|order| {
+        let common =
+            order.into_iter().zip(right.sorted.clone()?).take_while(|(a, b)| a == b).map(|(key, _)| key).collect_vec();
+        // Merging on less would compare every pair of rows that agree in part.
+        let covers_buckets = left.hashed.iter().all(|(hashed, _)| common.iter().any(|(key, _)| key == hashed));
+        if covers_buckets { Ok(common) } else { Err(Declined::OrdersDiffer(names)) }
+    });
+    Ok(Pairing { count, merged_on })
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn pair_buckets(&mut self, join: &EquiJoin<'a>, proof: Proof) -> Result<Result<Pairing, Declined>> {
+        if join.keys.is_empty() {
+            return Ok(Err(Declined::NoKeys));
+        }
+        let left = match self.buckets_on(join.inputs[LEFT], &join.key_names(LEFT), proof)? {
+            Ok(left) => left,
+            Err(declined) => return Ok(Err(declined)),
+        };
+        Ok(self.buckets_on(join.inputs[RIGHT], &join.key_names(RIGHT), proof)?.and_then(|right| pair([left, right])))
+    }
+
+    /// A join that does not shuffle leaves the streamed rows in their buckets, and a merge leaves them in order too.
+    pub(in crate::physical) fn buckets_after_join(
+        &mut self,
+        plan: &'a LogicalPlan,
+        node: &'a Join,
+        keys: &[Option<&str>],
+        proof: Proof,
+    ) -> Result<Finding<'a>> {
+        let choice = self.choose(plan, node)?;
+        let (join, streamed) = (&choice.join, choice.streamed);
+        let (side, count, order) = match &choice.strategy {
+            Strategy::Map => (streamed, None, 0),
+            Strategy::BucketMap { count } | Strategy::Merge { count, .. } => {
+                let Some(side) = [streamed, other(streamed)].into_iter().find(|&side| join.outputs_keys_of(side))
+                else {
+                    return Ok(Err(Declined::NotFromTable));
+                };
+                let order = match &choice.strategy {
+                    Strategy::Merge { on, .. } if side == streamed || !join.outputs_pairs() => on.len(),
+                    _ => 0,
+                };
+                (side, Some(*count), order)
+            }
+            _ => return Ok(Err(Declined::NotFromTable)),
+        };
+        // After an inner join, the other side's key is as good as this side's.
+        let own = name_set(join.inputs[side]);
+        let may_translate = join.lone(side) == Lone::None;
+        let translate = |key: &'_ str| {
+            if own.contains(key) {
+                own.get(key).map(String::as_str)
+            } else {
+                join.partner_of(key, side).filter(|_| may_translate)
+            }
+        };
+        let keys = keys.iter().map(|key| key.and_then(translate)).collect_vec();
+        Ok(self.buckets_on(join.inputs[side], &keys, proof)?.map(|mut found| {
+            found.count = count.unwrap_or(found.count);
+            found.sorted.iter_mut().for_each(|sorted| sorted.truncate(order));
+            if order == 0 { found.unsorted() } else { found }
+        }))
+    }
+}

@@ -1,0 +1,65 @@
+//! Finds the hot keys that SKEWED BY declares for a join.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringViewArray};
+use datafusion_expr::LogicalPlan;
+use itertools::Itertools;
+use skep_analyzer::nodes::{Node, Scan, ScanSource};
+use skep_common::{HiveType, Result};
+use skep_functions::cast_array;
+use skep_operators::join::{DeclaredKeys, Role, Skew};
+
+use super::{EquiJoin, Side, other};
+use crate::physical::Planner;
+use crate::tree::{definition, name_of};
+
+impl Planner<'_> {
+    /// What the join should treat as hot. It has no keys if the settings and tables give nothing to look for.
+    pub(super) fn skew_of(&self, join: &EquiJoin, streamed: Side) -> Result<Skew> {
+        let settings = self.settings();
+        let mut skew =
+            Skew { threshold: settings.detected_skew_join.then_some(settings.hot_key_rows), ..Skew::default() };
+        for (side, role) in [(streamed, Role::Streamed), (other(streamed), Role::Held)] {
+            let (keys, values): (Vec<_>, _) = self.declared_values(join, side)?.into_iter().unzip();
+            // Both sides must agree on which keys decide.
+            if settings.declared_skew_join && !keys.is_empty() && (skew.keys.is_empty() || skew.keys == keys) {
+                skew.keys = keys;
+                skew.declared.push(DeclaredKeys { side: role, values });
+            }
+        }
+        if skew.keys.is_empty() && skew.threshold.is_some() {
+            skew.keys = (0..join.keys.len()).collect();
+        }
+        Ok(skew)
+    }
+
+    /// For each join key that is a skewed column, its position and its part of each declared tuple.
+    fn declared_values(&self, join: &EquiJoin, side: Side) -> Result<Vec<(usize, ArrayRef)>> {
+        let declared = join.key_names(side).into_iter().enumerate().filter_map(|(position, name)| {
+            let (scan, index) = table_column(join.inputs[side], name?)?;
+            let (column, skew) = (&scan.table.columns()[index], scan.table.layout().skew.as_ref()?);
+            let part = skew.columns.iter().position(|skewed| *skewed == column.name)?;
+            let texts: ArrayRef =
+                Arc::new(skew.values.iter().map(|tuple| tuple.get(part)).collect::<StringViewArray>());
+            Some(
+                cast_array(&texts, &HiveType::String, &column.ty, self.environment.context.zone)
+                    .map(|values| (position, values)),
+            )
+        });
+        Ok(declared.try_collect()?)
+    }
+}
+
+/// The data column behind a name, if only filters and projections lie between.
+fn table_column<'p>(plan: &'p LogicalPlan, name: &str) -> Option<(&'p Scan, usize)> {
+    match (plan, Node::of(plan)) {
+        (LogicalPlan::Filter(node), _) => table_column(&node.input, name),
+        (LogicalPlan::Projection(node), _) => table_column(&node.input, name_of(definition(node, name)?)?),
+        (_, Some(Node::Scan(scan))) => match scan.column(name)?.source {
+            ScanSource::Data(index) => Some((scan, index)),
+            _ => None,
+        },
+        _ => None,
+    }
+}

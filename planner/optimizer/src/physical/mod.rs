@@ -1,0 +1,141 @@
+//! Turns logical plans into operators. Every shuffle and sort is placed here, from what is known of each input's layout.
+
+mod aggregate;
+mod buckets;
+mod distinct;
+mod exchange;
+mod join;
+mod planned;
+mod scan;
+mod simple;
+mod sort;
+mod window;
+mod write;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use datafusion_execution::TaskContext;
+use datafusion_expr::{Expr, LogicalPlan};
+use skep_analyzer::nodes::Node;
+use skep_common::{Error, Result};
+use skep_conf::PlannerSettings;
+use skep_operators::Spool;
+use skep_storage::WriteTarget;
+
+use crate::Environment;
+use crate::estimate::Estimator;
+use crate::sources::Sources;
+use crate::tree::{Names, name_set, output_names, read_by};
+pub(crate) use planned::{Planned, lower};
+
+/// Files of fewer bytes are read by one thread, in order, so that a LIMIT gives the rows that it gives in Hive.
+const SMALL_BYTES: u64 = 2 << 20;
+
+/// A statement with more rows than this at any step is worth all cores, however small its files.
+const SMALL_ROWS: f64 = 1e6;
+
+pub(crate) struct Planner<'a> {
+    environment: &'a Environment<'a>,
+    sources: &'a Sources,
+    estimator: Estimator<'a>,
+    threads: usize,
+    /// What the statement's operators may hold.
+    memory: usize,
+    shuffle_partitions: usize,
+    choices: HashMap<*const LogicalPlan, Rc<join::Choice<'a>>>,
+    /// For each scan, the filters that joins above it will fill in.
+    key_filters: HashMap<u64, Vec<scan::PendingFilter>>,
+    spools: HashMap<u64, (Arc<Spool>, arrow::datatypes::SchemaRef)>,
+}
+
+/// What a parent asks of its input.
+#[derive(Clone, Default)]
+pub(crate) struct Request {
+    /// The columns that it reads. Others may come too.
+    columns: Names,
+    /// A layout that [`Planner::buckets_on`] found the input to have.
+    buckets: Option<buckets::Arrangement>,
+    /// It reads no more rows than this.
+    limit: Option<usize>,
+}
+
+impl Request {
+    fn for_columns(columns: Names) -> Self {
+        Self { columns, ..Self::default() }
+    }
+
+    /// The request of a node that drops or adds rows, and also reads these expressions.
+    fn also_reading<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Self {
+        Self { columns: &self.columns | &read_by(exprs), buckets: self.buckets, limit: None }
+    }
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(environment: &'a Environment<'a>, sources: &'a Sources, plans: &'a [LogicalPlan]) -> Self {
+        let (settings, estimator) = (environment.settings(), Estimator::new(sources));
+        let mut steps = plans.iter().chain(sources.spooled.values()).flat_map(crate::tree::nodes);
+        let is_small = sources.bytes() < SMALL_BYTES && steps.all(|step| estimator.estimate(step).rows < SMALL_ROWS);
+        let threads = if is_small { 1 } else { environment.resources.threads() };
+        Self {
+            environment,
+            sources,
+            estimator,
+            threads,
+            memory: environment.resources.query_memory(settings.query_memory_limit.map(|limit| limit.0 as usize)),
+            shuffle_partitions: usize::try_from(settings.shuffle_partitions)
+                .ok()
+                .filter(|&count| count > 0)
+                .unwrap_or(threads),
+            choices: HashMap::new(),
+            key_filters: HashMap::new(),
+            spools: HashMap::new(),
+        }
+    }
+
+    pub fn task_context(&self) -> Arc<TaskContext> {
+        self.environment.resources.task_context(self.memory, self.threads)
+    }
+
+    fn settings(&self) -> &'a PlannerSettings {
+        self.environment.settings()
+    }
+
+    /// One partition of the plan's rows, or of the descriptions of the files that they are written to.
+    pub fn plan_goal(&mut self, plan: &'a LogicalPlan, target: Option<Arc<WriteTarget>>) -> Result<Planned> {
+        match target {
+            Some(target) => self.plan_write(plan, target),
+            None => Ok(self.plan_exactly(plan, Request::for_columns(name_set(plan)))?.gather()),
+        }
+    }
+
+    /// Plans for the requested columns alone, in the order in which the logical plan has them.
+    fn plan_exactly(&mut self, plan: &'a LogicalPlan, request: Request) -> Result<Planned> {
+        let names: Vec<_> = output_names(plan).filter(|name| request.columns.contains(*name)).collect();
+        self.plan(plan, request)?.select(&names)
+    }
+
+    fn plan(&mut self, plan: &'a LogicalPlan, request: Request) -> Result<Planned> {
+        let mut planned = match (plan, Node::of(plan)) {
+            (LogicalPlan::Projection(node), _) => self.plan_projection(node, request),
+            (LogicalPlan::Filter(node), _) => self.plan_filter(node, request),
+            (LogicalPlan::Join(node), _) => self.plan_join(plan, node, request),
+            (LogicalPlan::Aggregate(node), _) => self.plan_aggregate(node, request),
+            (LogicalPlan::Window(node), _) => self.plan_window(node, request),
+            (LogicalPlan::Sort(node), _) => self.plan_order_by(node, request),
+            (LogicalPlan::Limit(node), _) => self.plan_limit(node, request),
+            (LogicalPlan::Union(node), _) => self.plan_union(node, request),
+            (LogicalPlan::EmptyRelation(node), _) => simple::plan_empty(node),
+            (_, Some(Node::Scan(scan))) => self.plan_scan(scan, request),
+            (_, Some(Node::Rows(rows))) => Ok(simple::plan_rows(rows)),
+            (_, Some(Node::Shared(shared))) => self.plan_spool(shared),
+            (_, Some(Node::Expand(expand))) => self.plan_expand(expand, plan.inputs()[0]),
+            (_, Some(Node::Generate(generate))) => self.plan_generate(generate, plan.inputs()[0], request),
+            (_, Some(Node::Distribute(distribute))) => self.plan_distribute(distribute, plan.inputs()[0], request),
+            (_, None) => Err(Error::internal(format!("no operator for {}", plan.display()))),
+        }?;
+        planned.explained.estimated_rows = Some(self.estimator.estimate(plan).rows);
+        Ok(planned)
+    }
+}

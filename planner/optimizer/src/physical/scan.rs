@@ -1,0 +1,72 @@
+//! Table scans.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use skep_analyzer::nodes::{Sample, Scan};
+use skep_common::Result;
+use skep_operators::join::KeyFilter;
+use skep_storage::{Arrangement, ScanExec};
+
+use super::{Planned, Planner, Request, SMALL_BYTES};
+use crate::explain::{expr_text, label};
+use crate::sources::storage_index;
+
+/// A filter on a scan's column that a join will fill in.
+pub(super) struct PendingFilter {
+    pub column: String,
+    pub filter: KeyFilter,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn plan_scan(&mut self, scan: &Scan, request: Request) -> Result<Planned> {
+        let open = self.sources.scan(scan);
+        let sampled_rows = match scan.sample {
+            Some(Sample::Rows(rows)) => Some(rows as usize),
+            _ => None,
+        };
+        let limit = [request.limit, sampled_rows].into_iter().flatten().min();
+        let arrangement = match request.buckets {
+            Some(buckets) => Arrangement::Buckets { count: buckets.count as _, merge_sorted: buckets.sorted },
+            None if open.snapshot.bytes() < SMALL_BYTES || limit.is_some() && open.filter.is_none() => {
+                Arrangement::InOrder
+            }
+            None => Arrangement::Balanced(self.threads),
+        };
+        let columns = scan.projection.iter().map(|&index| &scan.columns[index]);
+        let projection = columns.filter(|column| request.columns.contains(column.field.name()));
+        let pending = self.key_filters.remove(&scan.id).unwrap_or_default();
+        let exec = ScanExec::try_new(skep_storage::Scan {
+            snapshot: open.snapshot.clone(),
+            projection: projection.map(|column| (storage_index(scan, column), column.field.name().clone())).collect(),
+            filter: open.filter.clone(),
+            runtime_filters: pending.iter().flat_map(|pending| pending.filter.predicates()).collect(),
+            limit,
+            arrangement,
+        })?;
+
+        let table = &scan.table.name;
+        let summary = if scan.alias == *table { table.clone() } else { format!("{table} {}", scan.alias) };
+        let mut planned = Planned::stock("Table Scan", Arc::new(exec), Vec::new()).described(summary);
+        let explained = &mut planned.explained;
+        explained.set("table", table.as_str());
+        explained.set("partitions_read", open.snapshot.partitions_read());
+        explained.set("buckets_read", open.snapshot.buckets_read());
+        if scan.table.is_partitioned() {
+            explained.note(
+                "partitions",
+                format!("{} of {}", open.snapshot.partitions_read(), open.snapshot.partitions_total),
+            );
+        }
+        if let Some((read, bucketing)) = open.snapshot.buckets_read().zip(scan.table.layout().bucketing.as_ref()) {
+            explained.note("buckets", format!("{read} of {}", bucketing.count));
+        }
+        if !scan.filters.is_empty() {
+            explained.note("filter", scan.filters.iter().map(expr_text).join(" AND "));
+        }
+        if !pending.is_empty() {
+            explained.note("run-time filter", pending.iter().map(|pending| label(&pending.column)).unique().join(", "));
+        }
+        Ok(if sampled_rows.is_some() { planned.limit(0, sampled_rows) } else { planned })
+    }
+}

@@ -1,0 +1,113 @@
+//! The nodes that leave nothing to choose.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions, new_null_array};
+use datafusion_expr::{self as logical, EmptyRelation, Expr, LogicalPlan, Projection};
+use itertools::Itertools;
+use skep_analyzer::nodes::{self, Rows};
+use skep_common::Result;
+use skep_operators::{Constant, Expand, Filter, Generate, Limit, Union};
+
+use super::planned::schema_of;
+use super::{Planned, Planner, Request};
+use crate::explain::expr_text;
+use crate::tree::{Names, read_by, row_count};
+
+pub(super) fn plan_empty(node: &EmptyRelation) -> Result<Planned> {
+    let (schema, rows) = (schema_of(node.schema.fields().iter().cloned()), usize::from(node.produce_one_row));
+    let columns = schema.fields().iter().map(|field| new_null_array(field.data_type(), rows)).collect();
+    let batch = RecordBatch::try_new_with_options(
+        schema.clone(),
+        columns,
+        &RecordBatchOptions::new().with_row_count(Some(rows)),
+    )?;
+    Ok(plan_rows(&Rows { schema, batches: Arc::new([batch]) }))
+}
+
+pub(super) fn plan_rows(rows: &Rows) -> Planned {
+    let count: usize = rows.batches.iter().map(RecordBatch::num_rows).sum();
+    Planned::new(
+        "Values",
+        Constant(rows.batches.to_vec()),
+        Vec::new(),
+        schema_of(rows.schema.fields().iter().cloned()),
+        1,
+    )
+    .described(format!("{count} row{}", if count == 1 { "" } else { "s" }))
+}
+
+impl Planned {
+    /// The positions of those of its columns that are wanted.
+    fn positions(&self, wanted: &Names) -> Vec<usize> {
+        self.schema().fields().iter().positions(|field| wanted.contains(field.name())).collect()
+    }
+
+    pub(super) fn limit(self, skip: usize, fetch: Option<usize>) -> Self {
+        let (schema, after) =
+            (self.schema(), if skip > 0 { format!(" after the first {skip}") } else { String::new() });
+        let count = fetch.map_or("all".into(), |fetch| fetch.to_string());
+        self.then("Limit", Limit { skip, fetch }, schema).described(format!("{count}{after}"))
+    }
+
+    /// Gives each row once per projection.
+    pub(super) fn expand(self, projections: &[Vec<Expr>], schema: arrow::datatypes::SchemaRef) -> Result<Self> {
+        let expand = Expand(projections.iter().map(|projection| self.lower_all(projection)).try_collect()?);
+        let expanded = self.then("Expand", expand, schema).described(format!("each row {} times", projections.len()));
+        Ok(Self { hashed_on: Vec::new(), ..expanded })
+    }
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn plan_projection(&mut self, node: &'a Projection, request: Request) -> Result<Planned> {
+        let columns = node.schema.fields().iter().map(|field| field.name().as_str()).zip(&node.expr);
+        let columns = columns.filter(|(name, _)| request.columns.contains(*name)).collect_vec();
+        let read = read_by(columns.iter().map(|(_, expr)| *expr));
+        self.plan(&node.input, Request { columns: read, ..request })?.project(&columns)
+    }
+
+    pub(super) fn plan_filter(&mut self, node: &'a logical::Filter, request: Request) -> Result<Planned> {
+        let input = self.plan(&node.input, request.also_reading([&node.predicate]))?;
+        let filter = Filter { predicate: input.lower(&node.predicate)?, columns: input.positions(&request.columns) };
+        let schema = Arc::new(input.schema().project(&filter.columns)?);
+        Ok(input.then("Filter", filter, schema).described(expr_text(&node.predicate)))
+    }
+
+    pub(super) fn plan_limit(&mut self, node: &'a logical::Limit, request: Request) -> Result<Planned> {
+        let (skip, fetch) = (row_count(&node.skip).unwrap_or(0), row_count(&node.fetch));
+        let limit = fetch.map(|fetch| fetch.saturating_add(skip));
+        let input = self.plan(&node.input, Request { limit, ..Request::for_columns(request.columns) })?;
+        Ok(input.gather().limit(skip, fetch))
+    }
+
+    pub(super) fn plan_union(&mut self, node: &'a logical::Union, request: Request) -> Result<Planned> {
+        let positions =
+            node.schema.fields().iter().positions(|field| request.columns.contains(field.name())).collect_vec();
+        let plan_branch = |branch: &'a Arc<LogicalPlan>| {
+            let columns = positions.iter().map(|&position| branch.schema().field(position).name().clone()).collect();
+            self.plan_exactly(branch, Request { columns, buckets: None, limit: request.limit })
+        };
+        let branches: Vec<_> = node.inputs.iter().map(plan_branch).try_collect()?;
+        let schema = schema_of(positions.iter().map(|&position| node.schema.fields()[position].clone()));
+        let partitions = branches.iter().map(Planned::partitions).sum();
+        Ok(Planned::new("Union", Union, branches, schema, partitions).fold(self.threads))
+    }
+
+    pub(super) fn plan_expand(&mut self, node: &nodes::Expand, input: &'a LogicalPlan) -> Result<Planned> {
+        let input = self.plan(input, Request::for_columns(read_by(node.projections.iter().flatten())))?;
+        input.expand(&node.projections, schema_of(node.fields.iter().cloned()))
+    }
+
+    pub(super) fn plan_generate(
+        &mut self,
+        node: &nodes::Generate,
+        input: &'a LogicalPlan,
+        request: Request,
+    ) -> Result<Planned> {
+        let input = self.plan(input, request.also_reading([&node.elements]))?;
+        let columns = input.positions(&request.columns);
+        let schema = schema_of(input.schema().project(&columns)?.fields().iter().chain(&node.fields).cloned());
+        let generate = Generate { elements: input.lower(&node.elements)?, columns, outer: node.outer };
+        Ok(input.then("Lateral View", generate, schema).described(expr_text(&node.elements)))
+    }
+}

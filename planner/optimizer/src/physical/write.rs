@@ -1,0 +1,87 @@
+//! Brings rows to a table's writer in the buckets and order that the table declares.
+
+use std::sync::Arc;
+
+use datafusion_expr::{Expr, LogicalPlan};
+use itertools::Itertools;
+use skep_catalog::{Bucketing, HashVersion, Table};
+use skep_common::{Error, Result};
+use skep_functions::{Typed, call};
+use skep_operators::Routing;
+use skep_storage::{WriteExec, WriteTarget};
+
+use super::buckets::Arrangement;
+use super::{Planned, Planner, Request};
+use crate::tree::{column, name_set, output_names};
+
+impl<'a> Planner<'a> {
+    pub(super) fn plan_write(&mut self, plan: &'a LogicalPlan, target: Arc<WriteTarget>) -> Result<Planned> {
+        let (table, request) = (Arc::clone(&target.table), Request::for_columns(name_set(plan)));
+        let rows = match &table.layout().bucketing {
+            Some(bucketing) => self.plan_buckets(plan, &table, bucketing, request)?,
+            None => self.plan_exactly(plan, request)?,
+        };
+        let write = Arc::new(WriteExec::new(rows.step, target));
+        Ok(Planned::stock("Write", write, vec![rows.explained]).described(table.name.clone()))
+    }
+
+    fn plan_buckets(
+        &mut self,
+        plan: &'a LogicalPlan,
+        table: &Table,
+        bucketing: &Bucketing,
+        request: Request,
+    ) -> Result<Planned> {
+        let names = output_names(plan).collect_vec();
+        let value_of = |name: &String| {
+            let index = table.storage.column_index(name).ok_or_else(|| Error::internal(format!("no column {name}")))?;
+            Ok::<_, Error>(Typed::new(column(names[index]), table.columns()[index].ty.clone()))
+        };
+        let hashed: Vec<_> = bucketing.columns.iter().map(value_of).try_collect()?;
+        let sort = &table.layout().sort;
+        let mut order: Vec<_> = sort
+            .iter()
+            .map(|key| value_of(&key.name).map(|it| it.expr.sort(!key.descending, key.nulls_first())))
+            .try_collect()?;
+
+        let keys =
+            hashed.iter().map(|it| &it.expr).chain(order.iter().map(|key| &key.expr)).unique().cloned().collect_vec();
+        let source = self.buckets_worth_using(plan, &keys)?.filter(|source| {
+            let same_keys =
+                source.hashed.iter().map(|(key, ty)| (&keys[*key], ty)).eq(hashed.iter().map(|it| (&it.expr, &it.ty)));
+            same_keys && source.version == bucketing.version && bucketing.count.is_multiple_of(source.count)
+        });
+        let bucket = self.bucket_number(hashed.clone(), bucketing)?;
+        let rows = match source {
+            Some(source) => {
+                let source_order = source.sorted_keys().iter().map(|&(key, descending)| (&keys[key], descending));
+                let sorted = source_order.take(order.len()).eq(order.iter().map(|key| (&key.expr, !key.asc)));
+                let arrangement = Arrangement { count: source.count, sorted: sorted && !order.is_empty() };
+                let rows = self.plan_exactly(plan, Request { buckets: Some(arrangement), ..request })?;
+                if sorted {
+                    return Ok(rows.fold(self.threads));
+                }
+                rows
+            }
+            None => {
+                let rows = self.plan_exactly(plan, request)?;
+                let routing = Routing::Number(rows.lower(&bucket)?);
+                rows.shuffle(routing, self.threads.min(bucketing.count as usize), "by bucket")
+            }
+        };
+        if order.is_empty() && self.settings().sort_unsorted_buckets {
+            order = hashed.into_iter().map(|it| it.expr.sort(true, true)).collect();
+        }
+        // With each file's rows together, the writer has one file open at a time.
+        let partition = names[table.columns().len()..].iter().map(|name| column(name));
+        let by_file = partition.chain([bucket]).map(|key| key.sort(true, true));
+        rows.fold(self.threads).sort(&by_file.chain(order).collect_vec(), None)
+    }
+
+    fn bucket_number(&self, values: Vec<Typed>, bucketing: &Bucketing) -> Result<Expr> {
+        let context = self.environment.context;
+        let hash = call(if bucketing.version == HashVersion::V1 { "hash" } else { "murmur_hash" }, values, context)?;
+        let positive = call("&", vec![hash, i32::MAX.into()], context)?;
+        Ok(call("%", vec![positive, (bucketing.count as i32).into()], context)?.expr)
+    }
+}

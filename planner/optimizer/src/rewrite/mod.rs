@@ -1,0 +1,52 @@
+//! Logical rewrites. None of them depends on how a join or GROUP BY will run.
+
+mod columns;
+mod filters;
+mod join_filters;
+mod join_graph;
+mod join_order;
+mod not_in;
+mod shared;
+mod simplify;
+
+use std::sync::Arc;
+
+use datafusion_expr::LogicalPlan;
+use datafusion_optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
+use datafusion_optimizer::{Optimizer, OptimizerContext};
+use itertools::Itertools;
+use skep_common::Result;
+
+use crate::Environment;
+use crate::sources::Sources;
+
+/// Rewrites the plans of one statement together, since they may share sub-plans.
+pub(crate) fn rewrite(plans: Vec<LogicalPlan>, environment: &Environment) -> Result<(Vec<LogicalPlan>, Sources)> {
+    let (plans, mut spooled) = shared::separate(plans, not_in::split_not_in)?;
+    let plans: Vec<_> = plans.into_iter().map(narrow).try_collect()?;
+    shared::narrow_to_uses(&plans, &mut spooled, narrow)?;
+
+    let mut sources = Sources::default();
+    for (id, plan) in spooled {
+        let plan = order(plan, &mut sources, environment)?;
+        sources.spooled.insert(id, plan);
+    }
+    let plans = plans.into_iter().map(|plan| order(plan, &mut sources, environment)).try_collect()?;
+    Ok((plans, sources))
+}
+
+/// Makes every step give as few rows and columns as it can.
+fn narrow(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let plan = filters::push_down(simplify::simplify_plan(plan)?, Vec::new())?;
+    columns::prune(plan)
+}
+
+/// Finds the files to read, and orders the joins by their sizes.
+fn order(mut plan: LogicalPlan, sources: &mut Sources, environment: &Environment) -> Result<LogicalPlan> {
+    sources.open_scans(&plan, environment)?;
+    if environment.settings().order_joins_by_cost {
+        plan = columns::prune(join_order::order_joins(plan, sources)?)?;
+    }
+    let compute_once = Optimizer::with_rules(vec![Arc::new(CommonSubexprEliminate::new())]);
+    Ok(compute_once.optimize(plan, &OptimizerContext::new().with_max_passes(1), |_, _| {})?)
+}

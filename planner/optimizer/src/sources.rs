@@ -1,0 +1,117 @@
+//! The leaves of a statement's plans: the files that each scan reads, and the sub-plans that are spooled.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion_common::tree_node::{Transformed, TreeNode};
+use datafusion_expr::utils::conjunction;
+use datafusion_expr::{Expr, LogicalPlan};
+use datafusion_physical_expr::expressions::Column;
+use itertools::Itertools;
+use skep_analyzer::nodes::{Sample, Scan, ScanColumn, ScanSource};
+use skep_common::Result;
+use skep_operators::Expression;
+use skep_storage::{ColumnEstimate, Snapshot};
+
+use crate::Environment;
+use crate::estimate::{Estimate, Values, as_number};
+use crate::physical::lower;
+use crate::tree::{nullable_schema, read_by, scans};
+
+#[derive(Default)]
+pub(crate) struct Sources {
+    scans: HashMap<u64, OpenScan>,
+    pub spooled: HashMap<u64, LogicalPlan>,
+}
+
+pub(crate) struct OpenScan {
+    pub snapshot: Snapshot,
+    /// The scan's filters, over the columns as storage numbers them.
+    pub filter: Option<Expression>,
+    /// The rows that pass them.
+    pub estimate: Estimate,
+}
+
+impl Sources {
+    pub fn scan(&self, scan: &Scan) -> &OpenScan {
+        &self.scans[&scan.id]
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.scans.values().map(|scan| scan.snapshot.bytes()).sum()
+    }
+
+    pub fn open_scans(&mut self, plan: &LogicalPlan, environment: &Environment) -> Result<()> {
+        for scan in scans(plan) {
+            self.scans.insert(scan.id, OpenScan::new(scan, environment)?);
+        }
+        Ok(())
+    }
+}
+
+impl OpenScan {
+    fn new(scan: &Scan, environment: &Environment) -> Result<Self> {
+        let filter = conjunction(scan.filters.clone()).map(|filter| lower_for_storage(&filter, scan)).transpose()?;
+        let mut snapshot = environment.warehouse.snapshot(&scan.table, filter.as_ref(), environment.storage)?;
+        match scan.sample {
+            Some(Sample::Bucket { bucket, out_of }) => {
+                snapshot.sample_buckets(environment.warehouse, bucket, out_of)?
+            }
+            Some(Sample::Percent(percent)) => {
+                snapshot.sample_bytes((snapshot.bytes() as f64 * percent / 100.0).ceil() as u64)
+            }
+            Some(Sample::Bytes(bytes)) => snapshot.sample_bytes(bytes),
+            Some(Sample::Rows(_)) | None => {}
+        }
+        Ok(Self { estimate: estimate(scan, &snapshot)?, snapshot, filter })
+    }
+}
+
+/// A column's place in storage's scan schema: data columns, partition columns, and then the virtual ones.
+pub(crate) fn storage_index(scan: &Scan, column: &ScanColumn) -> usize {
+    let (data, partition) = (scan.table.columns().len(), scan.table.partition_columns.len());
+    match column.source {
+        ScanSource::Data(index) => index,
+        ScanSource::Partition(index) => data + index,
+        ScanSource::FileName => data + partition,
+        ScanSource::BlockOffset => data + partition + 1,
+        ScanSource::RowPosition => data + partition + 2,
+    }
+}
+
+pub(crate) fn lower_for_storage(expr: &Expr, scan: &Scan) -> Result<Expression> {
+    let lowered = lower(expr, nullable_schema(scan.columns.iter().map(|column| &column.field))?.as_ref())?;
+    let renumber = |expr: Expression| {
+        Ok(match expr.downcast_ref::<Column>() {
+            Some(column) => Transformed::yes(Arc::new(Column::new(
+                column.name(),
+                storage_index(scan, &scan.columns[column.index()]),
+            )) as _),
+            None => Transformed::no(expr),
+        })
+    };
+    Ok(lowered.transform_up(renumber)?.data)
+}
+
+fn estimate(scan: &Scan, snapshot: &Snapshot) -> Result<Estimate> {
+    let filtered = read_by(&scan.filters);
+    let used = scan.columns.iter().enumerate().filter(|(index, column)| {
+        scan.projection.binary_search(index).is_ok() || filtered.contains(column.field.name())
+    });
+    let used = used.map(|(_, column)| column).collect_vec();
+    let statistics = snapshot.statistics(&used.iter().map(|column| storage_index(scan, column)).collect_vec())?;
+    let mut estimate = Estimate::exactly(statistics.rows as f64);
+    let values = |column: ColumnEstimate| Values {
+        domain: (column.distinct as f64).clamp(1.0, estimate.rows),
+        source_rows: estimate.rows,
+        range: column.range.and_then(|(low, high)| as_number(&low).zip(as_number(&high))),
+        null_share: (column.nulls as f64 / estimate.rows).min(1.0),
+        width: Some(column.width),
+    };
+    let names = used.iter().map(|column| column.field.name().clone());
+    estimate.columns = names.zip(statistics.columns.into_iter().map(values)).collect();
+    // The snapshot already lacks the partitions that were filtered out.
+    let is_partition =
+        |name: &String| scan.column(name).is_some_and(|it| matches!(it.source, ScanSource::Partition(_)));
+    Ok(estimate.filtered(scan.filters.iter().filter(|filter| !read_by([*filter]).iter().all(is_partition))))
+}

@@ -1,0 +1,86 @@
+//! Plans and runs the part of a statement that makes rows, and explains it.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use datafusion_expr::LogicalPlan;
+use futures::future::try_join_all;
+use futures::{TryStreamExt, future};
+use skep_common::{Error, HiveType, Notice, Result};
+use skep_optimizer::{Environment, Explained, Figures, Goal, PhysicalPlan};
+use skep_storage::WriteTarget;
+use skep_syntax::ast::{Definition, Explain, Query, Statement, Write};
+
+use crate::{Column, Outcome, Rows, StatementContext};
+
+const EXPLAIN_LABEL: &str = "Explain";
+
+/// The options of Hive's EXPLAIN that ask for something other than a plan.
+const OTHER_REPORTS: [&str; 6] = ["ast", "authorization", "ddl", "dependency", "locks", "rewrite"];
+
+pub(crate) async fn run(cx: &StatementContext, query: &Query) -> Result<Rows> {
+    let analyzed = cx.analyzer().query(query)?;
+    let plan = plan(cx, vec![(analyzed.plan, None)])?.remove(0);
+    Ok(Rows::new(analyzed.columns.iter().map(Column::from).collect(), plan.run()?.err_into()))
+}
+
+/// Runs the plans of one statement together. One with a target gives descriptions of the files that it wrote.
+pub(crate) async fn run_writes(
+    cx: &StatementContext,
+    writes: Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>,
+) -> Result<Vec<Vec<RecordBatch>>> {
+    try_join_all(plan(cx, writes)?.into_iter().map(async |plan| Ok(plan.run()?.try_collect().await?))).await
+}
+
+fn plan(cx: &StatementContext, goals: Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>) -> Result<Vec<PhysicalPlan>> {
+    let environment = Environment {
+        context: &cx.functions,
+        warehouse: cx.warehouse(),
+        storage: &cx.storage,
+        resources: cx.resources(),
+    };
+    skep_optimizer::plan(goals.into_iter().map(|(rows, target)| Goal { rows, target }).collect(), &environment)
+}
+
+pub(crate) fn explain_columns() -> Vec<Column> {
+    vec![Column::new(EXPLAIN_LABEL, HiveType::String)]
+}
+
+pub(crate) async fn explain(cx: &StatementContext, explain: &Explain) -> Result<Outcome> {
+    if let Some(option) = explain.options.iter().find(|option| OTHER_REPORTS.contains(&option.name.as_str())) {
+        return Err(Error::unsupported(format!("EXPLAIN {}", option.name.to_uppercase())).at(option.span));
+    }
+    let plans = plan(cx, goals_of(cx, &explain.statement)?)?;
+    let explained = Explained::of_statement(plans.iter().map(|plan| plan.explained.clone()).collect());
+    if explain.analyze {
+        let discard = async |plan: PhysicalPlan| Result::<_>::Ok(plan.run()?.try_for_each(|_| future::ok(())).await?);
+        try_join_all(plans.into_iter().map(discard)).await?;
+        if !matches!(explain.statement, Statement::Query(_)) {
+            cx.notify(Notice::new("EXPLAIN ANALYZE ran the statement, but changed nothing"));
+        }
+    }
+    let figures = if explain.analyze { Figures::Measured } else { Figures::Estimated };
+    let lines = if explain.formatted { vec![explained.to_json(figures)] } else { explained.to_lines(figures) };
+    Outcome::text(&[EXPLAIN_LABEL], lines.into_iter().map(|line| [line]))
+}
+
+fn goals_of(cx: &StatementContext, statement: &Statement) -> Result<Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>> {
+    let mut analyzer = cx.analyzer();
+    let target = |table| cx.warehouse().write_target(table, &cx.storage);
+    let changes = match statement {
+        Statement::Query(query) => return Ok(vec![(analyzer.query(query)?.plan, None)]),
+        Statement::Definition(Definition::CreateTable(create)) if let Some(query) = &create.query => {
+            return Ok(vec![(analyzer.query(query)?.plan, None)]);
+        }
+        Statement::Write(Write::Insert(insert)) => {
+            let branches = analyzer.insert(insert)?.into_iter();
+            return branches.map(|branch| Ok((branch.rows.plan, branch.table.map(target).transpose()?))).collect();
+        }
+        Statement::Write(Write::Update(update)) => analyzer.update(update)?,
+        Statement::Write(Write::Delete(delete)) => analyzer.delete(delete)?,
+        Statement::Write(Write::Merge(merge)) => analyzer.merge(merge)?,
+        _ => return Err(Error::unsupported("EXPLAIN of a statement that has no query")),
+    };
+    let inserted = changes.inserted.map(|rows| target(changes.table).map(|target| (rows, Some(target))));
+    changes.deleted.map(|rows| Ok((rows, None))).into_iter().chain(inserted).collect()
+}
