@@ -14,6 +14,7 @@ mod memory;
 mod metrics;
 mod rows;
 mod runs;
+pub mod script;
 mod shuffle;
 mod spill;
 mod spool;

@@ -1,6 +1,7 @@
 //! The state of one statement's analysis, and its entry points for queries and expressions.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion_expr::LogicalPlan;
@@ -27,6 +28,7 @@ pub struct Analyzer<'a> {
     pub(crate) context: &'a Context,
     pub(crate) macros: Option<&'a Macros>,
     pub(crate) parameters: &'a [Option<Typed>],
+    pub(crate) script_files: Option<&'a [PathBuf]>,
     pub(crate) inferred_parameters: HashMap<usize, HiveType>,
     /// The views being expanded, outermost first.
     pub(crate) views: Vec<Arc<Table>>,
@@ -85,6 +87,7 @@ impl<'a> Analyzer<'a> {
             context,
             macros: None,
             parameters: &[],
+            script_files: None,
             inferred_parameters: HashMap::new(),
             views: Vec::new(),
             hints: Vec::new(),
@@ -105,6 +108,11 @@ impl<'a> Analyzer<'a> {
     /// `authorize` may refuse each table or view that the statement's own text reads, before its columns are seen.
     pub fn with_authorizer(self, authorize: impl Fn(&Table) -> Result<()> + 'a) -> Self {
         Self { authorize: Some(Box::new(authorize)), ..self }
+    }
+
+    /// Allows TRANSFORM. Its programs find `files` in their working folder.
+    pub fn with_scripts(self, files: &'a [PathBuf]) -> Self {
+        Self { script_files: Some(files), ..self }
     }
 
     /// A parameter with no value is a NULL of the type that its place suggests: see [`Self::parameter_types`].

@@ -6,6 +6,7 @@ mod codec;
 mod columnar;
 mod conform;
 mod definition;
+mod line_codec;
 mod nested;
 mod parquet;
 mod selection;
@@ -24,6 +25,7 @@ use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
 pub(crate) use cache::Cache;
 pub(crate) use conform::evolve;
 use definition::Definition;
+pub use line_codec::LineCodec;
 pub(crate) use selection::Selection;
 
 use crate::context::Misread;

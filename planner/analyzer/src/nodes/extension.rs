@@ -48,6 +48,7 @@ impl Node {
             Node::Expand(expand) => expand.fields.clone(),
             Node::Generate(generate) => [input, &generate.fields].concat(),
             Node::Distribute(_) => input.to_vec(),
+            Node::Script(script) => script.fields.clone(),
         }
     }
 
@@ -56,6 +57,7 @@ impl Node {
         match self {
             Node::Scan(_) | Node::Rows(_) | Node::Shared(_) => Vec::new(),
             Node::Expand(expand) => expand.projections.iter_mut().flatten().collect(),
+            Node::Script(script) => script.inputs.iter_mut().collect(),
             Node::Generate(generate) => vec![&mut generate.elements],
             Node::Distribute(distribute) => {
                 distribute.keys.iter_mut().chain(distribute.order.iter_mut().map(|key| &mut key.expr)).collect()
@@ -81,6 +83,7 @@ impl UserDefinedLogicalNodeCore for Planted {
             Node::Expand(_) => "Expand",
             Node::Generate(_) => "Generate",
             Node::Distribute(_) => "Distribute",
+            Node::Script(_) => "Script",
         }
     }
 

@@ -4,6 +4,7 @@
 
 mod extension;
 mod scan;
+mod script;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,6 +14,7 @@ use arrow::record_batch::RecordBatch;
 use datafusion_expr::{Expr, LogicalPlan, SortExpr};
 
 pub use scan::{HintKind, HintMark, Sample, Scan, ScanColumn, ScanSource};
+pub use script::Script;
 
 #[derive(Clone, Debug)]
 pub enum Node {
@@ -22,6 +24,7 @@ pub enum Node {
     Expand(Expand),
     Generate(Generate),
     Distribute(Distribute),
+    Script(Box<Script>),
 }
 
 /// Constant rows. It has no input.

@@ -173,6 +173,7 @@ impl<'a> Estimator<'a> {
                 inputs[0].with_columns(plan, &expand.projections[0]).multiplied(expand.projections.len() as f64)
             }
             (_, Some(Node::Generate(_))) => input().multiplied(GENERATED_ROWS),
+            (_, Some(Node::Script(_))) => Estimate { most_rows: None, ..input() },
             _ => input(),
         }
     }

@@ -7,6 +7,7 @@ mod exchange;
 mod join;
 mod planned;
 mod scan;
+mod script;
 mod simple;
 mod sort;
 mod window;
@@ -133,6 +134,7 @@ impl<'a> Planner<'a> {
             (_, Some(Node::Expand(expand))) => self.plan_expand(expand, plan.inputs()[0]),
             (_, Some(Node::Generate(generate))) => self.plan_generate(generate, plan.inputs()[0], request),
             (_, Some(Node::Distribute(distribute))) => self.plan_distribute(distribute, plan.inputs()[0], request),
+            (_, Some(Node::Script(script))) => self.plan_script(script, plan.inputs()[0]),
             (_, None) => Err(Error::internal(format!("no operator for {}", plan.display()))),
         }?;
         planned.explained.estimated_rows = Some(self.estimator.estimate(plan).rows);

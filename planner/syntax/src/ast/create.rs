@@ -126,6 +126,22 @@ pub struct Delimiters {
     pub null: Option<Text>,
 }
 
+impl Delimiters {
+    /// The SerDe properties that the clauses stand for.
+    pub fn properties(&self) -> Properties {
+        let named = [
+            ("field.delim", &self.fields),
+            ("serialization.format", &self.fields),
+            ("escape.delim", &self.escape),
+            ("collection.delim", &self.collection_items),
+            ("mapkey.delim", &self.map_keys),
+            ("line.delim", &self.lines),
+            ("serialization.null.format", &self.null),
+        ];
+        named.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text.as_ref()?.value.clone()))).collect()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum FileFormat {
     Named(Ident),

@@ -33,6 +33,10 @@ fn set(text: &str, options: &Options) -> Option<Setting> {
     if text.is_empty() || text == "-v" {
         return Some(Setting::List { all: !text.is_empty() });
     }
+    if let Some(zone) = bare_time_zone(text) {
+        let (name, raw) = ("timezone".to_owned(), zone.to_owned());
+        return Some(Setting::Assign(SettingValue { name, items: Some(vec![raw.clone()]), raw, local: false }));
+    }
     let (name, value) =
         text.split_once('=').map_or((text, None), |(name, value)| (name.trim_end(), Some(value.trim())));
     if name.contains(char::is_whitespace) {
