@@ -23,9 +23,10 @@ pub use registry::{
     Family, Function, FunctionKind, call, families, find_function, function_names, kind_of, pattern_argument,
     unknown_function,
 };
-pub use scalar::{cast_format, field, interval, interval_text};
+pub use scalar::{LikePattern, cast_format, field, interval, interval_text};
 pub use table::table_function;
 pub use typed::{Context, Typed};
+pub use value::complex::parse_complex;
 pub use value::render::Renderer;
 pub use value::zone::TimeZone;
 pub use value::{calendar, decimal, parse, render};
@@ -33,3 +34,6 @@ pub use window::{WindowOptions, window};
 
 /// The rows that the examples of aggregate and window functions read.
 pub const EXAMPLE_TABLE: &str = "VALUES (1 x, 2 y, 'a' s), (2, 4, 'b'), (2, 5, 'b'), (7, 9, NULL)";
+
+/// The version of PostgreSQL whose protocol and catalog skep offers.
+pub const POSTGRES_VERSION: &str = "15.0";

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use skep_common::{Error, Result, SqlState, nearest_name_hint};
 
 use crate::binding::{Call, Modifiers};
-use crate::{Context, Typed, aggregate, scalar, table, window};
+use crate::{Context, EXAMPLE_TABLE, Typed, aggregate, scalar, table, window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FunctionKind {
@@ -65,6 +65,15 @@ impl Function {
 
     pub fn description(&self) -> &'static str {
         self.doc.trim()
+    }
+
+    /// The example as a whole query.
+    pub fn example_query(&self, kind: FunctionKind) -> String {
+        match kind {
+            FunctionKind::Scalar | FunctionKind::Table => format!("SELECT {}", self.example),
+            FunctionKind::Aggregate => format!("SELECT {} FROM ({EXAMPLE_TABLE}) t", self.example),
+            FunctionKind::Window => format!("SELECT {} FROM ({EXAMPLE_TABLE}) t ORDER BY y", self.example),
+        }
     }
 
     fn parameters(&self) -> &'static str {

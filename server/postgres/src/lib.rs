@@ -1,1 +1,16 @@
-//! The PostgreSQL wire protocol and result encoding.
+//! The PostgreSQL wire protocol, result encoding and the system catalog.
+
+mod connection;
+mod copy;
+mod extended;
+mod server;
+mod startup;
+mod statement;
+mod tls;
+mod types;
+mod values;
+mod wire;
+
+pub use server::{Listener, ListenerOptions, Server};
+pub use startup::SCRIPT_PARAMETER;
+pub use tls::{TlsFiles, crypto_provider};

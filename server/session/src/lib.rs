@@ -1,1 +1,32 @@
 //! Runs one statement: DDL, DML, queries and SET. Knows no wire protocol.
+
+mod access;
+mod activity;
+mod batch;
+mod context;
+mod ddl;
+mod dispatch;
+mod dml;
+mod engine;
+mod functions;
+mod load;
+mod outcome;
+mod prepared;
+mod query;
+mod resources;
+mod session;
+mod settings;
+mod show;
+mod transaction;
+
+pub use access::{Accounts, Privilege, Rights, Standing};
+pub use activity::{Activity, Interruption, Peer, Status};
+pub use batch::LoadTarget;
+pub(crate) use context::StatementContext;
+pub use engine::{Engine, EngineOptions};
+pub use load::Load;
+pub use outcome::{Column, Outcome, Rows};
+pub use prepared::{Description, Prepared};
+pub use session::{Login, Session};
+pub use settings::{ClientSetting, Dialect, quote_identifier};
+pub use transaction::TransactionStatus;

@@ -69,16 +69,16 @@ fn goals_of(cx: &StatementContext, statement: &Statement) -> Result<Vec<(Logical
     let target = |table| cx.warehouse().write_target(table, &cx.storage);
     let changes = match statement {
         Statement::Query(query) => return Ok(vec![(analyzer.query(query)?.plan, None)]),
-        Statement::Definition(Definition::CreateTable(create)) if let Some(query) = &create.query => {
+        Statement::Definition(definition) if let Definition::CreateTable(create) = &**definition && let Some(query) = &create.query => {
             return Ok(vec![(analyzer.query(query)?.plan, None)]);
         }
-        Statement::Write(Write::Insert(insert)) => {
+        Statement::Write(write) if let Write::Insert(insert) = &**write => {
             let branches = analyzer.insert(insert)?.into_iter();
             return branches.map(|branch| Ok((branch.rows.plan, branch.table.map(target).transpose()?))).collect();
         }
-        Statement::Write(Write::Update(update)) => analyzer.update(update)?,
-        Statement::Write(Write::Delete(delete)) => analyzer.delete(delete)?,
-        Statement::Write(Write::Merge(merge)) => analyzer.merge(merge)?,
+        Statement::Write(write) if let Write::Update(update) = &**write => analyzer.update(update)?,
+        Statement::Write(write) if let Write::Delete(delete) = &**write => analyzer.delete(delete)?,
+        Statement::Write(write) if let Write::Merge(merge) = &**write => analyzer.merge(merge)?,
         _ => return Err(Error::unsupported("EXPLAIN of a statement that has no query")),
     };
     let inserted = changes.inserted.map(|rows| target(changes.table).map(|target| (rows, Some(target))));

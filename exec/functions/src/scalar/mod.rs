@@ -15,9 +15,10 @@ mod sql_format;
 mod text;
 mod url;
 
-pub use complex::{field, gather, row_by_row, struct_column};
+pub use complex::{field, gather, maps_of, row_by_row, struct_column};
 pub use intervals::{interval, interval_text};
 pub use json::json_member;
+pub use like::LikePattern;
 pub use sql_format::cast_format;
 pub use url::url_part;
 

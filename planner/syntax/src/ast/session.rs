@@ -15,7 +15,7 @@ pub enum Setting {
     /// `SHOW CONF 'name'`.
     Describe(String),
     Assign(SettingValue),
-    /// No names, as in `RESET` and `RESET ALL`, means every setting.
+    /// No names is Hive's bare `RESET`. PostgreSQL's `RESET ALL` gives the name `all`.
     Reset(Vec<String>),
 }
 

@@ -58,7 +58,6 @@ fn bare_time_zone(text: &str) -> Option<&str> {
 fn reset(text: &str) -> Setting {
     let names: Vec<_> = text.split_whitespace().filter(|&word| word != "-d").map(str::to_owned).collect();
     Setting::Reset(match names.join(" ").to_lowercase().as_str() {
-        "all" => Vec::new(),
         "time zone" => vec!["timezone".to_owned()],
         _ => names,
     })

@@ -1,0 +1,108 @@
+//! The commands and their options. The comments here are the text of `--help`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use skep_conf::{Bytes, SettingValue};
+
+/// Runs HiveQL and speaks the PostgreSQL wire protocol.
+#[derive(Parser)]
+#[command(name = "skep", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve a warehouse to psql, JDBC and other PostgreSQL clients
+    Serve(Serve),
+    /// Run a HiveQL script on a warehouse or a running server, and stop at the first error
+    Sql(Sql),
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// The address to listen on. Beyond loopback, a user and TLS are needed
+    #[arg(long, default_value = "127.0.0.1")]
+    pub host: String,
+    /// The port to listen on. 0 takes any free one
+    #[arg(long, default_value_t = 10432)]
+    pub port: u16,
+    /// A script to run before the first client is served
+    #[arg(long, value_name = "FILE")]
+    pub init: Option<PathBuf>,
+    /// A default for a setting, which overrides the config file
+    #[arg(long, value_name = "K=V", value_parser = assignment)]
+    pub hiveconf: Vec<(String, String)>,
+    /// The server's certificate chain, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// Let clients on other hosts connect without TLS
+    #[arg(long)]
+    pub allow_plaintext: bool,
+    #[command(flatten)]
+    pub engine: EngineArguments,
+}
+
+#[derive(Args)]
+pub struct Sql {
+    #[command(flatten)]
+    pub source: Source,
+    /// A variable, for use as ${hivevar:K} or ${K}
+    #[arg(long, value_name = "K=V", value_parser = assignment)]
+    pub hivevar: Vec<(String, String)>,
+    /// A setting
+    #[arg(long, value_name = "K=V", value_parser = assignment)]
+    pub hiveconf: Vec<(String, String)>,
+    /// In a pipe, print the column names before the rows
+    #[arg(long)]
+    pub header: bool,
+    /// A running server: postgresql://[USER[:PASSWORD]@]HOST[:PORT][/DATABASE][?sslmode=MODE]
+    #[arg(long, value_name = "URL", conflicts_with = "EngineArguments")]
+    pub connect: Option<String>,
+    #[command(flatten)]
+    pub engine: EngineArguments,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Source {
+    /// The statements to run
+    #[arg(short, long, value_name = "SQL", allow_hyphen_values = true)]
+    pub execute: Option<String>,
+    /// A file of statements, or - for standard input
+    #[arg(short, long)]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct EngineArguments {
+    /// The folder of the tables and their catalog. It is created if need be
+    #[arg(long, value_name = "DIR", default_value = "./warehouse")]
+    pub warehouse: PathBuf,
+    /// A TOML file of default settings
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// A folder outside the warehouse that LOAD, LOCATION and DIRECTORY may use
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub allow_path: Vec<String>,
+    /// Let administrators run programs with TRANSFORM, and read the environment
+    #[arg(long)]
+    pub allow_transform: bool,
+    /// The most memory to use, such as 4GB [default: 80% of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub memory_limit: Option<u64>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    Bytes::parse(text).map(|Bytes(bytes)| bytes).filter(|bytes| *bytes >= 16 << 20).ok_or("give a size of at least 16MB, such as 4GB")
+}

@@ -1,0 +1,129 @@
+//! The command line. It is a library so that the tests can run it, and use its client.
+
+mod arguments;
+pub mod client;
+mod output;
+mod script;
+
+use std::io::{IsTerminal, Read};
+use std::net::SocketAddr;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use skep_common::{Error, Result, SqlState};
+use skep_conf::Config;
+use skep_postgres::{ListenerOptions, SCRIPT_PARAMETER, Server, TlsFiles};
+use skep_session::{Engine, EngineOptions};
+
+use crate::arguments::{Arguments, Command, EngineArguments, Serve, Sql};
+use crate::client::{Client, Report};
+use crate::output::Layout;
+use crate::script::Script;
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false).with_target(false).init();
+    let outcome = match arguments.command {
+        Command::Serve(arguments) => serve(arguments),
+        Command::Sql(arguments) => sql(arguments),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("{}", Report::from(error));
+        ExitCode::FAILURE
+    })
+}
+
+fn serve(arguments: Serve) -> Result<ExitCode> {
+    let init = arguments.init.as_deref().map(read_script).transpose()?;
+    let tls = arguments.tls_cert.zip(arguments.tls_key).map(|(certificate, key)| TlsFiles { certificate, key });
+    let engine = open_engine(&arguments.engine, &arguments.hiveconf, tls.as_ref().map(|tls| tls.key.as_path()))?;
+    let server = Server::new(Arc::clone(&engine))?;
+    let has_tls = tls.is_some();
+    let options = ListenerOptions { host: arguments.host, port: arguments.port, tls, allow_plaintext: arguments.allow_plaintext };
+    let outcome = server.bind(options).and_then(|listener| {
+        if let Some(script) = init
+            && !script.run(&mut Client::over(server.connect_as_owner()?, script_parameters())?, Layout::Hidden)?
+        {
+            return Ok(ExitCode::FAILURE);
+        }
+        let address = listener.address();
+        server.serve(listener, || announce(address, &arguments.engine.warehouse, engine.accounts().has_users(), has_tls))?;
+        tracing::info!("shutting down");
+        Ok(ExitCode::SUCCESS)
+    });
+    server.shut_down();
+    outcome
+}
+
+fn announce(address: SocketAddr, warehouse: &Path, has_users: bool, has_tls: bool) {
+    let host = if address.ip().is_unspecified() { "localhost".to_owned() } else { address.ip().to_string() };
+    let (user, tls) = (if has_users { " -U USER" } else { "" }, if has_tls { ", with TLS" } else { "" });
+    if cfg!(debug_assertions) {
+        eprintln!("This is an unoptimised build, many times slower than one from `cargo install`.");
+    }
+    eprintln!("skep {} serves {} on {address}{tls}", env!("CARGO_PKG_VERSION"), warehouse.display());
+    eprintln!("Connect with: psql -h {host} -p {}{user} -d default", address.port());
+}
+
+fn sql(arguments: Sql) -> Result<ExitCode> {
+    let script = match arguments.source.file {
+        Some(path) => read_script(&path)?,
+        None => Script { name: None, text: arguments.source.execute.unwrap_or_default() },
+    };
+    let layout = if std::io::stdout().is_terminal() { Layout::Table } else { Layout::Tabs { header: arguments.header } };
+    let variables = arguments.hivevar.into_iter().map(|(name, value)| (format!("hivevar:{name}"), value));
+    let mut parameters = script_parameters();
+    parameters.extend(variables);
+    let succeeded = match &arguments.connect {
+        Some(url) => script.run(&mut Client::connect(url, [parameters, arguments.hiveconf].concat())?, layout),
+        None => {
+            let server = Server::new(open_engine(&arguments.engine, &arguments.hiveconf, None)?)?;
+            let client = server.connect_as_owner().and_then(|socket| Client::over(socket, parameters));
+            let succeeded = client.and_then(|mut client| script.run(&mut client, layout));
+            server.shut_down();
+            succeeded
+        }
+    };
+    Ok(if succeeded? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn script_parameters() -> Vec<(String, String)> {
+    [("application_name", "skep sql"), (SCRIPT_PARAMETER, "on")].map(|(name, value)| (name.into(), value.into())).into()
+}
+
+/// `-` is standard input.
+fn read_script(path: &Path) -> Result<Script> {
+    let mut bytes = Vec::new();
+    let read = match path == Path::new("-") {
+        true => std::io::stdin().read_to_end(&mut bytes),
+        false => std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    read.map_err(|cause| Error::io(format!("could not read {}", path.display()), &cause))?;
+    let legible = match str::from_utf8(&bytes) {
+        Ok(text) if !text.contains('\0') => return Ok(Script { name: Some(path.display().to_string()), text: text.to_owned() }),
+        Ok(text) => text.find('\0').unwrap_or(0),
+        Err(cause) => cause.valid_up_to(),
+    };
+    let line = bytes[..legible].split(|byte| *byte == b'\n').count();
+    Err(Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, format!("line {line} of {} is not UTF-8 text", path.display()))
+        .with_hint("Save the file as UTF-8."))
+}
+
+fn open_engine(arguments: &EngineArguments, settings: &[(String, String)], key: Option<&Path>) -> Result<Arc<Engine>> {
+    let mut defaults = Config::default();
+    let mut notices = arguments.config.as_deref().map(|path| defaults.load_file(path)).transpose()?.unwrap_or_default();
+    for (name, value) in settings {
+        notices.extend(defaults.set(name, value)?);
+    }
+    notices.into_iter().for_each(|notice| eprintln!("{}", Report::from(notice)));
+    Engine::open(EngineOptions {
+        warehouse: arguments.warehouse.clone(),
+        defaults,
+        allowed_paths: arguments.allow_path.clone(),
+        secret_files: arguments.config.as_deref().into_iter().chain(key).map(Path::to_owned).collect(),
+        allow_transform: arguments.allow_transform,
+        memory_limit: arguments.memory_limit,
+    })
+}

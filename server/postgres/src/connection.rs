@@ -1,0 +1,239 @@
+//! One client's conversation: the message loop, simple queries, and the ways in which work is stopped.
+
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use pgwire::messages::PgWireFrontendMessage as Frontend;
+use pgwire::messages::response::{self, ReadyForQuery};
+use pgwire::messages::startup::{BackendKeyData, ParameterStatus, SecretKey};
+use skep_common::{Error, Result, Severity, Span, SqlState};
+use skep_session::{ClientSetting, Dialect, Engine, Interruption, Session, TransactionStatus};
+use tokio::runtime::Handle;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::extended::{Portal, PreparedStatement};
+use crate::startup::Admitted;
+use crate::statement::Statement;
+use crate::values::Format;
+use crate::wire::{Inbox, Incoming, Outbox, violation};
+
+pub struct Connection {
+    pub session: Session,
+    pub inbox: Inbox,
+    pub outbox: Outbox,
+    pub statements: HashMap<String, Rc<PreparedStatement>>,
+    pub portals: HashMap<String, Portal>,
+    /// The text that the span of an error points into.
+    pub current_text: Rc<str>,
+    /// The settings as the client last heard them.
+    reported: HashMap<&'static str, String>,
+    /// After an error in the extended protocol, messages are dropped until a Sync.
+    is_skipping: bool,
+    is_idle: bool,
+    is_script: bool,
+    network: Handle,
+}
+
+/// Moves an error's position from one statement to the message in which it begins at `offset`.
+pub fn shifted(error: Error, offset: usize) -> Error {
+    let span = error.span().map(|span| Span::new(span.start + offset, span.end + offset));
+    error.moved_to(span)
+}
+
+impl Connection {
+    pub async fn serve(client: Admitted, engine: Arc<Engine>, network: Handle) {
+        let Admitted { reader, mut outbox, login, is_script } = client;
+        let session = match Session::open(engine, login) {
+            Ok(session) => session,
+            Err(error) => return outbox.part_with(&error).await,
+        };
+        let mut connection = Self {
+            inbox: Inbox::new(reader, Arc::clone(session.activity()), &network),
+            session,
+            outbox,
+            statements: HashMap::new(),
+            portals: HashMap::new(),
+            current_text: "".into(),
+            reported: HashMap::new(),
+            is_skipping: false,
+            is_idle: true,
+            is_script,
+            network,
+        };
+        if let Err(error) = connection.converse().await {
+            connection.portals.clear();
+            connection.outbox.part_with(&error).await;
+        }
+    }
+
+    /// An error from here ends the connection.
+    async fn converse(&mut self) -> Result<()> {
+        let activity = Arc::clone(self.session.activity());
+        self.outbox.push(&BackendKeyData::new(activity.id, SecretKey::I32(activity.secret)))?;
+        self.announce_readiness()?;
+        let mut must_flush = true;
+        loop {
+            let next = async {
+                if must_flush { self.outbox.flush().await } else { self.outbox.flush_if_full().await }?;
+                Ok::<_, Error>(self.inbox.next().await)
+            };
+            let incoming = tokio::select! {
+                biased;
+                reason = activity.interrupted(Interruption::Terminated) => return Err(reason.error()),
+                incoming = next => incoming?,
+            };
+            if std::mem::take(&mut self.is_idle) {
+                activity.forget_cancellation();
+            }
+            let is_flush = matches!(incoming, Incoming::Message(Frontend::Flush(_)));
+            match incoming {
+                Incoming::Broken(error) => return Err(error),
+                Incoming::Message(Frontend::Terminate(_)) => return Ok(()),
+                Incoming::Message(Frontend::Sync(_)) => self.synchronize(Ok(())).await?,
+                _ if self.is_skipping => {}
+                Incoming::Message(Frontend::Query(query)) => {
+                    let outcome = self.simple_query(query.query.into()).await;
+                    self.synchronize(outcome).await?;
+                }
+                Incoming::Illegible { is_query: true } => self.synchronize(Err(illegible())).await?,
+                Incoming::Illegible { is_query: false } => self.skip_after(illegible())?,
+                // What is left of a COPY that failed.
+                Incoming::Message(Frontend::Flush(_) | Frontend::CopyData(_) | Frontend::CopyDone(_) | Frontend::CopyFail(_)) => {}
+                Incoming::Message(message) if message.is_extended_query() => {
+                    if let Err(error) = self.guarded(async |connection| connection.extended(message).await).await {
+                        self.skip_after(error)?;
+                    }
+                }
+                Incoming::Message(_) => return Err(violation("a message of the login came after it")),
+            }
+            must_flush = is_flush || self.is_idle || self.is_skipping;
+        }
+    }
+
+    /// Runs work until it ends, panics, times out or is interrupted. Dropping it is what stops the operators.
+    async fn guarded<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let activity = Arc::clone(self.session.activity());
+        // The timer belongs to the network runtime, which is never too busy to fire it.
+        let _timer = self.session.statement_timeout().map(|timeout| {
+            let activity = Arc::clone(&activity);
+            AbortOnDropHandle::new(self.network.spawn(async move {
+                tokio::time::sleep(timeout).await;
+                activity.interrupt(Interruption::TimedOut);
+            }))
+        });
+        tokio::select! {
+            biased;
+            reason = activity.interrupted(Interruption::Canceled) => Err(reason.error()),
+            outcome = AssertUnwindSafe(work(self)).catch_unwind() => outcome.unwrap_or_else(|panic| {
+                let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+                Err(Error::internal(message.unwrap_or("a panic")))
+            }),
+        }
+    }
+
+    /// Refuses text that a program's way of quoting could have turned into something else.
+    pub fn check_quoting(&self, text: &str) -> Result<Dialect> {
+        let dialect = self.session.dialect();
+        if !self.is_script {
+            skep_syntax::check_quoting(text, dialect.quoting)?;
+        }
+        Ok(dialect)
+    }
+
+    async fn simple_query(&mut self, text: Rc<str>) -> Result<()> {
+        self.current_text = Rc::clone(&text);
+        self.statements.remove("");
+        self.portals.remove("");
+        let dialect = self.check_quoting(&text)?;
+        let mut pieces = skep_syntax::split(&text, dialect.quoting).peekable();
+        if pieces.peek().is_none() {
+            self.start(&Statement::Empty, Vec::new()).await?;
+        }
+        for piece in pieces {
+            let run = async |connection: &mut Self| {
+                let statement = connection.parse(piece.text, dialect)?;
+                if let Some(mut result) = connection.start(&statement, Vec::new()).await? {
+                    let formats = vec![Format::Text; result.fields.len()];
+                    connection.describe_rows(&result.fields, &formats)?;
+                    connection.send_result(&mut result, &formats, usize::MAX).await?;
+                }
+                connection.outbox.flush_if_full().await
+            };
+            self.guarded(run).await.map_err(|error| shifted(error, piece.offset))?;
+        }
+        Ok(())
+    }
+
+    /// Ends a simple query, or a series of extended messages.
+    async fn synchronize(&mut self, outcome: Result<()>) -> Result<()> {
+        let outcome = match outcome {
+            Ok(()) if self.session.has_rows_to_write() => self.guarded(async |connection| connection.session.write_pending().await).await,
+            other => other,
+        };
+        outcome.or_else(|error| self.report(error))?;
+        self.is_skipping = false;
+        self.announce_readiness()
+    }
+
+    fn skip_after(&mut self, error: Error) -> Result<()> {
+        self.is_skipping = true;
+        self.report(error)
+    }
+
+    /// Tells the client of an error, or passes it on if the session cannot go on.
+    fn report(&mut self, error: Error) -> Result<()> {
+        let activity = self.session.activity();
+        activity.forget_cancellation();
+        if let Some(reason) = activity.interruption().filter(|reason| reason.ends_session()) {
+            return Err(reason.error());
+        }
+        if error.state() == SqlState::INTERNAL_ERROR {
+            tracing::error!("session {}: {error}", activity.id);
+        }
+        self.session.fail();
+        self.send_notices()?;
+        let text = &self.current_text;
+        let position = error.span().map(|span| text[..text.floor_char_boundary(span.start)].chars().count() + 1);
+        self.outbox.push_error("ERROR", &error, position)
+    }
+
+    pub fn send_notices(&mut self) -> Result<()> {
+        for notice in self.session.notices().take() {
+            match self.session.setting("client_min_messages")?.as_str() {
+                "error" => {}
+                "warning" if notice.severity == Severity::Notice => {}
+                _ => self.outbox.push_notice(notice)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn announce_readiness(&mut self) -> Result<()> {
+        self.send_notices()?;
+        for setting in ClientSetting::ALL.iter().filter(|setting| setting.is_reported) {
+            let value = self.session.client_setting(setting).replace('\0', "");
+            if self.reported.get(setting.name) != Some(&value) {
+                self.outbox.push(&ParameterStatus::new(setting.name.to_owned(), value.clone()))?;
+                self.reported.insert(setting.name, value);
+            }
+        }
+        let status = match self.session.rest() {
+            TransactionStatus::Idle => {
+                self.portals.clear();
+                response::TransactionStatus::Idle
+            }
+            TransactionStatus::Open => response::TransactionStatus::Transaction,
+            TransactionStatus::Failed => response::TransactionStatus::Error,
+        };
+        self.is_idle = true;
+        self.current_text = "".into();
+        self.outbox.push(&ReadyForQuery::new(status))
+    }
+}
+
+fn illegible() -> Error {
+    Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, "the statement is not UTF-8").with_hint("Save or send it as UTF-8.")
+}

@@ -1,0 +1,177 @@
+//! From a new socket to a client that may have a session: TLS, the startup packet and the password.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramSecret, ScramServerAuth};
+use pgwire::messages::startup::{Authentication, NegotiateProtocolVersion, PasswordMessageFamily, SecretKey, Startup};
+use pgwire::messages::{PgWireFrontendMessage as Frontend, SslNegotiationMetaMessage as Negotiation};
+use skep_common::{Error, Result, SqlState};
+use skep_session::{Engine, Interruption, Login, Peer, Standing};
+
+use crate::tls::Tls;
+use crate::wire::{self, Outbox, Reader, Socket, violation};
+
+/// A startup parameter by which a client says that it sends only what a person wrote, with no values quoted into it.
+pub const SCRIPT_PARAMETER: &str = "skep.script";
+
+/// What a listener asks of its clients.
+#[derive(Default)]
+pub struct Gate {
+    pub tls: Option<Tls>,
+    pub allow_plaintext: bool,
+}
+
+pub struct Admitted {
+    pub reader: Reader,
+    pub outbox: Outbox,
+    pub login: Login,
+    pub is_script: bool,
+}
+
+/// `None` if the client was refused, went away, or came only to cancel a statement.
+pub async fn admit(socket: Box<dyn Socket>, mut peer: Peer, gate: &Gate, engine: &Engine) -> Option<Admitted> {
+    let (mut reader, mut outbox) = wire::split(socket);
+    let startup = loop {
+        match (reader.next().await, &gate.tls, &mut peer) {
+            (Ok(Frontend::SslNegotiation(Negotiation::None)), ..) => reader.context.awaiting_frontend_ssl = false,
+            (Ok(Frontend::SslNegotiation(Negotiation::PostgresSsl(_))), Some(tls), Peer::Network { encrypted: encrypted @ false, .. }) => {
+                outbox.push_byte(b'S');
+                outbox.flush().await.ok()?;
+                (reader, outbox) = wire::split(Box::new(tls.acceptor.accept(wire::join(reader, outbox)?).await.ok()?));
+                *encrypted = true;
+            }
+            (Ok(Frontend::SslNegotiation(_)), ..) => {
+                outbox.push_byte(b'N');
+                outbox.flush().await.ok()?;
+            }
+            (Ok(Frontend::CancelRequest(request)), ..) => {
+                let session = engine.activity(request.pid).filter(|session| request.secret_key == SecretKey::I32(session.secret))?;
+                session.interrupt(Interruption::Canceled);
+                return None;
+            }
+            (Ok(Frontend::Startup(startup)), ..) => break Ok(startup),
+            (Ok(_), ..) => break Err(violation("expected a startup packet")),
+            (Err(error), ..) => break Err(error),
+        }
+    };
+    reader.context.awaiting_frontend_startup = false;
+    let mut handshake = Handshake { reader, outbox, peer, gate };
+    match async { handshake.log_in(startup?, engine).await }.await {
+        Ok((login, is_script)) => Some(Admitted { reader: handshake.reader, outbox: handshake.outbox, login, is_script }),
+        Err(error) => {
+            handshake.outbox.part_with(&error).await;
+            None
+        }
+    }
+}
+
+struct Handshake<'a> {
+    reader: Reader,
+    outbox: Outbox,
+    peer: Peer,
+    gate: &'a Gate,
+}
+
+impl Handshake<'_> {
+    async fn log_in(&mut self, startup: Startup, engine: &Engine) -> Result<(Login, bool)> {
+        let mut parameters = startup.parameters;
+        let extensions: Vec<_> = parameters.extract_if(.., |name, _| name.starts_with("_pq_.")).map(|(name, _)| name).collect();
+        if startup.protocol_number_minor > 0 || !extensions.is_empty() {
+            self.outbox.push(&NegotiateProtocolVersion::new(3 << 16, extensions))?;
+        }
+        let refused = |message: &str| Error::new(SqlState::INVALID_AUTHORIZATION_SPECIFICATION, message);
+        let user = parameters.remove("user").ok_or_else(|| refused("the startup packet names no user"))?;
+        let accounts = engine.accounts();
+        let standing = match self.peer {
+            Peer::Owner => Standing::Trusted,
+            Peer::Network { address, encrypted } => {
+                let is_local = address.ip().to_canonical().is_loopback();
+                if !is_local && !encrypted && !self.gate.allow_plaintext {
+                    return Err(refused("connections from other hosts must use TLS").with_hint("Connect with sslmode=require."));
+                }
+                if is_local && !accounts.has_users() {
+                    Standing::Unproven
+                } else {
+                    let checked = self.check_password(&user, accounts.verifier(&user), encrypted).await;
+                    checked.inspect_err(|error| log_refusal(error, address))?;
+                    Standing::Proven
+                }
+            }
+        };
+        self.outbox.push(&Authentication::Ok)?;
+        let database = parameters.remove("database").unwrap_or_default();
+        let is_script = parameters.remove(SCRIPT_PARAMETER).is_some();
+        Ok((Login { user, database, peer: self.peer, standing, settings: settings_of(parameters)? }, is_script))
+    }
+
+    async fn check_password(&mut self, user: &str, verifier: Option<&str>, is_encrypted: bool) -> Result<()> {
+        let mut scram = ScramServerAuth::new();
+        let certificate = self.gate.tls.as_ref().filter(|_| is_encrypted).map(|tls| &tls.certificate_pem);
+        // Some kinds of certificate have no hash to bind to.
+        let can_bind = certificate.is_some_and(|certificate| scram.configure_certificate(certificate).is_ok());
+        scram.set_channel_binding_supported(can_bind);
+        let mechanisms = can_bind.then_some("SCRAM-SHA-256-PLUS").into_iter().chain(["SCRAM-SHA-256"]);
+        let wrong = |_| Error::new(SqlState::INVALID_PASSWORD, format!("password authentication failed for user \"{user}\""));
+
+        let first = self.ask(Authentication::SASL(mechanisms.map(String::from).collect())).await?;
+        let first = first.into_sasl_initial_response().map_err(wrong)?.data.unwrap_or_default();
+        let secret = verifier.and_then(parse_verifier).unwrap_or_else(|| decoy(user));
+        let (challenge, exchange) = scram.on_client_first_message_with_secret(&first, secret).map_err(wrong)?;
+        let proof = self.ask(Authentication::SASLContinue(challenge.into())).await?.into_sasl_response().map_err(wrong)?;
+        let signature = exchange.on_client_final_message(&proof.data).map_err(wrong)?;
+        self.outbox.push(&Authentication::SASLFinal(signature.into()))
+    }
+
+    async fn ask(&mut self, request: Authentication) -> Result<PasswordMessageFamily> {
+        self.outbox.push(&request)?;
+        self.outbox.flush().await?;
+        match self.reader.next().await? {
+            Frontend::PasswordMessageFamily(answer) => Ok(answer),
+            _ => Err(violation("expected a password")),
+        }
+    }
+}
+
+fn log_refusal(error: &Error, address: std::net::SocketAddr) {
+    if error.state() == SqlState::INVALID_PASSWORD {
+        tracing::warn!("refused {address}: {}", error.message().escape_debug());
+    }
+}
+
+fn parse_verifier(verifier: &str) -> Option<ScramSecret> {
+    let [_, iterations, salt, stored_key, server_key] = verifier.split(['$', ':']).collect::<Vec<_>>().try_into().ok()?;
+    let [salt, stored_key, server_key] = [salt, stored_key, server_key].map(|part| BASE64_STANDARD.decode(part).ok());
+    Some(ScramSecret::Verifier { salt: salt?, iterations: iterations.parse().ok()?, stored_key: stored_key?, server_key: server_key? })
+}
+
+/// A secret that no password matches. Its salt is the same each time, so that an unknown user looks like a known one.
+fn decoy(user: &str) -> ScramSecret {
+    static SALTS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    let salt = [0, 1].map(|half| SALTS.hash_one((half, user.to_lowercase())).to_be_bytes()).concat();
+    let [stored_key, server_key] = rand::random::<[[u8; 32]; 2]>().map(Vec::from);
+    ScramSecret::Verifier { salt, iterations: SCRAM_ITERATIONS, stored_key, server_key }
+}
+
+/// The packet's own settings, then those in its `options`, which look like `-c name=value --other=value`.
+fn settings_of(mut parameters: BTreeMap<String, String>) -> Result<Vec<(String, String)>> {
+    let options = parameters.remove("options").unwrap_or_default();
+    let mut words = vec![String::new()];
+    let mut characters = options.chars();
+    while let Some(character) = characters.next() {
+        match (character, words.last_mut()) {
+            ('\\', Some(word)) => word.extend(characters.next()),
+            (_, Some(word)) if !character.is_whitespace() => word.push(character),
+            _ => words.push(String::new()),
+        }
+    }
+    let assignments = words.iter().map(|word| word.strip_prefix("-c").or(word.strip_prefix("--")).unwrap_or(word));
+    let from_options = assignments.filter(|assignment| !assignment.is_empty()).map(|assignment| match assignment.split_once('=') {
+        Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
+        None => Err(Error::new(SqlState::SYNTAX_ERROR, format!("invalid connection option \"{assignment}\"")).with_hint("Write -c name=value.")),
+    });
+    parameters.into_iter().map(Ok).chain(from_options).collect()
+}

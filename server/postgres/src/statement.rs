@@ -1,0 +1,120 @@
+//! One statement of either language, and the sending of what it gives.
+
+use pgwire::messages::data::{FieldDescription, RowDescription};
+use pgwire::messages::response::{CommandComplete, EmptyQueryResponse};
+use skep_common::{Error, Result, SqlState};
+use skep_functions::Typed;
+use skep_session::{Dialect, Outcome, Prepared, Rows};
+use skep_syntax::ast;
+
+use crate::connection::Connection;
+use crate::copy::CopyOptions;
+use crate::types::{Field, table_oid, type_modifier};
+use crate::values::{Encoder, Format, Style};
+
+/// Rows are encoded this many at a time, which bounds the memory between a result and a slow client.
+const ROWS_AT_ONCE: usize = 1024;
+
+pub enum Statement {
+    Empty,
+    Hive(Prepared),
+}
+
+pub struct ResultSet {
+    pub fields: Vec<Field>,
+    pub rows: Rows,
+}
+
+impl Connection {
+    pub fn parse(&self, text: &str, dialect: Dialect) -> Result<Statement> {
+        self.session.prepare(text, dialect).map(Statement::Hive)
+    }
+
+    /// Runs a statement. It is finished, and the client told so, unless there are rows to send.
+    pub async fn start(&mut self, statement: &Statement, parameters: Vec<Typed>) -> Result<Option<ResultSet>> {
+        let prepared = match statement {
+            Statement::Empty => return self.outbox.push(&EmptyQueryResponse::new()).map(|()| None),
+            Statement::Hive(prepared) => prepared,
+        };
+        if self.deallocate(prepared.statement()) {
+            return self.complete("DEALLOCATE", None).map(|()| None);
+        }
+        let copy = match prepared.statement() {
+            ast::Statement::Copy(copy) => Some(CopyOptions::new(&copy.options)?),
+            _ => None,
+        };
+        match (self.session.execute(prepared, parameters).await?, copy) {
+            (Outcome::Done { verb, rows }, _) => self.complete(verb, rows)?,
+            (Outcome::Rows(rows), copy) => {
+                let result = ResultSet { fields: Field::all(&rows.columns, self.session.quoting()), rows };
+                let Some(options) = copy else { return Ok(Some(result)) };
+                let count = self.copy_out(result, &options).await?;
+                self.complete("COPY", Some(count))?;
+            }
+            (Outcome::AwaitsRows(target), copy) => {
+                let count = self.copy_in(target, &copy.ok_or_else(|| Error::internal("rows awaited outside COPY"))?).await?;
+                self.complete("COPY", Some(count))?;
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn complete(&mut self, verb: &str, rows: Option<u64>) -> Result<()> {
+        self.send_notices()?;
+        self.outbox.push(&CommandComplete::new(match rows {
+            // The 0 was once the oid of the new row.
+            Some(rows) if verb == "INSERT" => format!("INSERT 0 {rows}"),
+            Some(rows) => format!("{verb} {rows}"),
+            None => verb.to_owned(),
+        }))
+    }
+
+    pub fn describe_rows(&mut self, fields: &[Field], formats: &[Format]) -> Result<()> {
+        if i16::try_from(fields.len()).is_err() {
+            return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, format!("a result can have at most {} columns", i16::MAX)));
+        }
+        let describe = |(Field { column, ty }, format): (&Field, &Format)| {
+            let (table, number) = column.origin.map_or((0, 0), |(table, position)| (table_oid(table) as i32, position as i16 + 1));
+            let label = column.label.replace('\0', "");
+            FieldDescription::new(label, table, number, ty.oid(), ty.length(), type_modifier(&column.ty), *format as i16)
+        };
+        self.outbox.push(&RowDescription::new(fields.iter().zip(formats).map(describe).collect()))
+    }
+
+    /// Sends at most `limit` rows, each as a message tagged `tag` whose body `write` makes. Returns how many.
+    pub async fn send_rows(
+        &mut self,
+        result: &mut ResultSet,
+        formats: &[Format],
+        limit: usize,
+        tag: u8,
+        mut write: impl FnMut(&[Encoder], usize, &mut Vec<u8>),
+    ) -> Result<usize> {
+        let style = Style { quoting: self.session.quoting(), zone: self.session.zone() };
+        self.send_notices()?;
+        let mut sent = 0;
+        while sent < limit
+            && let Some(batch) = result.rows.next((limit - sent).min(ROWS_AT_ONCE)).await?
+        {
+            let columns = itertools::izip!(batch.columns(), &result.fields, formats);
+            let encoders: Vec<_> = columns.map(|(array, field, format)| Encoder::new(array, &field.column.ty, field.ty, *format, style)).collect();
+            for row in 0..batch.num_rows() {
+                self.outbox.frame(tag, |out| write(&encoders, row, out));
+            }
+            sent += batch.num_rows();
+            self.outbox.flush_if_full().await?;
+            // Lets a cancellation in, even if neither the result nor the socket ever has to wait.
+            tokio::task::yield_now().await;
+        }
+        Ok(sent)
+    }
+
+    /// Sends DataRows. Returns whether the result has ended, and the client been told so.
+    pub async fn send_result(&mut self, result: &mut ResultSet, formats: &[Format], limit: usize) -> Result<bool> {
+        let sent = self.send_rows(result, formats, limit, b'D', Encoder::write_tuple).await?;
+        if sent < limit {
+            self.complete(result.rows.verb, Some(sent as u64))?;
+        }
+        Ok(sent < limit)
+    }
+}

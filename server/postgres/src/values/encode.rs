@@ -1,0 +1,178 @@
+//! Writes the values of a result.
+
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type};
+use skep_common::HiveType;
+use skep_functions::calendar::{DAY, HOUR, MINUTE, SECOND};
+use skep_functions::{Renderer, TimeZone, render};
+use skep_syntax::Quoting;
+
+use super::{EPOCH_DAYS, EPOCH_NANOS, Format, array_text, numeric};
+use crate::types::{Base, PgType};
+use crate::wire::with_length;
+
+/// What a session's text results depend on.
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub quoting: Quoting,
+    pub zone: TimeZone,
+}
+
+type WriteRow = Box<dyn Fn(usize, &mut Vec<u8>)>;
+
+/// Writes the rows of one column. The type is looked at once, not for each row.
+pub struct Encoder {
+    nulls: Option<NullBuffer>,
+    write: WriteRow,
+}
+
+impl Encoder {
+    pub fn new(array: &ArrayRef, ty: &HiveType, as_type: PgType, format: Format, style: Style) -> Self {
+        let write = match (ty, format) {
+            (HiveType::Array(element), _) if as_type.is_array => array_writer(array, element, as_type.base, format, style),
+            (_, Format::Binary) if let Some(write) = binary_writer(array, ty, as_type.base) => write,
+            (_, Format::Text) if let Some(write) = text_writer(array, ty, style) => write,
+            _ => {
+                let renderer = Renderer::new(array, ty, style.zone);
+                Box::new(move |row, out: &mut Vec<u8>| renderer.write(row, out))
+            }
+        };
+        Self { nulls: array.logical_nulls(), write }
+    }
+
+    #[inline]
+    pub fn is_null(&self, row: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
+    }
+
+    /// Appends the value of a row that is not NULL.
+    #[inline]
+    pub fn write(&self, row: usize, out: &mut Vec<u8>) {
+        (self.write)(row, out);
+    }
+
+    /// Appends the value after its length, which is -1 for NULL.
+    #[inline]
+    pub fn write_with_length(&self, row: usize, out: &mut Vec<u8>) {
+        if self.is_null(row) { out.extend_from_slice(&[0xff; 4]) } else { with_length(out, 0, |out| self.write(row, out)) }
+    }
+
+    /// Appends a whole row, as DataRow and binary COPY hold it.
+    #[inline]
+    pub fn write_tuple(encoders: &[Self], row: usize, out: &mut Vec<u8>) {
+        out.extend_from_slice(&(encoders.len() as u16).to_be_bytes());
+        encoders.iter().for_each(|encoder| encoder.write_with_length(row, out));
+    }
+}
+
+fn each<T: ArrowPrimitiveType>(array: &ArrayRef, write: impl Fn(T::Native, &mut Vec<u8>) + 'static) -> WriteRow {
+    let values = array.as_primitive::<T>().values().clone();
+    Box::new(move |row, out| write(values[row], out))
+}
+
+fn fixed<T: ArrowPrimitiveType, const N: usize>(array: &ArrayRef, bytes: impl Fn(T::Native) -> [u8; N] + 'static) -> WriteRow {
+    each::<T>(array, move |value, out| out.extend_from_slice(&bytes(value)))
+}
+
+fn booleans(array: &ArrayRef, bytes: [u8; 2]) -> WriteRow {
+    let values = array.as_boolean().clone();
+    Box::new(move |row, out| out.push(bytes[usize::from(values.value(row))]))
+}
+
+/// `None` where the text is Hive's own.
+fn text_writer(array: &ArrayRef, ty: &HiveType, style: Style) -> Option<WriteRow> {
+    let is_standard = style.quoting == Quoting::Standard;
+    let cut = move |nanos: i128| if is_standard { nanos - nanos.rem_euclid(1000) } else { nanos };
+    Some(match ty {
+        HiveType::Boolean => booleans(array, *b"ft"),
+        HiveType::Binary => {
+            let values = array.as_binary::<i32>().clone();
+            Box::new(move |row, out| out.extend(b"\\x".iter().chain(hex::encode(values.value(row)).as_bytes())))
+        }
+        HiveType::Timestamp => each::<Decimal128Type>(array, move |nanos, out| render::write_timestamp(cut(nanos), out)),
+        HiveType::TimestampLocalTz => each::<Decimal128Type>(array, move |instant, out| {
+            render::write_timestamp(cut(style.zone.wall_clock(instant)), out);
+            out.extend_from_slice(offset_text(style.zone.offset_at(instant)).as_bytes());
+        }),
+        HiveType::IntervalYearMonth if is_standard => {
+            each::<Int32Type>(array, |months, out| out.extend_from_slice(interval_text(months.into(), 0).as_bytes()))
+        }
+        HiveType::IntervalDayTime if is_standard => {
+            each::<Decimal128Type>(array, |nanos, out| out.extend_from_slice(interval_text(0, nanos).as_bytes()))
+        }
+        _ => return None,
+    })
+}
+
+fn offset_text(seconds_east: i32) -> String {
+    let (sign, seconds) = (if seconds_east < 0 { '-' } else { '+' }, seconds_east.abs());
+    let full = format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    format!("{sign}{}", full.trim_end_matches(":00"))
+}
+
+/// Such as `1 year 2 mons` or `-3 days -04:05:06.5`.
+pub(super) fn interval_text(months: i128, nanos: i128) -> String {
+    let counts = [(months / 12, "year"), (months % 12, "mon"), (nanos / DAY, "day")].into_iter().filter(|(count, _)| *count != 0);
+    let mut parts: Vec<_> = counts.map(|(count, unit)| format!("{count} {unit}{}", if count == 1 { "" } else { "s" })).collect();
+    let (sign, time) = (if nanos < 0 { "-" } else { "" }, (nanos % DAY).abs());
+    if time != 0 || parts.is_empty() {
+        let fraction = format!(".{:06}", time % SECOND / 1000);
+        let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+        parts.push(format!("{sign}{:02}:{:02}:{:02}{fraction}", time / HOUR, time / MINUTE % 60, time / SECOND % 60));
+    }
+    parts.join(" ")
+}
+
+/// `None` where the binary form is the text.
+fn binary_writer(array: &ArrayRef, ty: &HiveType, as_type: Base) -> Option<WriteRow> {
+    let interval = |micros: i64, days: i32, months: i32, out: &mut Vec<u8>| {
+        out.extend(micros.to_be_bytes().into_iter().chain(days.to_be_bytes()).chain(months.to_be_bytes()));
+    };
+    Some(match (ty, as_type) {
+        (_, Base::Text) => return None,
+        (HiveType::Boolean, _) => booleans(array, [0, 1]),
+        (HiveType::TinyInt, _) => fixed::<Int8Type, _>(array, |value| i16::from(value).to_be_bytes()),
+        (HiveType::SmallInt, _) => fixed::<Int16Type, _>(array, i16::to_be_bytes),
+        (HiveType::Int, _) => fixed::<Int32Type, _>(array, i32::to_be_bytes),
+        (HiveType::BigInt, Base::Int8) => fixed::<Int64Type, _>(array, i64::to_be_bytes),
+        (HiveType::BigInt, _) => fixed::<Int64Type, _>(array, |oid| (oid as u32).to_be_bytes()),
+        (HiveType::Float, _) => fixed::<Float32Type, _>(array, f32::to_be_bytes),
+        (HiveType::Double, _) => fixed::<Float64Type, _>(array, f64::to_be_bytes),
+        (&HiveType::Decimal { scale, .. }, _) => each::<Decimal128Type>(array, move |value, out| numeric::write(value, scale, out)),
+        (HiveType::Date, _) => fixed::<Date32Type, _>(array, |days| days.saturating_sub(EPOCH_DAYS).to_be_bytes()),
+        (HiveType::Timestamp | HiveType::TimestampLocalTz, _) => {
+            fixed::<Decimal128Type, _>(array, |nanos| (nanos.saturating_sub(EPOCH_NANOS).div_euclid(1000) as i64).to_be_bytes())
+        }
+        (HiveType::IntervalYearMonth, _) => each::<Int32Type>(array, move |months, out| interval(0, 0, months, out)),
+        (HiveType::IntervalDayTime, _) => {
+            each::<Decimal128Type>(array, move |nanos, out| interval((nanos % DAY / 1000) as i64, (nanos / DAY) as i32, 0, out))
+        }
+        (HiveType::Binary, _) => {
+            let values = array.as_binary::<i32>().clone();
+            Box::new(move |row, out| out.extend_from_slice(values.value(row)))
+        }
+        _ => return None,
+    })
+}
+
+/// One of PostgreSQL's own arrays, as the system catalog has.
+fn array_writer(array: &ArrayRef, element: &HiveType, as_type: Base, format: Format, style: Style) -> WriteRow {
+    let lists = array.as_list::<i32>().clone();
+    let elements = Encoder::new(lists.values(), element, as_type.into(), format, style);
+    Box::new(move |row, out| {
+        let places = lists.value_offsets()[row] as usize..lists.value_offsets()[row + 1] as usize;
+        if format == Format::Text {
+            let text = |place| {
+                let mut bytes = Vec::new();
+                (!elements.is_null(place)).then(|| elements.write(place, &mut bytes))?;
+                String::from_utf8(bytes).ok()
+            };
+            return out.extend_from_slice(array_text::write(places.map(text)).as_bytes());
+        }
+        let has_nulls = places.clone().any(|place| elements.is_null(place));
+        let header = [u32::from(!places.is_empty()), has_nulls.into(), as_type.facts().oid, places.len() as u32, 1];
+        out.extend(header[..if places.is_empty() { 3 } else { 5 }].iter().flat_map(|word| word.to_be_bytes()));
+        places.for_each(|place| elements.write_with_length(place, out));
+    })
+}

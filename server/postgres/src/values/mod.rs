@@ -1,0 +1,40 @@
+//! Values in PostgreSQL's text and binary forms, for rows, parameters and COPY alike.
+
+mod array_text;
+mod decode;
+mod encode;
+mod numeric;
+
+pub use decode::{BadValue, binary_as_text, decode_parameter, decode_texts};
+pub use encode::{Encoder, Style};
+use skep_common::Result;
+use skep_functions::calendar::DAY;
+
+use crate::wire::violation;
+
+/// PostgreSQL counts from 2000-01-01.
+const EPOCH_DAYS: i32 = 10_957;
+const EPOCH_NANOS: i128 = EPOCH_DAYS as i128 * DAY;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Text = 0,
+    Binary = 1,
+}
+
+impl Format {
+    /// The format of each of `count` values. No codes means text, and one code stands for all.
+    pub fn each(codes: &[i16], count: usize) -> Result<Vec<Self>> {
+        let format = |code: &i16| match code {
+            0 => Ok(Self::Text),
+            1 => Ok(Self::Binary),
+            _ => Err(violation(format!("unknown format code {code}"))),
+        };
+        match codes {
+            [] => Ok(vec![Self::Text; count]),
+            [only] => Ok(vec![format(only)?; count]),
+            _ if codes.len() == count => codes.iter().map(format).collect(),
+            _ => Err(violation(format!("{} format codes were sent for {count} values", codes.len()))),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A driver's batch: one INSERT run with many sets of parameters, whose rows are written together.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::Schema;
+use datafusion_common::ScalarValue;
+use skep_catalog::Table;
+use skep_common::{Error, Result, SqlState, nearest_name_hint};
+use skep_functions::{Typed, cast};
+use skep_syntax::ast::{self, Destination, Ident, ObjectName, Statement, Write};
+
+use crate::{Column, Outcome, Privilege, Session, StatementContext, TransactionStatus};
+
+/// Held-back rows are written once they take this much memory.
+const MOST_PENDING_BYTES: usize = 64 << 20;
+
+/// The columns of a table for which a client supplies values.
+#[derive(Clone)]
+pub struct LoadTarget {
+    pub(crate) table: Arc<Table>,
+    pub(crate) names: Vec<Ident>,
+    pub columns: Vec<Column>,
+}
+
+impl LoadTarget {
+    pub fn table_name(&self) -> &str {
+        &self.table.name
+    }
+
+    pub fn batch(&self, arrays: Vec<ArrayRef>) -> Result<RecordBatch> {
+        let fields: Vec<_> = self.columns.iter().map(|column| column.ty.field(&column.label)).collect();
+        Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?)
+    }
+}
+
+/// The rows of INSERTs that were acknowledged but not yet written, so that they can share a file.
+pub(crate) struct PendingRows {
+    target: LoadTarget,
+    rows: Vec<Vec<ScalarValue>>,
+    statements: usize,
+    bytes: usize,
+}
+
+impl Session {
+    pub(crate) fn load_target(&self, cx: &StatementContext, name: &ObjectName, names: &[Ident]) -> Result<LoadTarget> {
+        self.refuse_if_read_only()?;
+        let table = cx.catalog.require_table(name.database_or(cx.database()), &name.name.name).map_err(|error| error.at(name.span()))?;
+        cx.rights.require(Privilege::Insert, &table)?;
+        let column = |name: &Ident| {
+            table.all_columns().find(|column| column.name == name.name).ok_or_else(|| {
+                Error::new(SqlState::UNDEFINED_COLUMN, format!("column \"{name}\" of {} does not exist", table.name))
+                    .with_optional_hint(nearest_name_hint(&name.name, table.all_columns().map(|column| &column.name)))
+                    .at(name.span)
+            })
+        };
+        let columns: Vec<_> = match names {
+            [] => table.all_columns().collect(),
+            names => names.iter().map(column).collect::<Result<_>>()?,
+        };
+        let columns = columns.into_iter().map(|column| Column::new(&column.name, column.ty.clone())).collect();
+        Ok(LoadTarget { table, names: names.to_vec(), columns })
+    }
+
+    /// Keeps the rows of an `INSERT ... VALUES` with parameters. Any other statement first has the kept rows written.
+    pub(crate) async fn hold_back(&mut self, statement: &Statement, parameters: &[Typed]) -> Result<Option<Outcome>> {
+        if matches!(statement, Statement::Transaction(ast::Transaction::Rollback | ast::Transaction::RollbackTo(_))) {
+            self.pending = None;
+        }
+        let Some((target, rows)) = self.constant_rows(statement, parameters) else {
+            let written = self.write_pending().await;
+            // A COMMIT ends the transaction even when it fails.
+            if written.is_err() && matches!(statement, Statement::Transaction(ast::Transaction::Commit)) {
+                self.manage_transaction(&ast::Transaction::Commit)?;
+            }
+            return written.map(|()| None);
+        };
+        let must_write = |pending: &PendingRows| {
+            pending.target.table != target.table || pending.target.columns != target.columns || pending.bytes > MOST_PENDING_BYTES
+        };
+        if self.pending.as_ref().is_some_and(must_write) {
+            self.write_pending().await?;
+        }
+        let outcome = Outcome::changed("INSERT", rows.len() as u64);
+        let pending = self.pending.get_or_insert(PendingRows { target, rows: Vec::new(), statements: 0, bytes: 0 });
+        pending.statements += 1;
+        pending.bytes += rows.iter().flatten().map(ScalarValue::size).sum::<usize>();
+        pending.rows.extend(rows);
+        Ok(Some(outcome))
+    }
+
+    /// Whether rows must be written before the client is told that all is done. A batch in a transaction can wait.
+    pub fn has_rows_to_write(&self) -> bool {
+        self.pending.as_ref().is_some_and(|pending| pending.statements == 1 || self.transaction.status() != TransactionStatus::Open)
+    }
+
+    pub async fn write_pending(&mut self) -> Result<()> {
+        let Some(PendingRows { target, rows, .. }) = self.pending.take() else { return Ok(()) };
+        let column = |position: usize| ScalarValue::iter_to_array(rows.iter().map(|row| row[position].clone()));
+        let batch = target.batch((0..target.columns.len()).map(column).collect::<Result<_, _>>()?)?;
+        let mut load = self.begin_load(target)?;
+        load.add(batch).await?;
+        load.finish().await.map(drop).map_err(|error| error.moved_to(None))
+    }
+
+    /// `None` for any statement that is not plainly an append of constants. The usual path runs it, and reports its faults.
+    fn constant_rows(&self, statement: &Statement, parameters: &[Typed]) -> Option<(LoadTarget, Vec<Vec<ScalarValue>>)> {
+        let Statement::Write(write) = statement else { return None };
+        let Write::Insert(ast::Insert { with, from: None, branches }) = &**write else { return None };
+        let [ast::InsertBranch { destination: Destination::Table(destination), query }] = &branches[..] else { return None };
+        if parameters.is_empty() || !with.is_empty() || destination.overwrite {
+            return None;
+        }
+        let cx = self.context(parameters.iter().cloned().map(Some).collect());
+        let mut target = self.load_target(&cx, &destination.table, &destination.columns).ok()?;
+        let fixed: Vec<_> = destination.partition.iter().flat_map(|partition| &partition.columns).collect();
+        if !fixed.is_empty() {
+            let data_columns = target.table.columns().iter().map(|column| Ident::new(&column.name, destination.table.span()));
+            let named = if destination.columns.is_empty() { data_columns.collect() } else { destination.columns.clone() };
+            let names: Vec<_> = named.into_iter().chain(fixed.iter().map(|column| column.name.clone())).collect();
+            let is_whole = fixed.iter().map(|column| &column.name.name).eq(target.table.partition_columns.iter().map(|column| &column.name));
+            target = self.load_target(&cx, &destination.table, &names).ok().filter(|_| is_whole)?;
+        }
+        let fixed: Vec<_> = fixed.iter().map(|column| column.value.as_ref()).collect::<Option<_>>()?;
+        let mut analyzer = cx.analyzer();
+        let mut value = |(cell, column): (&ast::Expr, &Column)| {
+            cast(analyzer.constant(cell).ok()?, &column.ty, &cx.functions).ok()?.constant().cloned()
+        };
+        let rows = plain_values(query)?.iter().map(|cells| {
+            let is_full = cells.len() + fixed.len() == target.columns.len();
+            is_full.then(|| cells.iter().chain(fixed.iter().copied()).zip(&target.columns).map(&mut value).collect())?
+        });
+        let rows = rows.collect::<Option<_>>()?;
+        Some((target, rows))
+    }
+}
+
+/// The rows of a query that is nothing but VALUES.
+fn plain_values(query: &ast::Query) -> Option<&[Vec<ast::Expr>]> {
+    match &query.body {
+        ast::QueryBody::Values(values) if query.with.is_empty() && query.arrangement.is_empty() => Some(&values.rows),
+        _ => None,
+    }
+}

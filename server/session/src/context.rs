@@ -1,0 +1,58 @@
+//! All that the code for one statement may use.
+
+use std::sync::Arc;
+
+use skep_analyzer::{Analyzer, Macros};
+use skep_catalog::Catalog;
+use skep_common::Notice;
+use skep_conf::Settings;
+use skep_functions::{Context, Typed};
+use skep_operators::Resources;
+use skep_storage::{StorageContext, Warehouse};
+
+use crate::{Engine, Privilege, Rights};
+
+pub(crate) struct StatementContext {
+    pub engine: Arc<Engine>,
+    /// Sees the session's temporary tables too.
+    pub catalog: Catalog,
+    /// The settings, time zone, user, current database and notices.
+    pub functions: Context,
+    pub storage: Arc<StorageContext>,
+    pub rights: Rights,
+    pub macros: Arc<Macros>,
+    /// `None` is a parameter whose type is still to be inferred.
+    pub parameters: Vec<Option<Typed>>,
+}
+
+impl StatementContext {
+    pub fn warehouse(&self) -> &Warehouse {
+        &self.engine.warehouse
+    }
+
+    pub fn resources(&self) -> &Resources {
+        &self.engine.resources
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.functions.settings
+    }
+
+    pub fn user(&self) -> &str {
+        &self.functions.user
+    }
+
+    /// The current database.
+    pub fn database(&self) -> &str {
+        &self.functions.database
+    }
+
+    pub fn notify(&self, notice: Notice) {
+        self.functions.notices.push(notice);
+    }
+
+    /// An analyzer that refuses to read what the user may not.
+    pub fn analyzer(&self) -> Analyzer<'_> {
+        Analyzer::new(&self.catalog, &self.functions).with_macros(&self.macros).with_parameters(&self.parameters).with_authorizer(|table| self.rights.require(Privilege::Select, table))
+    }
+}

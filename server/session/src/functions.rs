@@ -1,0 +1,62 @@
+//! SHOW FUNCTIONS, DESCRIBE FUNCTION and macros.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use skep_common::{Error, Result, SqlState};
+use skep_functions::{LikePattern, find_function, function_names, unknown_function};
+use skep_syntax::ast::{Function, Ident};
+
+use crate::{Outcome, Session, StatementContext};
+
+impl Session {
+    pub(crate) fn manage_functions(&mut self, cx: &StatementContext, command: &Function) -> Result<Outcome> {
+        match command {
+            Function::CreateMacro(definition) => {
+                let defined = cx.analyzer().define_macro(definition)?;
+                Arc::make_mut(&mut self.macros).insert(defined);
+                Ok(Outcome::done("CREATE MACRO"))
+            }
+            Function::DropMacro { name, if_exists } => match Arc::make_mut(&mut self.macros).remove(&name.name) || *if_exists {
+                true => Ok(Outcome::done("DROP MACRO")),
+                false => Err(Error::new(SqlState::UNDEFINED_FUNCTION, format!("macro \"{name}\" does not exist")).at(name.span)),
+            },
+            Function::Drop { name, .. } if name.database.is_none() && find_function(&name.name.name).is_some() => {
+                Err(Error::new(SqlState::WRONG_OBJECT_TYPE, format!("{name} is built in, and cannot be dropped")).at(name.span()))
+            }
+            Function::Drop { if_exists: true, .. } => Ok(Outcome::done("DROP FUNCTION")),
+            Function::Drop { name, .. } => Err(unknown_function(&name.to_string()).at(name.span())),
+            Function::Show { pattern } => {
+                let written = pattern.as_deref().unwrap_or("%").to_lowercase().replace('*', "%");
+                let patterns = written.split('|').map(LikePattern::new).collect_vec();
+                let macros = self.macros.names().into_iter().map(|name| name.to_string());
+                let names = function_names().map(String::from).chain(macros).sorted().dedup();
+                let matching = names.filter(|name| patterns.iter().any(|pattern| pattern.matches(name)));
+                Outcome::text(&["tab_name"], matching.map(|name| [name]))
+            }
+            Function::Describe { name, extended } => Outcome::text(&["tab_name"], self.describe_function(name, *extended).into_iter().map(|line| [line])),
+        }
+    }
+
+    /// As in Hive, an unknown name gives a line that says so, not an error.
+    fn describe_function(&self, name: &Ident, extended: bool) -> Vec<String> {
+        if self.macros.names().into_iter().any(|defined| *defined == *name.name) {
+            return vec![format!("{name} is a temporary macro.")];
+        }
+        let Some((kind, function)) = find_function(&name.name) else {
+            let hint = unknown_function(&name.name).hint().map(String::from);
+            return [format!("Function '{name}' does not exist.")].into_iter().chain(hint).collect();
+        };
+        let mut lines = vec![format!("{} - {}", function.signature, function.description())];
+        if extended {
+            let mut synonyms = [&function.name()].into_iter().chain(function.aliases).filter(|other| **other != name.name).join(", ");
+            if !synonyms.is_empty() {
+                synonyms.insert_str(0, "Synonyms: ");
+                lines.push(synonyms);
+            }
+            lines.extend(["Example:".to_owned(), format!("  > {};", function.example_query(kind))]);
+            lines.extend(function.result.split("; ").map(|row| format!("  {row}")));
+        }
+        lines
+    }
+}

@@ -1,0 +1,53 @@
+//! The rows of one COPY FROM, which join their table all at once or not at all.
+
+use arrow::array::RecordBatch;
+use skep_common::Result;
+
+use crate::dml::Append;
+use crate::{LoadTarget, Session, StatementContext};
+
+/// Rows are written to hidden files whenever they take this much memory.
+const MOST_BYTES_IN_MEMORY: usize = 64 << 20;
+
+pub struct Load<'a> {
+    session: &'a mut Session,
+    cx: StatementContext,
+    target: LoadTarget,
+    append: Append,
+    batches: Vec<RecordBatch>,
+    bytes: usize,
+}
+
+impl Session {
+    pub fn begin_load(&mut self, target: LoadTarget) -> Result<Load<'_>> {
+        let cx = self.context(Vec::new());
+        let append = Append::begin(&cx, &target.table)?;
+        Ok(Load { session: self, cx, target, append, batches: Vec::new(), bytes: 0 })
+    }
+}
+
+impl Load<'_> {
+    pub async fn add(&mut self, batch: RecordBatch) -> Result<()> {
+        if self.bytes > MOST_BYTES_IN_MEMORY {
+            self.write().await?;
+        }
+        self.bytes += batch.get_array_memory_size();
+        self.batches.push(batch);
+        Ok(())
+    }
+
+    /// Returns the number of rows.
+    pub async fn finish(mut self) -> Result<u64> {
+        self.write().await?;
+        let rows = self.append.commit(&self.cx).await?;
+        self.session.transaction.note_write();
+        Ok(rows)
+    }
+
+    async fn write(&mut self) -> Result<()> {
+        let LoadTarget { table, names, .. } = &self.target;
+        self.bytes = 0;
+        let plan = self.cx.analyzer().insert_batches(table, names, std::mem::take(&mut self.batches))?;
+        self.append.add(&self.cx, plan).await
+    }
+}

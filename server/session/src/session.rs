@@ -1,0 +1,192 @@
+//! One client's state: its user, settings, transaction, cursors and macros.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use skep_analyzer::Macros;
+use skep_catalog::{Catalog, DEFAULT_DATABASE, SessionId};
+use skep_common::{Error, Notices, Result, SqlState};
+use skep_functions::{Context, Typed};
+use skep_storage::StorageContext;
+use skep_syntax::ast::Parsed;
+
+use crate::activity::SHOWN_BYTES;
+use crate::batch::PendingRows;
+use crate::resources::AddedFiles;
+use crate::settings::Preferences;
+use crate::transaction::Transaction;
+use crate::{Activity, Engine, Outcome, Peer, Prepared, Rights, Standing, StatementContext, TransactionStatus};
+
+/// A client that has been let in.
+pub struct Login {
+    pub user: String,
+    pub database: String,
+    pub peer: Peer,
+    pub standing: Standing,
+    /// The settings that it asks to start with.
+    pub settings: Vec<(String, String)>,
+}
+
+pub struct Session {
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) activity: Arc<Activity>,
+    pub(crate) catalog: Catalog,
+    pub(crate) notices: Notices,
+    pub(crate) preferences: Preferences,
+    /// What RESET goes back to.
+    pub(crate) initial_preferences: Preferences,
+    pub(crate) transaction: Transaction,
+    pub(crate) pending: Option<PendingRows>,
+    pub(crate) named_statements: HashMap<String, Arc<Parsed>>,
+    pub(crate) macros: Arc<Macros>,
+    pub(crate) added_files: AddedFiles,
+    pub(crate) standing: Standing,
+    /// Set by SET ROLE: the only roles whose grants count.
+    pub(crate) chosen_roles: Option<Vec<String>>,
+}
+
+impl Session {
+    pub fn open(engine: Arc<Engine>, login: Login) -> Result<Self> {
+        let Login { user, database, peer, standing, settings } = login;
+        let (user, database) = (user.to_lowercase(), database.to_lowercase());
+        let database = match engine.warehouse.catalog().require_database(&database) {
+            Ok(_) => database,
+            Err(_) if ["", "postgres", &user].contains(&database.as_str()) => DEFAULT_DATABASE.to_owned(),
+            Err(error) => {
+                return Err(Error::new(SqlState::INVALID_CATALOG_NAME, error.message())
+                    .with_hint(error.hint().unwrap_or("Connect to the database \"default\".")));
+            }
+        };
+        let activity = engine.activities.register(user, peer);
+        let preferences = Preferences::new(engine.defaults.clone(), database, engine.local_zone)?;
+        let mut session = Self {
+            catalog: engine.warehouse.catalog().for_session(activity.id as SessionId),
+            engine,
+            activity,
+            notices: Notices::default(),
+            initial_preferences: preferences.clone(),
+            preferences,
+            transaction: Transaction::default(),
+            pending: None,
+            named_statements: HashMap::new(),
+            macros: Arc::default(),
+            added_files: AddedFiles::default(),
+            standing,
+            chosen_roles: None,
+        };
+        session.apply_startup_settings(&settings)?;
+        Ok(session)
+    }
+
+    pub fn engine(&self) -> &Arc<Engine> {
+        &self.engine
+    }
+
+    pub fn activity(&self) -> &Arc<Activity> {
+        &self.activity
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub fn notices(&self) -> &Notices {
+        &self.notices
+    }
+
+    pub fn rights(&self) -> Rights {
+        Rights::of(self.engine.accounts(), &self.activity.user, self.standing, self.chosen_roles.as_deref(), self.catalog.clone())
+    }
+
+    pub(crate) fn may_read_environment(&self) -> bool {
+        matches!(self.activity.peer, Peer::Owner) || self.engine.allow_transform && self.rights().is_administrator()
+    }
+
+    /// What expressions may know of a statement that begins now.
+    pub fn function_context(&self) -> Context {
+        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        Context {
+            settings: Arc::clone(self.config().settings()),
+            zone: self.zone(),
+            // Hive's clock counts milliseconds.
+            start: since_epoch.as_millis() as i128 * 1_000_000,
+            user: self.activity.user.clone(),
+            database: self.database().to_owned(),
+            notices: self.notices.clone(),
+        }
+    }
+
+    pub(crate) fn context(&self, parameters: Vec<Option<Typed>>) -> StatementContext {
+        let functions = self.function_context();
+        let storage = StorageContext::new(&functions);
+        *self.activity.storage.lock() = Arc::downgrade(&storage);
+        StatementContext {
+            engine: Arc::clone(&self.engine),
+            catalog: self.catalog.clone(),
+            storage,
+            functions,
+            rights: self.rights(),
+            macros: Arc::clone(&self.macros),
+            parameters,
+        }
+    }
+
+    /// Runs a statement. Its rows, if it has any, are computed as they are read.
+    pub async fn execute(&mut self, prepared: &Prepared, parameters: Vec<Typed>) -> Result<Outcome> {
+        self.begin(&prepared.display);
+        self.transaction.refuse_if_failed(prepared.statement())?;
+        if parameters.len() < prepared.parameter_count() {
+            let message = format!("there is no value for parameter ${}", parameters.len() + 1);
+            return Err(Error::new(SqlState::UNDEFINED_PARAMETER, message));
+        }
+        let outcome = match self.hold_back(prepared.statement(), &parameters).await {
+            Ok(Some(outcome)) => Ok(outcome),
+            Ok(None) => self.run(prepared.statement(), parameters).await,
+            Err(error) => Err(error),
+        };
+        outcome.map_err(|error| prepared.locate(error))
+    }
+
+    /// Shows other sessions that a statement has begun.
+    pub fn begin(&self, statement: &str) {
+        self.activity.update(|status| {
+            statement[..statement.floor_char_boundary(SHOWN_BYTES)].clone_into(&mut status.statement);
+            status.statement_started = Some(SystemTime::now());
+            status.is_running = true;
+        });
+    }
+
+    /// Notes that more rows of the last statement are being read.
+    pub fn resume(&self) -> Result<()> {
+        self.activity.update(|status| status.is_running = true);
+        self.transaction.status().require_usable()
+    }
+
+    /// Notes that a statement failed, wherever that was found out.
+    pub fn fail(&mut self) {
+        self.pending = None;
+        self.transaction.fail();
+    }
+
+    /// Notes that the client has nothing more in flight.
+    pub fn rest(&mut self) -> TransactionStatus {
+        let transaction = self.transaction.status();
+        self.activity.update(|status| (status.is_running, status.transaction) = (false, transaction));
+        transaction
+    }
+
+    pub(crate) fn drop_temporary_tables(&self) -> Result<()> {
+        self.engine.warehouse.drop_temporary_tables(self.activity.id as SessionId)
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.transaction = Transaction::default();
+        if let Err(error) = self.drop_temporary_tables() {
+            tracing::warn!("could not drop the temporary tables of session {}: {error}", self.activity.id);
+        }
+        self.engine.activities.remove(self.activity.id);
+    }
+}

@@ -1,1 +1,0 @@
-//! SQL scripts and scenarios run through the real protocol.

@@ -1,0 +1,51 @@
+//! Every test that goes through a real server: the scripts in `tests/scripts`, and the scenarios.
+//!
+//! `cargo test --workspace NAME` runs those whose name contains NAME. With `REWRITE=1`, scripts and generated
+//! pages are rewritten with what they gave.
+
+mod scenarios;
+mod script;
+mod server;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+fn main() -> ExitCode {
+    // This binary stands in for `skep`, so that the tests need no second build and can still kill a real process.
+    if std::env::args().next().is_some_and(|name| name == "skep") {
+        return skep_cli::main();
+    }
+    let folder = project_root().join("tests/scripts");
+    let scripts = scripts_in(&folder).into_iter().map(|path| {
+        let name = path.strip_prefix(&folder).unwrap().with_extension("");
+        Trial::test(format!("scripts/{}", name.display()), move || script::check(&path))
+    });
+    libtest_mimic::run(&Arguments::from_args(), scripts.chain(scenarios::all()).collect()).exit_code()
+}
+
+/// Cargo runs a test in its package's folder.
+fn project_root() -> PathBuf {
+    std::env::current_dir().unwrap().ancestors().find(|folder| folder.join("Cargo.lock").exists()).unwrap().to_owned()
+}
+
+fn scripts_in(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let found = paths.into_iter().flat_map(|path| if path.is_dir() { scripts_in(&path) } else { vec![path] });
+    found.filter(|path| path.extension().is_some_and(|extension| extension == "hql")).collect()
+}
+
+/// Checks that a file holds `actual`, or with `REWRITE=1` makes it so.
+fn expect_file(path: &Path, actual: &str) -> Result<(), Failed> {
+    let recorded = std::fs::read_to_string(path).unwrap_or_default();
+    if recorded == actual {
+        return Ok(());
+    }
+    if std::env::var_os("REWRITE").is_some() {
+        return Ok(std::fs::write(path, actual)?);
+    }
+    let difference = similar::TextDiff::from_lines(recorded.as_str(), actual).unified_diff().header("recorded", "actual").to_string();
+    Err(format!("{} differs; REWRITE=1 records the new output\n{difference}", path.display()).into())
+}

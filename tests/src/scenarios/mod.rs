@@ -1,0 +1,32 @@
+//! Tests that need more than a script: signals, other processes, drivers and generated data.
+//!
+//! Each module ends with `scenarios![...]`, and is named in `modules![...]` here.
+
+/// Makes a test of each function. It fails by panicking.
+macro_rules! scenarios {
+    ($($test:ident),* $(,)?) => {
+        pub const ALL: &[(&str, fn())] = &[$((stringify!($test), $test)),*];
+    };
+}
+
+mod lifecycle;
+
+macro_rules! modules {
+    ($($module:ident),* $(,)?) => {
+        const MODULES: &[(&str, &[(&str, fn())])] = &[$((stringify!($module), $module::ALL)),*];
+    };
+}
+
+modules![
+    lifecycle, //
+];
+
+pub fn all() -> impl Iterator<Item = libtest_mimic::Trial> {
+    let trial = |module, &(name, test): &(&str, fn())| {
+        libtest_mimic::Trial::test(format!("{module}/{name}"), move || {
+            test();
+            Ok(())
+        })
+    };
+    MODULES.iter().flat_map(move |(module, tests)| tests.iter().map(move |test| trial(module, test)))
+}

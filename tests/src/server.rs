@@ -1,0 +1,156 @@
+//! A real server process on a warehouse of its own, and sessions on it.
+
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::thread::JoinHandle;
+
+use skep_cli::client::{Client, Column, Event, Report};
+use tempfile::TempDir;
+
+/// The `skep` command.
+pub fn skep() -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.arg0("skep").env("TZ", "UTC").env_remove("PGPASSWORD").env_remove("PGUSER").stdin(Stdio::null());
+    command
+}
+
+pub struct Server {
+    pub port: u16,
+    process: Child,
+    /// Gives all that the server logged after it had started, once it has ended.
+    log: Option<JoinHandle<String>>,
+    flags: Vec<String>,
+    home: TempDir,
+}
+
+impl Server {
+    pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    pub fn start_with(flags: &[&str]) -> Self {
+        Self::start_in(tempfile::tempdir().unwrap(), flags)
+    }
+
+    /// Serves `warehouse` in `home`, which is also the working folder, and so a path that SQL may use.
+    pub fn start_in(home: TempDir, flags: &[&str]) -> Self {
+        let flags: Vec<_> = flags.iter().map(|flag| flag.to_string()).collect();
+        let (process, port, log) = launch(home.path(), &flags);
+        Self { port, process, log: Some(log), flags, home }
+    }
+
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub fn warehouse(&self) -> PathBuf {
+        self.home().join("warehouse")
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// A session with Hive's quoting.
+    pub fn connect(&self) -> Session {
+        self.connect_as("tester").unwrap()
+    }
+
+    /// `login` is `user` or `user:password`.
+    pub fn connect_as(&self, login: &str) -> Result<Session, Report> {
+        let parameters = vec![("application_name".to_owned(), "psql".to_owned())];
+        Ok(Session(Client::connect(&format!("{login}@127.0.0.1:{}/default", self.port), parameters)?))
+    }
+
+    /// Sends a signal such as `TERM` or `KILL`, and gives the exit status and the log.
+    pub fn stop(&mut self, signal: &str) -> (ExitStatus, String) {
+        assert!(Command::new("kill").args(["-s", signal, &self.process_id().to_string()]).status().unwrap().success());
+        (self.process.wait().unwrap(), self.log.take().unwrap().join().unwrap())
+    }
+
+    /// Starts again on the same warehouse, after a SIGKILL if the server is still running.
+    pub fn restart(&mut self) {
+        self.kill();
+        let (process, port, log) = launch(self.home.path(), &self.flags);
+        (self.process, self.port, self.log) = (process, port, Some(log));
+    }
+
+    fn kill(&mut self) {
+        self.process.kill().and_then(|()| self.process.wait()).unwrap();
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn launch(home: &Path, flags: &[String]) -> (Child, u16, JoinHandle<String>) {
+    let mut process = skep().args(["serve", "--port", "0"]).args(flags).current_dir(home).stderr(Stdio::piped()).spawn().unwrap();
+    let mut output = BufReader::new(process.stderr.take().unwrap());
+    let mut log = String::new();
+    while !log.contains("Connect with") {
+        assert!(output.read_line(&mut log).unwrap() > 0, "the server did not start: {log}");
+    }
+    let port = log.split_whitespace().skip_while(|word| *word != "-p").nth(1).unwrap().parse().unwrap();
+    (process, port, std::thread::spawn(move || output.read_to_string(&mut log).map(|_| log).unwrap()))
+}
+
+pub struct Session(pub Client);
+
+/// What the statements of one message gave. Of several results it has the last.
+#[derive(Default)]
+pub struct Answer {
+    pub columns: Vec<Column>,
+    /// As Hive prints them.
+    pub rows: Vec<Vec<String>>,
+    /// The output of COPY TO.
+    pub data: Vec<u8>,
+    pub tag: String,
+    pub notices: Vec<Report>,
+    pub error: Option<Report>,
+}
+
+impl Session {
+    /// `input` is for a COPY FROM.
+    pub fn ask(&mut self, sql: &str, input: &[u8]) -> Answer {
+        let mut answer = Answer::default();
+        let mut converse = || {
+            self.0.send_query(sql)?;
+            while let Some(event) = self.0.next_event()? {
+                match event {
+                    Event::Columns(columns) => (answer.columns, answer.rows) = (columns, Vec::new()),
+                    Event::Row(cells) => answer.rows.push(Column::as_hive_prints(&answer.columns, cells)),
+                    Event::Data(bytes) => answer.data.extend_from_slice(&bytes),
+                    Event::WantsData => self.0.send_data(input)?,
+                    Event::Complete(tag) => answer.tag = tag,
+                    Event::Notice(notice) => answer.notices.push(notice),
+                    Event::Error(error) => answer.error = Some(error),
+                }
+            }
+            Ok(())
+        };
+        let lost: Option<skep_common::Error> = converse().err();
+        answer.error = answer.error.or(lost.map(Report::from));
+        answer
+    }
+
+    /// Runs statements that must succeed, and gives each row of the last with ` | ` between its values.
+    #[track_caller]
+    pub fn run(&mut self, sql: &str) -> Vec<String> {
+        let answer = self.ask(sql, b"");
+        if let Some(error) = answer.error {
+            panic!("{sql}\n{error}");
+        }
+        answer.rows.iter().map(|row| row.join(" | ")).collect()
+    }
+
+    /// Runs a statement that must fail.
+    #[track_caller]
+    pub fn error(&mut self, sql: &str) -> Report {
+        self.ask(sql, b"").error.unwrap_or_else(|| panic!("no error from {sql}"))
+    }
+}
