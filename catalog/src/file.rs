@@ -18,6 +18,13 @@ pub struct DataFile {
     pub layout: Option<LayoutCheck>,
 }
 
+impl DataFile {
+    /// Whether skep encoded its rows, so that writing them again would lose nothing.
+    pub fn is_own(&self) -> bool {
+        self.checksum.is_some() && self.statistics.is_some()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FileVersion {
     pub bytes: u64,
@@ -53,6 +60,7 @@ pub struct ColumnStatistics {
     pub bytes: u64,
     /// The length of the longest text or binary value.
     pub longest: u64,
+    pub total_length: u64,
     pub trues: u64,
 }
 

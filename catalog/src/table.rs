@@ -89,12 +89,10 @@ pub enum TableKind {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
-    /// The query as it was written.
+    /// The query in Hive's quoting, with each `*` spelled out.
     pub text: String,
     /// The database in which its unqualified names are looked up.
     pub database: String,
-    /// Whether the text quotes as PostgreSQL does, rather than as Hive does.
-    pub standard_quoting: bool,
     /// The tables and views that the query names.
     pub reads: Vec<TableName>,
 }

@@ -45,6 +45,12 @@ settings! {
             => refuse_lossy_type_changes: bool = true;
         /// Refuse an ALTER that would make an ORC table's old files read wrongly.
         "hive.exec.schema.evolution" => guard_orc_evolution: bool = true;
+        /// Let DROP, DROP PARTITION and UNSET TBLPROPERTIES pass over what does not exist, even without IF EXISTS.
+        "hive.exec.drop.ignorenonexistent" => drop_ignores_missing: bool = true;
+        /// Make DESCRIBE list the partition columns again, under a heading.
+        "hive.display.partition.cols.separately" => describe_partition_columns_apart: bool = true;
+        /// Make MERGE fail if it matches a row of the table with more than one source row.
+        "hive.merge.cardinality.check" => merge_checks_cardinality: bool = true;
 
         /// What to do when a field does not parse and would be read as NULL.
         "skep.misread.action" => on_misread: OnMisread = OnMisread::Warn;

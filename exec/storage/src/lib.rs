@@ -12,7 +12,7 @@ mod warehouse;
 mod write;
 
 pub use context::StorageContext;
-pub use formats::{LineCodec, check_format, columns_of_serde};
+pub use formats::{LineCodec, check_format};
 pub use layout::bucket_in_name;
 pub use read::{
     Arrangement, ColumnEstimate, LayoutFault, LayoutVerdict, Scan, ScanExec, ScanFile, Snapshot, TableStatistics,

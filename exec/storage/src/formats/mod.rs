@@ -32,7 +32,7 @@ use crate::context::Misread;
 use crate::read::Pruner;
 use crate::store::OpenFile;
 use crate::write::StagedFile;
-use crate::{Place, Snapshot, StorageContext};
+use crate::{Place, Snapshot, StorageContext, Warehouse};
 
 pub(crate) const BATCH_ROWS: usize = 8192;
 /// The most that one line, record or decompressed block may hold.
@@ -65,6 +65,11 @@ pub(crate) trait FileFormat: Debug + Send + Sync {
     /// The ending of a new file's name.
     fn extension(&self) -> &'static str {
         ""
+    }
+
+    /// Whether the first or last lines of each file are not rows.
+    fn skips_lines(&self) -> bool {
+        false
     }
 
     /// Whether these values will read back unchanged, so that their statistics are the file's.
@@ -140,14 +145,14 @@ pub fn check_format(table: &Table, storage: &Storage, context: &Arc<StorageConte
     of_table(table, storage, context).map(drop)
 }
 
-/// The columns of a table whose SerDe decides them, as OpenCSVSerde and an Avro schema do.
-pub fn columns_of_serde(table: &Table) -> Result<Option<Vec<Column>>> {
-    Ok(match SerDe::of_class(&table.storage.format.serde) {
-        Some(SerDe::Csv) => {
-            Some(table.columns().iter().map(|column| Column { ty: HiveType::String, ..column.clone() }).collect())
+impl Warehouse {
+    /// Gives a table the columns that its SerDe dictates, as OpenCSVSerde and an Avro schema do.
+    pub fn apply_serde_schema(&self, table: &mut Table) -> Result<()> {
+        if SerDe::of_class(&table.storage.format.serde) == Some(SerDe::Csv) {
+            Arc::make_mut(&mut table.storage).columns.iter_mut().for_each(|column| column.ty = HiveType::String);
         }
-        _ => None,
-    })
+        Ok(())
+    }
 }
 
 impl Snapshot {

@@ -108,6 +108,7 @@ impl Snapshot {
             let column = statistics.columns.get(index)?;
             total.nulls += column.nulls;
             total.bytes += column.bytes;
+            total.total_length += column.total_length;
             total.trues += column.trues;
             total.longest = total.longest.max(column.longest);
             total.range = widest(total.range.take().into_iter().chain(column.range.clone()));

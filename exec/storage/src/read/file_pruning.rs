@@ -1,9 +1,9 @@
-//! Leaves out whole files, by their statistics, their bucket or their skew directory.
+//! Leaves out whole files, by their name, their statistics, their bucket or their skew directory.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, StringViewArray};
 use datafusion_common::ScalarValue;
 use datafusion_physical_expr::PhysicalExpr;
 use datafusion_physical_expr::expressions::Column;
@@ -12,8 +12,8 @@ use itertools::Itertools;
 use skep_catalog::{LayoutCheck, Table};
 use skep_common::Result;
 
-use super::rows::map_columns;
-use super::{Pruner, ScanFile, Snapshot, Zones};
+use super::rows::{Condition, map_columns};
+use super::{Pruner, ScanColumn, ScanFile, Snapshot, Zones};
 use crate::Warehouse;
 use crate::layout::{Placement, bucket_in_name};
 use crate::write::bounds_array;
@@ -92,6 +92,21 @@ impl Snapshot {
             .unwrap_or(1);
         warehouse.keep_buckets(self, |bucket| bucket % divisor == x.saturating_sub(1) % divisor)
     }
+}
+
+/// Applies the conditions that read nothing but `input__file__name`.
+pub(super) fn prune_by_name(snapshot: &mut Snapshot, conditions: &[Condition]) -> Result<()> {
+    for condition in conditions
+        .iter()
+        .filter(|condition| condition.reads_only(&snapshot.table, |column| column == ScanColumn::FileName))
+    {
+        let names =
+            Arc::new(StringViewArray::from_iter_values(snapshot.files.iter().map(|file| file.place.url()))) as ArrayRef;
+        let passing = condition.evaluate(vec![names; condition.columns.len()], snapshot.files.len())?;
+        let mut passing = passing.values().iter();
+        snapshot.files.retain(|_| passing.next().unwrap_or(true));
+    }
+    Ok(())
 }
 
 pub(super) fn prune_by_statistics(table: &Table, files: &mut Vec<Arc<ScanFile>>, pruner: &Pruner) {

@@ -41,7 +41,7 @@ pub fn scan_schema(table: &Table) -> SchemaRef {
 
 /// What an index into [`scan_schema`] stands for.
 #[derive(Clone, Copy, PartialEq)]
-enum ScanColumn {
+pub(crate) enum ScanColumn {
     Data(usize),
     Partition(usize),
     FileName,

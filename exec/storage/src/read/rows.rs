@@ -70,9 +70,13 @@ impl Condition {
 
     /// Whether it gives one answer for all the rows of a partition.
     pub fn is_per_partition(&self, table: &Table) -> bool {
-        let is_volatile = self.expression.exists(|node| Ok(node.is_volatile_node())).unwrap_or(true);
-        let is_constant = |&index: &usize| matches!(ScanColumn::of(table, index), ScanColumn::Partition(_));
-        !is_volatile && self.columns.iter().all(is_constant)
+        self.reads_only(table, |column| matches!(column, ScanColumn::Partition(_)))
+    }
+
+    /// Whether its answer depends on nothing but columns that pass the test.
+    pub fn reads_only(&self, table: &Table, test: impl Fn(ScanColumn) -> bool) -> bool {
+        self.columns.iter().all(|&index| test(ScanColumn::of(table, index)))
+            && !self.expression.exists(|node| Ok(node.is_volatile_node())).unwrap_or(true)
     }
 
     /// The answer has no NULLs.

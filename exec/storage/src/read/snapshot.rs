@@ -9,6 +9,7 @@ use datafusion_physical_expr::PhysicalExpr;
 use skep_catalog::{Change, DataFile, Partition, Storage, Table};
 use skep_common::{Error, Result, SqlState};
 
+use super::file_pruning::prune_by_name;
 use super::partitions::{partition_batch, passing_partitions};
 use super::rows::Condition;
 use crate::formats::{self, FileFormat};
@@ -64,6 +65,7 @@ impl Warehouse {
         let mut snapshot = self.take_snapshot(table, context, |_, values| {
             Ok(passing_partitions(table, values, &conditions)?.values().set_indices().collect())
         })?;
+        prune_by_name(&mut snapshot, &conditions)?;
         if let Some(filter) = filter {
             self.prune_files(&mut snapshot, filter)?;
         }

@@ -28,7 +28,7 @@ pub use transaction::Transaction;
 
 use crate::Place;
 use crate::read::PartitionIndexes;
-use crate::store::Stores;
+use crate::store::{Listing, Stores};
 
 const OWN_FOLDER: &str = ".skep";
 const STAGING: &str = ".skep/staging";
@@ -128,6 +128,14 @@ impl Warehouse {
         let _listing = self.begin_listing()?;
         let children = self.stores.children(&self.reach(location)?)?;
         Ok(children.into_iter().filter_map(|(name, is_folder)| is_folder.then_some(name)).collect())
+    }
+
+    /// S3 has no empty folders, so there a folder exists only while it has a file.
+    pub fn exists(&self, location: &Location) -> Result<bool> {
+        let place = self.reach(location)?;
+        place
+            .local()
+            .map_or_else(|| Ok(!self.stores.list(&place, Listing::Everything)?.is_empty()), |path| Ok(path.exists()))
     }
 
     pub(crate) fn new_staging_folder(&self) -> PathBuf {

@@ -67,6 +67,10 @@ impl Transaction<'_> {
         Ok(())
     }
 
+    pub fn holds_data(&self, location: &Location) -> Result<bool> {
+        Ok(self.warehouse.list_data(&self.warehouse.reach(location)?)?.iter().any(|entry| entry.version.bytes > 0))
+    }
+
     /// Drops a table or view, and the files that it owns.
     pub fn drop_table(&mut self, table: &Table) -> Result<()> {
         if table.owns_files() {

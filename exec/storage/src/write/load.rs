@@ -30,8 +30,10 @@ impl Warehouse {
             }
             found = matches;
         }
-        found.retain(|place| place.local().is_none_or(|path| path.exists()));
-        found.iter().map(|place| self.locate(place.as_str())).collect()
+        let existing = |place: &Place| {
+            self.locate(place.as_str()).and_then(|location| Ok(self.exists(&location)?.then_some(location)))
+        };
+        found.iter().map(existing).filter_map(Result::transpose).collect()
     }
 }
 

@@ -124,6 +124,7 @@ impl ColumnObserver {
     fn observe_bytes<'a>(&mut self, values: impl Iterator<Item = &'a [u8]>) {
         for value in values {
             self.sketch.add_bytes(value);
+            self.statistics.total_length += value.len() as u64;
             self.statistics.longest = self.statistics.longest.max(value.len() as u64);
         }
     }

@@ -1,13 +1,13 @@
 //! Copy on write: a file that loses rows is written again without them, which keeps its bucket and order.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{AsArray, BooleanArray, BooleanBufferBuilder, RecordBatch};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::Int64Type;
 use itertools::Itertools;
-use skep_catalog::Change;
+use skep_catalog::{Change, Table};
 use skep_common::{Error, Result, SqlState};
 
 use super::router::Router;
@@ -39,10 +39,9 @@ impl Deletions {
         }
     }
 
-    /// Whether a file in or under this folder loses rows.
-    pub fn touches(&self, folder: &crate::Place) -> bool {
-        let url = folder.url();
-        self.by_file.keys().any(|file| file.starts_with(&url))
+    /// The URL of every folder above a file that loses rows.
+    pub fn folders(&self) -> HashSet<&str> {
+        self.by_file.keys().flat_map(|file| file.match_indices('/').map(|(end, _)| &file[..end])).collect()
     }
 
     /// Writes the files of the snapshot that lose rows again, and leaves only those in the snapshot.
@@ -72,9 +71,9 @@ impl Deletions {
 
 impl Transaction<'_> {
     /// Removes one file from its table.
-    pub fn retire(&mut self, snapshot: &Snapshot, file: &ScanFile) {
+    pub fn retire(&mut self, table: &Table, file: &ScanFile) {
         self.remove_file(&file.place);
         let (partition, name) = (file.partition.name.clone(), file.record.name.clone());
-        self.change(Change::DropFile { table: snapshot.table.id, partition, name });
+        self.change(Change::DropFile { table: table.id, partition, name });
     }
 }

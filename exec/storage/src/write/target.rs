@@ -6,14 +6,16 @@ use std::sync::Arc;
 use arrow::array::{AsArray, RecordBatch, new_null_array};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use skep_catalog::{Column, DataFile, HashVersion, Partitions, Storage, Table, partition_name};
-use skep_common::Result;
+use skep_catalog::{Column, DataFile, HashVersion, Partitions, SerDe, Storage, Table, partition_name};
+use skep_common::{Error, Notice, Result, SqlState};
 use skep_functions::TimeZone;
 
 use super::{Observer, StagedFile, Staging};
 use crate::formats::{self, FileFormat, FileWriter};
 use crate::layout::{Placement, bucket_in_name};
 use crate::{Place, StorageContext, Warehouse};
+
+const UPDATE_COLUMNS: &str = "ALTER TABLE ... UPDATE COLUMNS CASCADE gives every partition the table's columns.";
 
 #[derive(Debug)]
 pub struct WriteTarget {
@@ -71,17 +73,38 @@ impl Warehouse {
 impl WriteTarget {
     /// What a partition's storage is once this write is in it.
     ///
-    /// An old partition keeps its format and its declared layout. It takes the table's columns if its old files
-    /// read the same with them. If not, it keeps its own, and new rows are converted to those.
-    pub(crate) fn storage_after_write(&self, partition: &str) -> Arc<Storage> {
+    /// An old partition keeps its format and its declared layout. As in Hive it keeps its columns too, unless its
+    /// files describe their own.
+    pub fn storage_after_write(&self, partition: &str) -> Arc<Storage> {
         let Some(old) = self.kept.get(partition).map(|old| &old.storage) else { return self.table.storage.clone() };
-        let columns = self.table.columns();
-        let is_prefix =
-            old.columns.len() <= columns.len() && old.columns.iter().zip(columns).all(|(old, new)| old.ty == new.ty);
-        if old.columns != columns && (is_prefix || formats::describes_itself(&old.format)) {
-            return Arc::new(Storage { columns: columns.to_vec(), ..Storage::clone(old) });
+        match old.columns != self.table.columns() && formats::describes_itself(&old.format) {
+            true => Arc::new(Storage { columns: self.table.columns().to_vec(), ..Storage::clone(old) }),
+            false => old.clone(),
         }
-        old.clone()
+    }
+
+    fn has_old_columns(&self, storage: &Storage) -> bool {
+        !storage.columns.iter().map(|column| &column.ty).eq(self.table.columns().iter().map(|column| &column.ty))
+    }
+
+    /// Fails if rows that are read from a partition and written to it again would not come back the same.
+    pub fn check_rewritable(&self, partition: &[String]) -> Result<()> {
+        let name = partition_name(&self.table.partition_columns, partition);
+        let storage = self.storage_after_write(&name);
+        let refuse =
+            |why: String, way_out| Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, why).with_hint(way_out));
+        if self.has_old_columns(&storage) {
+            return refuse(
+                format!("partition {name} has older columns than its table, so its rows cannot be rewritten"),
+                UPDATE_COLUMNS,
+            );
+        }
+        if formats::of_table(&self.table, &storage, &self.context)?.skips_lines() {
+            let why =
+                format!("table \"{}\" skips lines of each file, so its rows cannot be rewritten", self.table.name);
+            return refuse(why, "Copy the rows to a table without skip.header.line.count and skip.footer.line.count.");
+        }
+        Ok(())
     }
 
     /// Hive's MapReduce joins count a version 1 table's files, so even an empty bucket needs one.
@@ -106,14 +129,26 @@ impl WriteTarget {
 
     /// `stem` is the file's name without the extension of its codec.
     pub(super) fn begin_file(&self, partition: &[String], stem: &str) -> Result<FileInProgress> {
-        let storage = self.storage_after_write(&partition_name(&self.table.partition_columns, partition));
+        let partition_name = partition_name(&self.table.partition_columns, partition);
+        let mut storage = self.storage_after_write(&partition_name);
+        let has_old_columns = self.has_old_columns(&storage);
+        if has_old_columns {
+            let warning = format!(
+                "partition {partition_name} has older columns than its table, and its new rows are read with those"
+            );
+            self.context.warn(Notice::warning(warning).with_hint(UPDATE_COLUMNS));
+            // Text can be read as any type, so it loses nothing by having the table's columns.
+            if !matches!(SerDe::of_class(&storage.format.serde), Some(SerDe::LazyBinary | SerDe::ColumnarBinary)) {
+                Arc::make_mut(&mut storage).columns = self.table.columns().to_vec();
+            }
+        }
         let format = formats::of_table(&self.table, &storage, &self.context)?;
         let name = format!("{stem}{}", format.extension());
         let output = self.staging.new_file()?;
         Ok(FileInProgress {
             partition: partition.to_vec(),
             writer: format.clone().write(output.clone())?,
-            observer: Some(Observer::new(self.table.columns(), self.placement.clone(), &name)),
+            observer: (!has_old_columns).then(|| Observer::new(self.table.columns(), self.placement.clone(), &name)),
             table: self.table.clone(),
             zone: self.context.zone,
             format,
@@ -148,8 +183,7 @@ impl FileInProgress {
         let columns: Vec<_> = stored.iter().enumerate().map(convert).try_collect()?;
         self.writer.write(&columns)?;
         self.rows += batch.num_rows() as u64;
-        let same_types = given.iter().map(|column| &column.ty).eq(stored.iter().map(|column| &column.ty));
-        if !same_types || !self.format.keeps_exactly(&columns) {
+        if !self.format.keeps_exactly(&columns) {
             self.observer = None;
         }
         self.observer.as_mut().map_or(Ok(()), |observer| observer.observe(batch))

@@ -51,10 +51,6 @@ impl TextFile {
             definition,
         })
     }
-
-    fn skips_lines(&self) -> bool {
-        self.header_lines > 0 || self.footer_lines > 0
-    }
 }
 
 impl FileFormat for TextFile {
@@ -109,6 +105,10 @@ impl FileFormat for TextFile {
 
     fn extension(&self) -> &'static str {
         self.output_codec.map_or("", Codec::extension)
+    }
+
+    fn skips_lines(&self) -> bool {
+        self.header_lines > 0 || self.footer_lines > 0
     }
 
     fn keeps_exactly(&self, columns: &[ArrayRef]) -> bool {

@@ -1,0 +1,182 @@
+//! PARTITION clauses, and the partitions that they match.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use datafusion_common::DFSchema;
+use datafusion_expr::execution_props::ExecutionProps;
+use datafusion_physical_expr::create_physical_expr;
+use itertools::Itertools;
+use skep_catalog::{Column, Partition, Table, partition_name};
+use skep_common::{Error, HiveType, Result, SqlState};
+use skep_functions::{Renderer, Typed, cast, condition};
+use skep_storage::partition_batch;
+use skep_syntax::ast::{Expr, PartitionSpec};
+
+use super::lookup::{column_index, repeated_column};
+use crate::StatementContext;
+
+/// For each partition column, its value as a partition's name spells it, if the clause gives one.
+pub fn partial_values(
+    cx: &StatementContext,
+    table: &Table,
+    spec: Option<&PartitionSpec>,
+) -> Result<Vec<Option<String>>> {
+    let mut values = vec![None; table.partition_columns.len()];
+    let Some(spec) = spec else { return Ok(values) };
+    require_partitioned(table).map_err(|error| error.at(spec.span))?;
+    for given in &spec.columns {
+        let index = column_index(&table.partition_columns, &given.name, "partition column")?;
+        let value =
+            given.value.as_ref().map(|value| value_of(cx, &table.partition_columns[index], value)).transpose()?;
+        if std::mem::replace(&mut values[index], value).is_some() {
+            return Err(repeated_column(&given.name.name).at(given.name.span));
+        }
+    }
+    Ok(values)
+}
+
+pub fn full_values(cx: &StatementContext, table: &Table, spec: &PartitionSpec) -> Result<Vec<String>> {
+    let values = partial_values(cx, table, Some(spec))?.into_iter().zip(&table.partition_columns);
+    let missing = |column: &Column| {
+        Error::new(SqlState::SYNTAX_ERROR, format!("the partition column \"{}\" needs a value", column.name))
+            .at(spec.span)
+    };
+    values.map(|(value, column)| value.ok_or_else(|| missing(column))).collect()
+}
+
+pub fn require_partitioned(table: &Table) -> Result<()> {
+    match table.is_partitioned() {
+        true => Ok(()),
+        false => Err(Error::new(SqlState::WRONG_OBJECT_TYPE, format!("table \"{}\" is not partitioned", table.name))),
+    }
+}
+
+fn value_of(cx: &StatementContext, column: &Column, value: &Expr) -> Result<String> {
+    let written = match value.literal_text() {
+        Some(text) if text == cx.settings().storage.default_partition => return Ok(text),
+        Some(text) => Typed::from(text.as_str()),
+        None => cx.analyzer().constant(value)?,
+    };
+    let is_null = written.constant().is_some_and(|constant| constant.is_null());
+    let typed = cast(written, &column.ty, &cx.functions).map_err(|error| error.at(value.span))?;
+    if !is_null && typed.constant().is_none_or(|constant| constant.is_null()) {
+        let message = format!("this is not a value for the partition column \"{}\" of type {}", column.name, column.ty);
+        return Err(Error::new(SqlState::INVALID_TEXT_REPRESENTATION, message).at(value.span));
+    }
+    spelled(cx, &typed)
+}
+
+/// A constant as a partition's name spells it.
+pub fn spelled(cx: &StatementContext, value: &Typed) -> Result<String> {
+    let constant = value.constant().ok_or_else(|| Error::internal("a partition's value is not a constant"))?;
+    let text = Renderer::new(&constant.to_array()?, &value.ty, cx.functions.zone).text(0);
+    Ok(text.filter(|text| !text.is_empty()).unwrap_or_else(|| cx.settings().storage.default_partition.clone()))
+}
+
+/// The partitions that have these values. `hr=01` has the value 1 if the column is a number.
+pub fn matching(cx: &StatementContext, table: &Table, values: &[Option<String>]) -> Result<Vec<Arc<Partition>>> {
+    let all = cx.catalog.partitions(table.id)?;
+    let whole: Option<Vec<_>> = values.iter().cloned().collect();
+    if let Some(found) = whole.and_then(|values| all.get(&partition_name(&table.partition_columns, &values))) {
+        return Ok(vec![found.clone()]);
+    }
+    let partitions = all.values().cloned().collect_vec();
+    let batch = batch_of(cx, table, &partitions)?;
+    let typed = batch.columns().iter().zip(&table.partition_columns);
+    let typed = typed.map(|(values, column)| Renderer::new(values, &column.ty, cx.functions.zone)).collect_vec();
+    let has = |row: usize, partition: &Partition, (index, wanted): (usize, &Option<String>)| {
+        wanted
+            .as_ref()
+            .is_none_or(|wanted| partition.values[index] == *wanted || typed[index].text(row).as_ref() == Some(wanted))
+    };
+    let found = partitions
+        .iter()
+        .enumerate()
+        .filter(|(row, partition)| values.iter().enumerate().all(|value| has(*row, partition, value)));
+    Ok(found.map(|(_, partition)| partition.clone()).collect())
+}
+
+/// The partitions that a clause matches, of which there must be some. With no clause, all.
+pub fn existing(cx: &StatementContext, table: &Table, spec: Option<&PartitionSpec>) -> Result<Vec<Arc<Partition>>> {
+    let values = partial_values(cx, table, spec)?;
+    let found = matching(cx, table, &values)?;
+    match spec {
+        Some(spec) if found.is_empty() && values.iter().any(Option::is_some) => {
+            Err(no_such_partition(table).at(spec.span))
+        }
+        _ => Ok(found),
+    }
+}
+
+/// The one partition that a clause names in full.
+pub fn single(cx: &StatementContext, table: &Table, spec: &PartitionSpec) -> Result<Arc<Partition>> {
+    full_values(cx, table, spec)?;
+    Ok(existing(cx, table, Some(spec))?.swap_remove(0))
+}
+
+pub fn no_such_partition(table: &Table) -> Error {
+    Error::new(SqlState::UNDEFINED_OBJECT, format!("table \"{}\" has no such partition", table.name))
+        .with_hint(format!("SHOW PARTITIONS {} lists them.", table.name))
+}
+
+fn batch_of(cx: &StatementContext, table: &Table, partitions: &[Arc<Partition>]) -> Result<RecordBatch> {
+    partition_batch(&table.partition_columns, partitions.iter().map(|partition| &partition.values), cx.functions.zone)
+}
+
+/// An expression on the partition columns, for each of `partitions`.
+pub fn evaluate(cx: &StatementContext, table: &Table, partitions: &[Arc<Partition>], expr: &Expr) -> Result<ArrayRef> {
+    evaluate_bound(bind(cx, table, expr)?.expr, &batch_of(cx, table, partitions)?)
+}
+
+fn bind(cx: &StatementContext, table: &Table, expr: &Expr) -> Result<Typed> {
+    let columns: Vec<(String, HiveType)> =
+        table.partition_columns.iter().map(|column| (column.name.clone(), column.ty.clone())).collect();
+    cx.analyzer().scalar(expr, &columns)
+}
+
+fn evaluate_bound(expr: datafusion_expr::Expr, batch: &RecordBatch) -> Result<ArrayRef> {
+    let physical =
+        create_physical_expr(&expr, &DFSchema::try_from(batch.schema())?, &ExecutionProps::new(), &Default::default())?;
+    Ok(physical.evaluate(batch)?.into_array(batch.num_rows())?)
+}
+
+/// Keeps the partitions for which every condition holds.
+pub fn retain(
+    cx: &StatementContext,
+    table: &Table,
+    partitions: &mut Vec<Arc<Partition>>,
+    conditions: &[Expr],
+) -> Result<()> {
+    for test in conditions {
+        let passes = match default_partition_test(cx, table, test) {
+            Some((index, wanted)) => {
+                let default = &cx.settings().storage.default_partition;
+                partitions.iter().map(|partition| (partition.values[index] == *default) == wanted).collect_vec()
+            }
+            None => {
+                let bound = condition(bind(cx, table, test)?, &cx.functions).map_err(|error| error.at(test.span))?;
+                evaluate_bound(bound, &batch_of(cx, table, partitions)?)?
+                    .as_boolean()
+                    .iter()
+                    .map(|passes| passes == Some(true))
+                    .collect()
+            }
+        };
+        let mut passes = passes.into_iter();
+        partitions.retain(|_| passes.next().unwrap_or(false));
+    }
+    Ok(())
+}
+
+/// Reads `column = 'the default partition'` and its negation, which name that partition whatever the column's type.
+fn default_partition_test(cx: &StatementContext, table: &Table, test: &Expr) -> Option<(usize, bool)> {
+    let skep_syntax::ast::ExprKind::Operator(operator, operands) = &test.kind else { return None };
+    let [column, value] = &operands[..] else { return None };
+    let index = table
+        .partition_columns
+        .iter()
+        .position(|known| column.as_name().is_some_and(|name| name.name == known.name))?;
+    let wanted = [("=", true), ("<>", false)].into_iter().find(|(name, _)| *name == operator.function_name())?.1;
+    (value.literal_text()? == cx.settings().storage.default_partition).then_some((index, wanted))
+}

@@ -1,0 +1,57 @@
+//! UPDATE, DELETE and MERGE. Files that lose rows are rewritten, and new and updated rows are appended.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use skep_analyzer::RowChanges;
+use skep_common::{Error, Result, SqlState};
+use skep_storage::{Deletions, NewFile, Replace};
+
+use crate::ddl::lookup;
+use crate::{Outcome, StatementContext, query};
+
+pub async fn run(
+    cx: &StatementContext,
+    verb: &'static str,
+    analyze: impl Fn() -> Result<RowChanges>,
+) -> Result<Outcome> {
+    let warehouse = cx.warehouse();
+    let (RowChanges { table, deleted, inserted }, _locks) = loop {
+        let changes = analyze()?;
+        let locks = warehouse.lock([(changes.table.id, true)]).await;
+        if lookup::is_current(cx, &changes.table) {
+            break (changes, locks);
+        }
+    };
+    let target = warehouse.append_target(table.clone(), &cx.storage)?;
+    let (deletes, inserts) = (deleted.is_some(), inserted.is_some());
+    let plans = deleted.map(|plan| (plan, None)).into_iter().chain(inserted.map(|plan| (plan, Some(target.clone()))));
+    let mut outputs = query::run_writes(cx, plans.collect()).await?;
+    let mut files = NewFile::from_batches(&outputs.pop_if(|_| inserts).unwrap_or_default())?;
+    let mut deletions = Deletions::default();
+    outputs.pop_if(|_| deletes).into_iter().flatten().for_each(|batch| deletions.add(&batch));
+    if deletions.has_repeats && cx.settings().storage.merge_checks_cardinality {
+        return Err(Error::new(
+            SqlState::CARDINALITY_VIOLATION,
+            "MERGE matched a row of the table with more than one source row",
+        )
+        .with_hint("Make the source have one row for each key of the ON clause."));
+    }
+    // An updated row is both deleted and inserted.
+    let changed = deletions.rows.max(files.iter().map(|file| file.rows).sum());
+    let partitions = cx.catalog.partitions(table.id)?;
+    let folders = deletions.folders();
+    let touched =
+        partitions.values().filter(|partition| folders.contains(warehouse.resolve(&partition.location).url().as_str()));
+    let touched: HashSet<_> = touched.map(|partition| partition.name.as_str()).collect();
+    let mut snapshot = warehouse.snapshot_of(&table, |name| touched.contains(name), &cx.storage)?;
+    files.splice(0..0, deletions.rewrite(&mut snapshot, &target)?);
+    files.iter().try_for_each(|file| target.check_rewritable(&file.partition))?;
+    let retired = snapshot.files.iter().cloned().collect_vec();
+    drop(snapshot);
+    warehouse.commit(|transaction| {
+        retired.iter().for_each(|file| transaction.retire(&table, file));
+        transaction.add_files(&target, files, Replace::Nothing, None)
+    })?;
+    Ok(Outcome::changed(verb, changed))
+}
