@@ -7,6 +7,7 @@ use arrow::compute::min;
 use arrow::datatypes::{Date32Type, Decimal128Type};
 use chrono::{Datelike, NaiveDate};
 use skep_common::HiveType;
+use skep_functions::TimeZone;
 use skep_functions::calendar::{self, DAY};
 
 /// 1582-10-15, from which the two calendars agree.
@@ -42,6 +43,16 @@ pub(super) fn shift_day_of(nanos: i128, convert: fn(i32) -> i32) -> i128 {
         return nanos;
     }
     calendar::midnight(convert(calendar::day_of(nanos))) + nanos.rem_euclid(DAY)
+}
+
+/// The wall-clock time of an instant by Java's old rules, which know no offset from before 1900.
+pub(super) fn java_wall_clock(zone: TimeZone, instant: i128) -> i128 {
+    const START_OF_1900: i128 = -25_567 * DAY;
+    if zone == TimeZone::UTC {
+        instant
+    } else {
+        instant + i128::from(zone.offset_at(instant.max(START_OF_1900))) * calendar::SECOND
+    }
 }
 
 /// Whether a column of dates or timestamps has one from before the calendars agree.

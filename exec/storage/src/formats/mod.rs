@@ -8,10 +8,13 @@ mod conform;
 mod definition;
 mod line_codec;
 mod nested;
+mod orc;
 mod parquet;
+mod picks;
 mod selection;
 mod serdes;
 mod text;
+mod varint;
 
 use std::fmt::Debug;
 use std::ops::Range;
@@ -117,6 +120,7 @@ pub(crate) fn of_table(table: &Table, storage: &Storage, context: &Arc<StorageCo
     let definition = Definition { columns: columns.to_vec(), properties, context: context.clone() };
     Ok(match container {
         Container::Text => Arc::new(text::TextFile::new(serde, definition)?),
+        Container::Orc => Arc::new(orc::Orc::new(definition)?),
         Container::Parquet => Arc::new(parquet::Parquet::new(definition)?),
         _ => return Err(Error::unsupported(container.name())),
     })

@@ -13,7 +13,7 @@ use skep_common::{HiveType, Result};
 use super::{FileRows, ReadPlan, ScanColumn, ScanFile, Snapshot, scan_schema};
 use crate::Place;
 use crate::formats::{Cache, reading};
-use crate::write::{ColumnObserver, bounds_array};
+use crate::write::{ColumnObserver, bounds_array, widest};
 
 /// At most this many footers are read, and the other files are taken to be like them.
 const MOST_FOOTERS: usize = 64;
@@ -195,12 +195,6 @@ fn estimate(ty: &HiveType, range: Option<(Bound, Bound)>, nulls: u64, mut distin
         ScalarValue::try_from_array(&bounds, 0).ok().zip(ScalarValue::try_from_array(&bounds, 1).ok())
     });
     ColumnEstimate { range, nulls, distinct, width }
-}
-
-fn widest(ranges: impl Iterator<Item = (Bound, Bound)>) -> Option<(Bound, Bound)> {
-    ranges.reduce(|(least, greatest), (low, high)| {
-        (if low < least { low } else { least }, if high > greatest { high } else { greatest })
-    })
 }
 
 fn scale(value: u64, numerator: u64, denominator: u64) -> u64 {

@@ -12,10 +12,10 @@ use datafusion_physical_expr::utils::collect_columns;
 use datafusion_physical_expr::{PhysicalExpr, conjunction_opt, split_conjunction};
 use datafusion_pruning::{PruningPredicate, PruningPredicateBuilder};
 use skep_catalog::{Bound, Table};
-use skep_common::{HiveType, Result};
+use skep_common::Result;
 
 use super::rows::map_columns;
-use crate::write::ColumnObserver;
+use crate::write::{range_of, widest};
 
 /// More conditions than this cost more to consult than they are likely to save.
 const MOST_CONDITIONS: usize = 64;
@@ -29,11 +29,8 @@ pub(crate) struct Zones {
 
 impl Zones {
     /// The least and greatest value over all the runs.
-    pub fn range(&self, ty: &HiveType) -> Option<(Bound, Bound)> {
-        let mut observer = ColumnObserver::new(ty);
-        observer.observe(&self.least);
-        observer.observe(&self.greatest);
-        observer.finish().range
+    pub fn range(&self) -> Option<(Bound, Bound)> {
+        widest(range_of(&self.least).into_iter().chain(range_of(&self.greatest)))
     }
 }
 

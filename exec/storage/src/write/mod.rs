@@ -1,5 +1,6 @@
 //! From rows to hidden files, ready for a transaction to publish.
 
+mod bounds;
 mod exec;
 mod load;
 mod observer;
@@ -8,8 +9,10 @@ mod router;
 mod staging;
 mod target;
 
+pub(crate) use bounds::{bounds_array, range_of, widest};
 pub use exec::WriteExec;
-pub(crate) use observer::{ColumnObserver, Observer, bounds_array};
+pub(crate) use observer::{ColumnObserver, Observer};
 pub use rewrite::Deletions;
+pub(crate) use router::compacted;
 pub(crate) use staging::{StagedFile, Staging};
 pub use target::{NewFile, WriteTarget};

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Float64Array, PrimitiveArray, RecordBatch, StringViewArray,
-};
-use arrow::compute::{cast, max, max_string_view, min, min_string_view};
+use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, RecordBatch};
 use arrow::datatypes::{
     ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
     Int64Type,
@@ -13,6 +10,7 @@ use arrow::datatypes::{
 use skep_catalog::{Bound, Column, ColumnStatistics, DataFile, FileStatistics, SketchBuilder};
 use skep_common::{HiveType, Result};
 
+use super::{range_of, widest};
 use crate::layout::{LayoutChecker, Placement};
 
 /// Longer bounds would swell the catalog.
@@ -76,6 +74,7 @@ impl ColumnObserver {
                 None => values.to_data().get_slice_memory_size().unwrap_or_default(),
             },
         } as u64;
+        self.statistics.range = widest(self.statistics.range.take().into_iter().chain(range_of(values)));
         match values.data_type() {
             DataType::Int8 => self.observe_whole(values.as_primitive::<Int8Type>()),
             DataType::Int16 => self.observe_whole(values.as_primitive::<Int16Type>()),
@@ -91,11 +90,7 @@ impl ColumnObserver {
                     &values.as_boolean().iter().map(|value| value.map(i8::from)).collect::<PrimitiveArray<Int8Type>>(),
                 );
             }
-            DataType::Utf8View => {
-                let text = values.as_string_view();
-                self.observe_bytes(text.iter().flatten().map(str::as_bytes));
-                self.widen(min_string_view(text).zip(max_string_view(text)), |text| Bound::Text(text.to_owned()));
-            }
+            DataType::Utf8View => self.observe_bytes(values.as_string_view().iter().flatten().map(str::as_bytes)),
             DataType::Binary => self.observe_bytes(values.as_binary::<i32>().iter().flatten()),
             _ => {}
         }
@@ -110,7 +105,6 @@ impl ColumnObserver {
             None => values.values().iter().copied().for_each(add),
             Some(_) => values.iter().flatten().for_each(add),
         }
-        self.widen(min(values).zip(max(values)), |value| Bound::Whole(value.into()));
     }
 
     fn observe_floats<T: ArrowPrimitiveType<Native: Into<f64>>>(&mut self, values: &PrimitiveArray<T>) {
@@ -118,7 +112,6 @@ impl ColumnObserver {
             self.sketch.add_number(value.to_bits());
             self.has_bounds &= !value.is_nan();
         }
-        self.widen(min(values).zip(max(values)), |value| Bound::Float(value.into()));
     }
 
     fn observe_bytes<'a>(&mut self, values: impl Iterator<Item = &'a [u8]>) {
@@ -129,52 +122,10 @@ impl ColumnObserver {
         }
     }
 
-    fn widen<T>(&mut self, range: Option<(T, T)>, bound: impl Fn(T) -> Bound) {
-        let Some((low, high)) = range.map(|(low, high)| (bound(low), bound(high))) else { return };
-        let (least, greatest) = self.statistics.range.get_or_insert_with(|| (low.clone(), high.clone()));
-        if low < *least {
-            *least = low;
-        }
-        if high > *greatest {
-            *greatest = high;
-        }
-    }
-
     pub fn finish(self) -> ColumnStatistics {
         let is_short = |bound: &Bound| !matches!(bound, Bound::Text(text) if text.len() > LONGEST_BOUND);
         let range =
             self.statistics.range.filter(|(least, greatest)| self.has_bounds && is_short(least) && is_short(greatest));
         ColumnStatistics { range, distinct: self.sketch.finish(), ..self.statistics }
     }
-}
-
-/// Bounds as values of their column's type. `None` for a type that has no bounds.
-pub(crate) fn bounds_array<'a>(ty: &HiveType, bounds: impl Iterator<Item = Option<&'a Bound>>) -> Option<ArrayRef> {
-    fn whole<'a, T: ArrowPrimitiveType<Native: TryFrom<i128>>>(
-        ty: DataType,
-        bounds: impl Iterator<Item = Option<&'a Bound>>,
-    ) -> ArrayRef {
-        let values =
-            bounds.map(|bound| if let Bound::Whole(value) = bound? { T::Native::try_from(*value).ok() } else { None });
-        Arc::new(values.collect::<PrimitiveArray<T>>().with_data_type(ty))
-    }
-    Some(match ty.to_arrow() {
-        ty @ DataType::Int8 => whole::<Int8Type>(ty, bounds),
-        ty @ DataType::Int16 => whole::<Int16Type>(ty, bounds),
-        ty @ DataType::Int32 => whole::<Int32Type>(ty, bounds),
-        ty @ DataType::Int64 => whole::<Int64Type>(ty, bounds),
-        ty @ DataType::Date32 => whole::<Date32Type>(ty, bounds),
-        ty @ DataType::Decimal128(..) => whole::<Decimal128Type>(ty, bounds),
-        DataType::Boolean => Arc::new(bounds.map(|bound| Some(*bound? == Bound::Whole(1))).collect::<BooleanArray>()),
-        ty @ (DataType::Float32 | DataType::Float64) => {
-            let values = bounds.map(|bound| if let Bound::Float(value) = bound? { Some(*value) } else { None });
-            cast(&values.collect::<Float64Array>(), &ty).ok()?
-        }
-        DataType::Utf8View => Arc::new(
-            bounds
-                .map(|bound| if let Bound::Text(text) = bound? { Some(text) } else { None })
-                .collect::<StringViewArray>(),
-        ),
-        _ => return None,
-    })
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::{partition, take_record_batch};
-use arrow::datatypes::DataType;
 use itertools::Itertools;
 use skep_common::{Error, Result, SqlState};
 use skep_functions::Renderer;
@@ -144,12 +143,7 @@ impl Router {
             }
             return Ok(());
         }
-        // Views would keep whole input buffers alive.
-        let compact = |array: &ArrayRef| match array.data_type() {
-            DataType::Utf8View => Arc::new(array.as_string_view().gc()) as ArrayRef,
-            _ => array.clone(),
-        };
-        let rows = RecordBatch::try_new(rows.schema(), rows.columns().iter().map(compact).collect())?;
+        let rows = RecordBatch::try_new(rows.schema(), rows.columns().iter().map(compacted).collect())?;
         output.waiting_bytes += rows.get_array_memory_size();
         output.waiting.push(rows);
         if output.waiting_bytes as u64 >= small {
@@ -243,6 +237,11 @@ impl Router {
         }
         Ok(self.finished)
     }
+}
+
+/// Text for keeping. As it is, it might keep a whole input buffer alive.
+pub(crate) fn compacted(values: &ArrayRef) -> ArrayRef {
+    values.as_string_view_opt().map_or_else(|| values.clone(), |text| Arc::new(text.gc()))
 }
 
 const FIRST_FILE: &str = "000000_0";

@@ -45,8 +45,8 @@ impl FileFormat for Parquet {
     }
 
     fn range(self: Arc<Self>, file: &OpenFile, column: usize) -> Result<Option<(Bound, Bound)>> {
-        let zones = read::Source::open(self.clone(), file.clone())?.group_zones(column, None);
-        Ok(zones.and_then(|zones| zones.range(&self.columns()[column].ty)))
+        let zones = read::Source::open(self, file.clone())?.group_zones(column, None);
+        Ok(zones.and_then(|zones| zones.range()))
     }
 
     fn write(self: Arc<Self>, output: StagedFile) -> Result<Box<dyn FileWriter>> {

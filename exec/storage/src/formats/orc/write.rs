@@ -1,0 +1,255 @@
+//! Writes ORC files: stripes of indexed streams, then statistics and the footer.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::compute::concat;
+use arrow::datatypes::Decimal128Type;
+use itertools::Itertools;
+use orc_rust::proto::r#type::Kind;
+use orc_rust::proto::{self, CalendarKind, CompressionKind};
+use prost::Message;
+use skep_common::{HiveType, Result, StructField};
+use skep_functions::TimeZone;
+use skep_functions::calendar::split_seconds;
+
+use super::column_writer::{ColumnEncoder, EncodedColumn};
+use super::statistics::Statistics;
+use super::stream::{CHUNK_BYTES, Compression};
+use super::{MAGIC, Orc};
+use crate::formats::{FileFormat, FileWriter, nested};
+use crate::write::{StagedFile, compacted};
+
+/// Stripes are what cores share out, so they are kept smaller than Hive's.
+const STRIPE_ROWS: usize = 240_000;
+/// The newest that Hive 2 knows.
+const WRITER_VERSION: u32 = 4;
+/// ORC cannot hold most of the second before 1970. A stripe that has such a time is written in another zone.
+const ZONES: [&str; 3] = ["UTC", "Etc/GMT+1", "Etc/GMT-1"];
+
+pub(super) struct Writer {
+    format: Arc<Orc>,
+    output: StagedFile,
+    compression: Compression,
+    /// The type of a row.
+    root: HiveType,
+    waiting: Vec<ArrayRef>,
+    waiting_bytes: usize,
+    stripes: Vec<proto::StripeInformation>,
+    stripe_statistics: Vec<proto::StripeStatistics>,
+    /// For each of the file's types.
+    statistics: Vec<(HiveType, Statistics)>,
+}
+
+impl Writer {
+    pub fn new(format: Arc<Orc>, mut output: StagedFile) -> Result<Self> {
+        output.write_all(MAGIC.as_bytes())?;
+        let root = HiveType::Struct(
+            format.columns().iter().map(|column| StructField::new(&column.name, column.ty.clone())).collect(),
+        );
+        Ok(Self {
+            compression: Compression { kind: format.compression, chunk_bytes: CHUNK_BYTES },
+            statistics: flattened(&root).into_iter().map(|ty| (ty.clone(), Statistics::default())).collect(),
+            format,
+            output,
+            root,
+            waiting: Vec::new(),
+            waiting_bytes: 0,
+            stripes: Vec::new(),
+            stripe_statistics: Vec::new(),
+        })
+    }
+
+    fn is_proleptic(&self) -> bool {
+        self.format.definition.context.settings().orc_write_proleptic
+    }
+
+    /// Gives the number of bytes.
+    fn write_message(&mut self, message: &impl Message) -> Result<u64> {
+        let (bytes, _) = self.compression.compress(&message.encode_to_vec())?;
+        self.output.write_all(&bytes)?;
+        Ok(bytes.len() as u64)
+    }
+
+    fn flush_stripe(&mut self) -> Result<()> {
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
+        let rows = concat(&self.waiting.iter().map(|rows| rows.as_ref()).collect_vec())?;
+        (self.waiting, self.waiting_bytes) = (Vec::new(), 0);
+        let zones: Vec<_> = ZONES.iter().map(|name| TimeZone::require(name).map(|zone| (*name, zone))).try_collect()?;
+        let (zone_name, zone) =
+            zones.iter().copied().find(|(_, zone)| !has_unwritable_time(&rows, &self.root, *zone)).unwrap_or(zones[0]);
+        let stride = self.format.index_stride;
+        let groups = (0..rows.len())
+            .step_by(stride)
+            .map(|start| rows.slice(start, stride.min(rows.len() - start)))
+            .collect_vec();
+        let mut encoder = ColumnEncoder { zone, proleptic: self.is_proleptic(), encoded: Vec::new() };
+        encoder.encode(&groups, &self.root)?;
+
+        let offset = self.output.bytes();
+        let mut footer = proto::StripeFooter { writer_timezone: Some(zone_name.into()), ..Default::default() };
+        let (mut data, mut col_stats) = (Vec::new(), Vec::new());
+        let describe = |id: usize, kind: proto::stream::Kind, length| proto::Stream {
+            kind: Some(kind.into()),
+            column: Some(id as u32),
+            length: Some(length),
+        };
+        for (id, column) in encoder.encoded.into_iter().enumerate() {
+            let (index, streams) = self.compress(&column)?;
+            footer.streams.push(describe(id, proto::stream::Kind::RowIndex, self.write_message(&index)?));
+            data.extend(
+                streams
+                    .into_iter()
+                    .zip(&column.streams)
+                    .map(|(bytes, plain)| (describe(id, plain.kind, bytes.len() as u64), bytes)),
+            );
+            let mut whole = Statistics::default();
+            column.statistics.iter().for_each(|group| whole.merge(group));
+            col_stats.push(whole.message(&column.ty));
+            self.statistics[id].1.merge(&whole);
+            footer.columns.push(column.encoding);
+        }
+        let data_start = self.output.bytes();
+        for (description, bytes) in data {
+            footer.streams.push(description);
+            self.output.write_all(&bytes)?;
+        }
+        let stripe = proto::StripeInformation {
+            offset: Some(offset),
+            index_length: Some(data_start - offset),
+            data_length: Some(self.output.bytes() - data_start),
+            footer_length: Some(self.write_message(&footer)?),
+            number_of_rows: Some(rows.len() as u64),
+            ..Default::default()
+        };
+        self.stripes.push(stripe);
+        self.stripe_statistics.push(proto::StripeStatistics { col_stats });
+        Ok(())
+    }
+
+    /// A column's row index and streams. A position in a compressed stream is a chunk and an offset in it.
+    fn compress(&self, column: &EncodedColumn) -> Result<(proto::RowIndex, Vec<Vec<u8>>)> {
+        let entry = |group: &Statistics| proto::RowIndexEntry {
+            positions: Vec::new(),
+            statistics: Some(group.message(&column.ty)),
+        };
+        let mut index = proto::RowIndex { entry: column.statistics.iter().map(entry).collect() };
+        let mut streams = Vec::new();
+        for stream in &column.streams {
+            let (bytes, chunk_starts) = self.compression.compress(&stream.bytes)?;
+            for (entry, (offset, in_run)) in index.entry.iter_mut().zip(&stream.marks) {
+                match self.compression.kind {
+                    CompressionKind::None => entry.positions.push(*offset as u64),
+                    _ => entry
+                        .positions
+                        .extend([chunk_starts[offset / CHUNK_BYTES] as u64, (offset % CHUNK_BYTES) as u64]),
+                }
+                entry.positions.extend(in_run);
+            }
+            streams.push(bytes);
+        }
+        Ok((index, streams))
+    }
+}
+
+fn has_unwritable_time(values: &ArrayRef, ty: &HiveType, zone: TimeZone) -> bool {
+    let is_unwritable = |time| matches!(split_seconds(zone.instant(time)), (-1, 1_000_000..));
+    match ty {
+        HiveType::Timestamp => values.as_primitive::<Decimal128Type>().iter().flatten().any(is_unwritable),
+        _ => nested::children(values, ty).any(|(child, ty)| has_unwritable_time(child, ty, zone)),
+    }
+}
+
+/// A type, followed by those inside it.
+fn flattened(ty: &HiveType) -> Vec<&HiveType> {
+    [ty].into_iter().chain(nested::child_types(ty).into_iter().flat_map(flattened)).collect()
+}
+
+fn type_message(id: usize, ty: &HiveType) -> proto::Type {
+    let mut next_id = id + 1;
+    let subtypes = nested::child_types(ty).into_iter().map(|child| {
+        let size = flattened(child).len();
+        next_id += size;
+        (next_id - size) as u32
+    });
+    let mut message = proto::Type { subtypes: subtypes.collect(), ..Default::default() };
+    match ty {
+        HiveType::Struct(fields) => message.field_names = fields.iter().map(|field| field.name.clone()).collect(),
+        HiveType::Char(length) | HiveType::Varchar(length) => message.maximum_length = Some(*length),
+        &HiveType::Decimal { precision, scale } => {
+            (message.precision, message.scale) = (Some(precision.into()), Some(scale.into()))
+        }
+        _ => {}
+    }
+    message.set_kind(match ty {
+        HiveType::Boolean => Kind::Boolean,
+        HiveType::TinyInt => Kind::Byte,
+        HiveType::SmallInt => Kind::Short,
+        HiveType::Int => Kind::Int,
+        HiveType::BigInt => Kind::Long,
+        HiveType::Float => Kind::Float,
+        HiveType::Double => Kind::Double,
+        HiveType::Decimal { .. } => Kind::Decimal,
+        HiveType::Varchar(_) => Kind::Varchar,
+        HiveType::Char(_) => Kind::Char,
+        HiveType::Binary => Kind::Binary,
+        HiveType::Date => Kind::Date,
+        HiveType::Timestamp => Kind::Timestamp,
+        HiveType::TimestampLocalTz => Kind::TimestampInstant,
+        HiveType::Array(_) => Kind::List,
+        HiveType::Map(..) => Kind::Map,
+        HiveType::Struct(_) => Kind::Struct,
+        HiveType::Union(_) => Kind::Union,
+        _ => Kind::String,
+    });
+    message
+}
+
+impl FileWriter for Writer {
+    fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        let rows = nested::record(&self.root, columns.iter().map(compacted).collect(), None, columns[0].len())?;
+        self.waiting_bytes += rows.get_array_memory_size();
+        self.waiting.extend(Some(rows).filter(|rows| !rows.is_empty()));
+        let is_full = self.waiting.iter().map(|rows| rows.len()).sum::<usize>() >= STRIPE_ROWS
+            || self.waiting_bytes >= self.format.stripe_bytes;
+        if is_full { self.flush_stripe() } else { Ok(()) }
+    }
+
+    fn buffered_bytes(&self) -> usize {
+        self.waiting_bytes
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        self.flush_stripe()?;
+        let calendar =
+            if self.is_proleptic() { CalendarKind::ProlepticGregorian } else { CalendarKind::JulianGregorian };
+        let footer = proto::Footer {
+            header_length: Some(MAGIC.len() as u64),
+            content_length: Some(self.output.bytes()),
+            number_of_rows: Some(self.stripes.iter().map(|stripe| stripe.number_of_rows()).sum()),
+            stripes: std::mem::take(&mut self.stripes),
+            types: self.statistics.iter().enumerate().map(|(id, (ty, _))| type_message(id, ty)).collect(),
+            statistics: self.statistics.iter().map(|(ty, statistics)| statistics.message(ty)).collect(),
+            row_index_stride: Some(self.format.index_stride as u32),
+            calendar: Some(calendar.into()),
+            ..Default::default()
+        };
+        let metadata = proto::Metadata { stripe_stats: std::mem::take(&mut self.stripe_statistics) };
+        let script = proto::PostScript {
+            metadata_length: Some(self.write_message(&metadata)?),
+            footer_length: Some(self.write_message(&footer)?),
+            compression: Some(self.compression.kind.into()),
+            compression_block_size: Some(CHUNK_BYTES as u64),
+            version: vec![0, 12],
+            writer_version: Some(WRITER_VERSION),
+            magic: Some(MAGIC.into()),
+            ..Default::default()
+        };
+        let script = script.encode_to_vec();
+        self.output.write_all(&script)?;
+        Ok(self.output.write_all(&[script.len() as u8])?)
+    }
+}

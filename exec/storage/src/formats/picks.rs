@@ -1,0 +1,92 @@
+//! Columnar files store only the values that are not NULL. This finds the wanted rows among them.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, BinaryArray, PrimitiveArray, StringArray, StringViewArray, UInt32Array, new_null_array,
+};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
+use arrow::compute::take;
+use arrow::datatypes::{ArrowPrimitiveType, DataType};
+use skep_common::Result;
+
+/// For each wanted row, the index of its value among those that are stored.
+pub(super) struct Picks<'a> {
+    /// How many values are stored.
+    pub stored: usize,
+    /// `None` if each stored value is wanted, and no NULL.
+    indexes: Option<std::borrow::Cow<'a, [u32]>>,
+    nulls: Option<NullBuffer>,
+}
+
+impl<'a> Picks<'a> {
+    /// Of `total` rows, those in `present` have a value and `rows` are wanted. `None` means all.
+    pub fn new(total: usize, present: Option<BooleanBuffer>, rows: Option<&'a [u32]>) -> Self {
+        let Some(present) = present.map(NullBuffer::new).filter(|present| present.null_count() > 0) else {
+            return Self { stored: total, indexes: rows.map(Into::into), nulls: None };
+        };
+        // A NULL points at the value before it, or at the first.
+        let mut stored = 0u32;
+        let rank = |is_present| {
+            stored += u32::from(is_present);
+            stored.saturating_sub(1)
+        };
+        let ranks: Vec<_> = present.iter().map(rank).collect();
+        let (indexes, nulls) = match rows {
+            None => (ranks, present),
+            Some(rows) => {
+                let nulls = BooleanBuffer::collect_bool(rows.len(), |row| present.is_valid(rows[row] as usize));
+                (rows.iter().map(|&row| ranks[row as usize]).collect(), nulls.into())
+            }
+        };
+        Self { stored: stored as usize, indexes: Some(indexes.into()), nulls: Some(nulls) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.indexes.as_ref().map_or(self.stored, |indexes| indexes.len())
+    }
+
+    /// Converts only the values that are wanted.
+    #[inline]
+    pub fn map<S: Copy, T: ArrowPrimitiveType>(
+        &self,
+        stored: &[S],
+        convert: impl Fn(S) -> T::Native,
+    ) -> PrimitiveArray<T> {
+        let values: Vec<_> = match &self.indexes {
+            None => stored.iter().map(|&value| convert(value)).collect(),
+            Some(_) if stored.is_empty() => vec![Default::default(); self.len()],
+            Some(indexes) => indexes.iter().map(|&index| convert(stored[index as usize])).collect(),
+        };
+        PrimitiveArray::new(values.into(), self.nulls.clone())
+    }
+
+    pub fn take(&self, stored: ArrayRef) -> Result<ArrayRef> {
+        Ok(match &self.indexes {
+            None => stored,
+            Some(_) if stored.is_empty() => new_null_array(stored.data_type(), self.len()),
+            Some(indexes) => take(&stored, &UInt32Array::new(indexes.to_vec().into(), self.nulls.clone()), None)?,
+        })
+    }
+}
+
+/// Looks up keys, which must be checked already, in a dictionary.
+pub(super) fn look_up(dictionary: &ArrayRef, keys: &UInt32Array) -> Result<ArrayRef> {
+    if dictionary.is_empty() {
+        Ok(new_null_array(dictionary.data_type(), keys.len()))
+    } else {
+        Ok(take(dictionary, keys, None)?)
+    }
+}
+
+/// Values that lie end to end in `bytes`, as binary or as text. Bytes that are not UTF-8 become U+FFFD.
+pub(super) fn byte_values(offsets: OffsetBuffer<i32>, bytes: Buffer, ty: &DataType) -> Result<ArrayRef> {
+    let binary = BinaryArray::try_new(offsets, bytes, None)?;
+    Ok(match ty {
+        DataType::Binary => Arc::new(binary),
+        _ => Arc::new(match StringArray::try_from_binary(binary.clone()) {
+            Ok(text) => StringViewArray::from(&text),
+            Err(_) => binary.iter().map(|value| value.map(String::from_utf8_lossy)).collect(),
+        }),
+    })
+}
