@@ -1,6 +1,11 @@
 //! Settings for the session and for functions.
 
 use crate::declare::settings;
+use crate::value::choice;
+
+choice! {
+    pub enum MaskingDigest { Sha256 = "sha256", Sha512 = "sha512" }
+}
 
 settings! {
     pub struct SessionSettings in session {
@@ -15,6 +20,8 @@ settings! {
         /// An integer cast to a timestamp counts seconds, not milliseconds.
         "hive.int.timestamp.conversion.in.seconds" => integer_timestamps_in_seconds: bool = false;
         /// Refuse a comparison that can lose digits, such as of a bigint with a string, instead of warning.
-        "hive.strict.checks.type.safety" => strict_type_safety: bool = false;
+        "hive.strict.checks.type.safety" => strict_type_safety: bool = false, hive "true";
+        /// The digest that `mask_hash` takes.
+        "hive.masking.algo" => masking_digest: MaskingDigest = MaskingDigest::Sha256;
     }
 }

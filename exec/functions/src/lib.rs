@@ -6,6 +6,7 @@ mod aggregate;
 mod binding;
 mod cast;
 mod coercion;
+mod date_pattern;
 mod hash;
 mod nested;
 mod registry;
@@ -23,7 +24,7 @@ pub use registry::{
     Family, Function, FunctionKind, call, families, find_function, function_names, kind_of, pattern_argument,
     unknown_function,
 };
-pub use scalar::{LikePattern, cast_format, field, interval, interval_text};
+pub use scalar::{LikePattern, cast_format, compile_java_regex, version, field, interval, interval_text};
 pub use table::table_function;
 pub use typed::{Context, Typed};
 pub use value::complex::parse_complex;

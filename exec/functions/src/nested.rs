@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ListArray, StructArray, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray, UInt32Array};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Field};
@@ -71,4 +71,9 @@ pub fn select<I: IntoIterator<Item = usize>>(
     };
     let lengths: Vec<_> = rows.map(|row| row.map(&mut append)).collect();
     list_of(lengths, take(values, &UInt32Array::from(places), None)?)
+}
+
+/// The same lists without the elements that a slice of a longer array leaves unused.
+pub fn compacted(lists: &ListArray) -> Result<ListArray> {
+    Ok(select(lists.values(), (0..lists.len()).map(|row| elements(lists, row)))?.as_list().clone())
 }

@@ -115,10 +115,19 @@ pub fn pattern_argument(name: &str) -> Option<usize> {
     find_function(name)?.1.parameters().split(',').position(|parameter| parameter.contains("regex"))
 }
 
+/// Those of Hive's functions that expose its own workings, or its cluster's.
+const HADOOP_FUNCTIONS: [&str; 12] = [
+    "bloom_filter", "compute_bit_vector_fm", "compute_bit_vector_hll", "compute_stats", "current_authorizer", "current_groups",
+    "get_llap_splits", "get_splits", "get_sql_schema", "in_bloom_filter", "in_file", "ndv_compute_bit_vector",
+];
+
 pub fn unknown_function(name: &str) -> Error {
     if ["reflect", "reflect2", "java_method"].iter().any(|java| java.eq_ignore_ascii_case(name)) {
         return Error::unsupported(format!("calling Java with {name}"))
             .with_hint("Bring your own code with CREATE TEMPORARY MACRO or SELECT TRANSFORM.");
+    }
+    if name.starts_with("ds_") || HADOOP_FUNCTIONS.contains(&name) {
+        return Error::unsupported(format!("the function {name}"));
     }
     Error::new(SqlState::UNDEFINED_FUNCTION, format!("function \"{name}\" does not exist"))
         .with_optional_hint(nearest_name_hint(name, function_names()))

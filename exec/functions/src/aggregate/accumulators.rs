@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::mem::needs_drop;
 
 use arrow::array::{ArrayRef, BooleanArray};
 use arrow::datatypes::FieldRef;
@@ -37,31 +38,31 @@ fn row_states<F: Fold>(fold: &F, inputs: &[ArrayRef], filter: Option<&BooleanArr
 pub struct Grouped<F: Fold> {
     fold: F,
     states: Vec<F::State>,
-    /// An estimate of what the states hold on the heap.
-    kept_bytes: usize,
+    heap_bytes: usize,
 }
 
 impl<F: Fold> Grouped<F> {
     pub fn new(fold: F) -> Self {
-        Self { fold, states: Vec::new(), kept_bytes: 0 }
+        Self { fold, states: Vec::new(), heap_bytes: 0 }
     }
 
-    fn admit(&mut self, columns: &[ArrayRef], groups: usize) {
-        self.states.resize(groups, F::State::default());
-        if F::KEEPS_ROWS {
-            let bytes = |column: &ArrayRef| column.to_data().get_slice_memory_size().unwrap_or(0);
-            self.kept_bytes += 2 * columns.iter().map(bytes).sum::<usize>();
-        }
+    /// Makes a change to the states of `groups`, and keeps count of what they hold on the heap.
+    fn change(&mut self, groups: &[usize], change: impl FnOnce(&F, &mut [F::State]) -> skep_common::Result<()>) -> Result<()> {
+        let touched = if needs_drop::<F::State>() { groups.iter().copied().sorted_unstable().dedup().collect() } else { Vec::new() };
+        let held = |states: &[F::State]| touched.iter().map(|group| F::heap_bytes(&states[*group])).sum::<usize>();
+        self.heap_bytes -= held(&self.states);
+        let outcome = change(&self.fold, &mut self.states);
+        self.heap_bytes += held(&self.states);
+        outcome.map_err(external)
     }
 
     fn update(&mut self, inputs: &[ArrayRef], groups: Option<&[usize]>, filter: Option<&BooleanArray>) -> Result<()> {
-        self.fold.update(&mut self.states, inputs, &Rows { groups, filter, count: row_count(inputs) }).map_err(external)
+        self.change(groups.unwrap_or(&[0]), |fold, states| fold.update(states, inputs, &Rows { groups, filter, count: row_count(inputs) }))
     }
 
     fn take(&mut self, emit_to: EmitTo) -> Vec<F::State> {
-        let total = self.states.len().max(1);
         let taken = emit_to.take_needed(&mut self.states);
-        self.kept_bytes = self.kept_bytes / total * self.states.len();
+        self.heap_bytes -= taken.iter().map(F::heap_bytes).sum::<usize>();
         taken
     }
 }
@@ -74,16 +75,16 @@ impl<F: Fold> GroupsAccumulator for Grouped<F> {
         filter: Option<&BooleanArray>,
         total: usize,
     ) -> Result<()> {
-        self.admit(inputs, total);
+        self.states.resize(total, F::State::default());
         self.update(inputs, Some(groups), filter)
     }
 
     fn merge_batch(&mut self, columns: &[ArrayRef], groups: &[usize], total: usize) -> Result<()> {
-        self.admit(columns, total);
-        for (group, partial) in groups.iter().zip(&self.fold.load(columns).map_err(external)?) {
-            self.fold.combine(&mut self.states[*group], partial);
-        }
-        Ok(())
+        self.states.resize(total, F::State::default());
+        self.change(groups, |fold, states| {
+            groups.iter().zip(&fold.load(columns)?).for_each(|(group, partial)| fold.combine(&mut states[*group], partial));
+            Ok(())
+        })
     }
 
     fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
@@ -101,7 +102,7 @@ impl<F: Fold> GroupsAccumulator for Grouped<F> {
     }
 
     fn size(&self) -> usize {
-        self.states.capacity() * size_of::<F::State>() + self.kept_bytes
+        self.states.capacity() * size_of::<F::State>() + self.heap_bytes
     }
 }
 
@@ -116,7 +117,6 @@ impl<F: Fold> Whole<F> {
 
 impl<F: Fold> Accumulator for Whole<F> {
     fn update_batch(&mut self, inputs: &[ArrayRef]) -> Result<()> {
-        self.0.admit(inputs, 1);
         self.0.update(inputs, None, None)
     }
 

@@ -27,9 +27,9 @@ functions! { Aggregate "Aggregates";
     /// The mean: a double, or a decimal with four more decimals.
     "avg(number)", "avg(x)" => "3.0", sum::average;
     /// The least value.
-    "min(value)", "min(s)" => "a", |call| extreme(call, Ordering::Less);
+    "min(value)" | "bool_and", "min(s)" => "a", |call| extreme(call, Ordering::Less);
     /// The greatest value.
-    "max(value)", "max(x)" => "7", |call| extreme(call, Ordering::Greater);
+    "max(value)" | "bool_or", "max(x)" => "7", |call| extreme(call, Ordering::Greater);
 }
 
 #[derive(Clone)]

@@ -34,8 +34,10 @@ pub trait Fold: Clone + Send + Sync + 'static {
 
     fn load(&self, columns: &[ArrayRef]) -> Result<Vec<Self::State>>;
 
-    /// Whether a state keeps something of each row, so that memory grows with the input.
-    const KEEPS_ROWS: bool = false;
+    /// What a state holds beyond its own size. It is asked for each row, so it must be quick.
+    fn heap_bytes(_: &Self::State) -> usize {
+        0
+    }
 }
 
 /// Which rows of a batch count, and the group of each.

@@ -2,7 +2,11 @@
 
 mod accumulators;
 mod basic;
+mod collect;
 mod fold;
+mod ngrams;
+mod percentile;
+mod statistics;
 mod sum;
 
 use datafusion_expr::Expr;
@@ -11,7 +15,7 @@ use skep_common::{Error, Result, SqlState};
 use crate::binding::Modifiers;
 use crate::{Context, Family, FunctionKind, Typed, registry};
 
-pub const FAMILIES: &[Family] = &[basic::FAMILY];
+pub const FAMILIES: &[Family] = &[basic::FAMILY, statistics::FAMILY, percentile::FAMILY, collect::FAMILY];
 
 #[derive(Clone, Debug, Default)]
 pub struct AggregateOptions {

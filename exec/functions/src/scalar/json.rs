@@ -1,15 +1,35 @@
 //! Reading JSON text.
 
+use arrow::array::{Array, AsArray};
+use regex::Regex;
 use serde_json::Value;
-use skep_common::Result;
+use skep_common::{Error, Result, SqlState};
 
-use crate::binding::{Compiled, Text};
+use crate::binding::{Call, Compiled, Text};
+use crate::{Typed, parse_complex};
 use crate::registry::functions;
 
 functions! { Scalar "JSON";
     /// The part of a JSON text that a path such as `$.a[0].b` or `$.a[*]` names. NULL if there is none or the text is not JSON.
     "get_json_object(json, path)", r#"get_json_object('{"a":[{"b":7}]}', '$.a[0].b')"# => "7",
         |call| call.map((Text, Compiled::by(parse_path)), |(json, path)| text_of(path.as_ref()?.iter().try_fold(parse(json)?, follow)?));
+    /// The JSON text as a value of the given complex type. Text that does not fit the type is an error.
+    "json_read(json, type)", r#"json_read('{"a":[1,2]}', 'struct<a:array<int>,b:string>')"# => r#"{"a":[1,2],"b":null}"#, read_typed;
+}
+
+fn read_typed(mut call: Call) -> Result<Typed> {
+    // Here a field's name needs no quotes, whatever it holds.
+    let quoted = Regex::new(r"([<,])\s*([^<>,:`]+):")?.replace_all(call.constant_text(1)?, "$1`$2`:");
+    let ty = skep_syntax::parse_type(&quoted).map_err(|error| call.invalid(error))?;
+    call.bind_from(0, Text)?;
+    let zone = call.context.zone;
+    Ok(call.strict().columns(ty.clone(), move |columns| {
+        let (texts, values) = (columns[0].as_string_view(), parse_complex(columns[0].as_string_view(), &ty, zone)?);
+        match (0..texts.len()).find(|row| values.is_null(*row) && texts.is_valid(*row) && !["", "null"].contains(&texts.value(*row).trim())) {
+            Some(row) => Err(Error::new(SqlState::INVALID_TEXT_REPRESENTATION, format!("json_read: {:.100} is not a {ty}", texts.value(row)))),
+            None => Ok(values),
+        }
+    }))
 }
 
 enum Step {

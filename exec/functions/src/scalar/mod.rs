@@ -1,38 +1,39 @@
 //! The scalar functions and operators, by family.
 
 mod arithmetic;
+mod arrays;
+mod bytes;
 mod comparison;
 mod complex;
 mod conditional;
+mod date_text;
 mod dates;
 mod decimal_arithmetic;
 mod elementwise;
+mod formatting;
 mod intervals;
 mod json;
 mod like;
 mod logic;
-mod sql_format;
+mod masking;
+mod math;
+mod printf;
+mod regex;
+mod rounding;
+mod session;
 mod text;
 mod url;
+mod xml;
 
 pub use complex::{field, gather, maps_of, row_by_row, struct_column};
+pub use date_text::cast_format;
 pub use intervals::{interval, interval_text};
 pub use json::json_member;
 pub use like::LikePattern;
-pub use sql_format::cast_format;
+pub use regex::compile_java_regex;
+pub use session::version;
 pub use url::url_part;
 
 use crate::Family;
 
-pub const FAMILIES: &[Family] = &[
-    arithmetic::FAMILY,
-    comparison::FAMILY,
-    logic::FAMILY,
-    conditional::FAMILY,
-    text::FAMILY,
-    like::FAMILY,
-    dates::FAMILY,
-    complex::FAMILY,
-    json::FAMILY,
-    url::FAMILY,
-];
+pub const FAMILIES: &[Family] = &[arithmetic::FAMILY, comparison::FAMILY, logic::FAMILY, conditional::FAMILY, math::FAMILY, rounding::FAMILY, text::FAMILY, like::FAMILY, regex::FAMILY, formatting::FAMILY, bytes::FAMILY, masking::FAMILY, dates::FAMILY, date_text::FAMILY, complex::FAMILY, arrays::FAMILY, json::FAMILY, xml::FAMILY, url::FAMILY, session::FAMILY, ];

@@ -30,6 +30,15 @@ const JAVA_ABBREVIATIONS: [(&str, Tz); 12] = [
     ("EAT", Tz::Africa__Addis_Ababa),
 ];
 
+/// Java's names for large zones that the zone database knows only by their offsets.
+const JAVA_NAMES: [(&str, Tz); 7] = [
+    ("ICT", Tz::Asia__Bangkok), ("ICT", Tz::Asia__Ho_Chi_Minh), ("SGT", Tz::Asia__Singapore), ("MYT", Tz::Asia__Kuala_Lumpur),
+    ("GST", Tz::Asia__Dubai), ("COT", Tz::America__Bogota), ("PET", Tz::America__Lima),
+];
+
+/// Daylight-saving names, by their hours east of Greenwich.
+const SUMMER_NAMES: [(&str, i32); 5] = [("PDT", -7), ("MDT", -6), ("CDT", -5), ("EDT", -4), ("CEST", 2)];
+
 impl TimeZone {
     pub const UTC: Self = Self::Region(Tz::UTC);
 
@@ -42,6 +51,9 @@ impl TimeZone {
         let offset = ["GMT", "UTC", "UT"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
         if offset.starts_with(['+', '-']) {
             return parse_offset(offset).map(Self::Fixed);
+        }
+        if let Some((_, hours)) = SUMMER_NAMES.iter().find(|(summer, _)| *summer == name) {
+            return FixedOffset::east_opt(hours * 3600).map(Self::Fixed);
         }
         let abbreviated = || JAVA_ABBREVIATIONS.iter().find(|(short, _)| *short == name).map(|(_, zone)| *zone);
         let in_any_case = || TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(name)).copied();
@@ -69,7 +81,12 @@ impl TimeZone {
     /// The zone's short name at an instant, such as `PDT`.
     pub fn abbreviation_at(self, instant: i128) -> String {
         match self {
-            Self::Region(zone) => zone.offset_from_utc_datetime(&calendar::datetime(instant)).to_string(),
+            Self::Region(zone) if let Some((name, _)) = JAVA_NAMES.iter().find(|(_, named)| *named == zone) => (*name).to_owned(),
+            // Java has no name for the local mean time that came before standard time, and uses the first that followed.
+            Self::Region(zone) => match zone.offset_from_utc_datetime(&calendar::datetime(instant)).to_string() {
+                name if name == "LMT" && instant < 0 => self.abbreviation_at(0),
+                name => name,
+            },
             Self::Fixed(_) => self.to_string(),
         }
     }

@@ -1,0 +1,197 @@
+//! Percentiles and histograms. All keep each distinct value with its count, and the approximate ones merge neighbours.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array};
+use arrow::datatypes::Float64Type;
+use itertools::Itertools;
+use skep_common::{HiveType, Result, StructField};
+
+use super::fold::{Fold, Rows, fold_call};
+use super::sum::{as_double, load_doubles, save_doubles};
+use crate::binding::Call;
+use crate::nested::{elements, list_of, struct_of};
+use crate::registry::functions;
+use crate::{Typed, cast};
+
+functions! { Aggregate "Percentiles";
+    /// The exact percentile, from 0 to 1, between the nearest values. An array of fractions gives an array.
+    "percentile(number, fraction)", "percentile(y, array(0.5, 1))" => "[4.5,9.0]", |call| percentiles(call, usize::MAX, interpolated);
+    /// `percentile_cont(fraction) WITHIN GROUP (ORDER BY number)`: the same as `percentile`.
+    "percentile_cont(number, fraction)", "percentile_cont(0.5) WITHIN GROUP (ORDER BY y)" => "4.5", |call| percentiles(call, usize::MAX, interpolated);
+    /// Like `percentile_cont`, but it gives one of the values: the next at or after that position.
+    "percentile_disc(number, fraction)", "percentile_disc(0.5) WITHIN GROUP (ORDER BY y)" => "5.0",
+        |call| percentiles(call, usize::MAX, |bins, fraction| value_at(bins, position(bins, fraction).ceil()));
+    /// The percentile from a histogram of at most `bins` bins, 10,000 unless told.
+    "percentile_approx(number, fraction[, bins])", "percentile_approx(y, 0.5)" => "4.0", |call| {
+        let call = call.or(2, 10_000);
+        let most_bins = bin_count(&call, 2)?;
+        percentiles(call, most_bins, approximate)
+    };
+    /// A histogram of at most `bins` bins, each with its centre `x` and its height `y`.
+    "histogram_numeric(number, bins)", "histogram_numeric(x, 2)[1]" => r#"{"x":7.0,"y":1.0}"#, |call| {
+        let most_bins = bin_count(&call, 1)?;
+        bind(call, HiveType::array(bin_type()), Distribution { most_bins, wanted: Wanted::Histogram })
+    };
+}
+
+/// A value and how often it occurs.
+type Bin = [f64; 2];
+
+#[derive(Clone, Default)]
+pub struct Bins {
+    /// In order of value up to `tidy`, and then as they came.
+    all: Vec<Bin>,
+    tidy: usize,
+}
+
+#[derive(Clone)]
+struct Distribution {
+    most_bins: usize,
+    wanted: Wanted,
+}
+
+#[derive(Clone)]
+enum Wanted {
+    Histogram,
+    Percentiles { fractions: Vec<f64>, as_array: bool, descending: bool, find: fn(&[Bin], f64) -> f64 },
+}
+
+fn bin_type() -> HiveType {
+    HiveType::Struct(["x", "y"].map(|name| StructField::new(name, HiveType::Double)).into())
+}
+
+fn bin_count(call: &Call, position: usize) -> Result<usize> {
+    usize::try_from(call.constant_integer(position)?).ok().filter(|count| *count >= 2).ok_or_else(|| call.invalid("there must be at least 2 bins"))
+}
+
+fn bind(mut call: Call, ty: HiveType, fold: Distribution) -> Result<Typed> {
+    call.args.truncate(1);
+    as_double(&mut call, 0)?;
+    fold_call(call, ty, fold)
+}
+
+fn percentiles(call: Call, most_bins: usize, find: fn(&[Bin], f64) -> f64) -> Result<Typed> {
+    let (as_array, doubles) = (matches!(call.ty(1), HiveType::Array(_)), HiveType::array(HiveType::Double));
+    let written = if as_array { call.args[1].clone() } else { crate::call("array", vec![call.args[1].clone()], call.context)? };
+    let fractions = cast(written, &doubles, call.context)?.constant().ok_or_else(|| call.not_constant(1, "number or array"))?.to_array()?;
+    let fractions = fractions.as_list::<i32>().value(0).as_primitive::<Float64Type>().iter().collect::<Option<Vec<_>>>();
+    let fractions = fractions.filter(|fractions| fractions.iter().all(|fraction| (0.0..=1.0).contains(fraction)));
+    let fractions = fractions.ok_or_else(|| call.invalid("a fraction must be from 0 to 1"))?;
+    let wanted = Wanted::Percentiles { fractions, as_array, descending: call.modifiers.descending, find };
+    bind(call, if as_array { doubles } else { HiveType::Double }, Distribution { most_bins, wanted })
+}
+
+fn total(bins: &[Bin]) -> f64 {
+    bins.iter().map(|[_, count]| count).sum()
+}
+
+/// Where a fraction falls among the rows, counting from 0.
+fn position(bins: &[Bin], fraction: f64) -> f64 {
+    (total(bins) - 1.0) * fraction
+}
+
+/// The first bin by which the count of rows has reached `rows`, and the count before it.
+fn bin_reaching(bins: &[Bin], rows: f64) -> (usize, f64) {
+    let mut before = 0.0;
+    for (place, [_, count]) in bins.iter().enumerate() {
+        if before + count >= rows || place + 1 == bins.len() {
+            return (place, before);
+        }
+        before += count;
+    }
+    (0, 0.0)
+}
+
+fn value_at(bins: &[Bin], position: f64) -> f64 {
+    bins[bin_reaching(bins, position + 1.0).0][0]
+}
+
+fn interpolated(bins: &[Bin], fraction: f64) -> f64 {
+    let position = position(bins, fraction);
+    let (lower, higher) = (value_at(bins, position.floor()), value_at(bins, position.ceil()));
+    if lower == higher { lower } else { (position.ceil() - position) * lower + (position - position.floor()) * higher }
+}
+
+/// Each bin's rows are taken to be spread evenly back to the bin before.
+fn approximate(bins: &[Bin], fraction: f64) -> f64 {
+    let rows = total(bins) * fraction;
+    match bin_reaching(bins, rows) {
+        (0, _) => bins[0][0],
+        (place, before) => bins[place - 1][0] + (rows - before) * (bins[place][0] - bins[place - 1][0]) / bins[place][1],
+    }
+}
+
+impl Distribution {
+    fn add(&self, bins: &mut Bins, more: impl IntoIterator<Item = Bin>) {
+        bins.all.extend(more);
+        if bins.all.len() > 2 * bins.tidy + 1024 {
+            self.tidy(bins);
+        }
+    }
+
+    fn tidy(&self, Bins { all, tidy }: &mut Bins) {
+        let join = |[value, count]: Bin, [next, more]: Bin| [if value == next { value } else { (value * count + next * more) / (count + more) }, count + more];
+        all.sort_by(|left, right| left[0].total_cmp(&right[0]));
+        *all = all.drain(..).coalesce(|bin, next| if bin[0] == next[0] { Ok(join(bin, next)) } else { Err((bin, next)) }).collect();
+        while all.len() > self.most_bins {
+            // Each round joins the closest pairs: up to half of what is too many, so that the gaps are measured again.
+            let mut allowed = (all.len() - self.most_bins).div_ceil(2);
+            let mut gaps = all.windows(2).map(|pair| pair[1][0] - pair[0][0]).collect_vec();
+            let widest = *gaps.select_nth_unstable_by(allowed - 1, f64::total_cmp).1;
+            let mut is_close = |bin: Bin, next: Bin| (next[0] - bin[0]).total_cmp(&widest).is_le() && allowed.checked_sub(1).map(|left| allowed = left).is_some();
+            *all = all.drain(..).coalesce(|bin, next| if is_close(bin, next) { Ok(join(bin, next)) } else { Err((bin, next)) }).collect();
+        }
+        *tidy = all.len();
+    }
+}
+
+fn as_lists(states: &[&[Bin]]) -> Result<ArrayRef> {
+    let bins = states.concat();
+    let lengths = states.iter().map(|bins| Some(bins.len()).filter(|length| *length > 0));
+    list_of(lengths, struct_of(&bin_type(), save_doubles(&bins), None, bins.len())?)
+}
+
+impl Fold for Distribution {
+    type State = Bins;
+
+    fn update(&self, states: &mut [Bins], inputs: &[ArrayRef], rows: &Rows) -> Result<()> {
+        let values = inputs[0].as_primitive::<Float64Type>();
+        rows.each(states, values.nulls(), |bins, row| self.add(bins, [[values.value(row), 1.0]]));
+        Ok(())
+    }
+
+    fn combine(&self, bins: &mut Bins, later: &Bins) {
+        self.add(bins, later.all.iter().copied());
+    }
+
+    fn finish(&self, states: &[Bins]) -> Result<ArrayRef> {
+        let mut states = states.to_vec();
+        states.iter_mut().for_each(|bins| self.tidy(bins));
+        let Wanted::Percentiles { fractions, as_array, descending, find } = &self.wanted else {
+            return as_lists(&states.iter().map(|bins| &bins.all[..]).collect_vec());
+        };
+        if *descending {
+            states.iter_mut().for_each(|bins| bins.all.reverse());
+        }
+        let found = |bins: &Bins| (!bins.all.is_empty()).then(|| fractions.iter().map(|fraction| find(&bins.all, *fraction)).collect_vec());
+        match as_array {
+            true => crate::binding::Output::collect(states.iter().map(found), &HiveType::Double),
+            false => Ok(Arc::new(states.iter().map(|bins| found(bins)?.pop()).collect::<Float64Array>())),
+        }
+    }
+
+    fn save(&self, states: &[Bins]) -> Result<Vec<ArrayRef>> {
+        Ok(vec![as_lists(&states.iter().map(|bins| &bins.all[..]).collect_vec())?])
+    }
+
+    fn load(&self, columns: &[ArrayRef]) -> Result<Vec<Bins>> {
+        let lists = crate::nested::compacted(columns[0].as_list())?;
+        let bins = load_doubles(lists.values().as_struct().columns());
+        Ok((0..lists.len()).map(|row| Bins { all: bins[elements(&lists, row).unwrap_or_default()].to_vec(), tidy: 0 }).collect())
+    }
+
+    fn heap_bytes(bins: &Bins) -> usize {
+        bins.all.capacity() * size_of::<Bin>()
+    }
+}

@@ -1,0 +1,92 @@
+//! Date patterns. Java's letters and SQL's words compile to the same tokens, which one writer and one reader follow.
+
+mod java;
+mod read;
+mod sql;
+mod write;
+
+use skep_common::{Error, SqlState};
+
+const MONTHS: [&str; 12] =
+    ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"];
+const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+const QUARTERS: [&str; 4] = ["1st quarter", "2nd quarter", "3rd quarter", "4th quarter"];
+
+pub struct DatePattern {
+    tokens: Vec<Token>,
+    /// Whether text may go on after the pattern has ended.
+    allows_rest: bool,
+}
+
+enum Token {
+    Literal(String),
+    /// Reading takes any run of separators for it.
+    Separators(String),
+    /// Written with at least `pad` digits, and read with from `least` to `most`.
+    Number { field: Field, pad: usize, least: usize, most: usize },
+    /// The last digits of a year. Reading puts it in the present century or decade, as `window` says.
+    ShortYear { field: Field, digits: usize, pad: usize, window: Window },
+    /// With no count of digits, as many as are needed.
+    Fraction(Option<usize>),
+    /// `names[0]` stands for the value 1. A name is cut to `length` and padded to `pad`.
+    Name { field: Field, names: &'static [&'static str], length: usize, pad: usize, case: Case },
+    ZoneAbbreviation,
+    ZoneName,
+    Offset { colon: bool, zero_is_z: bool, always_minutes: bool },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Window {
+    /// Missing digits are the present year's.
+    Prefix,
+    /// Two digits below 50 round up to the next century from the second half of one, and the reverse.
+    Rounded,
+    /// Two digits lie from 80 years ago to 20 ahead.
+    Sliding,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Case {
+    Lower,
+    Capitalized,
+    Upper,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Field {
+    /// 1 is BC, and 2 is AD.
+    Era,
+    Year,
+    IsoYear,
+    /// The year and week as Americans count: weeks begin on Sunday, and the first holds January 1.
+    AmericanYear,
+    AmericanWeek,
+    AmericanWeekOfMonth,
+    IsoWeek,
+    /// Counted in sevens from the first day.
+    WeekOfYear,
+    WeekOfMonth,
+    Quarter,
+    Month,
+    Day,
+    DayOfYear,
+    WeekdayFromMonday,
+    WeekdayFromSunday,
+    /// 1 is AM, and 2 is PM.
+    HalfOfDay,
+    Hour,
+    HourFromOne,
+    HourOfHalf,
+    HourOfHalfFromOne,
+    Minute,
+    Second,
+    SecondOfDay,
+    Millisecond,
+    Nanosecond,
+    OffsetHours,
+    OffsetMinutes,
+}
+
+fn invalid(pattern: &str, problem: impl std::fmt::Display) -> Error {
+    Error::new(SqlState::INVALID_DATETIME_FORMAT, format!("invalid date pattern '{pattern}': {problem}"))
+}

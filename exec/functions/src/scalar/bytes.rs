@@ -1,0 +1,168 @@
+//! Encodings, checksums and ciphers.
+
+use std::sync::Arc;
+
+use aes::cipher::{Array, BlockCipherDecrypt, BlockCipherEncrypt, KeyInit, consts::U16};
+use aes::{Aes128, Aes192, Aes256};
+use arrow::array::Int32Array;
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use base64::prelude::BASE64_STANDARD;
+use sha2::Digest;
+use skep_common::{Error, HiveType, Result, SqlState};
+
+use crate::binding::{BigInt, Bytes, Call, Compiled, Int, Text};
+use crate::registry::functions;
+use crate::{HashVersion, Typed, hash_rows};
+
+functions! { Scalar "Bytes and hashes";
+    /// An integer, or the bytes of a string or binary value, in base 16.
+    "hex(value)", "hex('bee')" => "626565", |call| match call.ty(0) {
+        ty if ty.is_integer() => call.map(BigInt, |n| format!("{n:X}")),
+        _ => call.map(Bytes, |bytes| hex::encode_upper(bytes)),
+    };
+    /// The bytes that hexadecimal digits spell, or NULL if one is no such digit.
+    "unhex(digits)", "unhex('626565')" => "bee",
+        |call| call.map(Text, |digits| hex::decode(format!("{}{digits}", &"0"[..digits.len() % 2])).ok());
+    /// The bytes in base 64.
+    "base64(bytes)", "base64(binary('bee'))" => "YmVl", |call| call.map(Bytes, |bytes| BASE64_STANDARD.encode(bytes));
+    /// The bytes that base 64 spells. Other characters are skipped.
+    "unbase64(text)", "unbase64('YmVl')" => "bee", |call| call.map(Text, unbase64);
+    /// The text in `US-ASCII`, `ISO-8859-1`, `UTF-8`, `UTF-16`, `UTF-16BE` or `UTF-16LE`.
+    "encode(text, charset)", "hex(encode('é', 'ISO-8859-1'))" => "E9",
+        |call| call.map((Text, Compiled::by(Charset::named)), |(text, charset)| charset.encode(text));
+    /// The text that bytes spell in one of the character sets of `encode`.
+    "decode(bytes, charset)", "decode(unhex('E9'), 'ISO-8859-1')" => "é",
+        |call| call.map((Bytes, Compiled::by(Charset::named)), |(bytes, charset)| charset.decode(bytes));
+    /// The hash that places rows in tables of `bucketing_version` 1.
+    "hash([value, ...])", "hash('a', 1)" => "3008", |call| hash(call, HashVersion::V1);
+    /// The hash that places rows in tables of `bucketing_version` 2.
+    "murmur_hash([value, ...])", "murmur_hash('北京')" => "-14385021", |call| hash(call, HashVersion::V2);
+    /// The CRC-32 checksum.
+    "crc32(bytes)", "crc32('ABC')" => "2743272264", |call| call.map(Bytes, |bytes| i64::from(crc32fast::hash(bytes)));
+    /// The MD5 digest, in hexadecimal.
+    "md5(bytes)", "md5('')" => "d41d8cd98f00b204e9800998ecf8427e", |call| call.map(Bytes, digest::<md5::Md5>);
+    /// The SHA-1 digest, in hexadecimal.
+    "sha1(bytes)" | "sha", "substr(sha1(''), 1, 8)" => "da39a3ee", |call| call.map(Bytes, digest::<sha1::Sha1>);
+    /// The SHA-2 digest of 224, 256, 384 or 512 bits, in hexadecimal. 0 means 256.
+    "sha2(bytes, bits)", "substr(sha2('', 256), 1, 8)" => "e3b0c442", |call| call.map((Bytes, Int), |(bytes, bits)| sha2(bytes, bits));
+    /// The bytes under AES in ECB mode. NULL unless the key has 16, 24 or 32 bytes.
+    "aes_encrypt(bytes, key)", "base64(aes_encrypt('ABC', '1234567890123456'))" => "y6Ss+zCYObpCbgfWfyNWTw==",
+        |call| call.map((Bytes, Bytes), encrypt);
+    /// The reverse of `aes_encrypt`. NULL if the key does not fit.
+    "aes_decrypt(bytes, key)", "aes_decrypt(unbase64('y6Ss+zCYObpCbgfWfyNWTw=='), '1234567890123456')" => "ABC",
+        |call| call.map((Bytes, Bytes), decrypt);
+}
+
+fn hash(call: Call, version: HashVersion) -> Result<Typed> {
+    let types: Vec<_> = call.args.iter().map(|value| value.ty.clone()).collect();
+    Ok(call.columns(HiveType::Int, move |columns| {
+        Ok(Arc::new(Int32Array::from(hash_rows(columns, &types, version, columns.first().map_or(1, |column| column.len())))))
+    }))
+}
+
+fn digest<D: Digest>(bytes: &[u8]) -> String {
+    hex::encode(D::digest(bytes))
+}
+
+pub fn sha2(bytes: &[u8], bits: i64) -> Option<String> {
+    match bits {
+        224 => Some(digest::<sha2::Sha224>(bytes)),
+        0 | 256 => Some(digest::<sha2::Sha256>(bytes)),
+        384 => Some(digest::<sha2::Sha384>(bytes)),
+        512 => Some(digest::<sha2::Sha512>(bytes)),
+        _ => None,
+    }
+}
+
+fn unbase64(text: &str) -> Option<Vec<u8>> {
+    const LENIENT: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true).with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    );
+    let standard = text.split('=').next()?.replace('-', "+").replace('_', "/");
+    let mut digits: Vec<_> = standard.bytes().filter(|digit| digit.is_ascii_alphanumeric() || b"+/".contains(digit)).collect();
+    digits.truncate(digits.len() - usize::from(digits.len() % 4 == 1));
+    LENIENT.decode(digits).ok()
+}
+
+#[derive(Clone, Copy)]
+enum Charset {
+    /// One byte for each character up to this one.
+    Narrow(u8),
+    Utf8,
+    Utf16 { is_big_endian: bool, has_mark: bool },
+}
+
+impl Charset {
+    fn named(name: &str) -> Result<Self> {
+        Ok(match name.to_ascii_uppercase().replace(['-', '_'], "").as_str() {
+            "USASCII" | "ASCII" => Self::Narrow(0x7f),
+            "ISO88591" | "LATIN1" => Self::Narrow(0xff),
+            "UTF8" => Self::Utf8,
+            "UTF16" => Self::Utf16 { is_big_endian: true, has_mark: true },
+            "UTF16BE" => Self::Utf16 { is_big_endian: true, has_mark: false },
+            "UTF16LE" => Self::Utf16 { is_big_endian: false, has_mark: false },
+            _ => {
+                return Err(Error::unsupported(format!("the character set \"{name}\""))
+                    .with_hint("Use US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE or UTF-16LE."));
+            }
+        })
+    }
+
+    fn encode(self, text: &str) -> Result<Vec<u8>> {
+        match self {
+            Self::Utf8 => Ok(text.into()),
+            Self::Narrow(last) => {
+                let byte = |character: char| u8::try_from(character).ok().filter(|byte| *byte <= last).ok_or(character);
+                text.chars().map(byte).collect::<Result<_, _>>().map_err(|character| {
+                    Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, format!("the character set has no \"{character}\""))
+                })
+            }
+            Self::Utf16 { is_big_endian, has_mark } => {
+                let units = (has_mark && !text.is_empty()).then_some(0xfeff).into_iter().chain(text.encode_utf16());
+                Ok(units.flat_map(if is_big_endian { u16::to_be_bytes } else { u16::to_le_bytes }).collect())
+            }
+        }
+    }
+
+    fn decode(self, bytes: &[u8]) -> Result<String> {
+        let text = match (self, bytes) {
+            (Self::Utf8, _) => String::from_utf8(bytes.into()).ok(),
+            (Self::Narrow(last), _) => bytes.iter().map(|byte| (*byte <= last).then_some(char::from(*byte))).collect(),
+            (Self::Utf16 { has_mark: true, .. }, [first @ (0xfe | 0xff), second, rest @ ..]) if first ^ second == 1 => {
+                return Self::Utf16 { is_big_endian: *first == 0xfe, has_mark: false }.decode(rest);
+            }
+            (Self::Utf16 { is_big_endian, .. }, _) => {
+                let (pairs, odd) = bytes.as_chunks();
+                let units = pairs.iter().copied().map(if is_big_endian { u16::from_be_bytes } else { u16::from_le_bytes });
+                char::decode_utf16(units).collect::<Result<_, _>>().ok().filter(|_| odd.is_empty())
+            }
+        };
+        text.ok_or_else(|| Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, "the bytes are not text in that character set"))
+    }
+}
+
+/// Ciphers whole blocks in place.
+fn apply_aes(data: &mut [u8], key: &[u8], encrypts: bool) -> Option<()> {
+    fn with<C: KeyInit + BlockCipherEncrypt<BlockSize = U16> + BlockCipherDecrypt>(data: &mut [u8], key: &[u8], encrypts: bool) -> Option<()> {
+        let (cipher, (blocks, [])) = (C::new_from_slice(key).ok()?, Array::slice_as_chunks_mut(data)) else { return None };
+        if encrypts { cipher.encrypt_blocks(blocks) } else { cipher.decrypt_blocks(blocks) }
+        Some(())
+    }
+    with::<Aes128>(data, key, encrypts).or_else(|| with::<Aes192>(data, key, encrypts)).or_else(|| with::<Aes256>(data, key, encrypts))
+}
+
+/// The padding is PKCS#7: each of its bytes is its length.
+fn encrypt((plain, key): (&[u8], &[u8])) -> Option<Vec<u8>> {
+    let padding = 16 - plain.len() % 16;
+    let mut data = [plain, &vec![padding as u8; padding]].concat();
+    apply_aes(&mut data, key, true).map(|()| data)
+}
+
+fn decrypt((secret, key): (&[u8], &[u8])) -> Option<Vec<u8>> {
+    let mut data = secret.to_vec();
+    apply_aes(&mut data, key, false)?;
+    let padding = data.last().copied().filter(|padding| (1..=16).contains(padding))?;
+    data.strip_suffix(&vec![padding; padding.into()][..]).map(Vec::from)
+}
