@@ -45,7 +45,10 @@ pub(crate) struct PendingRows {
 impl Session {
     pub(crate) fn load_target(&self, cx: &StatementContext, name: &ObjectName, names: &[Ident]) -> Result<LoadTarget> {
         self.refuse_if_read_only()?;
-        let table = cx.catalog.require_table(name.database_or(cx.database()), &name.name.name).map_err(|error| error.at(name.span()))?;
+        let table = cx
+            .catalog
+            .require_table(name.database_or(cx.database()), &name.name.name)
+            .map_err(|error| error.at(name.span()))?;
         cx.rights.require(Privilege::Insert, &table)?;
         let column = |name: &Ident| {
             table.all_columns().find(|column| column.name == name.name).ok_or_else(|| {
@@ -76,7 +79,9 @@ impl Session {
             return written.map(|()| None);
         };
         let must_write = |pending: &PendingRows| {
-            pending.target.table != target.table || pending.target.columns != target.columns || pending.bytes > MOST_PENDING_BYTES
+            pending.target.table != target.table
+                || pending.target.columns != target.columns
+                || pending.bytes > MOST_PENDING_BYTES
         };
         if self.pending.as_ref().is_some_and(must_write) {
             self.write_pending().await?;
@@ -91,23 +96,35 @@ impl Session {
 
     /// Whether rows must be written before the client is told that all is done. A batch in a transaction can wait.
     pub fn has_rows_to_write(&self) -> bool {
-        self.pending.as_ref().is_some_and(|pending| pending.statements == 1 || self.transaction.status() != TransactionStatus::Open)
+        self.pending
+            .as_ref()
+            .is_some_and(|pending| pending.statements == 1 || self.transaction.status() != TransactionStatus::Open)
     }
 
     pub async fn write_pending(&mut self) -> Result<()> {
-        let Some(PendingRows { target, rows, .. }) = self.pending.take() else { return Ok(()) };
+        let Some(PendingRows { target, rows, statements, .. }) = self.pending.take() else { return Ok(()) };
         let column = |position: usize| ScalarValue::iter_to_array(rows.iter().map(|row| row[position].clone()));
         let batch = target.batch((0..target.columns.len()).map(column).collect::<Result<_, _>>()?)?;
         let mut load = self.begin_load(target)?;
+        // A driver may commit a long batch every few hundred rows.
+        if statements > 1 {
+            load.append.absorb_small_files();
+        }
         load.add(batch).await?;
         load.finish().await.map(drop).map_err(|error| error.moved_to(None))
     }
 
     /// `None` for any statement that is not plainly an append of constants. The usual path runs it, and reports its faults.
-    fn constant_rows(&self, statement: &Statement, parameters: &[Typed]) -> Option<(LoadTarget, Vec<Vec<ScalarValue>>)> {
+    fn constant_rows(
+        &self,
+        statement: &Statement,
+        parameters: &[Typed],
+    ) -> Option<(LoadTarget, Vec<Vec<ScalarValue>>)> {
         let Statement::Write(write) = statement else { return None };
         let Write::Insert(ast::Insert { with, from: None, branches }) = &**write else { return None };
-        let [ast::InsertBranch { destination: Destination::Table(destination), query }] = &branches[..] else { return None };
+        let [ast::InsertBranch { destination: Destination::Table(destination), query }] = &branches[..] else {
+            return None;
+        };
         if parameters.is_empty() || !with.is_empty() || destination.overwrite {
             return None;
         }
@@ -115,10 +132,16 @@ impl Session {
         let mut target = self.load_target(&cx, &destination.table, &destination.columns).ok()?;
         let fixed: Vec<_> = destination.partition.iter().flat_map(|partition| &partition.columns).collect();
         if !fixed.is_empty() {
-            let data_columns = target.table.columns().iter().map(|column| Ident::new(&column.name, destination.table.span()));
-            let named = if destination.columns.is_empty() { data_columns.collect() } else { destination.columns.clone() };
+            let data_columns =
+                target.table.columns().iter().map(|column| Ident::new(&column.name, destination.table.span()));
+            let named =
+                if destination.columns.is_empty() { data_columns.collect() } else { destination.columns.clone() };
             let names: Vec<_> = named.into_iter().chain(fixed.iter().map(|column| column.name.clone())).collect();
-            let is_whole = fixed.iter().map(|column| &column.name.name).eq(target.table.partition_columns.iter().map(|column| &column.name));
+            let is_whole = fixed.iter().map(|column| &column.name.name).eq(target
+                .table
+                .partition_columns
+                .iter()
+                .map(|column| &column.name));
             target = self.load_target(&cx, &destination.table, &names).ok().filter(|_| is_whole)?;
         }
         let fixed: Vec<_> = fixed.iter().map(|column| column.value.as_ref()).collect::<Option<_>>()?;

@@ -13,7 +13,7 @@ pub struct Load<'a> {
     session: &'a mut Session,
     cx: StatementContext,
     target: LoadTarget,
-    append: Append,
+    pub(crate) append: Append,
     batches: Vec<RecordBatch>,
     bytes: usize,
 }

@@ -37,8 +37,14 @@ fn the_manual_is_current() {
     for family in families() {
         write!(page, "\n## {}\n\n| Function | Gives | Example | Result |\n|---|---|---|---|\n", family.title).unwrap();
         for function in family.functions {
-            let names: Vec<_> = [&function.signature].into_iter().chain(function.aliases).map(|name| format!("`{name}`")).collect();
-            let cells = [names.join(", "), function.description().into(), format!("`{}`", function.example), format!("`{}`", function.result)];
+            let names: Vec<_> =
+                [&function.signature].into_iter().chain(function.aliases).map(|name| format!("`{name}`")).collect();
+            let cells = [
+                names.join(", "),
+                function.description().into(),
+                format!("`{}`", function.example),
+                format!("`{}`", function.result),
+            ];
             writeln!(page, "| {} |", cells.map(|cell| cell.replace('|', "\\|")).join(" | ")).unwrap();
         }
     }

@@ -9,6 +9,7 @@ macro_rules! scenarios {
     };
 }
 
+mod functions;
 mod lifecycle;
 
 macro_rules! modules {
@@ -18,7 +19,7 @@ macro_rules! modules {
 }
 
 modules![
-    lifecycle, //
+    functions, lifecycle, //
 ];
 
 pub fn all() -> impl Iterator<Item = libtest_mimic::Trial> {
