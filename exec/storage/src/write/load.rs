@@ -3,7 +3,7 @@
 use std::io;
 
 use skep_catalog::Location;
-use skep_common::Result;
+use skep_common::{Error, Result, SqlState};
 
 use super::{NewFile, WriteTarget};
 use crate::store::is_hidden;
@@ -17,12 +17,14 @@ impl Warehouse {
         let (folder, patterns) = path.split_at(fixed);
         let mut found = vec![self.resolve(&self.locate(if folder.is_empty() { "." } else { folder })?)];
         for pattern in patterns.split('/').filter(|pattern| !pattern.is_empty()) {
+            let invalid = |cause| Error::new(SqlState::INVALID_NAME, format!("invalid path \"{path}\": {cause}"));
+            let matcher = globset::Glob::new(pattern).map_err(invalid)?.compile_matcher();
             let mut matches = Vec::new();
             for folder in &found {
                 let names = self.stores.children(folder)?.into_iter().map(|(name, _)| name);
                 matches.extend(
                     names
-                        .filter(|name| !is_hidden(name) && (name == pattern || fast_glob::glob_match(pattern, name)))
+                        .filter(|name| !is_hidden(name) && (name == pattern || matcher.is_match(name)))
                         .map(|name| folder.join(&name)),
                 );
             }
