@@ -9,8 +9,10 @@ macro_rules! scenarios {
     };
 }
 
+mod explain;
 mod functions;
 mod lifecycle;
+mod strategies;
 
 macro_rules! modules {
     ($($module:ident),* $(,)?) => {
@@ -19,7 +21,10 @@ macro_rules! modules {
 }
 
 modules![
-    functions, lifecycle, //
+    explain,    //
+    functions,  //
+    lifecycle,  //
+    strategies, //
 ];
 
 pub fn all() -> impl Iterator<Item = libtest_mimic::Trial> {

@@ -17,7 +17,7 @@ use crate::explain::expr_text;
 use crate::physical::buckets::Arrangement;
 use crate::physical::planned::schema_of;
 use crate::physical::{Planned, Planner, Request, lower};
-use crate::tree::{Names, name_set, read_by, scans};
+use crate::tree::{Names, column, name_set, read_by, scans, substitute};
 
 /// Joins with fewer streamed rows than this are not worth dealing those rows to more threads.
 const FEW_PAIRS: f64 = 1e6;
@@ -154,7 +154,7 @@ impl<'a> Planner<'a> {
             },
         };
         let explained = &mut planned.explained;
-        explained.summary = summary(join);
+        explained.summary = summary(join)?;
         explained.why = Some(why);
         explained.declined = declined.iter().map(|(strategy, reason)| (*strategy, reason.to_string())).collect();
         explained.streamed = Some(scans(join.inputs[streamed]).map(|scan| scan.table.name.clone()).unique().collect());
@@ -204,7 +204,7 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn summary(join: &EquiJoin) -> String {
+fn summary(join: &EquiJoin) -> Result<String> {
     let condition = join.keys.iter().map(Key::as_predicate).chain(join.residual.clone());
     let kind = match join.kind {
         JoinType::Left => "left outer",
@@ -215,5 +215,11 @@ fn summary(join: &EquiJoin) -> String {
         _ if join.keys.is_empty() && join.residual.is_empty() => "cross",
         _ => "inner",
     };
-    conjunction(condition).map_or(kind.into(), |condition| format!("{kind} on {}", expr_text(&condition)))
+    let Some(condition) = conjunction(condition) else { return Ok(kind.into()) };
+    // The two sides often have columns of the same name.
+    let qualified = |name: &str| {
+        let scan = join.inputs.iter().flat_map(|input| scans(input)).find(|scan| scan.column(name).is_some())?;
+        Some(column(&format!("{}.{name}", scan.alias)))
+    };
+    Ok(format!("{kind} on {}", expr_text(&substitute(condition, qualified)?)))
 }

@@ -239,7 +239,7 @@ impl<'a> Planner<'a> {
             _ if join.keys.is_empty() => format!("there is no key to shuffle by, and {side} is the smaller side"),
             None => return Err(Declined::SizeUnknown(side)),
             Some(bytes) if bytes > limit => return Err(Declined::TooLarge { side, bytes, limit }),
-            Some(bytes) => format!("holding {side} takes at most {}", ByteSize(bytes)),
+            Some(bytes) => format!("{side} is small: with it, the tables held come to at most {}", ByteSize(bytes)),
         };
         Ok((Strategy::Map, why))
     }

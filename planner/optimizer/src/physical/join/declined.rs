@@ -102,7 +102,7 @@ impl fmt::Display for Declined {
             }
             Self::TooLarge { side, bytes, limit } => write!(
                 f,
-                "holding {side} could take {}, and hive.auto.convert.join.noconditionaltask.size allows {}",
+                "with {side}, the tables held could come to {}, and hive.auto.convert.join.noconditionaltask.size allows {}",
                 ByteSize(*bytes),
                 ByteSize(*limit)
             ),
