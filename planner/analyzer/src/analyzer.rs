@@ -110,9 +110,9 @@ impl<'a> Analyzer<'a> {
         Self { authorize: Some(Box::new(authorize)), ..self }
     }
 
-    /// Allows TRANSFORM. Its programs find `files` in their working folder.
-    pub fn with_scripts(self, files: &'a [PathBuf]) -> Self {
-        Self { script_files: Some(files), ..self }
+    /// Allows TRANSFORM, if there is a list of the files that its programs find in their working folder.
+    pub fn with_scripts(self, script_files: Option<&'a [PathBuf]>) -> Self {
+        Self { script_files, ..self }
     }
 
     /// A parameter with no value is a NULL of the type that its place suggests: see [`Self::parameter_types`].

@@ -1,5 +1,6 @@
 //! All that the code for one statement may use.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use skep_analyzer::{Analyzer, Macros};
@@ -21,6 +22,8 @@ pub(crate) struct StatementContext {
     pub storage: Arc<StorageContext>,
     pub rights: Rights,
     pub macros: Arc<Macros>,
+    /// The added files, if the session may use TRANSFORM.
+    pub script_files: Option<Vec<PathBuf>>,
     /// `None` is a parameter whose type is still to be inferred.
     pub parameters: Vec<Option<Typed>>,
 }
@@ -53,6 +56,10 @@ impl StatementContext {
 
     /// An analyzer that refuses to read what the user may not.
     pub fn analyzer(&self) -> Analyzer<'_> {
-        Analyzer::new(&self.catalog, &self.functions).with_macros(&self.macros).with_parameters(&self.parameters).with_authorizer(|table| self.rights.require(Privilege::Select, table))
+        Analyzer::new(&self.catalog, &self.functions)
+            .with_macros(&self.macros)
+            .with_scripts(self.script_files.as_deref())
+            .with_parameters(&self.parameters)
+            .with_authorizer(|table| self.rights.require(Privilege::Select, table))
     }
 }

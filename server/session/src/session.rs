@@ -96,7 +96,13 @@ impl Session {
     }
 
     pub fn rights(&self) -> Rights {
-        Rights::of(self.engine.accounts(), &self.activity.user, self.standing, self.chosen_roles.as_deref(), self.catalog.clone())
+        Rights::of(
+            self.engine.accounts(),
+            &self.activity.user,
+            self.standing,
+            self.chosen_roles.as_deref(),
+            self.catalog.clone(),
+        )
     }
 
     pub(crate) fn may_read_environment(&self) -> bool {
@@ -128,6 +134,7 @@ impl Session {
             functions,
             rights: self.rights(),
             macros: Arc::clone(&self.macros),
+            script_files: self.may_read_environment().then(|| self.added_files.0.clone()),
             parameters,
         }
     }

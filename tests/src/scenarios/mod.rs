@@ -11,8 +11,10 @@ macro_rules! scenarios {
 
 mod explain;
 mod functions;
+mod generated_sql;
 mod lifecycle;
 mod strategies;
+mod subqueries;
 
 macro_rules! modules {
     ($($module:ident),* $(,)?) => {
@@ -21,10 +23,12 @@ macro_rules! modules {
 }
 
 modules![
-    explain,    //
-    functions,  //
-    lifecycle,  //
-    strategies, //
+    explain,       //
+    functions,     //
+    generated_sql, //
+    lifecycle,     //
+    strategies,    //
+    subqueries,    //
 ];
 
 pub fn all() -> impl Iterator<Item = libtest_mimic::Trial> {

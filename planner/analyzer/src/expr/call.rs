@@ -4,7 +4,7 @@ use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
 use skep_functions::{FunctionKind, Typed, kind_of, pattern_argument, unknown_function};
 use skep_syntax::ast::{self, ExprKind, Literal, StringStyle};
 
-use super::star_columns;
+use super::{column_value, star_columns};
 use crate::Analyzer;
 use crate::plan::Plan;
 use crate::scope::Scope;
@@ -73,7 +73,7 @@ impl Analyzer<'_> {
                 ExprKind::Star(None) if function == "count" && args.len() == 1 => {}
                 ExprKind::Star(table) => {
                     for column in star_columns(table.as_deref(), &scope, arg.span)? {
-                        values.push(self.column_value(column, &scope, arg.span)?);
+                        values.push(column_value(column, &scope, arg.span)?);
                     }
                 }
                 ExprKind::Parameter(index) if self.is_untyped(*index) => {

@@ -15,7 +15,7 @@ use skep_syntax::ast::{self, ExprKind, Operator, Quantifier};
 pub use call::{is_aggregate, kind_of_call};
 pub use equivalence::same_expr;
 pub use macros::{Macro, Macros};
-pub use name::{refuse_quoted_column, star_columns};
+pub use name::{column_value, refuse_quoted_column, star_columns};
 
 use crate::Analyzer;
 use crate::plan::Plan;

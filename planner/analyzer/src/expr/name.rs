@@ -42,13 +42,13 @@ impl Analyzer<'_> {
         {
             return Ok((output.slot.typed(), rest));
         }
-        let has_value = matches!(column, Ok(Some((column, _))) if value_of(column, &scope, first.span).is_ok());
+        let has_value = matches!(column, Ok(Some((column, _))) if column_value(column, &scope, first.span).is_ok());
         if !has_value && let Some(aliased) = scope.aliased(first) {
             return Ok((self.expr(aliased, Scope { aliases: &[], outputs: None, ..scope }, input)?, rest));
         }
         for scope in scope.outwards() {
             if let Some((column, fields)) = scope.column(path)? {
-                return Ok((value_of(column, scope, first.span)?, fields));
+                return Ok((column_value(column, scope, first.span)?, fields));
             }
         }
         if let Some(grouping) = scope.grouping.filter(|_| path[path.len() - 1].name == "grouping__id") {
@@ -59,14 +59,10 @@ impl Analyzer<'_> {
             None => Err(no_such_column(path, &scope)),
         }
     }
-
-    /// A column's value, which needs it to be a key if the rows are grouped.
-    pub(crate) fn column_value(&self, column: &Column, scope: &Scope, span: Span) -> Result<Typed> {
-        value_of(column, scope, span)
-    }
 }
 
-fn value_of(column: &Column, scope: &Scope, span: Span) -> Result<Typed> {
+/// A column's value, which needs it to be a key if the rows are grouped.
+pub fn column_value(column: &Column, scope: &Scope, span: Span) -> Result<Typed> {
     let Some(grouping) = scope.grouping else { return Ok(column.slot.typed()) };
     grouping.column_key(column).map(|key| key.typed()).ok_or_else(|| {
         let message = format!("column \"{}\" must be in GROUP BY or inside an aggregate function", column.full_name());

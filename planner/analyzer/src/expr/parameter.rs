@@ -62,7 +62,7 @@ pub(super) fn suggested_type(function: &str, position: usize, args: &[Typed]) ->
     let is_last = position + 1 == args.len();
     match (function, position) {
         ("and" | "or" | "not", _) | ("if", 0) => HiveType::Boolean,
-        ("when", _) if position % 2 == 0 && !is_last => HiveType::Boolean,
+        ("when", _) if position.is_multiple_of(2) && !is_last => HiveType::Boolean,
         ("when", _) => first_typed(&mut args.iter().skip(1).step_by(2)),
         ("case", _) if position == 0 || position % 2 == 1 && !is_last => first_typed(&mut args.iter().take(2)),
         ("case", _) => first_typed(&mut args.iter().skip(2).step_by(2)),

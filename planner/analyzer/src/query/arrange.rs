@@ -1,6 +1,6 @@
 //! ORDER BY, DISTRIBUTE BY, SORT BY and LIMIT.
 
-use datafusion_expr::SortExpr;
+use datafusion_expr::{Expr, SortExpr};
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::Typed;
@@ -11,7 +11,7 @@ use super::items::position;
 use crate::Analyzer;
 use crate::expr::refuse_quoted_column;
 use crate::nodes::{Distribute, Node};
-use crate::plan::Plan;
+use crate::plan::{Plan, Slot};
 use crate::relation::{Columns, Relation};
 use crate::scope::{Outer, Scope};
 
@@ -90,13 +90,16 @@ impl Analyzer<'_> {
     ) -> Result<Vec<SortExpr>> {
         let (keys, values): (Vec<_>, Vec<_>) =
             keys.iter().zip(values).filter(|(_, value)| value.constant().is_none()).unzip();
-        let sorted = keys.into_iter().zip(input.key_slots(values)?).unique_by(|(_, slot)| slot.field.clone()).map(
-            |(key, slot)| {
-                slot.expr()
-                    .sort(!key.descending, key.nulls_first.unwrap_or(key.descending == self.language().nulls_last))
-            },
-        );
-        Ok(sorted.collect())
+        Ok(self.directed(keys.into_iter().zip(input.key_slots(values)?.iter().map(Slot::expr))))
+    }
+
+    /// Gives each column the direction of its key. A column that comes again would change nothing, and is left out.
+    pub(super) fn directed<'k>(&self, columns: impl Iterator<Item = (&'k ast::SortKey, Expr)>) -> Vec<SortExpr> {
+        let nulls_first = |key: &ast::SortKey| key.nulls_first.unwrap_or(key.descending == self.language().nulls_last);
+        columns
+            .unique_by(|(_, column)| column.clone())
+            .map(|(key, column)| column.sort(!key.descending, nulls_first(key)))
+            .collect()
     }
 
     /// The value of a LIMIT or OFFSET. NULL, as in PostgreSQL, is the same as none.

@@ -111,11 +111,13 @@ impl Analyzer<'_> {
             Some(sets) => {
                 let (slots, id) =
                     self.aggregate_sets(&slots, &sets, aggregates, input).map_err(|error| error.at(select.span))?;
-                return Ok(Some(Grouping { keys, slots, id: Some(id), aggregates: computed }));
+                (slots, Some(id))
             }
-            None => (slots, None),
+            None => {
+                input.aggregate(slots.iter().map(|slot| &slot.field), aggregates)?;
+                (slots, None)
+            }
         };
-        input.aggregate(slots.iter().map(|slot| &slot.field), aggregates)?;
         Ok(Some(Grouping { keys, slots, id, aggregates: computed }))
     }
 

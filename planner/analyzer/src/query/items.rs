@@ -9,7 +9,7 @@ use skep_syntax::ast::{self, ExprKind, Ident, Literal, ObjectName};
 use skep_syntax::quote_name;
 
 use crate::Analyzer;
-use crate::expr::{refuse_quoted_column, star_columns};
+use crate::expr::{column_value, refuse_quoted_column, star_columns};
 use crate::plan::Plan;
 use crate::relation::{Column, Columns, Visibility};
 use crate::scope::Scope;
@@ -68,7 +68,7 @@ impl Analyzer<'_> {
 
     pub(super) fn item_value(&mut self, item: Item, scope: Scope, input: &mut Plan) -> Result<Typed> {
         match item {
-            Item::Expanded(column, span) => self.column_value(column, &scope, span),
+            Item::Expanded(column, span) => column_value(column, &scope, span),
             Item::Written(ast::SelectItem { expr, aliases }) => match &aliases[..] {
                 [] => refuse_quoted_column(expr, &scope).and_then(|()| self.expr(expr, scope, input)),
                 [_] => self.expr(expr, scope, input),

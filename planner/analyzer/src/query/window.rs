@@ -34,7 +34,7 @@ struct Layer {
 struct Layers {
     layers: Vec<Layer>,
     /// The column made for each key, so that equal keys of different calls are seen to be equal.
-    keys: HashMap<Typed, Typed>,
+    keys: HashMap<Typed, Expr>,
 }
 
 impl Analyzer<'_> {
@@ -93,19 +93,23 @@ impl Analyzer<'_> {
         let kind = kind_of_call(call).ok_or_else(|| self.no_such_function(call))?;
         let mut args = self.aggregate_arguments(call, scope, input)?;
         if let Some(filter) = &call.filter {
+            if kind != FunctionKind::Aggregate {
+                return Err(Error::new(
+                    SqlState::WINDOWING_ERROR,
+                    format!("{name} is not an aggregate, so it takes no FILTER"),
+                ));
+            }
             args = self.filtered_arguments(args, filter, scope, input)?;
         }
         let partition_keys = self.exprs(window.partition_by, scope, input)?;
-        let varying = partition_keys.into_iter().filter(|key| key.constant().is_none());
-        let partition_by: Vec<Expr> = varying.map(|key| layers.key(key, input).map(|key| key.expr)).try_collect()?;
-        let partition_by = partition_by.into_iter().unique().collect_vec();
+        let partition_by = layers.columns(partition_keys, input)?.into_iter().flatten().unique().collect_vec();
         let mut sort_values = self.exprs(window.order_by.iter().map(|key| &key.expr), scope, input)?;
         let frame = self.frame(
             window.frame.filter(|_| kind != FunctionKind::Window || name.ends_with("_value")),
             &mut sort_values,
         )?;
-        let sort_values = sort_values.into_iter().map(|key| layers.key(key, input)).try_collect()?;
-        let order_by = self.sort_exprs(window.order_by, sort_values, input)?;
+        let sort_columns = window.order_by.iter().zip(layers.columns(sort_values, input)?);
+        let order_by = self.directed(sort_columns.filter_map(|(key, column)| Some((key, column?))));
 
         let options = WindowOptions {
             distinct: call.distinct,
@@ -197,18 +201,13 @@ impl Analyzer<'_> {
 }
 
 impl Layers {
-    fn key(&mut self, key: Typed, input: &mut Plan) -> Result<Typed> {
-        if key.constant().is_some() {
-            return Ok(key);
-        }
-        if let Some(column) = self.keys.get(&key) {
-            return Ok(column.clone());
-        }
-        // The column is normalized already, which a float's type would ask for again.
-        let slot = input.key_slots([key.clone()])?.remove(0);
-        let column = Typed::new(slot.expr(), HiveType::Void);
-        self.keys.insert(key, column.clone());
-        Ok(column)
+    /// The column of each key that is not a constant.
+    fn columns(&mut self, keys: Vec<Typed>, input: &mut Plan) -> Result<Vec<Option<Expr>>> {
+        let is_new = |key: &&Typed| key.constant().is_none() && !self.keys.contains_key(key);
+        let new = keys.iter().filter(is_new).cloned().collect_vec();
+        let slots = input.key_slots(new.clone())?;
+        self.keys.extend(new.into_iter().zip(slots.iter().map(Slot::expr)));
+        Ok(keys.iter().map(|key| self.keys.get(key).cloned()).collect())
     }
 
     fn add(&mut self, name: &str, function: Typed, partition_by: Vec<Expr>, order_by: Vec<SortExpr>) -> Typed {

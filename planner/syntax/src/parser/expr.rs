@@ -141,10 +141,11 @@ impl Parser<'_> {
     fn binary(&mut self, left: Expr, operator: Operator, precedence: Precedence) -> Result<Expr> {
         self.advance();
         let start = left.span;
-        if operator.is_comparison() && self.follows(1, "(") {
-            if let Some(quantifier) = self.choose(&QUANTIFIERS) {
-                return self.quantified(left, operator, quantifier);
-            }
+        if operator.is_comparison()
+            && self.follows(1, "(")
+            && let Some(quantifier) = self.choose(&QUANTIFIERS)
+        {
+            return self.quantified(left, operator, quantifier);
         }
         let mut operands = match left.kind {
             ExprKind::Operator(first @ (Operator::And | Operator::Or), operands) if first == operator => operands,
@@ -293,10 +294,10 @@ impl Parser<'_> {
             self.eat(phrase);
             return Ok(ExprKind::Literal(Literal::Typed(self.string()?, ty.clone())));
         }
-        if self.peek().text.starts_with('_') {
-            if let Some(literal) = self.charset_literal()? {
-                return Ok(ExprKind::Literal(literal));
-            }
+        if self.peek().text.starts_with('_')
+            && let Some(literal) = self.charset_literal()?
+        {
+            return Ok(ExprKind::Literal(literal));
         }
         if is_reserved(self.peek()) && !self.at_any(&["left (", "right ("]) {
             return Err(self.expected("an expression"));

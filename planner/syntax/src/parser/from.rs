@@ -77,10 +77,10 @@ impl Parser<'_> {
             source.columns = self.optional_names()?;
         }
         // PostgreSQL puts the sample after the alias.
-        if let SourceKind::Table(table) = &mut source.kind {
-            if table.sample.is_none() {
-                table.sample = self.sample()?;
-            }
+        if let SourceKind::Table(table) = &mut source.kind
+            && table.sample.is_none()
+        {
+            table.sample = self.sample()?;
         }
         Ok(source)
     }

@@ -181,11 +181,13 @@ impl Parser<'_> {
     /// Makes an interval of a constant that a unit follows, as in `1 day`.
     pub(super) fn with_interval_unit(&mut self, amount: Expr) -> Expr {
         let is_amount = matches!(amount.kind, ExprKind::Literal(Literal::Number(..) | Literal::String(..)));
-        if is_amount && self.peek().kind == Kind::Word && !self.at_any(&["week", "weeks"]) {
-            if let Some(unit) = self.choose(&INTERVAL_UNITS) {
-                let span = self.span_from(amount.span);
-                return Expr { kind: ExprKind::Interval(Box::new(amount), unit), span };
-            }
+        if is_amount
+            && self.peek().kind == Kind::Word
+            && !self.at_any(&["week", "weeks"])
+            && let Some(unit) = self.choose(&INTERVAL_UNITS)
+        {
+            let span = self.span_from(amount.span);
+            return Expr { kind: ExprKind::Interval(Box::new(amount), unit), span };
         }
         amount
     }

@@ -215,10 +215,10 @@ impl Parser<'_> {
     }
 
     fn group_by(&mut self) -> Result<GroupBy> {
-        if self.follows(1, "(") {
-            if let Some(sets) = self.choose(&[("rollup", GroupingSets::Rollup), ("cube", GroupingSets::Cube)]) {
-                return Ok(GroupBy { keys: self.tuple(Self::expr)?, sets });
-            }
+        if self.follows(1, "(")
+            && let Some(sets) = self.choose(&[("rollup", GroupingSets::Rollup), ("cube", GroupingSets::Cube)])
+        {
+            return Ok(GroupBy { keys: self.tuple(Self::expr)?, sets });
         }
         let keys = if self.eat("( )") || self.at("grouping sets") { Vec::new() } else { self.keys()? };
         if self.eat("grouping sets") {
@@ -272,7 +272,8 @@ impl Parser<'_> {
             Some(keys) => keys,
             None => (self.after("distribute by", Self::keys)?.unwrap_or_default(), self.sort_keys_after("sort by")?),
         };
-        if !order_by.is_empty() && !(distribute_by.is_empty() && sort_by.is_empty()) {
+        let is_partitioned = !distribute_by.is_empty() || !sort_by.is_empty();
+        if is_partitioned && !order_by.is_empty() {
             return Err(syntax_error("ORDER BY cannot be combined with CLUSTER, DISTRIBUTE or SORT BY", span));
         }
         let mut arrangement = Arrangement { order_by, distribute_by, sort_by, limit: None, offset: None };

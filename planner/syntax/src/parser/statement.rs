@@ -5,6 +5,8 @@ use skep_common::{Error, Result};
 use super::Parser;
 use crate::ast::{Definition, Explain, Ident, Statement, Write};
 
+type Rule<P, T> = fn(&mut P) -> Result<T>;
+
 /// Hive's statements that skep has no counterpart for: the first words, the feature and what to do instead.
 const REFUSED: [(&[&str], &str, &str); 9] = [
     (
@@ -97,13 +99,13 @@ impl Parser<'_> {
     }
 
     fn file_write(&mut self) -> Result<Option<Write>> {
-        let rules: [(&str, fn(&mut Self) -> Result<Write>); 4] =
+        let rules: [(&str, Rule<Self, Write>); 4] =
             [("load", Self::load), ("truncate", Self::truncate), ("export", Self::export), ("import", Self::import)];
         self.choose(&rules).map(|rule| rule(self)).transpose()
     }
 
     fn definition(&mut self) -> Result<Option<Definition>> {
-        let rules: [(&str, fn(&mut Self) -> Result<Definition>); 5] = [
+        let rules: [(&str, Rule<Self, Definition>); 5] = [
             ("create", Self::create),
             ("drop", Self::drop),
             ("alter", Self::alter),
