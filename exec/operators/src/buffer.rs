@@ -10,7 +10,6 @@ use datafusion_execution::memory_pool::MemoryReservation;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::lanes::lanes;
-use crate::memory::LEAST_ALLOWANCE;
 use crate::task::batch_of;
 use crate::{Batches, Partitions, Task};
 
@@ -112,7 +111,7 @@ impl Buffer {
             let (all_bytes, all_rows) =
                 (tally.bytes.fetch_add(bytes, Relaxed) + bytes, tally.rows.fetch_add(rows, Relaxed) + rows);
             let memory = table_bytes(all_bytes, all_rows);
-            let granted = reservation.try_grow(table_bytes(bytes, rows)).is_ok() || memory <= LEAST_ALLOWANCE;
+            let granted = reservation.try_grow(table_bytes(bytes, rows)).is_ok();
             if !granted || all_bytes > limit.bytes || all_rows > limit.rows || memory > limit.memory {
                 return Ok(Self { batches, reservation, rest: Some(input) });
             }

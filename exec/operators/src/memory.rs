@@ -17,8 +17,11 @@ use crate::Task;
 /// Operators account only for what they hold. The rest of the limit is for decoding and for batches in flight.
 const ACCOUNTED_SHARE: f64 = 0.6;
 
-/// What an operator may always hold, so that it makes progress however little is free.
-pub(crate) const LEAST_ALLOWANCE: usize = 256 << 10;
+/// A few batches, which an operator is always granted, so that it makes progress however little is free.
+const ALWAYS_GRANTED: usize = 1 << 20;
+
+/// An operator that holds less than this does not spill.
+const LEAST_ALLOWANCE: usize = 256 << 10;
 
 /// The memory, spill folder and threads that all queries share.
 #[derive(Clone, Debug)]
@@ -104,9 +107,9 @@ impl MemoryPool for QueryPool {
 
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
         // A sort spills only when it is refused, and must leave room for its siblings and its input.
-        let over_its_share = reservation.consumer().can_spill()
-            && reservation.size() + bytes > (self.query.limit / (self.threads + 1)).max(LEAST_ALLOWANCE);
-        if over_its_share || bytes > self.free() {
+        let wanted = reservation.size() + bytes;
+        let over_its_share = reservation.consumer().can_spill() && wanted > self.query.limit / (self.threads + 1);
+        if wanted > ALWAYS_GRANTED && (over_its_share || bytes > self.free()) {
             let message = format!("out of memory in {}", reservation.consumer().name());
             let error = Error::new(SqlState::OUT_OF_MEMORY, message)
                 .with_detail(format!("It held {} bytes and needed {bytes} more.", reservation.size()))
@@ -147,14 +150,5 @@ impl Task {
 
 /// Resizes a reservation, unless that would exceed the allowance or the memory that is free.
 pub(crate) fn fits(reservation: &MemoryReservation, bytes: usize, allowance: usize) -> bool {
-    if bytes <= LEAST_ALLOWANCE {
-        reservation.resize(bytes);
-        return true;
-    }
     bytes <= allowance && reservation.try_resize(bytes).is_ok()
-}
-
-/// Resizes the reservation for something that cannot spill, or fails the query.
-pub(crate) fn require(reservation: &MemoryReservation, bytes: usize) -> Result<()> {
-    if fits(reservation, bytes, 0) { Ok(()) } else { reservation.try_resize(bytes) }
 }

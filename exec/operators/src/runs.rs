@@ -11,7 +11,6 @@ use datafusion_common::Result;
 use futures::TryStreamExt;
 
 use crate::buffer::batch_bytes;
-use crate::memory::require;
 use crate::task::{evaluate_all, produce};
 use crate::{Batches, Expression, Task};
 
@@ -54,7 +53,7 @@ pub(crate) fn whole_runs(mut input: Batches, keys: Vec<Expression>, task: &Task)
                 unfinished.push(batch.slice(0, start));
                 if start == rows {
                     // Twice, because joining the pieces up copies them.
-                    require(&reservation, reservation.size() + 2 * batch_bytes(&batch))?;
+                    reservation.try_grow(2 * batch_bytes(&batch))?;
                     continue;
                 }
                 output.emit(join_up(std::mem::take(&mut unfinished))?).await;

@@ -90,9 +90,9 @@ fn what_cannot_spill_fails_alone() {
 fn a_join_filters_the_scan_that_feeds_it() {
     let (_server, mut session) =
         with_tables("CREATE TABLE parts PARTITIONED BY (p) AS SELECT v, v % 10 AS p FROM facts");
-    let mut streamed = |sql| analyzed(&mut session, sql, "Map Join")["children"][0]["rows"].take();
-    assert_eq!(streamed("SELECT count(*) FROM facts f JOIN dims d ON f.v = d.k WHERE d.v = 3"), 3000);
-    assert_eq!(streamed("SELECT sum(f.v) FROM parts f JOIN dims d ON f.p = d.v WHERE d.k = 12"), 6000);
+    let mut streamed = |sql| analyzed(&mut session, sql, "Map Join")["children"][0].take();
+    assert_eq!(streamed("SELECT count(*) FROM facts f JOIN dims d ON f.v = d.k WHERE d.v = 3")["rows"], 3000);
+    assert_eq!(streamed("SELECT sum(f.v) FROM parts f JOIN dims d ON f.p = d.v WHERE d.k = 12")["partitions_read"], 1);
 }
 
 fn a_large_join_declines_buckets_that_would_leave_cores_idle() {

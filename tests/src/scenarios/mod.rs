@@ -15,6 +15,7 @@ mod generated_sql;
 mod lifecycle;
 mod strategies;
 mod subqueries;
+mod tour;
 
 macro_rules! modules {
     ($($module:ident),* $(,)?) => {
@@ -29,6 +30,7 @@ modules![
     lifecycle,     //
     strategies,    //
     subqueries,    //
+    tour,          //
 ];
 
 pub fn all() -> impl Iterator<Item = libtest_mimic::Trial> {

@@ -12,7 +12,6 @@ use futures::TryStreamExt;
 use itertools::Itertools;
 
 use super::{Aggregate, Call, Gives, Reads};
-use crate::memory::require;
 use crate::task::{Output, evaluate, evaluate_all};
 use crate::{Batches, Task};
 
@@ -101,7 +100,7 @@ pub(super) async fn total(aggregate: &Aggregate, mut input: Batches, task: &Task
                 Input::States(partial) => state.merge_batch(partial)?,
             }
         }
-        require(&reservation, states.iter().map(|state| state.size()).sum())?;
+        reservation.try_resize(states.iter().map(|state| state.size()).sum())?;
     }
     let values: Vec<_> = match aggregate.gives {
         Gives::States => states.iter_mut().map(|state| state.state()).flatten_ok().try_collect()?,

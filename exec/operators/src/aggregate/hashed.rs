@@ -15,7 +15,7 @@ use super::accumulators::Accumulators;
 use super::{Aggregate, Call, Gives, Method, Reads};
 use crate::buffer::{column_bytes, compact_column};
 use crate::keys::KeyMap;
-use crate::memory::{fits, require};
+use crate::memory::fits;
 use crate::runs::key_changes;
 use crate::spill::{FAN_OUT, SplitWriter};
 use crate::task::{BATCH_ROWS, Output, batch_of, emit_sliced};
@@ -152,7 +152,7 @@ pub(super) async fn spilling(
         }
         // Splitting again cannot shrink what one batch brings, or the state of one group.
         if level > 0 && groups.len() <= BATCH_ROWS {
-            match require(&reservation, groups.bytes()) {
+            match reservation.try_resize(groups.bytes()) {
                 Err(error) if groups.len() == 1 || level > 3 => return Err(error),
                 Err(_) => {}
                 Ok(()) => continue,

@@ -9,7 +9,6 @@ use itertools::Itertools;
 
 use super::Aggregate;
 use super::accumulators::Accumulators;
-use crate::memory::require;
 use crate::runs::{key_changes, same_key};
 use crate::task::Output;
 use crate::{Batches, Task};
@@ -36,7 +35,7 @@ pub(super) async fn stream(aggregate: &Aggregate, mut input: Batches, task: &Tas
             group
         }));
         accumulators.update(&batch, &groups, group + 1)?;
-        require(&reservation, accumulators.bytes())?;
+        reservation.try_resize(accumulators.bytes())?;
         if group > 0 {
             let last_rows = UInt32Array::from_iter_values(changes.set_indices_u32());
             let mut columns: Vec<_> = keys.iter().map(|key| take(key, &last_rows, None)).try_collect()?;

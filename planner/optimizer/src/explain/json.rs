@@ -15,6 +15,14 @@ impl Explained {
         set("operator", json!(self.operator));
         set("summary", json!(self.summary));
         set("estimated_rows", json!(self.estimated_rows.map(|rows| rows.round() as u64)));
+        if let Some(mode) = self.mode {
+            set("mode", json!(mode));
+        }
+        if let Some(scan) = &self.scan {
+            set("table", json!(scan.scan().snapshot.table.name));
+            set("partitions_read", json!(scan.partitions_read()));
+            set("buckets_read", json!(scan.scan().snapshot.buckets_read()));
+        }
         if let Some(why) = &self.why {
             set("why", json!(why));
         }
@@ -44,7 +52,6 @@ impl Explained {
                 set("remark", json!(remark));
             }
         }
-        node.extend(self.fields.clone());
         node.insert("children".into(), self.children.iter().map(|child| child.as_value(figures)).collect());
         Value::Object(node)
     }

@@ -6,8 +6,8 @@ mod text;
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
 use skep_operators::Metrics;
+use skep_storage::ScanExec;
 
 pub(crate) use expr::{expr_text, label, list_text, order_text};
 
@@ -29,9 +29,10 @@ pub struct Explained {
     pub(crate) declined: Vec<(&'static str, String)>,
     /// For a join, the tables on the side that is not held.
     pub(crate) streamed: Option<Vec<String>>,
-    /// Facts for programs.
-    fields: Map<String, Value>,
-    /// Facts for people.
+    /// For a GROUP BY, which stage it is.
+    pub(crate) mode: Option<&'static str>,
+    /// A scan is asked what it reads, since run-time filters can make that less.
+    pub(crate) scan: Option<Arc<ScanExec>>,
     notes: Vec<(&'static str, String)>,
     metrics: Arc<Metrics>,
     pub(crate) children: Vec<Explained>,
@@ -46,7 +47,8 @@ impl Explained {
             why: None,
             declined: Vec::new(),
             streamed: None,
-            fields: Map::new(),
+            mode: None,
+            scan: None,
             notes: Vec::new(),
             metrics,
             children,
@@ -59,10 +61,6 @@ impl Explained {
             1 => plans.remove(0),
             _ => Self { estimated_rows: None, ..Self::new("Statement", Arc::new(Metrics::new(0)), plans) },
         }
-    }
-
-    pub(crate) fn set(&mut self, field: &str, value: impl Into<Value>) {
-        self.fields.insert(field.into(), value.into());
     }
 
     pub(crate) fn note(&mut self, heading: &'static str, text: String) {

@@ -2,6 +2,7 @@
 
 use bytesize::ByteSize;
 use itertools::Itertools;
+use skep_storage::ScanExec;
 
 use super::{Explained, Figures};
 
@@ -34,7 +35,7 @@ impl Explained {
 
     fn heading(&self, figures: Figures) -> String {
         let mut heading = self.operator.to_owned();
-        heading.extend(self.fields.get("mode").and_then(|mode| mode.as_str()).map(|mode| format!(" ({mode})")));
+        heading.extend(self.mode.map(|mode| format!(" ({mode})")));
         heading.extend((!self.summary.is_empty()).then(|| format!(": {}", self.summary)));
         let estimated = self.estimated_rows.map(|rows| format!("~{rows:.0}"));
         match figures {
@@ -49,7 +50,9 @@ impl Explained {
     }
 
     fn details(&self, figures: Figures) -> Vec<(String, String)> {
-        let mut details = self.notes.iter().map(|(heading, text)| (heading.to_string(), text.clone())).collect_vec();
+        let read = self.scan.iter().flat_map(|scan| share_read(scan));
+        let mut details =
+            read.chain(self.notes.clone()).map(|(heading, text)| (heading.to_owned(), text)).collect_vec();
         details.extend(self.why.clone().map(|why| ("why".into(), why)));
         for (reason, declined) in &self.declined.iter().chunk_by(|(_, reason)| reason) {
             details.push((format!("not {}", declined.map(|(strategy, _)| strategy).join(" or ")), reason.clone()));
@@ -73,6 +76,14 @@ impl Explained {
         }
         details
     }
+}
+
+fn share_read(scan: &ScanExec) -> impl Iterator<Item = (&'static str, String)> {
+    let snapshot = &scan.scan().snapshot;
+    let partitions = snapshot.table.is_partitioned().then(|| (scan.partitions_read(), snapshot.partitions_total));
+    let buckets = snapshot.buckets_read().zip(snapshot.table.layout().bucketing.as_ref().map(|it| it.count as usize));
+    let shares = [("partitions", partitions), ("buckets", buckets)].into_iter();
+    shares.filter_map(|(heading, share)| share.map(|(read, all)| (heading, format!("{read} of {all}"))))
 }
 
 fn spread(rows: &[u64]) -> String {

@@ -63,7 +63,7 @@ impl Grouping {
         self.stage(input, "complete", Method::Hashed, self.gives)
     }
 
-    pub fn stage(&mut self, input: Planned, mode: &str, method: Method, gives: Gives) -> Result<Planned> {
+    pub fn stage(&mut self, input: Planned, mode: &'static str, method: Method, gives: Gives) -> Result<Planned> {
         let schema = input.schema();
         let keys: Vec<_> = self.keys.iter().filter_map(name_of).map(|key| input.position(key)).try_collect()?;
         let mut fields = keys.iter().map(|&key| Arc::clone(&schema.fields()[key])).collect_vec();
@@ -86,7 +86,7 @@ impl Grouping {
         let computed = self.calls.iter().map(|it| expr_text(&Expr::AggregateFunction(it.call.clone()))).join(", ");
         let by = if self.keys.is_empty() { String::new() } else { format!("by {}", list_text(&self.keys)) };
         let mut planned = input.then("Group By", Aggregate { keys, calls, gives, method }, schema_of(fields));
-        planned.explained.set("mode", mode);
+        planned.explained.mode = Some(mode);
         Ok(planned.described(format!("{computed} {by}").trim()))
     }
 }

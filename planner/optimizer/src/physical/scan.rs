@@ -47,20 +47,10 @@ impl<'a> Planner<'a> {
 
         let table = &scan.table.name;
         let summary = if scan.alias == *table { table.clone() } else { format!("{table} {}", scan.alias) };
-        let mut planned = Planned::stock("Table Scan", Arc::new(exec), Vec::new()).described(summary);
+        let exec = Arc::new(exec);
+        let mut planned = Planned::stock("Table Scan", exec.clone(), Vec::new()).described(summary);
         let explained = &mut planned.explained;
-        explained.set("table", table.as_str());
-        explained.set("partitions_read", open.snapshot.partitions_read());
-        explained.set("buckets_read", open.snapshot.buckets_read());
-        if scan.table.is_partitioned() {
-            explained.note(
-                "partitions",
-                format!("{} of {}", open.snapshot.partitions_read(), open.snapshot.partitions_total),
-            );
-        }
-        if let Some((read, bucketing)) = open.snapshot.buckets_read().zip(scan.table.layout().bucketing.as_ref()) {
-            explained.note("buckets", format!("{read} of {}", bucketing.count));
-        }
+        explained.scan = Some(exec);
         if !scan.filters.is_empty() {
             explained.note("filter", scan.filters.iter().map(expr_text).join(" AND "));
         }

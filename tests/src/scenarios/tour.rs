@@ -1,0 +1,34 @@
+//! The tour runs, and the plans in the tuning guide are what its tables really give.
+
+use crate::server::{Server, skep};
+use crate::{expect_file, project_root};
+
+fn the_tour_runs_twice() {
+    let (home, tour) = (tempfile::tempdir().unwrap(), project_root().join("examples/tour.hql"));
+    for _ in 0..2 {
+        let run = skep().args(["sql", "-f"]).arg(&tour).current_dir(home.path()).output().unwrap();
+        assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+        assert!(String::from_utf8_lossy(&run.stdout).starts_with("Jan\tPL\t50\t2732.5\n"));
+    }
+}
+
+/// Each `text` block holds the output of the `sql` block before it, without the times.
+fn the_tuning_guide_shows_real_plans() {
+    let server = Server::start_with(&["--init", project_root().join("examples/tour.hql").to_str().unwrap()]);
+    let page = project_root().join("docs/tuning.md");
+    let mut blocks: Vec<_> = std::fs::read_to_string(&page).unwrap().split("```").map(String::from).collect();
+    let mut plan = Vec::new();
+    for block in &mut blocks {
+        if let Some(sql) = block.strip_prefix("sql\n") {
+            plan = server.connect().run(sql);
+        } else if block.starts_with("text\n") {
+            let untimed = |line: &String| {
+                line.split_once(" time=").map_or(format!("{line}\n"), |(head, _)| format!("{head} time=...]\n"))
+            };
+            *block = plan.iter().map(untimed).fold("text\n".to_owned(), |text, line| text + &line);
+        }
+    }
+    expect_file(&page, &blocks.join("```")).unwrap();
+}
+
+scenarios![the_tour_runs_twice, the_tuning_guide_shows_real_plans];
