@@ -19,12 +19,13 @@ mod window;
 pub use aggregate::{AggregateOptions, aggregate};
 pub use cast::{cast, cast_array, condition, fit_text, typed_literal};
 pub use coercion::{Unify, common_type, comparable, normalize_key};
+pub use date_pattern::DatePattern;
 pub use hash::{HashVersion, bucket_of, hash_rows};
 pub use registry::{
     Family, Function, FunctionKind, call, families, find_function, function_names, kind_of, pattern_argument,
     unknown_function,
 };
-pub use scalar::{LikePattern, cast_format, compile_java_regex, version, field, interval, interval_text};
+pub use scalar::{LikePattern, cast_format, compile_java_regex, field, interval, interval_text, version};
 pub use table::table_function;
 pub use typed::{Context, Typed};
 pub use value::complex::parse_complex;

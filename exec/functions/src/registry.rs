@@ -117,8 +117,18 @@ pub fn pattern_argument(name: &str) -> Option<usize> {
 
 /// Those of Hive's functions that expose its own workings, or its cluster's.
 const HADOOP_FUNCTIONS: [&str; 12] = [
-    "bloom_filter", "compute_bit_vector_fm", "compute_bit_vector_hll", "compute_stats", "current_authorizer", "current_groups",
-    "get_llap_splits", "get_splits", "get_sql_schema", "in_bloom_filter", "in_file", "ndv_compute_bit_vector",
+    "bloom_filter",
+    "compute_bit_vector_fm",
+    "compute_bit_vector_hll",
+    "compute_stats",
+    "current_authorizer",
+    "current_groups",
+    "get_llap_splits",
+    "get_splits",
+    "get_sql_schema",
+    "in_bloom_filter",
+    "in_file",
+    "ndv_compute_bit_vector",
 ];
 
 pub fn unknown_function(name: &str) -> Error {

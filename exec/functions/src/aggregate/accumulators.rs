@@ -47,8 +47,16 @@ impl<F: Fold> Grouped<F> {
     }
 
     /// Makes a change to the states of `groups`, and keeps count of what they hold on the heap.
-    fn change(&mut self, groups: &[usize], change: impl FnOnce(&F, &mut [F::State]) -> skep_common::Result<()>) -> Result<()> {
-        let touched = if needs_drop::<F::State>() { groups.iter().copied().sorted_unstable().dedup().collect() } else { Vec::new() };
+    fn change(
+        &mut self,
+        groups: &[usize],
+        change: impl FnOnce(&F, &mut [F::State]) -> skep_common::Result<()>,
+    ) -> Result<()> {
+        let touched = if needs_drop::<F::State>() {
+            groups.iter().copied().sorted_unstable().dedup().collect()
+        } else {
+            Vec::new()
+        };
         let held = |states: &[F::State]| touched.iter().map(|group| F::heap_bytes(&states[*group])).sum::<usize>();
         self.heap_bytes -= held(&self.states);
         let outcome = change(&self.fold, &mut self.states);
@@ -57,7 +65,9 @@ impl<F: Fold> Grouped<F> {
     }
 
     fn update(&mut self, inputs: &[ArrayRef], groups: Option<&[usize]>, filter: Option<&BooleanArray>) -> Result<()> {
-        self.change(groups.unwrap_or(&[0]), |fold, states| fold.update(states, inputs, &Rows { groups, filter, count: row_count(inputs) }))
+        self.change(groups.unwrap_or(&[0]), |fold, states| {
+            fold.update(states, inputs, &Rows { groups, filter, count: row_count(inputs) })
+        })
     }
 
     fn take(&mut self, emit_to: EmitTo) -> Vec<F::State> {
@@ -82,7 +92,10 @@ impl<F: Fold> GroupsAccumulator for Grouped<F> {
     fn merge_batch(&mut self, columns: &[ArrayRef], groups: &[usize], total: usize) -> Result<()> {
         self.states.resize(total, F::State::default());
         self.change(groups, |fold, states| {
-            groups.iter().zip(&fold.load(columns)?).for_each(|(group, partial)| fold.combine(&mut states[*group], partial));
+            groups
+                .iter()
+                .zip(&fold.load(columns)?)
+                .for_each(|(group, partial)| fold.combine(&mut states[*group], partial));
             Ok(())
         })
     }

@@ -12,10 +12,10 @@ use indexmap::IndexSet;
 use skep_common::{HiveType, Result};
 
 use super::fold::{Fold, Rows, fold_call};
+use crate::Typed;
 use crate::binding::Call;
 use crate::nested::{comparable_rows, elements, list_of};
 use crate::registry::functions;
-use crate::Typed;
 
 functions! { Aggregate "Collections";
     /// The values that are not NULL, as an array.
@@ -81,7 +81,8 @@ impl<C: Collection> Fold for Collect<C> {
 
     fn finish(&self, states: &[C]) -> Result<ArrayRef> {
         let parser = self.converter.parser();
-        let mut columns = self.converter.convert_rows(states.iter().flat_map(C::values).map(|value| parser.parse(value)))?;
+        let mut columns =
+            self.converter.convert_rows(states.iter().flat_map(C::values).map(|value| parser.parse(value)))?;
         list_of(states.iter().map(|collection| Some(collection.values().len())), columns.remove(0))
     }
 
@@ -92,7 +93,9 @@ impl<C: Collection> Fold for Collect<C> {
     fn load(&self, columns: &[ArrayRef]) -> Result<Vec<C>> {
         let lists = crate::nested::compacted(columns[0].as_list())?;
         let values = self.converter.convert_columns(std::slice::from_ref(lists.values()))?;
-        Ok((0..lists.len()).map(|row| elements(&lists, row).unwrap_or_default().map(|place| values.row(place).data().into()).collect()).collect())
+        Ok((0..lists.len())
+            .map(|row| elements(&lists, row).unwrap_or_default().map(|place| values.row(place).data().into()).collect())
+            .collect())
     }
 
     /// The first value stands for all.
@@ -122,7 +125,9 @@ impl Fold for SmallestHashes {
 
     fn update(&self, states: &mut [Self::State], inputs: &[ArrayRef], rows: &Rows) -> Result<()> {
         let (values, hasher) = (comparable_rows(&inputs[0])?, foldhash::quality::FixedState::default());
-        rows.each(states, inputs[0].logical_nulls().as_ref(), |hashes, row| Self::add(hashes, hasher.hash_one(values.row(row).data())));
+        rows.each(states, inputs[0].logical_nulls().as_ref(), |hashes, row| {
+            Self::add(hashes, hasher.hash_one(values.row(row).data()))
+        });
         Ok(())
     }
 
@@ -132,7 +137,9 @@ impl Fold for SmallestHashes {
 
     fn finish(&self, states: &[Self::State]) -> Result<ArrayRef> {
         let estimate = |hashes: &Self::State| match hashes.last() {
-            Some(largest) if hashes.len() == Self::KEPT => ((Self::KEPT - 1) as f64 * u64::MAX as f64 / *largest as f64) as i64,
+            Some(largest) if hashes.len() == Self::KEPT => {
+                ((Self::KEPT - 1) as f64 * u64::MAX as f64 / *largest as f64) as i64
+            }
             _ => hashes.len() as i64,
         };
         Ok(Arc::new(Int64Array::from_iter_values(states.iter().map(estimate))))
@@ -146,7 +153,9 @@ impl Fold for SmallestHashes {
     fn load(&self, columns: &[ArrayRef]) -> Result<Vec<Self::State>> {
         let lists = columns[0].as_list();
         let hashes = lists.values().as_primitive::<UInt64Type>().values();
-        Ok((0..lists.len()).map(|row| hashes[elements(lists, row).unwrap_or_default()].iter().copied().collect()).collect())
+        Ok((0..lists.len())
+            .map(|row| hashes[elements(lists, row).unwrap_or_default()].iter().copied().collect())
+            .collect())
     }
 
     fn heap_bytes(hashes: &Self::State) -> usize {

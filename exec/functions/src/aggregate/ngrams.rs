@@ -32,8 +32,13 @@ pub fn ngrams(call: Call) -> Result<Typed> {
 pub fn context_ngrams(mut call: Call) -> Result<Typed> {
     call.coerce(1, "an array of strings", |ty| matches!(ty, HiveType::Array(_)), &HiveType::array(HiveType::String))?;
     let context = call.args[1].constant().ok_or_else(|| call.not_constant(1, "array"))?.to_array()?;
-    let context = context.as_list::<i32>().value(0).as_string_view().iter().map(|word| word.map(String::from)).collect_vec();
-    if context.contains(&None) { bind(call, context) } else { Err(call.invalid("the context needs a NULL for the words to fill")) }
+    let context =
+        context.as_list::<i32>().value(0).as_string_view().iter().map(|word| word.map(String::from)).collect_vec();
+    if context.contains(&None) {
+        bind(call, context)
+    } else {
+        Err(call.invalid("the context needs a NULL for the words to fill"))
+    }
 }
 
 fn bind(mut call: Call, context: Vec<Option<String>>) -> Result<Typed> {
@@ -43,26 +48,46 @@ fn bind(mut call: Call, context: Vec<Option<String>>) -> Result<Typed> {
         call.args = vec![crate::call("array", call.args.clone(), call.context)?];
     }
     let sentences = HiveType::array(HiveType::array(HiveType::String));
-    call.coerce(0, "an array of strings", |ty| matches!(ty, HiveType::Array(element) if !element.is_primitive()), &sentences)?;
+    call.coerce(
+        0,
+        "an array of strings",
+        |ty| matches!(ty, HiveType::Array(element) if !element.is_primitive()),
+        &sentences,
+    )?;
     fold_call(call, HiveType::array(entry_type()), Phrases { context, most })
 }
 
 fn entry_type() -> HiveType {
-    HiveType::Struct([StructField::new("ngram", HiveType::array(HiveType::String)), StructField::new("estfrequency", HiveType::Double)].into())
+    HiveType::Struct(
+        [
+            StructField::new("ngram", HiveType::array(HiveType::String)),
+            StructField::new("estfrequency", HiveType::Double),
+        ]
+        .into(),
+    )
 }
 
 fn words_at(lists: &ArrayRef, place: usize) -> Vec<Option<&str>> {
     let words = lists.as_list::<i32>().values().as_string_view();
-    elements(lists.as_list(), place).unwrap_or_default().map(|word| words.is_valid(word).then(|| words.value(word))).collect()
+    elements(lists.as_list(), place)
+        .unwrap_or_default()
+        .map(|word| words.is_valid(word).then(|| words.value(word)))
+        .collect()
 }
 
 fn commonest(states: &[Counts], most: usize) -> Result<ArrayRef> {
-    let ranked = states.iter().map(|counts| counts.iter().sorted_by(|a, b| b.1.total_cmp(a.1)).take(most).collect_vec()).collect_vec();
+    let ranked = states
+        .iter()
+        .map(|counts| counts.iter().sorted_by(|a, b| b.1.total_cmp(a.1)).take(most).collect_vec())
+        .collect_vec();
     let entries = ranked.iter().flatten().collect_vec();
     let words = StringViewArray::from_iter_values(entries.iter().flat_map(|(phrase, _)| *phrase));
     let phrases = list_of(entries.iter().map(|(phrase, _)| Some(phrase.len())), Arc::new(words))?;
     let counts = Arc::new(Float64Array::from_iter_values(entries.iter().map(|(_, count)| **count)));
-    list_of(ranked.iter().map(|entries| Some(entries.len()).filter(|length| *length > 0)), struct_of(&entry_type(), vec![phrases, counts], None, entries.len())?)
+    list_of(
+        ranked.iter().map(|entries| Some(entries.len()).filter(|length| *length > 0)),
+        struct_of(&entry_type(), vec![phrases, counts], None, entries.len())?,
+    )
 }
 
 impl Fold for Phrases {
@@ -74,8 +99,11 @@ impl Fold for Phrases {
             for sentence in elements(texts, row).unwrap_or_default() {
                 for run in words_at(texts.values(), sentence).windows(self.context.len()) {
                     let pairs = || run.iter().zip(&self.context);
-                    if pairs().all(|(word, wanted)| word.is_some() && (wanted.is_none() || wanted.as_deref() == *word)) {
-                        let phrase = pairs().filter(|(_, wanted)| wanted.is_none()).filter_map(|(word, _)| word.map(String::from));
+                    if pairs().all(|(word, wanted)| word.is_some() && (wanted.is_none() || wanted.as_deref() == *word))
+                    {
+                        let phrase = pairs()
+                            .filter(|(_, wanted)| wanted.is_none())
+                            .filter_map(|(word, _)| word.map(String::from));
                         *counts.entry(phrase.collect()).or_default() += 1.0;
                     }
                 }

@@ -62,7 +62,10 @@ fn bin_type() -> HiveType {
 }
 
 fn bin_count(call: &Call, position: usize) -> Result<usize> {
-    usize::try_from(call.constant_integer(position)?).ok().filter(|count| *count >= 2).ok_or_else(|| call.invalid("there must be at least 2 bins"))
+    usize::try_from(call.constant_integer(position)?)
+        .ok()
+        .filter(|count| *count >= 2)
+        .ok_or_else(|| call.invalid("there must be at least 2 bins"))
 }
 
 fn bind(mut call: Call, ty: HiveType, fold: Distribution) -> Result<Typed> {
@@ -73,9 +76,14 @@ fn bind(mut call: Call, ty: HiveType, fold: Distribution) -> Result<Typed> {
 
 fn percentiles(call: Call, most_bins: usize, find: fn(&[Bin], f64) -> f64) -> Result<Typed> {
     let (as_array, doubles) = (matches!(call.ty(1), HiveType::Array(_)), HiveType::array(HiveType::Double));
-    let written = if as_array { call.args[1].clone() } else { crate::call("array", vec![call.args[1].clone()], call.context)? };
-    let fractions = cast(written, &doubles, call.context)?.constant().ok_or_else(|| call.not_constant(1, "number or array"))?.to_array()?;
-    let fractions = fractions.as_list::<i32>().value(0).as_primitive::<Float64Type>().iter().collect::<Option<Vec<_>>>();
+    let written =
+        if as_array { call.args[1].clone() } else { crate::call("array", vec![call.args[1].clone()], call.context)? };
+    let fractions = cast(written, &doubles, call.context)?
+        .constant()
+        .ok_or_else(|| call.not_constant(1, "number or array"))?
+        .to_array()?;
+    let fractions =
+        fractions.as_list::<i32>().value(0).as_primitive::<Float64Type>().iter().collect::<Option<Vec<_>>>();
     let fractions = fractions.filter(|fractions| fractions.iter().all(|fraction| (0.0..=1.0).contains(fraction)));
     let fractions = fractions.ok_or_else(|| call.invalid("a fraction must be from 0 to 1"))?;
     let wanted = Wanted::Percentiles { fractions, as_array, descending: call.modifiers.descending, find };
@@ -118,7 +126,9 @@ fn approximate(bins: &[Bin], fraction: f64) -> f64 {
     let rows = total(bins) * fraction;
     match bin_reaching(bins, rows) {
         (0, _) => bins[0][0],
-        (place, before) => bins[place - 1][0] + (rows - before) * (bins[place][0] - bins[place - 1][0]) / bins[place][1],
+        (place, before) => {
+            bins[place - 1][0] + (rows - before) * (bins[place][0] - bins[place - 1][0]) / bins[place][1]
+        }
     }
 }
 
@@ -131,16 +141,27 @@ impl Distribution {
     }
 
     fn tidy(&self, Bins { all, tidy }: &mut Bins) {
-        let join = |[value, count]: Bin, [next, more]: Bin| [if value == next { value } else { (value * count + next * more) / (count + more) }, count + more];
+        let join = |[value, count]: Bin, [next, more]: Bin| {
+            [if value == next { value } else { (value * count + next * more) / (count + more) }, count + more]
+        };
         all.sort_by(|left, right| left[0].total_cmp(&right[0]));
-        *all = all.drain(..).coalesce(|bin, next| if bin[0] == next[0] { Ok(join(bin, next)) } else { Err((bin, next)) }).collect();
+        *all = all
+            .drain(..)
+            .coalesce(|bin, next| if bin[0] == next[0] { Ok(join(bin, next)) } else { Err((bin, next)) })
+            .collect();
         while all.len() > self.most_bins {
             // Each round joins the closest pairs: up to half of what is too many, so that the gaps are measured again.
             let mut allowed = (all.len() - self.most_bins).div_ceil(2);
             let mut gaps = all.windows(2).map(|pair| pair[1][0] - pair[0][0]).collect_vec();
             let widest = *gaps.select_nth_unstable_by(allowed - 1, f64::total_cmp).1;
-            let mut is_close = |bin: Bin, next: Bin| (next[0] - bin[0]).total_cmp(&widest).is_le() && allowed.checked_sub(1).map(|left| allowed = left).is_some();
-            *all = all.drain(..).coalesce(|bin, next| if is_close(bin, next) { Ok(join(bin, next)) } else { Err((bin, next)) }).collect();
+            let mut is_close = |bin: Bin, next: Bin| {
+                (next[0] - bin[0]).total_cmp(&widest).is_le()
+                    && allowed.checked_sub(1).map(|left| allowed = left).is_some()
+            };
+            *all = all
+                .drain(..)
+                .coalesce(|bin, next| if is_close(bin, next) { Ok(join(bin, next)) } else { Err((bin, next)) })
+                .collect();
         }
         *tidy = all.len();
     }
@@ -174,7 +195,9 @@ impl Fold for Distribution {
         if *descending {
             states.iter_mut().for_each(|bins| bins.all.reverse());
         }
-        let found = |bins: &Bins| (!bins.all.is_empty()).then(|| fractions.iter().map(|fraction| find(&bins.all, *fraction)).collect_vec());
+        let found = |bins: &Bins| {
+            (!bins.all.is_empty()).then(|| fractions.iter().map(|fraction| find(&bins.all, *fraction)).collect_vec())
+        };
         match as_array {
             true => crate::binding::Output::collect(states.iter().map(found), &HiveType::Double),
             false => Ok(Arc::new(states.iter().map(|bins| found(bins)?.pop()).collect::<Float64Array>())),
@@ -188,7 +211,9 @@ impl Fold for Distribution {
     fn load(&self, columns: &[ArrayRef]) -> Result<Vec<Bins>> {
         let lists = crate::nested::compacted(columns[0].as_list())?;
         let bins = load_doubles(lists.values().as_struct().columns());
-        Ok((0..lists.len()).map(|row| Bins { all: bins[elements(&lists, row).unwrap_or_default()].to_vec(), tidy: 0 }).collect())
+        Ok((0..lists.len())
+            .map(|row| Bins { all: bins[elements(&lists, row).unwrap_or_default()].to_vec(), tidy: 0 })
+            .collect())
     }
 
     fn heap_bytes(bins: &Bins) -> usize {

@@ -85,7 +85,10 @@ impl Fold for Statistic {
     fn update(&self, states: &mut [Moments], inputs: &[ArrayRef], rows: &Rows) -> Result<()> {
         let [y, x] = [0, inputs.len() - 1].map(|position| inputs[position].as_primitive::<Float64Type>());
         rows.each(states, NullBuffer::union(x.nulls(), y.nulls()).as_ref(), |moments, row| {
-            self.combine(moments, &Moments { count: 1.0, mean_x: x.value(row), mean_y: y.value(row), ..Moments::default() });
+            self.combine(
+                moments,
+                &Moments { count: 1.0, mean_x: x.value(row), mean_y: y.value(row), ..Moments::default() },
+            );
         });
         Ok(())
     }
@@ -96,7 +99,8 @@ impl Fold for Statistic {
         if later.count == 0.0 {
             return;
         }
-        let (share, gap_x, gap_y) = (later.count / (moments.count + later.count), later.mean_x - moments.mean_x, later.mean_y - moments.mean_y);
+        let (share, gap_x, gap_y) =
+            (later.count / (moments.count + later.count), later.mean_x - moments.mean_x, later.mean_y - moments.mean_y);
         let weight = moments.count * share;
         *moments = Moments {
             count: moments.count + later.count,
@@ -109,7 +113,12 @@ impl Fold for Statistic {
     }
 
     fn finish(&self, states: &[Moments]) -> Result<ArrayRef> {
-        Ok(Arc::new(states.iter().map(|moments| self.0(moments).filter(|_| moments.count > 0.0).map(one_nan)).collect::<Float64Array>()))
+        Ok(Arc::new(
+            states
+                .iter()
+                .map(|moments| self.0(moments).filter(|_| moments.count > 0.0).map(one_nan))
+                .collect::<Float64Array>(),
+        ))
     }
 
     fn save(&self, states: &[Moments]) -> Result<Vec<ArrayRef>> {
@@ -117,6 +126,9 @@ impl Fold for Statistic {
     }
 
     fn load(&self, columns: &[ArrayRef]) -> Result<Vec<Moments>> {
-        Ok(load_doubles(columns).into_iter().map(|[count, mean_x, mean_y, xx, yy, xy]| Moments { count, mean_x, mean_y, xx, yy, xy }).collect())
+        Ok(load_doubles(columns)
+            .into_iter()
+            .map(|[count, mean_x, mean_y, xx, yy, xy]| Moments { count, mean_x, mean_y, xx, yy, xy })
+            .collect())
     }
 }

@@ -34,14 +34,26 @@ fn compile(pattern: &str, is_simple: bool) -> Result<DatePattern> {
             tokens.push(token.ok_or_else(|| invalid(pattern, format_args!("{character} is not a pattern letter")))?);
         }
     }
-    if in_quotes { Err(invalid(pattern, "a quote is never closed")) } else { Ok(DatePattern { tokens, allows_rest: is_simple }) }
+    if in_quotes {
+        Err(invalid(pattern, "a quote is never closed"))
+    } else {
+        Ok(DatePattern { tokens, allows_rest: is_simple })
+    }
 }
 
 fn letters(letter: char, count: usize, abuts: bool, is_simple: bool) -> Option<Token> {
     let number = |field| Token::Number { field, pad: count, least: 1, most: if abuts { count } else { 9 } };
-    let year = |field| if count == 2 { Token::ShortYear { field, digits: 2, pad: 2, window: Window::Sliding } } else { number(field) };
+    let year = |field| {
+        if count == 2 { Token::ShortYear { field, digits: 2, pad: 2, window: Window::Sliding } } else { number(field) }
+    };
     let name = |field, names| {
-        let length = if count < 4 { 3 } else if count == 5 && !is_simple { 1 } else { usize::MAX };
+        let length = if count < 4 {
+            3
+        } else if count == 5 && !is_simple {
+            1
+        } else {
+            usize::MAX
+        };
         Token::Name { field, names, length, pad: 0, case: Case::Capitalized }
     };
     Some(match letter {
@@ -74,7 +86,9 @@ fn letters(letter: char, count: usize, abuts: bool, is_simple: bool) -> Option<T
         'z' => Token::ZoneAbbreviation,
         'V' => Token::ZoneName,
         'Z' => Token::Offset { colon: count == 5, zero_is_z: count == 5, always_minutes: true },
-        'X' | 'x' => Token::Offset { colon: count % 2 == 1 && count > 1, zero_is_z: letter == 'X', always_minutes: count > 1 },
+        'X' | 'x' => {
+            Token::Offset { colon: count % 2 == 1 && count > 1, zero_is_z: letter == 'X', always_minutes: count > 1 }
+        }
         _ => return None,
     })
 }

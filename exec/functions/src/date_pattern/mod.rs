@@ -7,8 +7,20 @@ mod write;
 
 use skep_common::{Error, SqlState};
 
-const MONTHS: [&str; 12] =
-    ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"];
+const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
 const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const QUARTERS: [&str; 4] = ["1st quarter", "2nd quarter", "3rd quarter", "4th quarter"];
 
@@ -23,16 +35,36 @@ enum Token {
     /// Reading takes any run of separators for it.
     Separators(String),
     /// Written with at least `pad` digits, and read with from `least` to `most`.
-    Number { field: Field, pad: usize, least: usize, most: usize },
+    Number {
+        field: Field,
+        pad: usize,
+        least: usize,
+        most: usize,
+    },
     /// The last digits of a year. Reading puts it in the present century or decade, as `window` says.
-    ShortYear { field: Field, digits: usize, pad: usize, window: Window },
+    ShortYear {
+        field: Field,
+        digits: usize,
+        pad: usize,
+        window: Window,
+    },
     /// With no count of digits, as many as are needed.
     Fraction(Option<usize>),
     /// `names[0]` stands for the value 1. A name is cut to `length` and padded to `pad`.
-    Name { field: Field, names: &'static [&'static str], length: usize, pad: usize, case: Case },
+    Name {
+        field: Field,
+        names: &'static [&'static str],
+        length: usize,
+        pad: usize,
+        case: Case,
+    },
     ZoneAbbreviation,
     ZoneName,
-    Offset { colon: bool, zero_is_z: bool, always_minutes: bool },
+    Offset {
+        colon: bool,
+        zero_is_z: bool,
+        always_minutes: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -23,9 +23,15 @@ impl DatePattern {
                     rest = rest.trim_start_matches(' ');
                     (field, digits(&mut rest, least, most)?.parse().ok()?)
                 }
-                Token::ShortYear { field, digits: most, window, .. } => (field, full_year(digits(&mut rest, 1, most)?, window, this_year)?),
-                Token::Fraction(most) => (Field::Nanosecond, format!("{:0<9}", digits(&mut rest, 1, most.unwrap_or(9))?).parse().ok()?),
-                Token::Name { field: Field::HalfOfDay, .. } => (Field::HalfOfDay, name(&mut rest, &["A.M.", "P.M."]).or_else(|| name(&mut rest, &["AM", "PM"]))?),
+                Token::ShortYear { field, digits: most, window, .. } => {
+                    (field, full_year(digits(&mut rest, 1, most)?, window, this_year)?)
+                }
+                Token::Fraction(most) => {
+                    (Field::Nanosecond, format!("{:0<9}", digits(&mut rest, 1, most.unwrap_or(9))?).parse().ok()?)
+                }
+                Token::Name { field: Field::HalfOfDay, .. } => {
+                    (Field::HalfOfDay, name(&mut rest, &["A.M.", "P.M."]).or_else(|| name(&mut rest, &["AM", "PM"]))?)
+                }
                 Token::Name { field, names, .. } => (field, name(&mut rest, names)?),
                 Token::Literal(ref literal) => {
                     rest = strip_in_any_case(rest, literal)?;
@@ -90,20 +96,32 @@ impl Fields {
         let year = if self.get(Field::Era) == Some(1) { 1 - year } else { year };
         let date = match self.get(Field::DayOfYear) {
             Some(day) => NaiveDate::from_yo_opt(year, day),
-            None => NaiveDate::from_ymd_opt(year, self.get(Field::Month).unwrap_or(1), self.get(Field::Day).unwrap_or(1)),
+            None => {
+                NaiveDate::from_ymd_opt(year, self.get(Field::Month).unwrap_or(1), self.get(Field::Day).unwrap_or(1))
+            }
         };
         date.filter(|_| year.abs() < 100_000)
     }
 
     fn time(&self) -> Option<NaiveTime> {
-        let from_milliseconds = || self.get(Field::Millisecond).map(|milliseconds| milliseconds.saturating_mul(1_000_000));
-        let nanos = Some(self.get(Field::Nanosecond).or_else(from_milliseconds).unwrap_or(0)).filter(|nanos| *nanos < 1_000_000_000)?;
+        let from_milliseconds =
+            || self.get(Field::Millisecond).map(|milliseconds| milliseconds.saturating_mul(1_000_000));
+        let nanos = Some(self.get(Field::Nanosecond).or_else(from_milliseconds).unwrap_or(0))
+            .filter(|nanos| *nanos < 1_000_000_000)?;
         if let Some(seconds) = self.get(Field::SecondOfDay) {
             return NaiveTime::from_num_seconds_from_midnight_opt(seconds, nanos);
         }
-        let of_half = self.get(Field::HourOfHalf).or(self.get(Field::HourOfHalfFromOne).map(|hour| if hour == 12 { 0 } else { hour }));
-        let of_day = self.get(Field::Hour).or(self.get(Field::HourFromOne).map(|hour| if hour == 24 { 0 } else { hour }));
+        let of_half = self
+            .get(Field::HourOfHalf)
+            .or(self.get(Field::HourOfHalfFromOne).map(|hour| if hour == 12 { 0 } else { hour }));
+        let of_day =
+            self.get(Field::Hour).or(self.get(Field::HourFromOne).map(|hour| if hour == 24 { 0 } else { hour }));
         let hour = of_day.unwrap_or(of_half.unwrap_or(0) + if self.get(Field::HalfOfDay) == Some(2) { 12 } else { 0 });
-        NaiveTime::from_hms_nano_opt(hour, self.get(Field::Minute).unwrap_or(0), self.get(Field::Second).unwrap_or(0), nanos)
+        NaiveTime::from_hms_nano_opt(
+            hour,
+            self.get(Field::Minute).unwrap_or(0),
+            self.get(Field::Second).unwrap_or(0),
+            nanos,
+        )
     }
 }

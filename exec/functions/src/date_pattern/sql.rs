@@ -86,7 +86,8 @@ impl DatePattern {
                     (Token::Separators(run.to_owned()), run.len())
                 }
                 None if first.is_ascii_alphabetic() => {
-                    return Err(invalid(pattern, format_args!("\"{rest}\" begins with no known element")).with_hint("Put plain text in double quotes."));
+                    return Err(invalid(pattern, format_args!("\"{rest}\" begins with no known element"))
+                        .with_hint("Put plain text in double quotes."));
                 }
                 None => (Token::Literal(first.into()), first.len_utf8()),
             };
@@ -126,7 +127,12 @@ impl Token {
 fn element(meaning: &Word, written: &str, is_filled: bool, is_exact: bool) -> Token {
     let padded = |width| if is_filled { 0 } else { width };
     match *meaning {
-        Word::Number(field, digits) => Token::Number { field, pad: padded(digits), least: if is_exact { padded(digits).max(1) } else { 1 }, most: digits },
+        Word::Number(field, digits) => Token::Number {
+            field,
+            pad: padded(digits),
+            least: if is_exact { padded(digits).max(1) } else { 1 },
+            most: digits,
+        },
         Word::Year(field, digits, window) => Token::ShortYear { field, digits, pad: padded(digits), window },
         Word::Fraction(digits) => Token::Fraction(digits),
         Word::Name(field, names, length) => {

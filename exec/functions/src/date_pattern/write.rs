@@ -16,10 +16,14 @@ impl DatePattern {
         for token in &self.tokens {
             match *token {
                 Token::Literal(ref text) | Token::Separators(ref text) => out.write_str(text),
-                Token::Number { field: Field::OffsetHours, .. } => write!(out, "{}{:02}", sign(offset()), offset().abs() / 3600),
+                Token::Number { field: Field::OffsetHours, .. } => {
+                    write!(out, "{}{:02}", sign(offset()), offset().abs() / 3600)
+                }
                 Token::Number { field: Field::OffsetMinutes, .. } => write!(out, "{:02}", offset().abs() / 60 % 60),
                 Token::Number { field, pad, .. } => write!(out, "{:0pad$}", field.of(time)),
-                Token::ShortYear { field, digits, pad, .. } => write!(out, "{:0pad$}", field.of(time).rem_euclid(10i32.pow(digits as u32))),
+                Token::ShortYear { field, digits, pad, .. } => {
+                    write!(out, "{:0pad$}", field.of(time).rem_euclid(10i32.pow(digits as u32)))
+                }
                 Token::Fraction(digits) => {
                     let all = format!("{:09}", time.nanosecond());
                     out.write_str(&all[..digits.unwrap_or(all.trim_end_matches('0').len().max(1))])
@@ -36,10 +40,14 @@ impl DatePattern {
                 Token::ZoneAbbreviation => out.write_str(&zone.abbreviation_at(instant())),
                 Token::ZoneName => write!(out, "{zone}"),
                 Token::Offset { zero_is_z: true, .. } if offset() == 0 => out.write_char('Z'),
-                Token::Offset { colon, always_minutes, .. } => match (offset().abs() / 3600, offset().abs() / 60 % 60) {
-                    (hours, 0) if !always_minutes => write!(out, "{}{hours:02}", sign(offset())),
-                    (hours, minutes) => write!(out, "{}{hours:02}{}{minutes:02}", sign(offset()), if colon { ":" } else { "" }),
-                },
+                Token::Offset { colon, always_minutes, .. } => {
+                    match (offset().abs() / 3600, offset().abs() / 60 % 60) {
+                        (hours, 0) if !always_minutes => write!(out, "{}{hours:02}", sign(offset())),
+                        (hours, minutes) => {
+                            write!(out, "{}{hours:02}{}{minutes:02}", sign(offset()), if colon { ":" } else { "" })
+                        }
+                    }
+                }
             }
             .ok()?;
         }

@@ -72,7 +72,8 @@ fn element_type(call: &mut Call) -> Result<HiveType> {
 /// Gives the two arrays one type.
 fn unify_arrays(call: &mut Call) -> Result<HiveType> {
     element_type(call)?;
-    let ty = common_type(call.ty(0), call.ty(1), Unify::Comparison).ok_or_else(|| call.wrong_type(1, "like the first"))?;
+    let ty =
+        common_type(call.ty(0), call.ty(1), Unify::Comparison).ok_or_else(|| call.wrong_type(1, "like the first"))?;
     call.cast(0, &ty).and(call.cast(1, &ty)).map(|()| ty)
 }
 
@@ -104,7 +105,11 @@ fn search(call: Call, ty: HiveType, finish: fn(Vec<Option<i32>>) -> ArrayRef) ->
         let compare = arrow::array::make_comparator(lists.values(), wanted.values(), Default::default())?;
         let position = |row| {
             let wanted = elements(wanted, operands[1].position(row))?.find(|place| wanted.values().is_valid(*place))?;
-            Some(elements(lists, operands[0].position(row))?.position(|place| compare(place, wanted).is_eq()).map_or(0, |found| found as i32 + 1))
+            Some(
+                elements(lists, operands[0].position(row))?
+                    .position(|place| compare(place, wanted).is_eq())
+                    .map_or(0, |found| found as i32 + 1),
+            )
         };
         Ok(finish((0..rows).map(position).collect()))
     }))
@@ -134,19 +139,32 @@ fn combine(mut call: Call, choose: fn(Range<usize>, Range<usize>, &Rows) -> Vec<
 }
 
 fn sort_by(mut call: Call) -> Result<Typed> {
-    let HiveType::Struct(fields) = element_type(&mut call)? else { return Err(call.wrong_type(0, "an array of structs")) };
-    let mut names: Vec<_> = (1..call.args.len()).map(|position| call.constant_text(position).map(str::to_lowercase)).try_collect()?;
+    let HiveType::Struct(fields) = element_type(&mut call)? else {
+        return Err(call.wrong_type(0, "an array of structs"));
+    };
+    let mut names: Vec<_> =
+        (1..call.args.len()).map(|position| call.constant_text(position).map(str::to_lowercase)).try_collect()?;
     let direction = (names.len() > 1).then(|| names.pop_if(|last| last == "asc" || last == "desc")).flatten();
-    let position = |name: &String| fields.iter().position(|field| field.name == *name).ok_or_else(|| call.invalid(format_args!("there is no field \"{name}\"")));
+    let position = |name: &String| {
+        fields
+            .iter()
+            .position(|field| field.name == *name)
+            .ok_or_else(|| call.invalid(format_args!("there is no field \"{name}\"")))
+    };
     let keys: Vec<_> = names.iter().map(position).try_collect()?;
     let descending = direction.is_some_and(|direction| direction == "desc");
     let options = arrow::compute::SortOptions { descending, nulls_first: !descending };
     Ok(call.strict().columns(HiveType::array(HiveType::Struct(fields)), move |columns| {
         let lists = columns[0].as_list();
         let keys = keys.iter().map(|key| Arc::clone(lists.values().as_struct().column(*key))).collect_vec();
-        let converter = RowConverter::new(keys.iter().map(|key| SortField::new_with_options(key.data_type().clone(), options)).collect())?;
+        let converter = RowConverter::new(
+            keys.iter().map(|key| SortField::new_with_options(key.data_type().clone(), options)).collect(),
+        )?;
         let keys = converter.convert_columns(&keys)?;
-        select(lists.values(), (0..lists.len()).map(|row| Some(elements(lists, row)?.sorted_by_key(|place| keys.row(*place)))))
+        select(
+            lists.values(),
+            (0..lists.len()).map(|row| Some(elements(lists, row)?.sorted_by_key(|place| keys.row(*place)))),
+        )
     }))
 }
 
@@ -154,7 +172,10 @@ fn compact(mut call: Call) -> Result<Typed> {
     let ty = HiveType::array(element_type(&mut call)?);
     Ok(call.strict().columns(ty, |columns| {
         let lists = columns[0].as_list();
-        select(lists.values(), (0..lists.len()).map(|row| Some(elements(lists, row)?.filter(|place| lists.values().is_valid(*place)))))
+        select(
+            lists.values(),
+            (0..lists.len()).map(|row| Some(elements(lists, row)?.filter(|place| lists.values().is_valid(*place)))),
+        )
     }))
 }
 
@@ -177,10 +198,14 @@ fn slice(mut call: Call) -> Result<Typed> {
     call.bind_from(1, BigInt)?;
     Ok(call.strict().columns(ty, |columns| {
         let lists = columns[0].as_list();
-        let bounds = columns[1].as_primitive::<Int64Type>().iter().zip(columns[2].as_primitive::<Int64Type>()).enumerate();
-        select(lists.values(), bounds.map(|(row, (start, length))| {
-            Some(elements(lists, row)?.skip(start?.try_into().unwrap_or(usize::MAX)).take(length?.max(0) as usize))
-        }))
+        let bounds =
+            columns[1].as_primitive::<Int64Type>().iter().zip(columns[2].as_primitive::<Int64Type>()).enumerate();
+        select(
+            lists.values(),
+            bounds.map(|(row, (start, length))| {
+                Some(elements(lists, row)?.skip(start?.try_into().unwrap_or(usize::MAX)).take(length?.max(0) as usize))
+            }),
+        )
     }))
 }
 
@@ -194,7 +219,11 @@ fn join(mut call: Call) -> Result<Typed> {
         let texts = lists.values().as_string_view();
         let rows = columns[1].as_string_view().iter().zip(columns[2].as_string_view()).enumerate();
         let joined = rows.map(|(row, (separator, null_text))| {
-            Some(elements(lists, row)?.filter_map(|place| if texts.is_valid(place) { Some(texts.value(place)) } else { null_text }).join(separator?))
+            Some(
+                elements(lists, row)?
+                    .filter_map(|place| if texts.is_valid(place) { Some(texts.value(place)) } else { null_text })
+                    .join(separator?),
+            )
         });
         Ok(Arc::new(joined.collect::<arrow::array::StringViewArray>()))
     }))

@@ -57,7 +57,12 @@ functions! { Scalar "Bytes and hashes";
 fn hash(call: Call, version: HashVersion) -> Result<Typed> {
     let types: Vec<_> = call.args.iter().map(|value| value.ty.clone()).collect();
     Ok(call.columns(HiveType::Int, move |columns| {
-        Ok(Arc::new(Int32Array::from(hash_rows(columns, &types, version, columns.first().map_or(1, |column| column.len())))))
+        Ok(Arc::new(Int32Array::from(hash_rows(
+            columns,
+            &types,
+            version,
+            columns.first().map_or(1, |column| column.len()),
+        ))))
     }))
 }
 
@@ -78,10 +83,13 @@ pub fn sha2(bytes: &[u8], bits: i64) -> Option<String> {
 fn unbase64(text: &str) -> Option<Vec<u8>> {
     const LENIENT: GeneralPurpose = GeneralPurpose::new(
         &base64::alphabet::STANDARD,
-        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true).with_decode_padding_mode(DecodePaddingMode::Indifferent),
+        GeneralPurposeConfig::new()
+            .with_decode_allow_trailing_bits(true)
+            .with_decode_padding_mode(DecodePaddingMode::Indifferent),
     );
     let standard = text.split('=').next()?.replace('-', "+").replace('_', "/");
-    let mut digits: Vec<_> = standard.bytes().filter(|digit| digit.is_ascii_alphanumeric() || b"+/".contains(digit)).collect();
+    let mut digits: Vec<_> =
+        standard.bytes().filter(|digit| digit.is_ascii_alphanumeric() || b"+/".contains(digit)).collect();
     digits.truncate(digits.len() - usize::from(digits.len() % 4 == 1));
     LENIENT.decode(digits).ok()
 }
@@ -91,7 +99,10 @@ enum Charset {
     /// One byte for each character up to this one.
     Narrow(u8),
     Utf8,
-    Utf16 { is_big_endian: bool, has_mark: bool },
+    Utf16 {
+        is_big_endian: bool,
+        has_mark: bool,
+    },
 }
 
 impl Charset {
@@ -116,7 +127,10 @@ impl Charset {
             Self::Narrow(last) => {
                 let byte = |character: char| u8::try_from(character).ok().filter(|byte| *byte <= last).ok_or(character);
                 text.chars().map(byte).collect::<Result<_, _>>().map_err(|character| {
-                    Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, format!("the character set has no \"{character}\""))
+                    Error::new(
+                        SqlState::CHARACTER_NOT_IN_REPERTOIRE,
+                        format!("the character set has no \"{character}\""),
+                    )
                 })
             }
             Self::Utf16 { is_big_endian, has_mark } => {
@@ -135,22 +149,37 @@ impl Charset {
             }
             (Self::Utf16 { is_big_endian, .. }, _) => {
                 let (pairs, odd) = bytes.as_chunks();
-                let units = pairs.iter().copied().map(if is_big_endian { u16::from_be_bytes } else { u16::from_le_bytes });
+                let units =
+                    pairs.iter().copied().map(if is_big_endian { u16::from_be_bytes } else { u16::from_le_bytes });
                 char::decode_utf16(units).collect::<Result<_, _>>().ok().filter(|_| odd.is_empty())
             }
         };
-        text.ok_or_else(|| Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, "the bytes are not text in that character set"))
+        text.ok_or_else(|| {
+            Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, "the bytes are not text in that character set")
+        })
     }
 }
 
 /// Ciphers whole blocks in place.
 fn apply_aes(data: &mut [u8], key: &[u8], encrypts: bool) -> Option<()> {
-    fn with<C: KeyInit + BlockCipherEncrypt<BlockSize = U16> + BlockCipherDecrypt>(data: &mut [u8], key: &[u8], encrypts: bool) -> Option<()> {
-        let (cipher, (blocks, [])) = (C::new_from_slice(key).ok()?, Array::slice_as_chunks_mut(data)) else { return None };
-        if encrypts { cipher.encrypt_blocks(blocks) } else { cipher.decrypt_blocks(blocks) }
+    fn with<C: KeyInit + BlockCipherEncrypt<BlockSize = U16> + BlockCipherDecrypt>(
+        data: &mut [u8],
+        key: &[u8],
+        encrypts: bool,
+    ) -> Option<()> {
+        let (cipher, (blocks, [])) = (C::new_from_slice(key).ok()?, Array::slice_as_chunks_mut(data)) else {
+            return None;
+        };
+        if encrypts {
+            cipher.encrypt_blocks(blocks)
+        } else {
+            cipher.decrypt_blocks(blocks)
+        }
         Some(())
     }
-    with::<Aes128>(data, key, encrypts).or_else(|| with::<Aes192>(data, key, encrypts)).or_else(|| with::<Aes256>(data, key, encrypts))
+    with::<Aes128>(data, key, encrypts)
+        .or_else(|| with::<Aes192>(data, key, encrypts))
+        .or_else(|| with::<Aes256>(data, key, encrypts))
 }
 
 /// The padding is PKCS#7: each of its bytes is its length.

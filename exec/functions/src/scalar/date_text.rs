@@ -58,9 +58,16 @@ fn date_format(call: Call) -> Result<Typed> {
 
 fn from_unixtime(call: Call) -> Result<Typed> {
     let zone = call.context.zone;
-    call.or(1, DEFAULT_PATTERN).write((BigInt, Compiled::by(DatePattern::simple_java)), move |(seconds, pattern), out| {
-        pattern.write(calendar::datetime(zone.wall_clock(calendar::checked_nanos(i128::from(seconds) * SECOND)?)), zone, out)
-    })
+    call.or(1, DEFAULT_PATTERN).write(
+        (BigInt, Compiled::by(DatePattern::simple_java)),
+        move |(seconds, pattern), out| {
+            pattern.write(
+                calendar::datetime(zone.wall_clock(calendar::checked_nanos(i128::from(seconds) * SECOND)?)),
+                zone,
+                out,
+            )
+        },
+    )
 }
 
 fn unix_timestamp(mut call: Call) -> Result<Typed> {
@@ -88,7 +95,11 @@ fn write_by_sql(call: Call) -> Result<Typed> {
 
 fn read_by_sql(call: Call, compile: fn(&str) -> Result<DatePattern>, to: &HiveType) -> Result<Typed> {
     let (context, year) = (call.context, this_year(call.context));
-    cast(call.map((Text, Compiled::by(compile)), move |(text, pattern)| Some(pattern.read(text, year)?.0))?, to, context)
+    cast(
+        call.map((Text, Compiled::by(compile)), move |(text, pattern)| Some(pattern.read(text, year)?.0))?,
+        to,
+        context,
+    )
 }
 
 /// `CAST(value AS to FORMAT pattern)`.
@@ -108,11 +119,17 @@ pub fn cast_format(value: Typed, to: &HiveType, pattern: &str, context: &Context
 fn add_months(call: Call) -> Result<Typed> {
     let zone = call.context.zone;
     let moved = |start: NaiveDateTime, months| {
-        let end = calendar::add_months(start, months).filter(|end| calendar::checked_nanos(calendar::nanos(*end)).is_some())?;
-        Some(if last_day_of_month(start.date()) == start.date() { last_day_of_month(end.date()).and_time(end.time()) } else { end })
+        let end = calendar::add_months(start, months)
+            .filter(|end| calendar::checked_nanos(calendar::nanos(*end)).is_some())?;
+        Some(if last_day_of_month(start.date()) == start.date() {
+            last_day_of_month(end.date()).and_time(end.time())
+        } else {
+            end
+        })
     };
     let parameters = (Timestamp, Int, Compiled::by(DatePattern::simple_java));
-    call.or(2, "yyyy-MM-dd").write(parameters, move |(start, months, pattern), out| pattern.write(moved(start, months)?, zone, out))
+    call.or(2, "yyyy-MM-dd")
+        .write(parameters, move |(start, months, pattern), out| pattern.write(moved(start, months)?, zone, out))
 }
 
 fn trunc(call: Call) -> Result<Typed> {

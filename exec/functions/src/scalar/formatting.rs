@@ -9,9 +9,9 @@ use regex::Regex;
 use skep_common::{Error, HiveType, Result, SqlState};
 
 use super::rounding::Mode;
+use crate::Typed;
 use crate::binding::{BigInt, Call, Compiled, Parameter, Text};
 use crate::registry::functions;
-use crate::Typed;
 
 functions! { Scalar "Formatting";
     /// The values laid out as Java's `String.format` does.
@@ -30,7 +30,8 @@ functions! { Scalar "Formatting";
 /// A number, as Hive prints it, with exactly `places` decimals and no exponent.
 pub fn fixed(number: &str, places: usize, mode: Mode) -> Option<String> {
     let (mantissa, exponent) = number.split_once('E').unwrap_or((number, "0"));
-    let decimals = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i64) - exponent.parse::<i64>().ok()?;
+    let decimals =
+        mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i64) - exponent.parse::<i64>().ok()?;
     let surplus = decimals - places as i64;
     let digits = mode.shorten(mantissa.replace('.', "").parse().ok()?, surplus).unsigned_abs();
     let zeros = if digits == 0 { 0 } else { (-surplus).max(0) as usize };
@@ -64,19 +65,30 @@ impl NumberPattern {
     fn new(pattern: &str) -> Result<Self> {
         const DIGITS: [char; 4] = ['#', '0', ',', '.'];
         let cut = |part: &str| {
-            let (start, end) = (part.find(DIGITS).unwrap_or(part.len()), part.rfind(DIGITS).map_or(part.len(), |last| last + 1));
+            let (start, end) =
+                (part.find(DIGITS).unwrap_or(part.len()), part.rfind(DIGITS).map_or(part.len(), |last| last + 1));
             ((part[..start].replace('\'', ""), part[end..].replace('\'', "")), part[start..end].to_owned())
         };
-        let (positive, negative) = pattern.split_once(';').map_or((pattern, None), |(positive, negative)| (positive, Some(negative)));
+        let (positive, negative) =
+            pattern.split_once(';').map_or((pattern, None), |(positive, negative)| (positive, Some(negative)));
         let (around, body) = cut(positive);
         let (whole, fraction) = body.split_once('.').unwrap_or((&body, ""));
-        if body.contains(|character| !DIGITS.contains(&character)) || fraction.contains(['.', ',']) || body.len() > Self::MOST_DECIMALS {
-            return Err(Error::unsupported(format!("the number pattern '{pattern}'")).with_hint("Use # and 0, with commas and one point."));
+        if body.contains(|character| !DIGITS.contains(&character))
+            || fraction.contains(['.', ','])
+            || body.len() > Self::MOST_DECIMALS
+        {
+            return Err(Error::unsupported(format!("the number pattern '{pattern}'"))
+                .with_hint("Use # and 0, with commas and one point."));
         }
-        let around_negative = negative.map_or_else(|| (format!("-{}", around.0), around.1.clone()), |negative| cut(negative).0);
+        let around_negative =
+            negative.map_or_else(|| (format!("-{}", around.0), around.1.clone()), |negative| cut(negative).0);
         Ok(Self {
             affixes: [around, around_negative],
-            group_size: whole.rsplit_once(',').map(|(_, last)| last.len()).filter(|size| *size > 0).unwrap_or(usize::MAX),
+            group_size: whole
+                .rsplit_once(',')
+                .map(|(_, last)| last.len())
+                .filter(|size| *size > 0)
+                .unwrap_or(usize::MAX),
             least_whole_digits: whole.matches('0').count().max(usize::from(!fraction.contains('0'))),
             least_decimals: fraction.matches('0').count(),
             most_decimals: fraction.len(),
@@ -87,7 +99,10 @@ impl NumberPattern {
     fn with_places(places: &str) -> Result<Self> {
         match places.parse() {
             Ok(places @ ..Self::MOST_DECIMALS) => Self::new(&format!("#,##0.{}", "0".repeat(places))),
-            _ => Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("format_number cannot give {places} decimals"))),
+            _ => Err(Error::new(
+                SqlState::INVALID_PARAMETER_VALUE,
+                format!("format_number cannot give {places} decimals"),
+            )),
         }
     }
 
@@ -104,7 +119,11 @@ impl NumberPattern {
         let whole = format!("{:0>1$}", whole.trim_start_matches('0'), self.least_whole_digits);
         let fraction = &fraction[..fraction.trim_end_matches('0').len().max(self.least_decimals)];
         let (before, after) = &self.affixes[usize::from(number.starts_with('-'))];
-        Some(format!("{before}{}{}{fraction}{after}", group_thousands(&whole, self.group_size), if fraction.is_empty() { "" } else { "." }))
+        Some(format!(
+            "{before}{}{}{fraction}{after}",
+            group_thousands(&whole, self.group_size),
+            if fraction.is_empty() { "" } else { "." }
+        ))
     }
 }
 
@@ -118,14 +137,18 @@ fn format_number(mut call: Call) -> Result<Typed> {
         ty if ty.is_integer() || *ty == HiveType::Void => NumberPattern::with_places,
         _ => return Err(call.wrong_type(1, "an integer or a pattern")),
     };
-    call.map((Text, Compiled::by(compile)), move |(number, pattern)| pattern.write(number, is_binary).unwrap_or_else(|| number.to_owned()))
+    call.map((Text, Compiled::by(compile)), move |(number, pattern)| {
+        pattern.write(number, is_binary).unwrap_or_else(|| number.to_owned())
+    })
 }
 
 fn nth_value(mut call: Call) -> Result<Typed> {
     BigInt.bind(&mut call, 0)?;
     call.bind_from(1, Text)?;
     Ok(call.columns(HiveType::String, |columns| {
-        let chosen = |(row, n): (usize, Option<i64>)| Text::value(columns[1..].get(usize::try_from(n?).ok()?.checked_sub(1)?)?.as_string_view(), row);
+        let chosen = |(row, n): (usize, Option<i64>)| {
+            Text::value(columns[1..].get(usize::try_from(n?).ok()?.checked_sub(1)?)?.as_string_view(), row)
+        };
         Ok(Arc::new(columns[0].as_primitive::<Int64Type>().iter().enumerate().map(chosen).collect::<StringViewArray>()))
     }))
 }
@@ -150,7 +173,8 @@ fn sentences(text: &str) -> Vec<Vec<String>> {
     let (mut sentences, mut previous_end) = (Vec::<Vec<String>>::new(), 0);
     for word in WORD.iter().flat_map(|word| word.find_iter(text)) {
         let gap = &text[previous_end..word.start()];
-        let follows_full_stop = gap.contains('.') && gap.contains(char::is_whitespace) && !word.as_str().starts_with(char::is_lowercase);
+        let follows_full_stop =
+            gap.contains('.') && gap.contains(char::is_whitespace) && !word.as_str().starts_with(char::is_lowercase);
         match sentences.last_mut().filter(|_| !gap.contains(['!', '?']) && !follows_full_stop) {
             Some(sentence) => sentence.push(word.as_str().to_owned()),
             None => sentences.push(vec![word.as_str().to_owned()]),

@@ -6,8 +6,8 @@ use serde_json::Value;
 use skep_common::{Error, Result, SqlState};
 
 use crate::binding::{Call, Compiled, Text};
-use crate::{Typed, parse_complex};
 use crate::registry::functions;
+use crate::{Typed, parse_complex};
 
 functions! { Scalar "JSON";
     /// The part of a JSON text that a path such as `$.a[0].b` or `$.a[*]` names. NULL if there is none or the text is not JSON.
@@ -25,8 +25,13 @@ fn read_typed(mut call: Call) -> Result<Typed> {
     let zone = call.context.zone;
     Ok(call.strict().columns(ty.clone(), move |columns| {
         let (texts, values) = (columns[0].as_string_view(), parse_complex(columns[0].as_string_view(), &ty, zone)?);
-        match (0..texts.len()).find(|row| values.is_null(*row) && texts.is_valid(*row) && !["", "null"].contains(&texts.value(*row).trim())) {
-            Some(row) => Err(Error::new(SqlState::INVALID_TEXT_REPRESENTATION, format!("json_read: {:.100} is not a {ty}", texts.value(row)))),
+        match (0..texts.len()).find(|row| {
+            values.is_null(*row) && texts.is_valid(*row) && !["", "null"].contains(&texts.value(*row).trim())
+        }) {
+            Some(row) => Err(Error::new(
+                SqlState::INVALID_TEXT_REPRESENTATION,
+                format!("json_read: {:.100} is not a {ty}", texts.value(row)),
+            )),
             None => Ok(values),
         }
     }))

@@ -39,7 +39,8 @@ fn mask(call: Call, first: usize, hidden: fn(usize, usize) -> Range<usize>) -> R
     if let Some(position) = call.args.iter().skip(1).position(|option| option.constant().is_none()) {
         return Err(call.not_constant(position + 1, "value"));
     }
-    let number = |position: usize| cast(call.args.get(position)?.clone(), &HiveType::Int, context).ok()?.constant_integer();
+    let number =
+        |position: usize| cast(call.args.get(position)?.clone(), &HiveType::Int, context).ok()?.constant_integer();
     let character = |option: usize, default| match call.args.get(first + option).map(Typed::constant_text) {
         Some(Some(text)) => text.chars().next().or(default),
         _ => number(first + option).map_or(default, |code| char::from_u32(code.try_into().ok()?)),
@@ -47,10 +48,15 @@ fn mask(call: Call, first: usize, hidden: fn(usize, usize) -> Range<usize>) -> R
     let n = number(1).unwrap_or(0).max(0) as usize;
     match call.ty(0).clone() {
         HiveType::Date => {
-            let [day, month, year] = [(5, 1), (6, 0), (7, 0)].map(|(option, default)| u32::try_from(number(first + option).unwrap_or(default)).ok());
+            let [day, month, year] = [(5, 1), (6, 0), (7, 0)]
+                .map(|(option, default)| u32::try_from(number(first + option).unwrap_or(default)).ok());
             call.map(Date, move |date| {
                 let year = year.map_or(date.year(), |year| year as i32);
-                NaiveDate::from_ymd_opt(year, month.map_or(date.month(), |month| month + 1), day.map_or(date.day(), |day| day.max(1)))
+                NaiveDate::from_ymd_opt(
+                    year,
+                    month.map_or(date.month(), |month| month + 1),
+                    day.map_or(date.day(), |day| day.max(1)),
+                )
             })
         }
         ty if ty.is_integer() => {
@@ -58,13 +64,19 @@ fn mask(call: Call, first: usize, hidden: fn(usize, usize) -> Range<usize>) -> R
             let masked = call.map(BigInt, move |value| {
                 let digits = value.unsigned_abs().to_string();
                 let hidden = hidden(n, digits.len());
-                let digits = digits.bytes().enumerate().map(|(place, own)| if hidden.contains(&place) { digit } else { i64::from(own - b'0') });
-                digits.fold(0i64, |total, digit| total.wrapping_mul(10).wrapping_add(digit)).wrapping_mul(if value < 0 { -1 } else { 1 })
+                let digits = digits
+                    .bytes()
+                    .enumerate()
+                    .map(|(place, own)| if hidden.contains(&place) { digit } else { i64::from(own - b'0') });
+                digits
+                    .fold(0i64, |total, digit| total.wrapping_mul(10).wrapping_add(digit))
+                    .wrapping_mul(if value < 0 { -1 } else { 1 })
             })?;
             cast(masked, &ty, context)
         }
         _ => {
-            let [upper, lower, digit, other] = [character(0, Some('X')), character(1, Some('x')), character(2, Some('n')), character(3, None)];
+            let [upper, lower, digit, other] =
+                [character(0, Some('X')), character(1, Some('x')), character(2, Some('n')), character(3, None)];
             mask_text(call, move |text, out| {
                 let hidden = hidden(n, text.chars().count());
                 out.extend(text.chars().enumerate().map(|(place, own)| match own {

@@ -121,12 +121,26 @@ fn random(mut call: Call) -> Result<Typed> {
 
 fn width_bucket(mut call: Call) -> Result<Typed> {
     /// `position` and `width` count from `low`.
-    fn bucket<T: num_traits::Signed + PartialOrd + Copy>(position: T, width: T, count: i64, inside: impl Fn() -> Option<i64>) -> Result<Option<i32>> {
+    fn bucket<T: num_traits::Signed + PartialOrd + Copy>(
+        position: T,
+        width: T,
+        count: i64,
+        inside: impl Fn() -> Option<i64>,
+    ) -> Result<Option<i32>> {
         if count <= 0 || width.is_zero() {
-            return Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, "width_bucket needs a positive count and two different bounds"));
+            return Err(Error::new(
+                SqlState::INVALID_PARAMETER_VALUE,
+                "width_bucket needs a positive count and two different bounds",
+            ));
         }
         let along = position * width.signum();
-        let before = if along < T::zero() { Some(-1) } else if along >= width.abs() { Some(count) } else { inside() };
+        let before = if along < T::zero() {
+            Some(-1)
+        } else if along >= width.abs() {
+            Some(count)
+        } else {
+            inside()
+        };
         Ok(before.and_then(|before| i32::try_from(before + 1).ok()))
     }
     let count = call.args.split_off(3);
@@ -147,7 +161,9 @@ fn shift(call: Call, narrow: fn(i32, u32) -> i32, wide: fn(i64, u32) -> i64) -> 
     let context = call.context;
     match call.ty(0) {
         HiveType::BigInt => call.map((BigInt, Int), move |(n, places)| wide(n, places as u32)),
-        _ => cast(call.map((BigInt, Int), move |(n, places)| narrow(n as i32, places as u32))?, &HiveType::Int, context),
+        _ => {
+            cast(call.map((BigInt, Int), move |(n, places)| narrow(n as i32, places as u32))?, &HiveType::Int, context)
+        }
     }
 }
 

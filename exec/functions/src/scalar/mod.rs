@@ -36,4 +36,25 @@ pub use url::url_part;
 
 use crate::Family;
 
-pub const FAMILIES: &[Family] = &[arithmetic::FAMILY, comparison::FAMILY, logic::FAMILY, conditional::FAMILY, math::FAMILY, rounding::FAMILY, text::FAMILY, like::FAMILY, regex::FAMILY, formatting::FAMILY, bytes::FAMILY, masking::FAMILY, dates::FAMILY, date_text::FAMILY, complex::FAMILY, arrays::FAMILY, json::FAMILY, xml::FAMILY, url::FAMILY, session::FAMILY, ];
+pub const FAMILIES: &[Family] = &[
+    arithmetic::FAMILY,
+    comparison::FAMILY,
+    logic::FAMILY,
+    conditional::FAMILY,
+    math::FAMILY,
+    rounding::FAMILY,
+    text::FAMILY,
+    like::FAMILY,
+    regex::FAMILY,
+    formatting::FAMILY,
+    bytes::FAMILY,
+    masking::FAMILY,
+    dates::FAMILY,
+    date_text::FAMILY,
+    complex::FAMILY,
+    arrays::FAMILY,
+    json::FAMILY,
+    xml::FAMILY,
+    url::FAMILY,
+    session::FAMILY,
+];

@@ -13,8 +13,9 @@ use super::text::check_length;
 use crate::binding::{Call, Parameter, Text};
 use crate::{HashVersion, Renderer, TimeZone, Typed, hash_rows, parse};
 
-static SPECIFIER: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?s)%(?:(?<index>[0-9]{1,6})\$)?(?<flags>[-#+ 0,(]*)(?<width>[0-9]{1,6})?(?:\.(?<precision>[0-9]{1,4}))?(?<conversion>.?)").ok());
+static SPECIFIER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?s)%(?:(?<index>[0-9]{1,6})\$)?(?<flags>[-#+ 0,(]*)(?<width>[0-9]{1,6})?(?:\.(?<precision>[0-9]{1,4}))?(?<conversion>.?)").ok()
+});
 
 struct Argument {
     ty: HiveType,
@@ -26,9 +27,13 @@ pub fn printf(mut call: Call) -> Result<Typed> {
     Text.bind(&mut call, 0)?;
     let (types, zone) = (call.args[1..].iter().map(|value| value.ty.clone()).collect_vec(), call.context.zone);
     Ok(call.columns(HiveType::String, move |columns| {
-        let arguments = columns[1..].iter().zip(&types).map(|(column, ty)| Argument::new(column, ty, zone)).collect_vec();
+        let arguments =
+            columns[1..].iter().zip(&types).map(|(column, ty)| Argument::new(column, ty, zone)).collect_vec();
         let rows = columns[0].as_string_view().iter().enumerate();
-        Ok(Arc::new(rows.map(|(row, format)| format.map(|format| fill(format, &arguments, row)).transpose()).collect::<Result<StringViewArray>>()?))
+        Ok(Arc::new(
+            rows.map(|(row, format)| format.map(|format| fill(format, &arguments, row)).transpose())
+                .collect::<Result<StringViewArray>>()?,
+        ))
     }))
 }
 
@@ -45,14 +50,18 @@ fn fill(format: &str, arguments: &[Argument], row: usize) -> Result<String> {
         let whole = found.get_match();
         filled += &format[copied..whole.start()];
         copied = whole.end();
-        let invalid = |problem: &str| Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("printf: {} {problem}", whole.as_str()));
+        let invalid = |problem: &str| {
+            Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("printf: {} {problem}", whole.as_str()))
+        };
         match &found["conversion"] {
             "%" => filled.push('%'),
             "n" => filled.push('\n'),
             _ => {
                 let position = number(&found, "index").map_or_else(|| in_order.next(), |index| index.checked_sub(1));
-                let argument = position.and_then(|position| arguments.get(position)).ok_or_else(|| invalid("has no argument"))?;
-                filled += &convert(&found, argument, row).ok_or_else(|| invalid(&format!("cannot write {}", argument.ty)))?;
+                let argument =
+                    position.and_then(|position| arguments.get(position)).ok_or_else(|| invalid("has no argument"))?;
+                filled +=
+                    &convert(&found, argument, row).ok_or_else(|| invalid(&format!("cannot write {}", argument.ty)))?;
             }
         }
         check_length(filled.len())?;
@@ -79,13 +88,21 @@ fn convert(found: &Captures, argument: &Argument, row: usize) -> Option<String> 
         ('c', Some(text)) if ty.is_integer() => char::from_u32(text.parse().ok()?)?.into(),
         (letter @ ('x' | 'o'), Some(text)) if ty.is_integer() => {
             let bits = text.parse::<i64>().ok()? as u64 & u64::MAX >> (64 - 8 * ty.to_arrow().primitive_width()?);
-            let prefix = if !flags.contains('#') { "" } else if letter == 'x' { "0x" } else { "0" };
+            let prefix = if !flags.contains('#') {
+                ""
+            } else if letter == 'x' {
+                "0x"
+            } else {
+                "0"
+            };
             let digits = if flags.contains('0') { width.saturating_sub(prefix.len()) } else { 0 };
             if letter == 'x' { format!("{prefix}{bits:0digits$x}") } else { format!("{prefix}{bits:0digits$o}") }
         }
         ('f' | 'e' | 'g' | 'a', Some(text)) if ty.is_numeric() && text.ends_with(char::is_alphabetic) => text,
         ('f', Some(text)) if ty.is_numeric() => signed(fixed(&text, precision.unwrap_or(6), Mode::HalfUp)?),
-        (letter @ ('e' | 'g' | 'a'), Some(text)) if ty.is_numeric() => signed(scientific(letter, parse::double(text.as_bytes())?, precision.unwrap_or(6))?),
+        (letter @ ('e' | 'g' | 'a'), Some(text)) if ty.is_numeric() => {
+            signed(scientific(letter, parse::double(text.as_bytes())?, precision.unwrap_or(6))?)
+        }
         _ => return None,
     };
     let text = if conversion.is_uppercase() { text.to_uppercase() } else { text };
@@ -101,7 +118,8 @@ fn with_sign(number: &str, flags: &str, width: usize) -> String {
         false => (["+", " "].into_iter().find(|flag| flags.contains(flag)).unwrap_or(""), ""),
     };
     let magnitude = if flags.contains(',') { group_thousands(magnitude, 3) } else { magnitude.to_owned() };
-    let zeros = if flags.contains('0') { width.saturating_sub(before.len() + magnitude.len() + after.len()) } else { 0 };
+    let zeros =
+        if flags.contains('0') { width.saturating_sub(before.len() + magnitude.len() + after.len()) } else { 0 };
     format!("{before}{}{magnitude}{after}", "0".repeat(zeros))
 }
 
@@ -109,8 +127,12 @@ fn scientific(letter: char, value: f64, precision: usize) -> Option<String> {
     if letter == 'a' {
         let (sign, bits) = (if value < 0.0 { "-" } else { "" }, value.abs().to_bits());
         let fraction = format!("{:013x}", bits & ((1 << 52) - 1));
-        let (first, exponent) = if bits >> 52 == 0 { (0, -1022 * i64::from(bits != 0)) } else { (1, (bits >> 52) as i64 - 1023) };
-        return Some(format!("{sign}0x{first}.{}p{exponent}", &fraction[..fraction.trim_end_matches('0').len().max(1)]));
+        let (first, exponent) =
+            if bits >> 52 == 0 { (0, -1022 * i64::from(bits != 0)) } else { (1, (bits >> 52) as i64 - 1023) };
+        return Some(format!(
+            "{sign}0x{first}.{}p{exponent}",
+            &fraction[..fraction.trim_end_matches('0').len().max(1)]
+        ));
     }
     let decimals = if letter == 'g' { precision.max(1) - 1 } else { precision };
     let text = format!("{value:.decimals$e}");

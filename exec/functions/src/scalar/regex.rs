@@ -41,19 +41,26 @@ fn java_regex() -> Compiled<Regex> {
 
 pub fn compile_java_regex(pattern: &str) -> Result<Regex> {
     Regex::new(&translate(pattern)).map_err(|cause| {
-        Error::new(SqlState::INVALID_REGULAR_EXPRESSION, format!("invalid regular expression '{pattern}'")).with_detail(cause.to_string())
+        Error::new(SqlState::INVALID_REGULAR_EXPRESSION, format!("invalid regular expression '{pattern}'"))
+            .with_detail(cause.to_string())
     })
 }
 
 fn too_complex(cause: fancy_regex::Error) -> Error {
-    Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "the regular expression backtracks too much").with_detail(cause.to_string())
+    Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "the regular expression backtracks too much")
+        .with_detail(cause.to_string())
 }
 
 /// Respells what Java and Rust read differently. Above all, Java's classes such as `\d` hold only ASCII.
 fn translate(pattern: &str) -> String {
-    const POSIX_CLASSES: [&str; 13] = ["Alnum", "Alpha", "ASCII", "Blank", "Cntrl", "Digit", "Graph", "Lower", "Print", "Punct", "Space", "Upper", "XDigit"];
+    const POSIX_CLASSES: [&str; 13] = [
+        "Alnum", "Alpha", "ASCII", "Blank", "Cntrl", "Digit", "Graph", "Lower", "Print", "Punct", "Space", "Upper",
+        "XDigit",
+    ];
     let by_code = |character: char| format!("\\x{{{:x}}}", u32::from(character));
-    let class = |letter: char, name: &str| format!("[[:{}{}:]]", if letter.is_uppercase() { "^" } else { "" }, name.to_lowercase());
+    let class = |letter: char, name: &str| {
+        format!("[[:{}{}:]]", if letter.is_uppercase() { "^" } else { "" }, name.to_lowercase())
+    };
     let (mut translated, mut characters) = (String::new(), pattern.chars());
     while let Some(character) = characters.next() {
         let Some(escaped) = (character == '\\').then(|| characters.next()).flatten() else {
@@ -66,7 +73,9 @@ fn translate(pattern: &str) -> String {
             'w' | 'W' => (class(escaped, "word"), 0),
             's' | 'S' => (class(escaped, "space"), 0),
             'h' | 'H' => (class(escaped, "blank"), 0),
-            'p' | 'P' if let Some(name) = POSIX_CLASSES.iter().find(|name| rest.starts_with(&format!("{{{name}}}"))) => {
+            'p' | 'P'
+                if let Some(name) = POSIX_CLASSES.iter().find(|name| rest.starts_with(&format!("{{{name}}}"))) =>
+            {
                 (class(escaped, name), name.len() + 2)
             }
             'Q' => {
@@ -93,7 +102,10 @@ fn no_such_group(group: impl std::fmt::Display) -> Error {
 
 fn extract((text, regex, group): (&str, &Regex, i64)) -> Result<Option<String>> {
     let Some(groups) = regex.captures(text).map_err(too_complex)? else { return Ok(Some(String::new())) };
-    let group = usize::try_from(group).ok().filter(|group| *group < regex.captures_len()).ok_or_else(|| no_such_group(group))?;
+    let group = usize::try_from(group)
+        .ok()
+        .filter(|group| *group < regex.captures_len())
+        .ok_or_else(|| no_such_group(group))?;
     Ok(groups.get(group).map(|found| found.as_str().to_owned()))
 }
 
@@ -113,7 +125,9 @@ fn replacement(text: &str) -> Result<Vec<Piece>> {
     while let Some(character) = characters.next() {
         pieces.push(match (character, characters.peek()) {
             ('\\', _) => Piece::Plain(characters.next().ok_or_else(invalid)?),
-            ('$', Some('0'..='9')) => Piece::Numbered(std::iter::from_fn(|| characters.next_if(char::is_ascii_digit)).collect()),
+            ('$', Some('0'..='9')) => {
+                Piece::Numbered(std::iter::from_fn(|| characters.next_if(char::is_ascii_digit)).collect())
+            }
             ('$', Some('{')) => Piece::Named(characters.by_ref().skip(1).take_while(|next| *next != '}').collect()),
             ('$', _) => return Err(invalid()),
             _ => Piece::Plain(character),
@@ -134,9 +148,13 @@ fn replace((text, regex, pieces): (&str, &Regex, &Vec<Piece>)) -> Result<String>
                 Piece::Plain(character) => replaced.push(*character),
                 Piece::Named(name) => replaced.extend(groups.name(name).map(|found| found.as_str())),
                 Piece::Numbered(digits) => {
-                    let group = |length: usize| Some((digits[..length].parse().ok().filter(|group| *group < regex.captures_len())?, length));
-                    let (group, length) = (1..=digits.len()).rev().find_map(group).ok_or_else(|| no_such_group(&digits[..1]))?;
-                    replaced.extend(groups.get(group).map(|found| found.as_str()).into_iter().chain([&digits[length..]]));
+                    let group = |length: usize| {
+                        Some((digits[..length].parse().ok().filter(|group| *group < regex.captures_len())?, length))
+                    };
+                    let (group, length) =
+                        (1..=digits.len()).rev().find_map(group).ok_or_else(|| no_such_group(&digits[..1]))?;
+                    replaced
+                        .extend(groups.get(group).map(|found| found.as_str()).into_iter().chain([&digits[length..]]));
                 }
             }
         }

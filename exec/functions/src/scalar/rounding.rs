@@ -56,7 +56,8 @@ impl Mode {
         let rounded = || {
             let text = format!("{value:e}");
             let (mantissa, exponent) = text.split_once('e')?;
-            let decimals = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i64) - exponent.parse::<i64>().ok()?;
+            let decimals = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i64)
+                - exponent.parse::<i64>().ok()?;
             let digits = mantissa.replace('.', "").parse().ok().filter(|_| decimals > places)?;
             format!("{}e{}", self.shorten(digits, decimals - places), -places).parse().ok()
         };
@@ -104,7 +105,11 @@ fn round_binary(call: Call, mode: Mode) -> Result<Typed> {
     let (ty, context) = (call.ty(0).clone(), call.context);
     match ty {
         HiveType::Float => call.map((Double, Int), move |(value, places)| mode.of_float(value as f32, places)),
-        _ if ty.is_integer() => cast(call.map((BigInt, Int), move |(value, places)| i64::try_from(mode.clear(value.into(), -places)?).ok())?, &ty, context),
+        _ if ty.is_integer() => cast(
+            call.map((BigInt, Int), move |(value, places)| i64::try_from(mode.clear(value.into(), -places)?).ok())?,
+            &ty,
+            context,
+        ),
         _ => call.map((Double, Int), move |(value, places)| mode.of_double(value, places)),
     }
 }

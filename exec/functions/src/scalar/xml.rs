@@ -4,9 +4,9 @@ use skep_common::{Error, Result, SqlState};
 use sxd_xpath::nodeset::Node;
 use sxd_xpath::{Context, Factory, Value};
 
+use crate::Typed;
 use crate::binding::{Call, Output, Text};
 use crate::registry::functions;
-use crate::Typed;
 
 functions! { Scalar "XML";
     /// The text of each text node or attribute that the path selects.
@@ -36,11 +36,19 @@ fn query<T: Output + 'static>(call: Call, convert: fn(Value) -> T) -> Result<Typ
         if xml.is_empty() || path.is_empty() {
             return Ok(None);
         }
-        let bad_path = |cause: &dyn std::fmt::Display| Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("invalid XPath '{path}': {cause}"));
-        let compiled = (path.len() <= LONGEST_PATH).then(|| Factory::new().build(path)).ok_or_else(|| bad_path(&"it is too long"))?;
+        let bad_path = |cause: &dyn std::fmt::Display| {
+            Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("invalid XPath '{path}': {cause}"))
+        };
+        let compiled = (path.len() <= LONGEST_PATH)
+            .then(|| Factory::new().build(path))
+            .ok_or_else(|| bad_path(&"it is too long"))?;
         let compiled = compiled.map_err(|cause| bad_path(&cause))?.ok_or_else(|| bad_path(&"it is empty"))?;
-        let package = sxd_document::parser::parse(xml)
-            .map_err(|cause| Error::new(SqlState::INVALID_TEXT_REPRESENTATION, format!("the XML is not well formed at byte {}", cause.location())))?;
+        let package = sxd_document::parser::parse(xml).map_err(|cause| {
+            Error::new(
+                SqlState::INVALID_TEXT_REPRESENTATION,
+                format!("the XML is not well formed at byte {}", cause.location()),
+            )
+        })?;
         let value = compiled.evaluate(&Context::new(), package.as_document().root());
         value.map(|value| Some(convert(value))).map_err(|cause| bad_path(&cause))
     })

@@ -37,7 +37,8 @@ fn read(text: &mut &str, depth: usize) -> Option<Node> {
     } else if eat(text, '[') {
         members(text, ']', |text| read(text, depth + 1)).map(Node::Array)
     } else if eat(text, '{') {
-        members(text, '}', |text| Some((read(text, depth + 1).filter(|_| eat(text, ':'))?, read(text, depth + 1)?))).map(Node::Object)
+        members(text, '}', |text| Some((read(text, depth + 1).filter(|_| eat(text, ':'))?, read(text, depth + 1)?)))
+            .map(Node::Object)
     } else if text.starts_with('"') {
         let mut strings = serde_json::Deserializer::from_str(text).into_iter();
         let string = strings.next()?.ok()?;
@@ -79,13 +80,20 @@ impl Builder {
         let values = match ty {
             HiveType::Array(element) => {
                 let lists = cells.iter().map(|(row, node)| (*row, node.elements()));
-                let elements = lists.clone().flat_map(|(row, list)| list.into_iter().flatten().map(move |node| (row, node)));
+                let elements =
+                    lists.clone().flat_map(|(row, list)| list.into_iter().flatten().map(move |node| (row, node)));
                 list_of(lists.map(|(_, list)| list.map(<[_]>::len)), self.column(&elements.collect_vec(), element)?)?
             }
             HiveType::Map(key, value) => {
-                let pairs = entries().flat_map(|(row, pairs)| pairs.into_iter().flatten().map(move |pair| ((row, &pair.0), (row, &pair.1))));
+                let pairs = entries().flat_map(|(row, pairs)| {
+                    pairs.into_iter().flatten().map(move |pair| ((row, &pair.0), (row, &pair.1)))
+                });
                 let (keys, values): (Vec<_>, Vec<_>) = pairs.unzip();
-                maps_of(entries().map(|(_, pairs)| pairs.map(<[_]>::len)).collect(), &self.column(&keys, key)?, &self.column(&values, value)?)?
+                maps_of(
+                    entries().map(|(_, pairs)| pairs.map(<[_]>::len)).collect(),
+                    &self.column(&keys, key)?,
+                    &self.column(&values, value)?,
+                )?
             }
             HiveType::Struct(fields) => {
                 let is_field = |(key, _): &(Node, Node)| fields.iter().any(|field| key.spells(&field.name));
@@ -94,7 +102,9 @@ impl Builder {
                 struct_of(ty, columns, present(), cells.len())?
             }
             HiveType::Union(types) => {
-                let tag = |pairs: &[(Node, Node)]| (0..types.len() as i8).find(|tag| matches!(pairs, [(key, _)] if key.spells(&tag.to_string())));
+                let tag = |pairs: &[(Node, Node)]| {
+                    (0..types.len() as i8).find(|tag| matches!(pairs, [(key, _)] if key.spells(&tag.to_string())))
+                };
                 let tags: Int8Array = entries().map(|(_, pairs)| tag(pairs?)).collect();
                 let members = types.iter().enumerate().map(|(tag, ty)| self.column(&member(&tag.to_string()), ty));
                 let columns = [Ok(Arc::new(tags.clone()) as ArrayRef)].into_iter().chain(members).try_collect()?;

@@ -32,8 +32,13 @@ const JAVA_ABBREVIATIONS: [(&str, Tz); 12] = [
 
 /// Java's names for large zones that the zone database knows only by their offsets.
 const JAVA_NAMES: [(&str, Tz); 7] = [
-    ("ICT", Tz::Asia__Bangkok), ("ICT", Tz::Asia__Ho_Chi_Minh), ("SGT", Tz::Asia__Singapore), ("MYT", Tz::Asia__Kuala_Lumpur),
-    ("GST", Tz::Asia__Dubai), ("COT", Tz::America__Bogota), ("PET", Tz::America__Lima),
+    ("ICT", Tz::Asia__Bangkok),
+    ("ICT", Tz::Asia__Ho_Chi_Minh),
+    ("SGT", Tz::Asia__Singapore),
+    ("MYT", Tz::Asia__Kuala_Lumpur),
+    ("GST", Tz::Asia__Dubai),
+    ("COT", Tz::America__Bogota),
+    ("PET", Tz::America__Lima),
 ];
 
 /// Daylight-saving names, by their hours east of Greenwich.
@@ -81,7 +86,9 @@ impl TimeZone {
     /// The zone's short name at an instant, such as `PDT`.
     pub fn abbreviation_at(self, instant: i128) -> String {
         match self {
-            Self::Region(zone) if let Some((name, _)) = JAVA_NAMES.iter().find(|(_, named)| *named == zone) => (*name).to_owned(),
+            Self::Region(zone) if let Some((name, _)) = JAVA_NAMES.iter().find(|(_, named)| *named == zone) => {
+                (*name).to_owned()
+            }
             // Java has no name for the local mean time that came before standard time, and uses the first that followed.
             Self::Region(zone) => match zone.offset_from_utc_datetime(&calendar::datetime(instant)).to_string() {
                 name if name == "LMT" && instant < 0 => self.abbreviation_at(0),

@@ -1,5 +1,6 @@
 //! File formats. Each is a module that implements [`FileFormat`], and one arm of [`of_table`].
 
+mod avro;
 mod cache;
 mod calendar;
 mod codec;
@@ -116,10 +117,18 @@ pub(crate) fn of_table(table: &Table, storage: &Storage, context: &Arc<StorageCo
     let (container, serde) = kinds_of(&storage.format)?;
     let columns = if describes_itself(&storage.format) { table.columns() } else { &storage.columns };
     let mut properties = storage.format.serde_properties.clone();
-    properties.extend(table.properties.clone());
+    // An Avro schema gives the columns, so the table's holds for its old partitions too.
+    let schemas = table
+        .storage
+        .format
+        .serde_properties
+        .iter()
+        .filter(|(name, _)| avro::SCHEMA_PROPERTIES.contains(&name.as_str()));
+    properties.extend(schemas.chain(&table.properties).map(|(name, value)| (name.clone(), value.clone())));
     let definition = Definition { columns: columns.to_vec(), properties, context: context.clone() };
     Ok(match container {
         Container::Text => Arc::new(text::TextFile::new(serde, definition)?),
+        Container::Avro => Arc::new(avro::Avro::new(definition)?),
         Container::Orc => Arc::new(orc::Orc::new(definition)?),
         Container::Parquet => Arc::new(parquet::Parquet::new(definition)?),
         _ => return Err(Error::unsupported(container.name())),
@@ -152,8 +161,12 @@ pub fn check_format(table: &Table, storage: &Storage, context: &Arc<StorageConte
 impl Warehouse {
     /// Gives a table the columns that its SerDe dictates, as OpenCSVSerde and an Avro schema do.
     pub fn apply_serde_schema(&self, table: &mut Table) -> Result<()> {
-        if SerDe::of_class(&table.storage.format.serde) == Some(SerDe::Csv) {
-            Arc::make_mut(&mut table.storage).columns.iter_mut().for_each(|column| column.ty = HiveType::String);
+        match SerDe::of_class(&table.storage.format.serde) {
+            Some(SerDe::Csv) => {
+                Arc::make_mut(&mut table.storage).columns.iter_mut().for_each(|column| column.ty = HiveType::String)
+            }
+            Some(SerDe::Avro) => avro::apply_schema(self, table)?,
+            _ => {}
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use skep_common::{Error, Result, SqlState};
 use skep_conf::StorageSettings;
 
 pub(crate) use local::{keep_copy, version_of};
-pub(crate) use open_file::OpenFile;
+pub(crate) use open_file::{FileCursor, OpenFile};
 
 const S3_PREFIX: &str = "s3://";
 

@@ -1,10 +1,15 @@
 //! SerDes: how a row is encoded in a line of a text file or a record of a SequenceFile.
 
+mod by_line;
+mod csv;
 mod delimited;
 mod fields;
+mod json;
 mod misreads;
+mod regex;
 mod text_values;
 mod text_writer;
+mod timestamp_formats;
 
 use std::fmt::Debug;
 use std::ops::Range;
@@ -13,6 +18,8 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use skep_catalog::SerDe;
 use skep_common::{Error, Result};
+
+pub(super) use text_values::strings;
 
 use super::{Definition, Selection};
 use crate::context::Misread;
@@ -87,8 +94,12 @@ pub(super) trait RowDecoder: Send {
 }
 
 pub(super) fn row_format(serde: SerDe, definition: &Definition) -> Result<Arc<dyn RowFormat>> {
+    timestamp_formats::TimestampFormats::of(definition)?;
     Ok(match serde {
         SerDe::Delimited => Arc::new(delimited::Delimited::new(definition)?),
+        SerDe::Csv => Arc::new(csv::Csv::new(definition)?),
+        SerDe::Json => Arc::new(json::Json::new(definition)?),
+        SerDe::Regex => Arc::new(regex::Pattern::new(definition)?),
         SerDe::MultiDelimited => Arc::new(delimited::Delimited::with_long_delimiter(definition)?),
         _ => return Err(Error::unsupported(format_args!("the SerDe {} in a file of lines or records", serde.class()))),
     })

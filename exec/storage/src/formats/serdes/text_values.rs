@@ -13,6 +13,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use skep_common::{HiveType, Result};
 use skep_functions::{TimeZone, fit_text, parse};
 
+use super::timestamp_formats::TimestampFormats;
 use crate::formats::Definition;
 use crate::formats::nested::Splitter;
 
@@ -28,6 +29,7 @@ pub(in crate::formats) struct TextOptions {
     pub base64: bool,
     pub zone: TimeZone,
     short_booleans: bool,
+    timestamp_formats: TimestampFormats,
 }
 
 impl TextOptions {
@@ -50,10 +52,16 @@ impl TextOptions {
             null: definition.property("serialization.null.format").unwrap_or("\\N").into(),
             base64: definition.flag("hive.serialization.decode.binary.as.base64").unwrap_or(true),
             zone: definition.context.zone,
+            timestamp_formats: TimestampFormats::of(definition).unwrap_or_default(),
             short_booleans: definition
                 .flag("hive.lazysimple.extended_boolean_literal")
                 .unwrap_or(settings.short_booleans),
         }
+    }
+
+    /// For a SerDe that finds and unescapes its fields by itself.
+    pub fn plain(definition: &Definition) -> Self {
+        Self { escape: None, ..Self::new(definition) }
     }
 
     /// The position of the first `separator` that is not escaped.
@@ -130,9 +138,9 @@ impl TextOptions {
                 parse_each::<Decimal128Type>(cells, ty, |text| parse::decimal(text, precision, scale))
             }
             HiveType::Date => parse_each::<Date32Type>(cells, ty, |text| parse::date(Some(text).filter(long_enough)?)),
-            HiveType::Timestamp => {
-                parse_each::<Decimal128Type>(cells, ty, |text| parse::timestamp(Some(text).filter(long_enough)?))
-            }
+            HiveType::Timestamp => parse_each::<Decimal128Type>(cells, ty, |text| {
+                self.timestamp_formats.read(text).or_else(|| parse::timestamp(Some(text).filter(long_enough)?))
+            }),
             HiveType::TimestampLocalTz => {
                 parse_each::<Decimal128Type>(cells, ty, |text| parse::instant(text, self.zone))
             }

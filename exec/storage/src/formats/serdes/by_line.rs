@@ -1,0 +1,93 @@
+//! The decoder of the SerDes that must parse a whole line to find any field in it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use skep_catalog::Column;
+use skep_common::{HiveType, Result};
+
+use super::text_values::Cell;
+use super::{Records, RowDecoder, misreads};
+use crate::context::Misread;
+use crate::formats::Selection;
+
+pub(super) trait LineParser: Send + Sync + 'static {
+    fn columns(&self) -> &[Column];
+
+    /// Sets the fields that the line has. If it makes no row, gives advice, and the row is all NULL.
+    fn parse(&self, line: &str, row: &mut Row) -> Result<Option<&'static str>>;
+
+    fn column(&self, cells: &[Cell], ty: &HiveType) -> Result<ArrayRef>;
+}
+
+pub(super) struct Row<'r> {
+    text: &'r mut Vec<u8>,
+    fields: &'r mut [Option<Range<usize>>],
+}
+
+impl Row<'_> {
+    /// A field beyond the last column is dropped.
+    pub fn set(&mut self, column: usize, value: &str) {
+        if let Some(field) = self.fields.get_mut(column) {
+            *field = Some(self.text.len()..self.text.len() + value.len());
+            self.text.extend_from_slice(value.as_bytes());
+        }
+    }
+}
+
+pub(super) struct ByLine<P> {
+    parser: Arc<P>,
+    text: Vec<u8>,
+    /// Row by row, where in `text` each column's field is.
+    fields: Vec<Option<Range<usize>>>,
+    misreads: Vec<Misread>,
+}
+
+impl<P: LineParser> ByLine<P> {
+    pub fn boxed(parser: Arc<P>) -> Box<dyn RowDecoder> {
+        Box::new(Self { parser, text: Vec::new(), fields: Vec::new(), misreads: Vec::new() })
+    }
+}
+
+impl<P: LineParser> RowDecoder for ByLine<P> {
+    fn load(&mut self, records: &mut Records) -> Result<()> {
+        let columns = self.parser.columns();
+        self.text.clear();
+        self.fields.clear();
+        self.fields.resize(records.ranges.len() * columns.len(), None);
+        let mut misread: Option<Misread> = None;
+        for (line, fields) in records.iter().zip(self.fields.chunks_mut(columns.len().max(1))) {
+            if let Some(advice) =
+                self.parser.parse(&String::from_utf8_lossy(line), &mut Row { text: &mut self.text, fields })?
+            {
+                fields.fill(None);
+                let first = || Misread {
+                    column: columns[0].name.clone(),
+                    count: 0,
+                    example: misreads::excerpt(line),
+                    advice: advice.into(),
+                };
+                misread.get_or_insert_with(first).count += 1;
+            }
+        }
+        self.misreads.extend(misread);
+        Ok(())
+    }
+
+    fn decode(&mut self, _: &Records, column: usize, selection: &Selection) -> Result<ArrayRef> {
+        let columns = self.parser.columns();
+        let cells =
+            selection.map(|row| self.fields[row * columns.len() + column].clone().map(|range| &self.text[range]));
+        let values = self.parser.column(&cells, &columns[column].ty)?;
+        self.misreads.extend(misreads::unparsed(&columns[column], &cells, &values).map(|misread| Misread {
+            advice: format!("The field does not fit {}: declare {} as STRING.", columns[column].ty, misread.column),
+            ..misread
+        }));
+        Ok(values)
+    }
+
+    fn take_misreads(&mut self) -> Vec<Misread> {
+        std::mem::take(&mut self.misreads)
+    }
+}
