@@ -19,6 +19,18 @@ pub enum Command {
     Serve(Serve),
     /// Run a HiveQL script on a warehouse or a running server, and stop at the first error
     Sql(Sql),
+    /// Copy the definitions in a Hive metastore, as external tables. Run it again to catch up.
+    Import(Import),
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// The metastore's Thrift service. Nothing is written to it.
+    #[arg(long, value_name = "thrift://HOST:PORT")]
+    pub metastore: String,
+    /// The warehouse to import into. No server may have it open.
+    #[arg(long, value_name = "DIR", default_value = "warehouse")]
+    pub warehouse: PathBuf,
 }
 
 #[derive(Args)]
@@ -99,10 +111,14 @@ pub struct EngineArguments {
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write it as NAME=VALUE")?;
+    let (name, value) =
+        text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write it as NAME=VALUE")?;
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
-    Bytes::parse(text).map(|Bytes(bytes)| bytes).filter(|bytes| *bytes >= 16 << 20).ok_or("give a size of at least 16MB, such as 4GB")
+    Bytes::parse(text)
+        .map(|Bytes(bytes)| bytes)
+        .filter(|bytes| *bytes >= 16 << 20)
+        .ok_or("give a size of at least 16MB, such as 4GB")
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod client;
+mod import;
 mod output;
 mod script;
 
@@ -28,6 +29,7 @@ pub fn main() -> ExitCode {
     let outcome = match arguments.command {
         Command::Serve(arguments) => serve(arguments),
         Command::Sql(arguments) => sql(arguments),
+        Command::Import(arguments) => import::run(arguments),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{}", Report::from(error));
@@ -41,7 +43,8 @@ fn serve(arguments: Serve) -> Result<ExitCode> {
     let engine = open_engine(&arguments.engine, &arguments.hiveconf, tls.as_ref().map(|tls| tls.key.as_path()))?;
     let server = Server::new(Arc::clone(&engine))?;
     let has_tls = tls.is_some();
-    let options = ListenerOptions { host: arguments.host, port: arguments.port, tls, allow_plaintext: arguments.allow_plaintext };
+    let options =
+        ListenerOptions { host: arguments.host, port: arguments.port, tls, allow_plaintext: arguments.allow_plaintext };
     let outcome = server.bind(options).and_then(|listener| {
         if let Some(script) = init
             && !script.run(&mut Client::over(server.connect_as_owner()?, script_parameters())?, Layout::Hidden)?
@@ -49,7 +52,9 @@ fn serve(arguments: Serve) -> Result<ExitCode> {
             return Ok(ExitCode::FAILURE);
         }
         let address = listener.address();
-        server.serve(listener, || announce(address, &arguments.engine.warehouse, engine.accounts().has_users(), has_tls))?;
+        server.serve(listener, || {
+            announce(address, &arguments.engine.warehouse, engine.accounts().has_users(), has_tls)
+        })?;
         tracing::info!("shutting down");
         Ok(ExitCode::SUCCESS)
     });
@@ -72,7 +77,8 @@ fn sql(arguments: Sql) -> Result<ExitCode> {
         Some(path) => read_script(&path)?,
         None => Script { name: None, text: arguments.source.execute.unwrap_or_default() },
     };
-    let layout = if std::io::stdout().is_terminal() { Layout::Table } else { Layout::Tabs { header: arguments.header } };
+    let layout =
+        if std::io::stdout().is_terminal() { Layout::Table } else { Layout::Tabs { header: arguments.header } };
     let variables = arguments.hivevar.into_iter().map(|(name, value)| (format!("hivevar:{name}"), value));
     let mut parameters = script_parameters();
     parameters.extend(variables);
@@ -102,13 +108,18 @@ fn read_script(path: &Path) -> Result<Script> {
     };
     read.map_err(|cause| Error::io(format!("could not read {}", path.display()), &cause))?;
     let legible = match str::from_utf8(&bytes) {
-        Ok(text) if !text.contains('\0') => return Ok(Script { name: Some(path.display().to_string()), text: text.to_owned() }),
+        Ok(text) if !text.contains('\0') => {
+            return Ok(Script { name: Some(path.display().to_string()), text: text.to_owned() });
+        }
         Ok(text) => text.find('\0').unwrap_or(0),
         Err(cause) => cause.valid_up_to(),
     };
     let line = bytes[..legible].split(|byte| *byte == b'\n').count();
-    Err(Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, format!("line {line} of {} is not UTF-8 text", path.display()))
-        .with_hint("Save the file as UTF-8."))
+    Err(Error::new(
+        SqlState::CHARACTER_NOT_IN_REPERTOIRE,
+        format!("line {line} of {} is not UTF-8 text", path.display()),
+    )
+    .with_hint("Save the file as UTF-8."))
 }
 
 fn open_engine(arguments: &EngineArguments, settings: &[(String, String)], key: Option<&Path>) -> Result<Arc<Engine>> {

@@ -29,7 +29,14 @@ pub struct Printer {
 
 impl Printer {
     pub fn new(layout: Layout) -> Self {
-        Self { layout, out: BufWriter::new(io::stdout().lock()), columns: Vec::new(), widths: Vec::new(), waiting: Vec::new(), count: 0 }
+        Self {
+            layout,
+            out: BufWriter::new(io::stdout().lock()),
+            columns: Vec::new(),
+            widths: Vec::new(),
+            waiting: Vec::new(),
+            count: 0,
+        }
     }
 
     pub fn print(&mut self, event: Event) -> io::Result<()> {
@@ -44,14 +51,20 @@ impl Printer {
             }
             (Event::Row(cells), Layout::Table) => {
                 // A control character in the data must not reach the terminal.
-                let printable = |cell: String| cell.chars().map(|next| if next.is_control() { next.escape_default().to_string() } else { next.into() }).collect();
+                let printable = |cell: String| {
+                    cell.chars()
+                        .map(|next| if next.is_control() { next.escape_default().to_string() } else { next.into() })
+                        .collect()
+                };
                 self.waiting.push(Column::as_hive_prints(&self.columns, cells).into_iter().map(printable).collect());
                 self.count += 1;
                 if self.count >= ROWS_MEASURED {
                     self.print_waiting()?;
                 }
             }
-            (Event::Row(cells), _) => writeln!(self.out, "{}", Column::as_hive_prints(&self.columns, cells).join("\t"))?,
+            (Event::Row(cells), _) => {
+                writeln!(self.out, "{}", Column::as_hive_prints(&self.columns, cells).join("\t"))?
+            }
             (Event::Complete(tag), Layout::Table) if self.columns.is_empty() => {
                 writeln!(self.out, "{tag}")?;
                 self.out.flush()?;
@@ -73,7 +86,8 @@ impl Printer {
     fn print_waiting(&mut self) -> io::Result<()> {
         if self.widths.is_empty() {
             let names = self.columns.iter().map(|column| column.name.clone()).collect_vec();
-            let widest = |column: usize| self.waiting.iter().chain([&names]).map(|row| row[column].width()).max().unwrap_or(0);
+            let widest =
+                |column: usize| self.waiting.iter().chain([&names]).map(|row| row[column].width()).max().unwrap_or(0);
             self.widths = (0..names.len()).map(widest).collect();
             self.print_row(&names)?;
             writeln!(self.out, "{}", self.widths.iter().map(|width| "-".repeat(width + 2)).join("+"))?;

@@ -56,9 +56,14 @@ impl Script {
         let place = self.name.as_ref().map(|name| format!("{name}:{number}: ")).unwrap_or_default();
         let mut lines: Vec<_> = format!("{place}{report}").lines().map(String::from).collect();
         if into_statement.is_some() {
-            let (left, right) = (before.rsplit('\n').next().unwrap_or_default(), after.lines().next().unwrap_or_default());
-            let left = format!("LINE {number}: {}", left[left.ceil_char_boundary(left.len().saturating_sub(70))..].replace('\t', " "));
-            let quoted = format!("{left}{}\n{:width$}^", &right[..right.floor_char_boundary(50)], "", width = left.width());
+            let (left, right) =
+                (before.rsplit('\n').next().unwrap_or_default(), after.lines().next().unwrap_or_default());
+            let left = format!(
+                "LINE {number}: {}",
+                left[left.ceil_char_boundary(left.len().saturating_sub(70))..].replace('\t', " ")
+            );
+            let quoted =
+                format!("{left}{}\n{:width$}^", &right[..right.floor_char_boundary(50)], "", width = left.width());
             lines.insert(1, quoted);
         }
         lines.join("\n")

@@ -1,8 +1,8 @@
 //! What each session is doing, and the way to stop it from outside.
 
 use std::net::SocketAddr;
-use std::sync::{Arc, Weak};
 use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
 use dashmap::DashMap;
@@ -37,7 +37,9 @@ impl Interruption {
             Self::Canceled => (SqlState::QUERY_CANCELED, "canceling statement due to user request"),
             Self::TimedOut => (SqlState::QUERY_CANCELED, "canceling statement due to statement timeout"),
             Self::Terminated => (SqlState::ADMIN_SHUTDOWN, "terminating connection due to administrator command"),
-            Self::ShuttingDown => (SqlState::ADMIN_SHUTDOWN, "terminating connection because the server is shutting down"),
+            Self::ShuttingDown => {
+                (SqlState::ADMIN_SHUTDOWN, "terminating connection because the server is shutting down")
+            }
             Self::Disconnected => (SqlState::CONNECTION_FAILURE, "the client has gone"),
         };
         Error::new(state, message)
@@ -49,7 +51,10 @@ impl Interruption {
 pub enum Peer {
     /// The process that owns the warehouse. It needs no password and may do anything.
     Owner,
-    Network { address: SocketAddr, encrypted: bool },
+    Network {
+        address: SocketAddr,
+        encrypted: bool,
+    },
 }
 
 #[derive(Clone, Debug)]

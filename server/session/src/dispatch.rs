@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use skep_common::{Error, Result, SqlState};
 use skep_functions::Typed;
-use skep_syntax::ast::{Access, CopyDirection, Definition, Function, Ident, Parsed, ResourceAction, Setting, Statement};
+use skep_syntax::ast::{
+    Access, CopyDirection, Definition, Function, Ident, Parsed, ResourceAction, Setting, Statement,
+};
 
 use crate::{Outcome, Session, StatementContext, ddl, dml, query, show};
 
@@ -95,10 +97,12 @@ impl Session {
             Statement::Execute { name, arguments } => {
                 let parsed = self.named_statement(name)?;
                 if arguments.len() != parsed.parameter_count {
-                    let message = format!("\"{name}\" takes {} parameters, not {}", parsed.parameter_count, arguments.len());
+                    let message =
+                        format!("\"{name}\" takes {} parameters, not {}", parsed.parameter_count, arguments.len());
                     return Err(Error::new(SqlState::SYNTAX_ERROR, message).at(name.span));
                 }
-                let values = arguments.iter().map(|argument| cx.analyzer().constant(argument)).collect::<Result<_>>()?;
+                let values =
+                    arguments.iter().map(|argument| cx.analyzer().constant(argument)).collect::<Result<_>>()?;
                 Box::pin(self.run(&parsed.statement, values)).await.map_err(|error| error.moved_to(Some(name.span)))
             }
             Statement::Deallocate(Some(name)) => {
@@ -125,7 +129,8 @@ impl Session {
 
     pub(crate) fn named_statement(&self, name: &Ident) -> Result<Arc<Parsed>> {
         self.named_statements.get(&name.name).cloned().ok_or_else(|| {
-            Error::new(SqlState::INVALID_SQL_STATEMENT_NAME, format!("prepared statement \"{name}\" does not exist")).at(name.span)
+            Error::new(SqlState::INVALID_SQL_STATEMENT_NAME, format!("prepared statement \"{name}\" does not exist"))
+                .at(name.span)
         })
     }
 }

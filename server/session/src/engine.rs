@@ -46,7 +46,10 @@ impl Engine {
         let access = Access { allowed: options.allowed_paths, secret: options.secret_files };
         let warehouse = Warehouse::open(&options.warehouse, access, options.defaults.settings())?;
         Ok(Arc::new(Self {
-            resources: Resources::new(options.memory_limit.unwrap_or_else(default_memory_limit) as usize, &empty_spill_folder(&options.warehouse)?)?,
+            resources: Resources::new(
+                options.memory_limit.unwrap_or_else(default_memory_limit) as usize,
+                &empty_spill_folder(&options.warehouse)?,
+            )?,
             accounts: RwLock::new(Arc::new(Accounts::load(warehouse.catalog())?)),
             account_changes: Mutex::new(()),
             warehouse,
@@ -90,9 +93,12 @@ impl Engine {
 
 /// Four fifths of the machine's memory, or of the container's if that is less.
 fn default_memory_limit() -> u64 {
-    let first_number = |path| std::fs::read_to_string(path).ok()?.split_whitespace().find_map(|word| word.parse::<u64>().ok());
+    let first_number =
+        |path| std::fs::read_to_string(path).ok()?.split_whitespace().find_map(|word| word.parse::<u64>().ok());
     let machine = first_number("/proc/meminfo").map_or(5 << 30, |kilobytes| kilobytes << 10);
-    let container = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"].into_iter().filter_map(first_number);
+    let container = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
+        .into_iter()
+        .filter_map(first_number);
     container.fold(machine, u64::min) / 5 * 4
 }
 
@@ -100,6 +106,8 @@ fn default_memory_limit() -> u64 {
 fn empty_spill_folder(warehouse: &Path) -> Result<PathBuf> {
     let folder = warehouse.join(".skep").join("spill");
     let emptied = if folder.exists() { std::fs::remove_dir_all(&folder) } else { Ok(()) };
-    emptied.and_then(|()| std::fs::create_dir_all(&folder)).map_err(|cause| Error::io(format!("could not prepare {}", folder.display()), &cause))?;
+    emptied
+        .and_then(|()| std::fs::create_dir_all(&folder))
+        .map_err(|cause| Error::io(format!("could not prepare {}", folder.display()), &cause))?;
     Ok(folder)
 }

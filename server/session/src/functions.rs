@@ -17,12 +17,16 @@ impl Session {
                 Arc::make_mut(&mut self.macros).insert(defined);
                 Ok(Outcome::done("CREATE MACRO"))
             }
-            Function::DropMacro { name, if_exists } => match Arc::make_mut(&mut self.macros).remove(&name.name) || *if_exists {
-                true => Ok(Outcome::done("DROP MACRO")),
-                false => Err(Error::new(SqlState::UNDEFINED_FUNCTION, format!("macro \"{name}\" does not exist")).at(name.span)),
-            },
+            Function::DropMacro { name, if_exists } => {
+                match Arc::make_mut(&mut self.macros).remove(&name.name) || *if_exists {
+                    true => Ok(Outcome::done("DROP MACRO")),
+                    false => Err(Error::new(SqlState::UNDEFINED_FUNCTION, format!("macro \"{name}\" does not exist"))
+                        .at(name.span)),
+                }
+            }
             Function::Drop { name, .. } if name.database.is_none() && find_function(&name.name.name).is_some() => {
-                Err(Error::new(SqlState::WRONG_OBJECT_TYPE, format!("{name} is built in, and cannot be dropped")).at(name.span()))
+                Err(Error::new(SqlState::WRONG_OBJECT_TYPE, format!("{name} is built in, and cannot be dropped"))
+                    .at(name.span()))
             }
             Function::Drop { if_exists: true, .. } => Ok(Outcome::done("DROP FUNCTION")),
             Function::Drop { name, .. } => Err(unknown_function(&name.to_string()).at(name.span())),
@@ -34,7 +38,9 @@ impl Session {
                 let matching = names.filter(|name| patterns.iter().any(|pattern| pattern.matches(name)));
                 Outcome::text(&["tab_name"], matching.map(|name| [name]))
             }
-            Function::Describe { name, extended } => Outcome::text(&["tab_name"], self.describe_function(name, *extended).into_iter().map(|line| [line])),
+            Function::Describe { name, extended } => {
+                Outcome::text(&["tab_name"], self.describe_function(name, *extended).into_iter().map(|line| [line]))
+            }
         }
     }
 
@@ -49,7 +55,8 @@ impl Session {
         };
         let mut lines = vec![format!("{} - {}", function.signature, function.description())];
         if extended {
-            let mut synonyms = [&function.name()].into_iter().chain(function.aliases).filter(|other| **other != name.name).join(", ");
+            let mut synonyms =
+                [&function.name()].into_iter().chain(function.aliases).filter(|other| **other != name.name).join(", ");
             if !synonyms.is_empty() {
                 synonyms.insert_str(0, "Synonyms: ");
                 lines.push(synonyms);

@@ -15,7 +15,10 @@ use crate::LoadTarget;
 pub enum Outcome {
     Rows(Rows),
     /// What was done, such as `CREATE TABLE`, and to how many rows.
-    Done { verb: &'static str, rows: Option<u64> },
+    Done {
+        verb: &'static str,
+        rows: Option<u64>,
+    },
     /// COPY FROM: the client is to send rows for [`crate::Session::begin_load`].
     AwaitsRows(LoadTarget),
 }
@@ -35,7 +38,8 @@ impl Outcome {
         R: IntoIterator<Item = C>,
         C: Into<Option<String>>,
     {
-        let rows: Vec<Vec<Option<String>>> = rows.into_iter().map(|row| row.into_iter().map(C::into).collect()).collect();
+        let rows: Vec<Vec<Option<String>>> =
+            rows.into_iter().map(|row| row.into_iter().map(C::into).collect()).collect();
         let cells = |column: usize| rows.iter().map(|row| row.get(column)?.as_deref()).collect::<StringViewArray>();
         let arrays = (0..labels.len()).map(|column| Arc::new(cells(column)) as ArrayRef).collect();
         let columns = labels.iter().map(|label| Column::new(*label, HiveType::String)).collect();

@@ -50,7 +50,8 @@ struct Expansion {
 
 impl Expansion {
     fn between(written: &str, expanded: &str) -> Self {
-        let common = |pairs: &mut dyn Iterator<Item = (u8, u8)>| pairs.take_while(|(left, right)| left == right).count();
+        let common =
+            |pairs: &mut dyn Iterator<Item = (u8, u8)>| pairs.take_while(|(left, right)| left == right).count();
         let start = common(&mut written.bytes().zip(expanded.bytes()));
         let tail = common(&mut written.bytes().skip(start).rev().zip(expanded.bytes().skip(start).rev()));
         Self { start, written_end: written.len() - tail, expanded_end: expanded.len() - tail }
@@ -75,8 +76,12 @@ impl Session {
         let options = skep_analyzer::syntax_options(self.config().settings(), dialect.quoting, dialect.was_chosen);
         let parsed = skep_syntax::parse(&expanded, &options).map_err(|error| expansion.locate(error))?;
         let display = match &parsed.statement {
-            Statement::Access(access) if let Access::CreateUser { name, .. } = &**access => format!("CREATE USER {name} ..."),
-            Statement::Access(access) if let Access::AlterUser { name, .. } = &**access => format!("ALTER USER {name} ..."),
+            Statement::Access(access) if let Access::CreateUser { name, .. } = &**access => {
+                format!("CREATE USER {name} ...")
+            }
+            Statement::Access(access) if let Access::AlterUser { name, .. } = &**access => {
+                format!("ALTER USER {name} ...")
+            }
             // A variable may hold a password on its way to one of those.
             Statement::Setting(Setting::Assign(setting)) => format!("SET {} ...", setting.name),
             _ => text[..text.floor_char_boundary(SHOWN_BYTES)].to_owned(),
@@ -119,7 +124,9 @@ impl Session {
         must_infer: bool,
     ) -> Result<Option<Vec<Column>>> {
         match statement {
-            Statement::Query(query) => return Ok(Some(analyzer.query(query)?.columns.iter().map(Column::from).collect())),
+            Statement::Query(query) => {
+                return Ok(Some(analyzer.query(query)?.columns.iter().map(Column::from).collect()));
+            }
             Statement::Explain(explain) => {
                 if must_infer {
                     Box::pin(self.columns_of(&explain.statement, analyzer, must_infer)).await?;

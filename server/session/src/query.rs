@@ -69,7 +69,10 @@ fn goals_of(cx: &StatementContext, statement: &Statement) -> Result<Vec<(Logical
     let target = |table| cx.warehouse().write_target(table, &cx.storage);
     let changes = match statement {
         Statement::Query(query) => return Ok(vec![(analyzer.query(query)?.plan, None)]),
-        Statement::Definition(definition) if let Definition::CreateTable(create) = &**definition && let Some(query) = &create.query => {
+        Statement::Definition(definition)
+            if let Definition::CreateTable(create) = &**definition
+                && let Some(query) = &create.query =>
+        {
             return Ok(vec![(analyzer.query(query)?.plan, None)]);
         }
         Statement::Write(write) if let Write::Insert(insert) = &**write => {

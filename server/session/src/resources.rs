@@ -22,7 +22,8 @@ impl AddedFiles {
             }
             (ResourceAction::Add, ResourceKind::File) => {
                 for file in files.collect::<Result<Vec<_>>>()? {
-                    std::fs::metadata(&file).map_err(|cause| Error::io(format!("could not add \"{}\"", file.display()), &cause))?;
+                    std::fs::metadata(&file)
+                        .map_err(|cause| Error::io(format!("could not add \"{}\"", file.display()), &cause))?;
                     self.0.retain(|added| added.file_name() != file.file_name());
                     self.0.push(file);
                 }
@@ -44,5 +45,6 @@ impl AddedFiles {
 fn locate(cx: &StatementContext, path: &str) -> Result<PathBuf> {
     let place = cx.warehouse().resolve(&cx.warehouse().locate(path)?);
     let local = place.local().map(PathBuf::from);
-    local.ok_or_else(|| Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("\"{path}\" is not a file on the server")))
+    local
+        .ok_or_else(|| Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("\"{path}\" is not a file on the server")))
 }

@@ -67,7 +67,8 @@ impl Transaction {
 
     fn savepoint(&self, name: &Ident) -> Result<usize> {
         self.savepoints.iter().rposition(|(saved, _)| *saved == name.name).ok_or_else(|| {
-            Error::new(SqlState::INVALID_SAVEPOINT_SPECIFICATION, format!("savepoint \"{name}\" does not exist")).at(name.span)
+            Error::new(SqlState::INVALID_SAVEPOINT_SPECIFICATION, format!("savepoint \"{name}\" does not exist"))
+                .at(name.span)
         })
     }
 
@@ -137,7 +138,10 @@ impl Session {
                 "ROLLBACK"
             }
             Command::Savepoint(_) | Command::Release(_) | Command::RollbackTo(_) if is_idle => {
-                return Err(Error::new(SqlState::NO_ACTIVE_SQL_TRANSACTION, "savepoints exist only inside a transaction"));
+                return Err(Error::new(
+                    SqlState::NO_ACTIVE_SQL_TRANSACTION,
+                    "savepoints exist only inside a transaction",
+                ));
             }
             Command::Savepoint(name) => {
                 transaction.savepoints.push((name.name.clone(), transaction.writes));
@@ -168,7 +172,9 @@ impl Session {
             }
             Command::SetAutocommit(true) => "SET",
             Command::SetAutocommit(false) => {
-                return Err(Error::unsupported("turning autocommit off").with_detail("Each statement commits on its own."));
+                return Err(
+                    Error::unsupported("turning autocommit off").with_detail("Each statement commits on its own.")
+                );
             }
         };
         Ok(Outcome::done(verb))
@@ -202,7 +208,11 @@ impl Session {
             Cursor::Declare { name, hold, query } => {
                 let storage = Arc::clone(&cx.storage);
                 let rows = query::run(cx, query).await?.then(move || storage.report_misreads());
-                let cursor = OpenCursor { columns: rows.columns.clone(), rows: Arc::new(Mutex::new(rows)), outlives_transaction: *hold };
+                let cursor = OpenCursor {
+                    columns: rows.columns.clone(),
+                    rows: Arc::new(Mutex::new(rows)),
+                    outlives_transaction: *hold,
+                };
                 transaction.cursors.insert(name.name.clone(), cursor);
                 Ok(Outcome::done("DECLARE CURSOR"))
             }

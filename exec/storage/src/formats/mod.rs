@@ -7,6 +7,7 @@ mod codec;
 mod columnar;
 mod conform;
 mod definition;
+mod hadoop;
 mod line_codec;
 mod nested;
 mod orc;
@@ -129,9 +130,10 @@ pub(crate) fn of_table(table: &Table, storage: &Storage, context: &Arc<StorageCo
     Ok(match container {
         Container::Text => Arc::new(text::TextFile::new(serde, definition)?),
         Container::Avro => Arc::new(avro::Avro::new(definition)?),
+        Container::SequenceFile => Arc::new(hadoop::SequenceFile::new(serde, definition)?),
+        Container::RcFile => Arc::new(hadoop::RcFile::new(serde, definition)?),
         Container::Orc => Arc::new(orc::Orc::new(definition)?),
         Container::Parquet => Arc::new(parquet::Parquet::new(definition)?),
-        _ => return Err(Error::unsupported(container.name())),
     })
 }
 

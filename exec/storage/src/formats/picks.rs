@@ -46,19 +46,27 @@ impl<'a> Picks<'a> {
         self.indexes.as_ref().map_or(self.stored, |indexes| indexes.len())
     }
 
-    /// Converts only the values that are wanted.
+    pub fn nulls(&self) -> Option<NullBuffer> {
+        self.nulls.clone()
+    }
+
+    /// Converts only the values that are wanted. A NULL gets any value.
+    #[inline]
+    pub fn gather<S: Copy, T: Clone + Default>(&self, stored: &[S], convert: impl Fn(S) -> T) -> Vec<T> {
+        match &self.indexes {
+            None => stored.iter().map(|&value| convert(value)).collect(),
+            Some(_) if stored.is_empty() => vec![T::default(); self.len()],
+            Some(indexes) => indexes.iter().map(|&index| convert(stored[index as usize])).collect(),
+        }
+    }
+
     #[inline]
     pub fn map<S: Copy, T: ArrowPrimitiveType>(
         &self,
         stored: &[S],
         convert: impl Fn(S) -> T::Native,
     ) -> PrimitiveArray<T> {
-        let values: Vec<_> = match &self.indexes {
-            None => stored.iter().map(|&value| convert(value)).collect(),
-            Some(_) if stored.is_empty() => vec![Default::default(); self.len()],
-            Some(indexes) => indexes.iter().map(|&index| convert(stored[index as usize])).collect(),
-        };
-        PrimitiveArray::new(values.into(), self.nulls.clone())
+        PrimitiveArray::new(self.gather(stored, convert).into(), self.nulls())
     }
 
     pub fn take(&self, stored: ArrayRef) -> Result<ArrayRef> {
@@ -70,18 +78,22 @@ impl<'a> Picks<'a> {
     }
 }
 
-/// Looks up keys, which must be checked already, in a dictionary.
 pub(super) fn look_up(dictionary: &ArrayRef, keys: &UInt32Array) -> Result<ArrayRef> {
-    if dictionary.is_empty() {
-        Ok(new_null_array(dictionary.data_type(), keys.len()))
-    } else {
-        Ok(take(dictionary, keys, None)?)
+    match keys.values().iter().copied().max().is_some_and(|key| key as usize >= dictionary.len()) {
+        false => Ok(take(dictionary, keys, None)?),
+        true if keys.null_count() == keys.len() => Ok(new_null_array(dictionary.data_type(), keys.len())),
+        true => Err(super::damaged("a value is not in its dictionary")),
     }
 }
 
 /// Values that lie end to end in `bytes`, as binary or as text. Bytes that are not UTF-8 become U+FFFD.
-pub(super) fn byte_values(offsets: OffsetBuffer<i32>, bytes: Buffer, ty: &DataType) -> Result<ArrayRef> {
-    let binary = BinaryArray::try_new(offsets, bytes, None)?;
+pub(super) fn byte_values(
+    offsets: OffsetBuffer<i32>,
+    bytes: Buffer,
+    nulls: Option<NullBuffer>,
+    ty: &DataType,
+) -> Result<ArrayRef> {
+    let binary = BinaryArray::try_new(offsets, bytes, nulls)?;
     Ok(match ty {
         DataType::Binary => Arc::new(binary),
         _ => Arc::new(match StringArray::try_from_binary(binary.clone()) {

@@ -52,6 +52,11 @@ impl Warehouse {
         Ok(self.location_of(&place))
     }
 
+    /// For a location that is only stored. Whether it may be reached is checked each time it is used.
+    pub fn parse_location(&self, text: &str) -> Result<Location> {
+        Ok(self.location_of(&parse(text)?))
+    }
+
     /// Resolves a stored location and checks it again, since links and the allowed folders change.
     pub(crate) fn reach(&self, location: &Location) -> Result<Place> {
         let place = self.resolve(location);

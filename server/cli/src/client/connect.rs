@@ -20,16 +20,29 @@ impl Client {
     pub fn connect(url: &str, mut parameters: Parameters) -> Result<Self> {
         let url = Url::parse(&if url.contains("://") { url.to_owned() } else { format!("postgresql://{url}") });
         // The URL is not quoted back, since it may hold a password.
-        let url = url.ok().filter(|url| ["postgres", "postgresql"].contains(&url.scheme()) && url.has_host()).ok_or_else(|| {
-            Error::new(SqlState::INVALID_PARAMETER_VALUE, "the server's URL is not valid").with_hint("Write it like postgresql://user@localhost:10432/default.")
-        })?;
-        let decode = |text| Some(percent_decode_str(text).decode_utf8_lossy().into_owned()).filter(|text| !text.is_empty());
+        let url = url
+            .ok()
+            .filter(|url| ["postgres", "postgresql"].contains(&url.scheme()) && url.has_host())
+            .ok_or_else(|| {
+                Error::new(SqlState::INVALID_PARAMETER_VALUE, "the server's URL is not valid")
+                    .with_hint("Write it like postgresql://user@localhost:10432/default.")
+            })?;
+        let decode =
+            |text| Some(percent_decode_str(text).decode_utf8_lossy().into_owned()).filter(|text| !text.is_empty());
         let (host, port) = (url.host_str().unwrap_or_default().trim_matches(['[', ']']), url.port().unwrap_or(10432));
         let mut options: HashMap<String, String> = url.query_pairs().into_owned().collect();
-        let socket = TcpStream::connect((host, port)).and_then(|socket| socket.set_nodelay(true).map(|()| socket)).map_err(|cause| {
-            Error::new(SqlState::CONNECTION_FAILURE, format!("could not connect to {host} port {port}: {cause}")).with_hint("Is `skep serve` running there?")
-        })?;
-        let stream = tls::negotiate(socket, host, options.remove("sslmode").as_deref(), options.remove("sslrootcert").as_deref())?;
+        let socket = TcpStream::connect((host, port))
+            .and_then(|socket| socket.set_nodelay(true).map(|()| socket))
+            .map_err(|cause| {
+                Error::new(SqlState::CONNECTION_FAILURE, format!("could not connect to {host} port {port}: {cause}"))
+                    .with_hint("Is `skep serve` running there?")
+            })?;
+        let stream = tls::negotiate(
+            socket,
+            host,
+            options.remove("sslmode").as_deref(),
+            options.remove("sslrootcert").as_deref(),
+        )?;
         parameters.extend(options);
         parameters.extend(decode(url.username()).map(|user| ("user".to_owned(), user)));
         parameters.extend(decode(url.path().trim_start_matches('/')).map(|database| ("database".to_owned(), database)));
@@ -54,10 +67,14 @@ impl Client {
                 (Backend::ReadyForQuery(_), None) => return Ok(client),
                 (Backend::Authentication(Authentication::SASL(_)), None) => {
                     let password = password.as_ref().ok_or_else(|| {
-                        Error::new(SqlState::INVALID_PASSWORD, "the server needs a password").with_hint("Put it in PGPASSWORD, or in the URL.")
+                        Error::new(SqlState::INVALID_PASSWORD, "the server needs a password")
+                            .with_hint("Put it in PGPASSWORD, or in the URL.")
                     })?;
                     let scram = scram.insert(ScramSha256::new(password.as_bytes(), ChannelBinding::unsupported()));
-                    client.send(&SASLInitialResponse::new(SCRAM_SHA_256.to_owned(), Some(scram.message().to_vec().into())))?;
+                    client.send(&SASLInitialResponse::new(
+                        SCRAM_SHA_256.to_owned(),
+                        Some(scram.message().to_vec().into()),
+                    ))?;
                 }
                 (Backend::Authentication(Authentication::SASLContinue(challenge)), Some(scram)) => {
                     scram.update(&challenge).map_err(lost)?;
@@ -71,7 +88,9 @@ impl Client {
                 (Backend::NoticeResponse(notice), _) => eprintln!("{}", Report::from_fields(notice.fields)),
                 (Backend::ErrorResponse(error), _) => {
                     let report = Report::from_fields(error.fields);
-                    return Err(Error::new(SqlState::CONNECTION_FAILURE, report.message).with_optional_hint(report.hint));
+                    return Err(
+                        Error::new(SqlState::CONNECTION_FAILURE, report.message).with_optional_hint(report.hint)
+                    );
                 }
                 _ => return Err(lost("the server does not log in as skep does")),
             }

@@ -4,18 +4,27 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
 
-use pgwire::tokio::tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use pgwire::tokio::tokio_rustls::rustls::client::danger::{
+    HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
+};
 use pgwire::tokio::tokio_rustls::rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use pgwire::tokio::tokio_rustls::rustls::pki_types::pem::PemObject;
 use pgwire::tokio::tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use pgwire::tokio::tokio_rustls::rustls::{self, ClientConfig, ClientConnection, DigitallySignedStruct, RootCertStore, StreamOwned};
+use pgwire::tokio::tokio_rustls::rustls::{
+    self, ClientConfig, ClientConnection, DigitallySignedStruct, RootCertStore, StreamOwned,
+};
 use skep_common::{Error, Result, SqlState};
 
 use super::{Stream, lost};
 
 const SSL_REQUEST: [u8; 8] = [0, 0, 0, 8, 4, 210, 22, 47];
 
-pub fn negotiate(mut socket: TcpStream, host: &str, mode: Option<&str>, roots: Option<&str>) -> Result<Box<dyn Stream>> {
+pub fn negotiate(
+    mut socket: TcpStream,
+    host: &str,
+    mode: Option<&str>,
+    roots: Option<&str>,
+) -> Result<Box<dyn Stream>> {
     let (is_required, verifies) = match mode.unwrap_or("prefer") {
         "disable" => return Ok(Box::new(socket)),
         "prefer" | "allow" => (roots.is_some(), roots.is_some()),
@@ -35,7 +44,9 @@ pub fn negotiate(mut socket: TcpStream, host: &str, mode: Option<&str>, roots: O
     let builder = ClientConfig::builder_with_provider(Arc::clone(&provider)).with_safe_default_protocol_versions()?;
     let builder = match verifies {
         true => builder.with_root_certificates(root_store(roots)?),
-        false => builder.dangerous().with_custom_certificate_verifier(Arc::new(AnyCertificate(provider.signature_verification_algorithms))),
+        false => builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(AnyCertificate(provider.signature_verification_algorithms))),
     };
     let name = ServerName::try_from(host.to_owned()).map_err(lost)?;
     let connection = ClientConnection::new(Arc::new(builder.with_no_client_auth()), name).map_err(lost)?;
@@ -62,15 +73,32 @@ struct AnyCertificate(WebPkiSupportedAlgorithms);
 type Verdict<T> = std::result::Result<T, rustls::Error>;
 
 impl ServerCertVerifier for AnyCertificate {
-    fn verify_server_cert(&self, _: &CertificateDer, _: &[CertificateDer], _: &ServerName, _: &[u8], _: UnixTime) -> Verdict<ServerCertVerified> {
+    fn verify_server_cert(
+        &self,
+        _: &CertificateDer,
+        _: &[CertificateDer],
+        _: &ServerName,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Verdict<ServerCertVerified> {
         Ok(ServerCertVerified::assertion())
     }
 
-    fn verify_tls12_signature(&self, message: &[u8], certificate: &CertificateDer, signed: &DigitallySignedStruct) -> Verdict<HandshakeSignatureValid> {
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Verdict<HandshakeSignatureValid> {
         crypto::verify_tls12_signature(message, certificate, signed, &self.0)
     }
 
-    fn verify_tls13_signature(&self, message: &[u8], certificate: &CertificateDer, signed: &DigitallySignedStruct) -> Verdict<HandshakeSignatureValid> {
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Verdict<HandshakeSignatureValid> {
         crypto::verify_tls13_signature(message, certificate, signed, &self.0)
     }
 

@@ -102,7 +102,9 @@ impl Accounts {
         let mut waiting: Vec<&str> = principals.into_iter().collect();
         while let Some(name) = waiting.pop() {
             if found.insert(name.to_owned()) {
-                waiting.extend(self.principals.get(name).into_iter().flat_map(|principal| &principal.roles).map(String::as_str));
+                waiting.extend(
+                    self.principals.get(name).into_iter().flat_map(|principal| &principal.roles).map(String::as_str),
+                );
             }
         }
         found

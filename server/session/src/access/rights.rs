@@ -37,7 +37,13 @@ fn denied(message: String) -> Error {
 }
 
 impl Rights {
-    pub(crate) fn of(accounts: Arc<Accounts>, user: &str, standing: Standing, chosen_roles: Option<&[String]>, catalog: Catalog) -> Self {
+    pub(crate) fn of(
+        accounts: Arc<Accounts>,
+        user: &str,
+        standing: Standing,
+        chosen_roles: Option<&[String]>,
+        catalog: Catalog,
+    ) -> Self {
         let user = if standing == Standing::Unproven && accounts.has_users() { PUBLIC } else { user };
         let mut rights = Self::of_user(accounts, user, catalog);
         rights.is_administrator |= standing == Standing::Trusted;
@@ -51,8 +57,15 @@ impl Rights {
     }
 
     pub fn of_user(accounts: Arc<Accounts>, user: &str, catalog: Catalog) -> Self {
-        let is_administrator = !accounts.has_users() || accounts.principals.get(user).is_some_and(|user| user.is_administrator);
-        Self { user: user.to_owned(), is_administrator, principals: accounts.with_roles([user, PUBLIC]), accounts, catalog }
+        let is_administrator =
+            !accounts.has_users() || accounts.principals.get(user).is_some_and(|user| user.is_administrator);
+        Self {
+            user: user.to_owned(),
+            is_administrator,
+            principals: accounts.with_roles([user, PUBLIC]),
+            accounts,
+            catalog,
+        }
     }
 
     pub fn is_administrator(&self) -> bool {
@@ -86,7 +99,9 @@ impl Rights {
     }
 
     pub fn has(&self, privilege: Privilege, table: &Table) -> bool {
-        self.owns(table) || self.is_granted(privilege, &Object::Table(table.id)) || self.has_on_database(privilege, &table.database)
+        self.owns(table)
+            || self.is_granted(privilege, &Object::Table(table.id))
+            || self.has_on_database(privilege, &table.database)
     }
 
     /// Whether the table shows in listings and in the system catalog.
@@ -160,12 +175,16 @@ impl Check<'_> {
     }
 
     fn visible(&self, name: &ObjectName) -> Result<()> {
-        self.on(name, |table| if self.rights.sees(table) { Ok(()) } else { self.rights.require(Privilege::Select, table) })
+        self.on(
+            name,
+            |table| if self.rights.sees(table) { Ok(()) } else { self.rights.require(Privilege::Select, table) },
+        )
     }
 
     fn create(&self, name: &ObjectName) -> Result<()> {
         let database = name.database_or(self.database);
-        if self.rights.has_on_database(Privilege::Create, database) || self.rights.catalog.database(database).is_none() {
+        if self.rights.has_on_database(Privilege::Create, database) || self.rights.catalog.database(database).is_none()
+        {
             return Ok(());
         }
         Err(denied(format!("{} has no CREATE privilege on the database {database}", self.rights.user)).at(name.span()))
@@ -177,7 +196,11 @@ impl Check<'_> {
 
     /// Some properties name a file, such as `avro.schema.url`.
     fn properties(&self, properties: &[(String, String)]) -> Result<()> {
-        self.paths(properties.iter().any(|(key, _)| [".url", "path", "location"].iter().any(|end| key.to_lowercase().ends_with(end))))
+        self.paths(
+            properties
+                .iter()
+                .any(|(key, _)| [".url", "path", "location"].iter().any(|end| key.to_lowercase().ends_with(end))),
+        )
     }
 
     fn storage(&self, storage: &skep_syntax::ast::Storage) -> Result<()> {
@@ -224,7 +247,9 @@ impl Check<'_> {
                 create.like.iter().try_for_each(|model| self.visible(model))?;
                 self.create(&create.name)
             }
-            Definition::CreateView(create) if create.or_replace => self.owner(&create.name).and(self.create(&create.name)),
+            Definition::CreateView(create) if create.or_replace => {
+                self.owner(&create.name).and(self.create(&create.name))
+            }
             Definition::CreateView(create) => self.create(&create.name),
             Definition::CreateMaterializedView(create) => {
                 self.paths(create.location.is_some())?;
@@ -242,21 +267,27 @@ impl Check<'_> {
             Change::Rename(name) => self.create(name),
             Change::SetOwner(_) => self.rights.require_administrator("change an owner"),
             Change::SetLocation(_) | Change::SetSkewedLocations(_) => self.paths(true),
-            Change::AddPartitions { partitions, .. } => self.paths(partitions.iter().any(|(_, location)| location.is_some())),
-            Change::ExchangePartition { source, .. } => self.owner(source),
-            Change::SetProperties(properties) | Change::SetSerdeProperties(properties) | Change::SetSerde { properties, .. } => {
-                self.properties(properties)
+            Change::AddPartitions { partitions, .. } => {
+                self.paths(partitions.iter().any(|(_, location)| location.is_some()))
             }
+            Change::ExchangePartition { source, .. } => self.owner(source),
+            Change::SetProperties(properties)
+            | Change::SetSerdeProperties(properties)
+            | Change::SetSerde { properties, .. } => self.properties(properties),
             _ => Ok(()),
         }
     }
 
     fn show(&self, show: &Show) -> Result<()> {
         match show {
-            Show::Columns { table, .. } | Show::TableProperties { table, .. } | Show::CreateTable(table) => self.visible(table),
+            Show::Columns { table, .. } | Show::TableProperties { table, .. } | Show::CreateTable(table) => {
+                self.visible(table)
+            }
             // Partition values and column statistics are data.
             Show::Partitions(partitions) => self.needs(Privilege::Select, &partitions.table),
-            Show::DescribeTable(describe) if !describe.column.is_empty() => self.needs(Privilege::Select, &describe.table),
+            Show::DescribeTable(describe) if !describe.column.is_empty() => {
+                self.needs(Privilege::Select, &describe.table)
+            }
             Show::DescribeTable(describe) => self.visible(&describe.table),
             _ => Ok(()),
         }

@@ -13,11 +13,14 @@ impl Session {
     pub(crate) fn manage_access(&mut self, cx: &StatementContext, command: &Access) -> Result<Outcome> {
         let administer = |verb, change: &dyn Fn(&mut Accounts) -> Result<()>| {
             cx.rights.require_administrator("manage users and roles")?;
-            cx.engine.change_accounts(|accounts| change(accounts).and_then(|()| accounts.require_an_administrator()))?;
+            cx.engine
+                .change_accounts(|accounts| change(accounts).and_then(|()| accounts.require_an_administrator()))?;
             Ok(Outcome::done(verb))
         };
         match command {
-            Access::CreateUser { name, if_not_exists: true, .. } if cx.engine.accounts().verifier(&name.name).is_some() => {
+            Access::CreateUser { name, if_not_exists: true, .. }
+                if cx.engine.accounts().verifier(&name.name).is_some() =>
+            {
                 administer("CREATE USER", &|_| Ok(()))
             }
             Access::CreateUser { name, options, .. } => {
@@ -31,7 +34,9 @@ impl Session {
                 cx.engine.change_accounts(|accounts| accounts.alter_user(name, options))?;
                 Ok(Outcome::done("ALTER USER"))
             }
-            Access::AlterUser { name, options } => administer("ALTER USER", &|accounts| accounts.alter_user(name, options)),
+            Access::AlterUser { name, options } => {
+                administer("ALTER USER", &|accounts| accounts.alter_user(name, options))
+            }
             Access::CreateRole(name) => administer("CREATE ROLE", &|accounts| accounts.add(name, Principal::default())),
             Access::DropUser { name, if_exists } | Access::DropRole { name, if_exists } => {
                 let verb = if matches!(command, Access::DropUser { .. }) { "DROP USER" } else { "DROP ROLE" };
@@ -40,8 +45,12 @@ impl Session {
                 sessions.for_each(|session| session.interrupt(Interruption::Terminated));
                 Ok(outcome)
             }
-            Access::GrantRoles(memberships) => administer("GRANT ROLE", &|accounts| accounts.set_memberships(memberships, true)),
-            Access::RevokeRoles(memberships) => administer("REVOKE ROLE", &|accounts| accounts.set_memberships(memberships, false)),
+            Access::GrantRoles(memberships) => {
+                administer("GRANT ROLE", &|accounts| accounts.set_memberships(memberships, true))
+            }
+            Access::RevokeRoles(memberships) => {
+                administer("REVOKE ROLE", &|accounts| accounts.set_memberships(memberships, false))
+            }
             Access::Grant(privileges) => set_grants(cx, privileges, true).map(|()| Outcome::done("GRANT")),
             Access::Revoke(privileges) => set_grants(cx, privileges, false).map(|()| Outcome::done("REVOKE")),
             Access::SetRole(role) => self.set_role(cx, role),
@@ -66,12 +75,14 @@ impl Session {
 
 fn create_user(cx: &StatementContext, accounts: &mut Accounts, name: &Ident, options: &UserOptions) -> Result<()> {
     let Some(password) = &options.password else {
-        return Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, "a user needs a password")
-            .with_hint(format!("Write CREATE USER {name} PASSWORD '...', or CREATE ROLE {name} for a group of privileges.")));
+        return Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, "a user needs a password").with_hint(format!(
+            "Write CREATE USER {name} PASSWORD '...', or CREATE ROLE {name} for a group of privileges."
+        )));
     };
     let is_first = !accounts.has_users();
     let is_administrator = options.administrator.unwrap_or(is_first);
-    accounts.add(name, Principal { verifier: Some(verifier(password)?), is_administrator, roles: Default::default() })?;
+    accounts
+        .add(name, Principal { verifier: Some(verifier(password)?), is_administrator, roles: Default::default() })?;
     if is_first && is_administrator {
         cx.notify(Notice::new(format!("{name} is the administrator, and every connection now needs a password")));
     } else if let Some(owned) = owned_by(cx, &name.name) {
@@ -86,8 +97,11 @@ fn drop_principal(cx: &StatementContext, accounts: &mut Accounts, name: &Ident, 
     }
     accounts.find(name)?;
     if let Some(owned) = owned_by(cx, &name.name) {
-        return Err(Error::new(SqlState::DEPENDENT_OBJECTS_STILL_EXIST, format!("cannot drop {name}, who owns {owned}"))
-            .with_hint("Drop it, or hand it over with ALTER ... SET OWNER USER name."));
+        return Err(Error::new(
+            SqlState::DEPENDENT_OBJECTS_STILL_EXIST,
+            format!("cannot drop {name}, who owns {owned}"),
+        )
+        .with_hint("Drop it, or hand it over with ALTER ... SET OWNER USER name."));
     }
     accounts.principals.remove(&name.name);
     accounts.principals.values_mut().for_each(|principal| principal.roles.retain(|role| *role != name.name));
@@ -102,7 +116,9 @@ fn drop_principal(cx: &StatementContext, accounts: &mut Accounts, name: &Ident, 
 fn owned_by(cx: &StatementContext, owner: &str) -> Option<String> {
     let database = cx.catalog.databases().into_iter().find(|database| database.owner == owner);
     let table = || cx.catalog.all_tables().into_iter().find(|table| table.owner == owner && table.session.is_none());
-    database.map(|database| format!("the database {}", database.name)).or_else(|| Some(table()?.full_name().to_string()))
+    database
+        .map(|database| format!("the database {}", database.name))
+        .or_else(|| Some(table()?.full_name().to_string()))
 }
 
 /// A client may hash the password itself, as psql's `\password` does.
@@ -118,7 +134,9 @@ impl Accounts {
     fn find(&mut self, name: &Ident) -> Result<&mut Principal> {
         let hint = nearest_name_hint(&name.name, self.principals.keys());
         self.principals.get_mut(&name.name).ok_or_else(|| {
-            Error::new(SqlState::UNDEFINED_OBJECT, format!("there is no user or role \"{name}\"")).with_optional_hint(hint).at(name.span)
+            Error::new(SqlState::UNDEFINED_OBJECT, format!("there is no user or role \"{name}\""))
+                .with_optional_hint(hint)
+                .at(name.span)
         })
     }
 
@@ -154,10 +172,18 @@ impl Accounts {
         for (role, member) in memberships.roles.iter().cartesian_product(&memberships.principals) {
             self.find(role)?;
             if are_granted && self.with_roles([role.name.as_str()]).contains(&member.name.name) {
-                return Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("{role} already includes {}", member.name)).at(role.span));
+                return Err(Error::new(
+                    SqlState::INVALID_PARAMETER_VALUE,
+                    format!("{role} already includes {}", member.name),
+                )
+                .at(role.span));
             }
             let roles = &mut self.find(&member.name)?.roles;
-            if are_granted { roles.insert(role.name.clone()) } else { roles.remove(&role.name) };
+            if are_granted {
+                roles.insert(role.name.clone())
+            } else {
+                roles.remove(&role.name)
+            };
         }
         Ok(())
     }
@@ -171,7 +197,10 @@ fn object_of(cx: &StatementContext, securable: &Securable, must_own: bool) -> Re
             Ok(Object::Database(name.name.clone()))
         }
         Securable::Table(name) => {
-            let table = cx.catalog.require_table(name.database_or(cx.database()), &name.name.name).map_err(|error| error.at(name.span()))?;
+            let table = cx
+                .catalog
+                .require_table(name.database_or(cx.database()), &name.name.name)
+                .map_err(|error| error.at(name.span()))?;
             must_own.then(|| cx.rights.require_owner(&table)).transpose()?;
             Ok(Object::Table(table.id))
         }
@@ -221,13 +250,21 @@ fn show(cx: &StatementContext, report: &Access) -> Result<Outcome> {
     let concerns = |name: &str| cx.rights.is_administrator() || cx.rights.principals().contains(name);
     let principals = accounts.principals().filter(|(name, _)| concerns(name));
     let kind = |name: &str| if accounts.verifier(name).is_some() { "USER" } else { "ROLE" }.to_owned();
-    let roles = |names: Vec<&str>| Outcome::text(&["role"], names.into_iter().sorted().dedup().map(|name| [name.to_owned()]));
+    let roles =
+        |names: Vec<&str>| Outcome::text(&["role"], names.into_iter().sorted().dedup().map(|name| [name.to_owned()]));
     match report {
         Access::ShowUsers => {
-            let row = |(name, user): (&str, &Principal)| [name.to_owned(), user.is_administrator.to_string(), user.roles.iter().join(",")];
-            Outcome::text(&["user_name", "administrator", "roles"], principals.filter(|(_, user)| user.is_user()).map(row))
+            let row = |(name, user): (&str, &Principal)| {
+                [name.to_owned(), user.is_administrator.to_string(), user.roles.iter().join(",")]
+            };
+            Outcome::text(
+                &["user_name", "administrator", "roles"],
+                principals.filter(|(_, user)| user.is_user()).map(row),
+            )
         }
-        Access::ShowRoles => roles(principals.filter(|(_, role)| !role.is_user()).map(|(name, _)| name).chain([PUBLIC]).collect()),
+        Access::ShowRoles => {
+            roles(principals.filter(|(_, role)| !role.is_user()).map(|(name, _)| name).chain([PUBLIC]).collect())
+        }
         Access::ShowRoleGrant(member) => {
             let held = principals.filter(|(name, _)| *name == member.name.name).flat_map(|(_, member)| &member.roles);
             roles(held.map(String::as_str).chain([PUBLIC]).collect())
@@ -246,7 +283,9 @@ fn show(cx: &StatementContext, report: &Access) -> Result<Outcome> {
             let row = |grant: &Grant| {
                 let (database, table) = match &grant.object {
                     Object::Database(name) => (name.clone(), String::new()),
-                    Object::Table(id) => cx.catalog.table_by_id(*id).map(|table| (table.database.clone(), table.name.clone()))?,
+                    Object::Table(id) => {
+                        cx.catalog.table_by_id(*id).map(|table| (table.database.clone(), table.name.clone()))?
+                    }
                 };
                 Some([database, table, grant.principal.clone(), kind(&grant.principal), grant.privilege.to_string()])
             };

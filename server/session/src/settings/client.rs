@@ -25,8 +25,11 @@ pub(super) enum Kind {
     Only(&'static [&'static str]),
 }
 
-const ISOLATION_LEVELS: Kind = Kind::OneOf(&["read uncommitted", "read committed", "repeatable read", "serializable", "snapshot"]);
-const MESSAGE_LEVELS: Kind = Kind::OneOf(&["debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning", "error"]);
+const ISOLATION_LEVELS: Kind =
+    Kind::OneOf(&["read uncommitted", "read committed", "repeatable read", "serializable", "snapshot"]);
+const MESSAGE_LEVELS: Kind = Kind::OneOf(&[
+    "debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning", "error",
+]);
 
 const fn reported(name: &'static str, default: &'static str, kind: Kind) -> ClientSetting {
     ClientSetting { name, default, is_reported: true, kind }
@@ -79,8 +82,12 @@ impl ClientSetting {
                 return Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("{} cannot be changed", self.name)));
             }
             Kind::Integer => (word.parse::<i32>().is_ok().then_some(word), "an integer".to_owned()),
-            Kind::Duration => (parse_duration(&word).map(|_| word), "milliseconds, or a time such as '30s' or '5min'".to_owned()),
-            Kind::OneOf(words) => (words.contains(&word.as_str()).then_some(word), format!("one of {}", words.join(", "))),
+            Kind::Duration => {
+                (parse_duration(&word).map(|_| word), "milliseconds, or a time such as '30s' or '5min'".to_owned())
+            }
+            Kind::OneOf(words) => {
+                (words.contains(&word.as_str()).then_some(word), format!("one of {}", words.join(", ")))
+            }
             Kind::Only(words) => {
                 let is_default = word.split(',').all(|part| words.contains(&part.trim()));
                 (is_default.then(|| self.default.to_owned()), format!("only {}", self.default))
@@ -119,7 +126,9 @@ pub(super) fn from_posix_name(name: &str) -> String {
 pub(super) fn posix_name(zone: TimeZone) -> String {
     match zone {
         TimeZone::Region(_) => zone.to_string(),
-        TimeZone::Fixed(offset) => format!("<{offset}>{}", offset.to_string().chars().map(opposite_sign).collect::<String>()),
+        TimeZone::Fixed(offset) => {
+            format!("<{offset}>{}", offset.to_string().chars().map(opposite_sign).collect::<String>())
+        }
     }
 }
 

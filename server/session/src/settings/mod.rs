@@ -91,7 +91,8 @@ impl Session {
     }
 
     pub(crate) fn is_read_only(&self) -> bool {
-        let by_default = || self.preferences.client.get("default_transaction_read_only").is_some_and(|value| value == "on");
+        let by_default =
+            || self.preferences.client.get("default_transaction_read_only").is_some_and(|value| value == "on");
         self.transaction.modes.read_only.unwrap_or_else(by_default)
     }
 
@@ -105,7 +106,9 @@ impl Session {
             "session_authorization" => Some(self.activity.user.clone()),
             "is_superuser" => Some(switch(self.rights().is_administrator())),
             "transaction_read_only" => Some(switch(self.is_read_only())),
-            "transaction_isolation" => self.transaction.modes.isolation.clone().or_else(|| stored("default_transaction_isolation")),
+            "transaction_isolation" => {
+                self.transaction.modes.isolation.clone().or_else(|| stored("default_transaction_isolation"))
+            }
             name => stored(name),
         };
         current.unwrap_or_else(|| setting.default.to_owned())
@@ -113,9 +116,13 @@ impl Session {
 
     /// The value of a setting of either kind.
     pub fn setting(&self, name: &str) -> Result<String> {
-        let value = ClientSetting::find(name).map(|setting| self.client_setting(setting)).or_else(|| self.config().get(name));
+        let value =
+            ClientSetting::find(name).map(|setting| self.client_setting(setting)).or_else(|| self.config().get(name));
         value.ok_or_else(|| {
-            let names = ClientSetting::ALL.iter().map(|setting| setting.name).chain(Declaration::all().map(|setting| setting.name));
+            let names = ClientSetting::ALL
+                .iter()
+                .map(|setting| setting.name)
+                .chain(Declaration::all().map(|setting| setting.name));
             Error::new(SqlState::UNDEFINED_OBJECT, format!("unrecognized configuration parameter \"{name}\""))
                 .with_optional_hint(nearest_name_hint(name, names))
         })
@@ -173,9 +180,12 @@ impl Session {
     /// Only one database is searched: the first in the list that exists.
     fn set_search_path(&mut self, path: &str) -> Result<()> {
         let names: Vec<_> = path.split(',').map(|name| name.trim().trim_matches('"').to_lowercase()).collect();
-        let is_conventional = |name: &&String| ["", "$user", "public", "pg_catalog", "pg_temp"].contains(&name.as_str());
+        let is_conventional =
+            |name: &&String| ["", "$user", "public", "pg_catalog", "pg_temp"].contains(&name.as_str());
         let existing = names.iter().find(|name| self.catalog.database(name).is_some());
-        self.use_database(existing.or(names.iter().find(|name| !is_conventional(name))).map_or(DEFAULT_DATABASE, |name| name))
+        self.use_database(
+            existing.or(names.iter().find(|name| !is_conventional(name))).map_or(DEFAULT_DATABASE, |name| name),
+        )
     }
 
     pub(crate) fn use_database(&mut self, name: &str) -> Result<()> {
@@ -198,7 +208,9 @@ impl Session {
             (Some("search_path"), None) => self.preferences.database.clone_from(&self.initial_preferences.database),
             (Some(name), None) => {
                 self.preferences.client.remove(name);
-                self.preferences.client.extend(self.initial_preferences.client.get(name).map(|value| (name, value.clone())));
+                self.preferences
+                    .client
+                    .extend(self.initial_preferences.client.get(name).map(|value| (name, value.clone())));
             }
             (None, None) => {
                 let mut config = self.config().clone();
@@ -221,11 +233,14 @@ impl Session {
             Setting::List { all: true } => assignments(self.config().everything()),
             Setting::List { all: false } => assignments(self.config().assigned()),
             Setting::Print(name) => {
-                let line = self.setting(name).map_or_else(|_| format!("{name} is undefined"), |value| format!("{name}={value}"));
+                let line = self
+                    .setting(name)
+                    .map_or_else(|_| format!("{name} is undefined"), |value| format!("{name}={value}"));
                 Outcome::text(&["set"], [[line]])
             }
             Setting::Show(name) if name.name == "all" => {
-                let client = ClientSetting::ALL.iter().map(|setting| (setting.name.to_owned(), self.client_setting(setting)));
+                let client =
+                    ClientSetting::ALL.iter().map(|setting| (setting.name.to_owned(), self.client_setting(setting)));
                 Outcome::text(&["name", "setting"], client.chain(self.config().everything()).map(<[String; 2]>::from))
             }
             Setting::Show(name) => {
@@ -234,7 +249,10 @@ impl Session {
             }
             Setting::Describe(name) => {
                 let Some(setting) = Declaration::find(name) else {
-                    return Err(Error::new(SqlState::UNDEFINED_OBJECT, format!("{name} is not a setting that skep uses")));
+                    return Err(Error::new(
+                        SqlState::UNDEFINED_OBJECT,
+                        format!("{name} is not a setting that skep uses"),
+                    ));
                 };
                 let row = [setting.value_in(&Default::default()), setting.takes(), setting.description()];
                 Outcome::text(&["default", "type", "desc"], [row])

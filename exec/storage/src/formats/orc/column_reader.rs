@@ -179,7 +179,7 @@ impl Streams<'_> {
         let mut read = move |bytes: &mut Stream, count| {
             let offsets = offsets_of(&lengths.read(count)?)?;
             let bytes = bytes.take(offsets[count] as usize)?.to_vec();
-            byte_values(offsets, bytes.into(), &ty)
+            byte_values(offsets, bytes.into(), None, &ty)
         };
         if matches!(encoding.kind(), EncodingKind::Direct | EncodingKind::DirectV2) {
             let mut data = self.data()?;
@@ -188,11 +188,7 @@ impl Streams<'_> {
         let dictionary = read(&mut self.stripe.stream(self.id, DictionaryData)?, encoding.dictionary_size() as usize)?;
         let mut keys = self.integers(Data, false)?;
         Ok(Box::new(move |picks| {
-            let keys = keys.read(picks.stored)?;
-            if keys.iter().map(|&key| key as u64).max().is_some_and(|key| key >= dictionary.len() as u64) {
-                return Err(damaged("a value is not in its dictionary"));
-            }
-            look_up(&dictionary, &picks.map::<_, UInt32Type>(&keys, |key| key as u32))
+            look_up(&dictionary, &picks.map::<_, UInt32Type>(&keys.read(picks.stored)?, |key| key as u32))
         }))
     }
 

@@ -1,6 +1,8 @@
 //! Parquet, as Hive, Spark, Impala and others write it, and as Hive reads it.
 
+mod flat;
 mod footer;
+mod hybrid;
 mod read;
 mod write;
 

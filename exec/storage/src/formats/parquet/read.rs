@@ -11,10 +11,12 @@ use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReaderBuilder, RowSelection};
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::serialized_reader::SerializedPageReader;
 use skep_common::{HiveType, Result};
 use skep_functions::TimeZone;
 use skep_functions::calendar::DAY;
 
+use super::flat::{FlatColumn, plain_decoder};
 use super::footer::{self, Chunks, Footer};
 use super::{EPOCH_DAY_NUMBER, PROLEPTIC_KEY, Parquet, WRITER_ZONE_KEY};
 use crate::formats::calendar::{from_hybrid, shift_day_of};
@@ -188,6 +190,30 @@ impl Group {
         self.source.footer.metadata().row_group(self.index)
     }
 
+    fn open_flat(&self, column: usize, field: usize, runs: &[Range<usize>]) -> Result<Option<FlatColumn>> {
+        let (source, schema) = (self.source.clone(), self.source.footer.arrow.parquet_schema());
+        let Some(leaf) = (0..schema.num_columns()).find(|&leaf| schema.get_column_root_idx(leaf) == field) else {
+            return Ok(None);
+        };
+        let (descriptor, chunk) = (schema.column(leaf), self.metadata().column(leaf));
+        let Some(plain) = plain_decoder(&descriptor, chunk, source.footer.arrow.schema().field(field).data_type())
+        else {
+            return Ok(None);
+        };
+        let pages = SerializedPageReader::new(
+            Arc::new(self.load(field, runs)?),
+            chunk,
+            self.metadata().num_rows() as usize,
+            None,
+        )?;
+        Ok(Some(FlatColumn::new(
+            Box::new(pages),
+            &descriptor,
+            plain,
+            Box::new(move |values| source.conform(values, column)),
+        )))
+    }
+
     fn load(&self, field: usize, runs: &[Range<usize>]) -> Result<Chunks> {
         let schema = self.source.footer.arrow.parquet_schema();
         let leaves = (0..schema.num_columns()).filter(|&leaf| schema.get_column_root_idx(leaf) == field);
@@ -225,6 +251,9 @@ impl RowGroup for Group {
             return Ok(Box::new(move |_, selection| Ok(new_null_array(&ty, selection.len()))));
         };
         let arrow = &source.footer.arrow;
+        if let Some(mut flat) = self.open_flat(column, field, runs)? {
+            return Ok(Box::new(move |start, selection| flat.read(start, selection)));
+        }
         let batches = ParquetRecordBatchReaderBuilder::new_with_metadata(self.load(field, runs)?, arrow.clone())
             .with_row_groups(vec![self.index])
             .with_projection(ProjectionMask::roots(arrow.parquet_schema(), [field]))

@@ -5,10 +5,11 @@ mod csv;
 mod delimited;
 mod fields;
 mod json;
-mod misreads;
+pub(super) mod lazy_binary;
+pub(super) mod misreads;
 mod regex;
-mod text_values;
-mod text_writer;
+pub(super) mod text_values;
+pub(super) mod text_writer;
 mod timestamp_formats;
 
 use std::fmt::Debug;
@@ -100,6 +101,7 @@ pub(super) fn row_format(serde: SerDe, definition: &Definition) -> Result<Arc<dy
         SerDe::Csv => Arc::new(csv::Csv::new(definition)?),
         SerDe::Json => Arc::new(json::Json::new(definition)?),
         SerDe::Regex => Arc::new(regex::Pattern::new(definition)?),
+        SerDe::LazyBinary => Arc::new(lazy_binary::LazyBinary::new(definition)?),
         SerDe::MultiDelimited => Arc::new(delimited::Delimited::with_long_delimiter(definition)?),
         _ => return Err(Error::unsupported(format_args!("the SerDe {} in a file of lines or records", serde.class()))),
     })

@@ -1,0 +1,151 @@
+//! SequenceFile and RCFile, which share a header, and markers from which reading can begin.
+
+mod rc_file;
+mod sequence_file;
+pub(super) mod vint;
+
+use std::io::{BufRead, Read, Write};
+use std::ops::Range;
+
+use skep_common::{Error, Result};
+
+pub(super) use rc_file::RcFile;
+pub(super) use sequence_file::SequenceFile;
+
+use super::codec::{Codec, read_array, read_exactly, read_u32};
+use super::damaged;
+use crate::store::OpenFile;
+use crate::write::StagedFile;
+
+/// Stands where a record's length would, and is followed by the file's marker.
+const SYNC: u32 = u32::MAX;
+type Marker = [u8; 16];
+
+struct Header {
+    /// Empty in the newer form of RCFile.
+    value_class: String,
+    codec: Option<Codec>,
+    in_blocks: bool,
+    metadata: Vec<(String, String)>,
+    marker: Marker,
+}
+
+fn read_text(mut input: impl Read) -> Result<String> {
+    let length = vint::read_length(&mut input)?;
+    Ok(String::from_utf8_lossy(&read_exactly(input, length)?).into_owned())
+}
+
+fn write_text(text: &str, out: &mut Vec<u8>) {
+    vint::write(text.len() as i64, out);
+    out.extend_from_slice(text.as_bytes());
+}
+
+impl Header {
+    fn read(mut input: impl Read) -> Result<Self> {
+        let (value_class, [is_compressed, in_blocks]) = match &read_array(&mut input)? {
+            b"SEQ\x06" => {
+                let _key_class = read_text(&mut input)?;
+                (read_text(&mut input)?, read_array(&mut input)?)
+            }
+            b"RCF\x01" => (String::new(), [read_array::<1>(&mut input)?[0], 0]),
+            [b'S', b'E', b'Q', version @ ..6] => {
+                return Err(Error::unsupported(format_args!("version {version} of SequenceFile")));
+            }
+            _ => return Err(damaged("it does not begin as a SequenceFile or an RCFile does")),
+        };
+        let codec = (is_compressed != 0).then(|| Codec::named(&read_text(&mut input)?)).transpose()?;
+        let entries = 0..read_u32(&mut input)?;
+        let metadata = entries.map(|_| Ok((read_text(&mut input)?, read_text(&mut input)?))).collect::<Result<_>>()?;
+        Ok(Self { value_class, codec, in_blocks: in_blocks != 0, metadata, marker: read_array(input)? })
+    }
+
+    fn decompress(&self, stored: Vec<u8>) -> Result<Vec<u8>> {
+        match self.codec {
+            Some(codec) if !stored.is_empty() => codec.decompress(&stored),
+            _ => Ok(stored),
+        }
+    }
+}
+
+/// The stretches of a file that follow the markers in a range of bytes. The first stretch has the header instead.
+struct Input {
+    header: Header,
+    bytes: Counted,
+    end: u64,
+}
+
+struct Counted {
+    reader: Box<dyn BufRead + Send>,
+    position: u64,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.reader.read(buffer).inspect(|&read| self.position += read as u64)
+    }
+}
+
+impl Input {
+    fn open(file: &OpenFile, range: Range<u64>) -> Result<Self> {
+        let from = |position| Counted { reader: Box::new(file.reader_from(position)), position };
+        let mut bytes = from(0);
+        let header = Header::read(&mut bytes)?;
+        if range.start > 0 {
+            let sync = [&SYNC.to_be_bytes()[..], &header.marker].concat();
+            let searched = file.read_range(range.start..file.size().min(range.end + sync.len() as u64 - 1))?;
+            bytes = from(memchr::memmem::find(&searched, &sync).map_or(file.size(), |at| range.start + at as u64));
+        }
+        Ok(Self { header, bytes, end: range.end })
+    }
+
+    /// The length that opens the next record, or [`SYNC`] after a marker. `None` at the end of the range.
+    fn next_length(&mut self) -> Result<Option<u32>> {
+        let position = self.bytes.position;
+        if self.bytes.reader.fill_buf()?.is_empty() {
+            return Ok(None);
+        }
+        match read_u32(&mut self.bytes)? {
+            SYNC if position >= self.end => {
+                self.bytes.reader = Box::new(std::io::empty());
+                Ok(None)
+            }
+            SYNC if read_array(&mut self.bytes)? != self.header.marker => Err(damaged("a marker is wrong")),
+            length => Ok(Some(length)),
+        }
+    }
+}
+
+struct Output {
+    file: StagedFile,
+    codec: Option<Codec>,
+    marker: Marker,
+}
+
+impl Output {
+    /// `opening` is the header up to its codec.
+    fn begin(
+        mut file: StagedFile,
+        mut opening: Vec<u8>,
+        codec: Option<Codec>,
+        metadata: &[(&str, String)],
+    ) -> Result<Self> {
+        let marker = uuid::Uuid::new_v4().into_bytes();
+        codec.iter().for_each(|codec| write_text(&codec.class(), &mut opening));
+        opening.extend((metadata.len() as u32).to_be_bytes());
+        metadata.iter().flat_map(|(key, value)| [*key, value]).for_each(|text| write_text(text, &mut opening));
+        opening.extend(marker);
+        file.write_all(&opening)?;
+        Ok(Self { file, codec, marker })
+    }
+
+    fn write_after_marker(&mut self, bytes: &[u8]) -> Result<()> {
+        Ok([&SYNC.to_be_bytes()[..], &self.marker, bytes].iter().try_for_each(|bytes| self.file.write_all(bytes))?)
+    }
+
+    fn compress(&self, plain: Vec<u8>) -> Result<Vec<u8>> {
+        match self.codec {
+            Some(codec) => codec.compress(&plain),
+            None => Ok(plain),
+        }
+    }
+}

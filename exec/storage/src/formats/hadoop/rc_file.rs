@@ -1,0 +1,252 @@
+//! RCFile: groups of rows, stored a column at a time as text or in LazyBinary's encoding.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use itertools::Itertools;
+use skep_catalog::{Column, SerDe};
+use skep_common::{Error, Result};
+
+use super::{Input, Output, SYNC, vint};
+use crate::context::Misread;
+use crate::formats::codec::{Codec, read_exactly, read_u32};
+use crate::formats::serdes::lazy_binary::LazyBinary;
+use crate::formats::serdes::text_values::TextOptions;
+use crate::formats::serdes::text_writer::{self, Surroundings, TextWriter};
+use crate::formats::serdes::{RowEncoder, RowFormat, misreads};
+use crate::formats::{BATCH_ROWS, Definition, FileFormat, FileWriter, ReadRequest, RowReader, Selection, damaged};
+use crate::store::OpenFile;
+use crate::write::StagedFile;
+
+const COLUMN_COUNT_KEY: &str = "hive.io.rcfile.column.number";
+/// Far more than the 4 MiB of Hive's groups can hold.
+const MOST_GROUP_ROWS: usize = 1 << 26;
+
+#[derive(Debug)]
+enum Cells {
+    Text(TextOptions),
+    Binary(LazyBinary),
+}
+
+#[derive(Debug)]
+pub(in crate::formats) struct RcFile {
+    columns: Vec<Column>,
+    cells: Cells,
+    output_codec: Option<Codec>,
+}
+
+impl RcFile {
+    pub fn new(serde: SerDe, definition: Definition) -> Result<Self> {
+        let cells = match serde {
+            SerDe::ColumnarText => Cells::Text(TextOptions::new(&definition)),
+            SerDe::ColumnarBinary => Cells::Binary(LazyBinary::new(&definition)?),
+            _ => return Err(Error::unsupported(format_args!("the SerDe {} in an RCFile", serde.class()))),
+        };
+        Ok(Self { cells, output_codec: Codec::for_output(definition.context.settings())?, columns: definition.columns })
+    }
+
+    fn cell_encoder<'a>(&'a self, column: &'a Column, values: &'a ArrayRef) -> RowEncoder<'a> {
+        match &self.cells {
+            Cells::Text(options) => {
+                let writer =
+                    TextWriter::new(options, column, values, Surroundings { delimiter: None, in_lines: false });
+                Box::new(move |row, out| writer.write(row, out))
+            }
+            Cells::Binary(binary) => Box::new(move |row, out| binary.write_cell(column, values, row, out)),
+        }
+    }
+}
+
+impl FileFormat for RcFile {
+    fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    fn read(self: Arc<Self>, file: OpenFile, request: ReadRequest) -> Result<Box<dyn RowReader>> {
+        let input = Input::open(&file, request.range)?;
+        let width = input
+            .header
+            .metadata
+            .iter()
+            .find(|(key, _)| key == COLUMN_COUNT_KEY)
+            .and_then(|(_, count)| count.parse().ok());
+        let width = width.ok_or_else(|| damaged("its header does not give the number of columns"))?;
+        let wanted = request.columns.to_vec();
+        Ok(Box::new(Reader {
+            format: self,
+            input,
+            width,
+            wanted,
+            group: Group::default(),
+            run: 0..0,
+            misreads: Vec::new(),
+        }))
+    }
+
+    fn write(self: Arc<Self>, file: StagedFile) -> Result<Box<dyn FileWriter>> {
+        let opening = [&b"RCF\x01"[..], &[u8::from(self.output_codec.is_some())]].concat();
+        let output =
+            Output::begin(file, opening, self.output_codec, &[(COLUMN_COUNT_KEY, self.columns.len().to_string())])?;
+        Ok(Box::new(Writer { format: self, output }))
+    }
+
+    fn keeps_exactly(&self, columns: &[ArrayRef]) -> bool {
+        match &self.cells {
+            Cells::Text(options) => self
+                .columns
+                .iter()
+                .zip(columns)
+                .all(|(column, values)| text_writer::keeps_exactly(options, values, &column.ty)),
+            Cells::Binary(binary) => binary.keeps_exactly(columns),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Group {
+    offset: u64,
+    rows: usize,
+    /// For each column that is wanted, its cells, and where each begins and the last ends.
+    columns: Vec<Option<(Vec<u8>, Vec<u32>)>>,
+}
+
+struct Reader {
+    format: Arc<RcFile>,
+    input: Input,
+    width: usize,
+    wanted: Vec<usize>,
+    group: Group,
+    run: Range<usize>,
+    misreads: Vec<Misread>,
+}
+
+impl Reader {
+    fn read_group(&mut self) -> Result<Group> {
+        let Input { header, bytes, .. } = &mut self.input;
+        let offset = bytes.position - 4;
+        let (_plain_key_length, key_length) = (read_u32(&mut *bytes)?, read_u32(&mut *bytes)?);
+        let key = header.decompress(read_exactly(&mut *bytes, key_length as usize)?)?;
+        let mut key = &key[..];
+        let rows = Some(vint::read_length(&mut key)?)
+            .filter(|&rows| rows <= MOST_GROUP_ROWS)
+            .ok_or_else(|| damaged("a group has too many rows"))?;
+        let column = |index| {
+            let (stored_length, _plain_length, list_length) =
+                (vint::read_length(&mut key)?, vint::read(&mut key)?, vint::read_length(&mut key)?);
+            let lengths = key.split_off(..list_length).ok_or_else(|| damaged("a group's key is too short"))?;
+            let stored = read_exactly(&mut *bytes, stored_length)?;
+            if self.wanted.binary_search(&index).is_err() {
+                return Ok(None);
+            }
+            let cells = header.decompress(stored)?;
+            cell_bounds(lengths, rows, cells.len()).map(|bounds| Some((cells, bounds)))
+        };
+        Ok(Group { offset, rows, columns: (0..self.width).map(column).try_collect()? })
+    }
+}
+
+/// A length may be followed by the complement of the number of further cells that have it.
+fn cell_bounds(mut lengths: &[u8], rows: usize, bytes: usize) -> Result<Vec<u32>> {
+    let (mut bounds, mut end, mut length) = (vec![0], 0u64, 0);
+    while bounds.len() <= rows {
+        let count;
+        (length, count) = match vint::read(&mut lengths)? {
+            new @ 0.. => (new as u64, 1),
+            repeats => (length, !repeats as usize),
+        };
+        for _ in 0..count.min(rows + 1 - bounds.len()) {
+            end = Some(end + length)
+                .filter(|&end| end <= bytes as u64)
+                .ok_or_else(|| damaged("a column is too short"))?;
+            bounds.push(end as u32);
+        }
+    }
+    Ok(bounds)
+}
+
+impl RowReader for Reader {
+    fn advance(&mut self) -> Result<Option<usize>> {
+        while self.run.end == self.group.rows {
+            match self.input.next_length()? {
+                None => return Ok(None),
+                Some(SYNC) => {}
+                Some(_) => (self.group, self.run) = (self.read_group()?, 0..0),
+            }
+        }
+        self.run = self.run.end..self.group.rows.min(self.run.end + BATCH_ROWS);
+        Ok(Some(self.run.len()))
+    }
+
+    fn decode(&mut self, index: usize, selection: &Selection) -> Result<ArrayRef> {
+        let (column, stored) = (&self.format.columns[index], self.group.columns.get(index).and_then(Option::as_ref));
+        let cell = |row: usize| {
+            stored.map(|(cells, bounds)| {
+                &cells[bounds[self.run.start + row] as usize..bounds[self.run.start + row + 1] as usize]
+            })
+        };
+        match &self.format.cells {
+            Cells::Text(options) => {
+                let cells = selection.map(|row| options.cell(cell(row)?));
+                let values = options.column(&cells, &column.ty, 1)?;
+                self.misreads.extend(misreads::unparsed(column, &cells, &values));
+                Ok(values)
+            }
+            Cells::Binary(binary) => binary.read_cells(selection.map(cell), &column.ty),
+        }
+    }
+
+    fn offset(&self, _: usize) -> u64 {
+        self.group.offset
+    }
+
+    fn take_misreads(&mut self) -> Vec<Misread> {
+        std::mem::take(&mut self.misreads)
+    }
+}
+
+/// Each batch is a group.
+struct Writer {
+    format: Arc<RcFile>,
+    output: Output,
+}
+
+impl FileWriter for Writer {
+    fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        let (rows, mut key, mut values) = (columns[0].len(), Vec::new(), Vec::new());
+        vint::write(rows as i64, &mut key);
+        for (column, array) in self.format.columns.iter().zip(columns) {
+            let (encode, mut cells, mut list) = (self.format.cell_encoder(column, array), Vec::new(), Vec::new());
+            let length = |row| {
+                let start = cells.len();
+                encode(row, &mut cells).map(|()| cells.len() - start)
+            };
+            for (count, length) in (0..rows).map(length).collect::<Result<Vec<_>>>()?.into_iter().dedup_with_count() {
+                vint::write(length as i64, &mut list);
+                if count > 1 {
+                    vint::write(!(count as i64 - 1), &mut list);
+                }
+            }
+            let (plain_length, stored) = (cells.len(), self.output.compress(cells)?);
+            [stored.len(), plain_length, list.len()].iter().for_each(|&length| vint::write(length as i64, &mut key));
+            key.extend(list);
+            values.extend(stored);
+        }
+        let (plain_length, key) = (key.len(), self.output.compress(key)?);
+        let lengths =
+            [plain_length + values.len(), plain_length, key.len()].map(|length| (length as u32).to_be_bytes());
+        if rows == 0 {
+            Ok(())
+        } else {
+            self.output.write_after_marker(&[lengths.as_flattened(), &key, &values].concat())
+        }
+    }
+
+    fn buffered_bytes(&self) -> usize {
+        0
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,185 @@
+//! SequenceFile: each value is a row in the table's SerDe, and keys are ignored.
+
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use skep_catalog::{Column, SerDe};
+use skep_common::{Error, Result};
+
+use super::{Input, Output, SYNC, vint, write_text};
+use crate::context::Misread;
+use crate::formats::codec::{Codec, read_exactly, read_u32};
+use crate::formats::serdes::{Records, RowDecoder, RowFormat, row_format};
+use crate::formats::{BATCH_ROWS, Definition, FileFormat, FileWriter, ReadRequest, RowReader, Selection, damaged};
+use crate::store::OpenFile;
+use crate::write::StagedFile;
+
+const TEXT: &str = "org.apache.hadoop.io.Text";
+const BYTES: &str = "org.apache.hadoop.io.BytesWritable";
+/// An empty `BytesWritable`.
+const KEY: [u8; 4] = [0; 4];
+const RUN_BYTES: usize = 1 << 20;
+
+#[derive(Debug)]
+pub(in crate::formats) struct SequenceFile {
+    columns: Vec<Column>,
+    rows: Arc<dyn RowFormat>,
+    value_class: &'static str,
+    output_codec: Option<Codec>,
+}
+
+impl SequenceFile {
+    pub fn new(serde: SerDe, definition: Definition) -> Result<Self> {
+        Ok(Self {
+            rows: row_format(serde, &definition)?,
+            value_class: if serde == SerDe::LazyBinary { BYTES } else { TEXT },
+            output_codec: Codec::for_output(definition.context.settings())?,
+            columns: definition.columns,
+        })
+    }
+}
+
+impl FileFormat for SequenceFile {
+    fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    fn read(self: Arc<Self>, file: OpenFile, request: ReadRequest) -> Result<Box<dyn RowReader>> {
+        let input = Input::open(&file, request.range)?;
+        if ![TEXT, BYTES].contains(&input.header.value_class.as_str()) {
+            return Err(Error::unsupported(format_args!("a SequenceFile of {:?}", input.header.value_class)));
+        }
+        let decoder = self.rows.clone().decoder(request.columns);
+        Ok(Box::new(Reader { input, decoder, records: Records::default(), offsets: Vec::new() }))
+    }
+
+    fn write(self: Arc<Self>, file: StagedFile) -> Result<Box<dyn FileWriter>> {
+        let mut opening = b"SEQ\x06".to_vec();
+        [BYTES, self.value_class].iter().for_each(|class| write_text(class, &mut opening));
+        opening.extend([u8::from(self.output_codec.is_some()); 2]);
+        Ok(Box::new(Writer { output: Output::begin(file, opening, self.output_codec, &[])?, format: self }))
+    }
+
+    fn keeps_exactly(&self, columns: &[ArrayRef]) -> bool {
+        self.rows.keeps_exactly(columns)
+    }
+}
+
+struct Reader {
+    input: Input,
+    decoder: Box<dyn RowDecoder>,
+    records: Records,
+    offsets: Vec<u64>,
+}
+
+impl Reader {
+    /// A value begins with its own length.
+    fn push(&mut self, mut value: &[u8], offset: u64) -> Result<()> {
+        let length = if self.input.header.value_class == TEXT {
+            vint::read_length(&mut value)?
+        } else {
+            read_u32(&mut value)? as usize
+        };
+        self.records.push(value.get(..length).ok_or_else(|| damaged("a record is too short"))?);
+        self.offsets.push(offset);
+        Ok(())
+    }
+
+    fn read_record(&mut self, length: u32, offset: u64) -> Result<()> {
+        let key_length = read_u32(&mut self.input.bytes)? as usize;
+        let mut value = read_exactly(&mut self.input.bytes, length as usize)?;
+        value.drain(..key_length.min(value.len()));
+        self.push(&self.input.header.decompress(value)?, offset)
+    }
+
+    fn read_block(&mut self, offset: u64) -> Result<()> {
+        let count = vint::read_length(&mut self.input.bytes)?;
+        let mut next =
+            || vint::read_length(&mut self.input.bytes).and_then(|length| read_exactly(&mut self.input.bytes, length));
+        let (_key_lengths, _keys, lengths, values) = (next()?, next()?, next()?, next()?);
+        let (lengths, values) = (self.input.header.decompress(lengths)?, self.input.header.decompress(values)?);
+        let (mut lengths, mut values) = (&lengths[..], &values[..]);
+        (0..count).try_for_each(|_| {
+            let value = values.split_off(..vint::read_length(&mut lengths)?);
+            self.push(value.ok_or_else(|| damaged("a block is too short"))?, offset)
+        })
+    }
+}
+
+impl RowReader for Reader {
+    fn advance(&mut self) -> Result<Option<usize>> {
+        (self.records, self.offsets) = Default::default();
+        while self.offsets.len() < BATCH_ROWS && self.records.bytes.len() < RUN_BYTES {
+            let offset = self.input.bytes.position;
+            match self.input.next_length()? {
+                None => break,
+                Some(SYNC) if self.input.header.in_blocks => self.read_block(offset)?,
+                Some(SYNC) => {}
+                Some(length) => self.read_record(length, offset)?,
+            }
+        }
+        self.decoder.load(&mut self.records)?;
+        Ok(Some(self.offsets.len()).filter(|&rows| rows > 0))
+    }
+
+    fn decode(&mut self, column: usize, selection: &Selection) -> Result<ArrayRef> {
+        self.decoder.decode(&self.records, column, selection)
+    }
+
+    fn offset(&self, row: usize) -> u64 {
+        self.offsets[row]
+    }
+
+    fn take_misreads(&mut self) -> Vec<Misread> {
+        self.decoder.take_misreads()
+    }
+}
+
+/// Each batch follows a marker, as plain records or as one compressed block.
+struct Writer {
+    format: Arc<SequenceFile>,
+    output: Output,
+}
+
+impl FileWriter for Writer {
+    fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        let (encode, count) = (self.format.rows.encoder(columns, false)?, columns[0].len());
+        let (mut record, mut values) = (Vec::new(), Records::default());
+        for row in 0..count {
+            record.clear();
+            encode(row, &mut record)?;
+            let start = values.bytes.len() as u32;
+            match self.format.value_class {
+                TEXT => vint::write(record.len() as i64, &mut values.bytes),
+                _ => values.bytes.extend((record.len() as u32).to_be_bytes()),
+            }
+            values.bytes.extend_from_slice(&record);
+            values.ranges.push(start..values.bytes.len() as u32);
+        }
+        let mut stored = Vec::new();
+        if self.output.codec.is_none() {
+            for value in values.iter() {
+                let lengths = [KEY.len() + value.len(), KEY.len()].map(|length| (length as u32).to_be_bytes());
+                [lengths.as_flattened(), &KEY, value].iter().for_each(|bytes| stored.extend_from_slice(bytes));
+            }
+        } else {
+            let mut lengths = Vec::new();
+            values.iter().for_each(|value| vint::write(value.len() as i64, &mut lengths));
+            vint::write(count as i64, &mut stored);
+            for plain in [vec![KEY.len() as u8; count], KEY.repeat(count), lengths, values.bytes] {
+                let compressed = self.output.compress(plain)?;
+                vint::write(compressed.len() as i64, &mut stored);
+                stored.extend(compressed);
+            }
+        }
+        if count == 0 { Ok(()) } else { self.output.write_after_marker(&stored) }
+    }
+
+    fn buffered_bytes(&self) -> usize {
+        0
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}

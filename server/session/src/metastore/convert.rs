@@ -1,0 +1,141 @@
+//! From the metastore's structs, whose fields are known by number, to the catalog's.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use skep_catalog::{
+    Bucketing, Column, Database, Format, Layout, Location, Partition, Skew, SortColumn, Storage, Table, TableKind,
+    View, escape_path_name, partition_name,
+};
+use skep_common::{Error, Result};
+use skep_storage::Warehouse;
+use skep_syntax::parse_type;
+
+use super::thrift::Value;
+
+/// Properties that would let skep delete the source's files, or that go stale.
+const DROPPED_PROPERTIES: [&str; 10] = [
+    "EXTERNAL",
+    "external.table.purge",
+    "TRANSLATED_TO_EXTERNAL",
+    "COLUMN_STATS_ACCURATE",
+    "numFiles",
+    "numFilesErasureCoded",
+    "numRows",
+    "rawDataSize",
+    "totalSize",
+    "transient_lastDdlTime",
+];
+
+fn optional(text: &Value) -> Option<String> {
+    Some(text.text().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// New tables go in skep's own warehouse, not in the source's.
+pub fn database(source: &Value) -> Database {
+    let name = source.field(1).text().to_lowercase();
+    Database {
+        location: Location(format!("{}.db", escape_path_name(&name).replace('.', "%2E"))),
+        name,
+        comment: optional(source.field(2)),
+        owner: source.field(6).text().to_owned(),
+        managed_location: None,
+        properties: source.field(4).properties(),
+    }
+}
+
+/// An external table or a view, with no id yet. A materialized view is the table of its rows.
+pub fn table(source: &Value, warehouse: &Warehouse) -> Result<Table> {
+    let mut table = Table {
+        name: source.field(1).text().to_lowercase(),
+        database: source.field(2).text().to_lowercase(),
+        owner: source.field(3).text().to_owned(),
+        created: source.field(4).number().max(0) as u64,
+        partition_columns: columns(source.field(8))?,
+        properties: source.field(9).properties(),
+        ..Table::default()
+    };
+    table.comment = table.properties.remove("comment");
+    table.properties.retain(|key, _| !DROPPED_PROPERTIES.contains(&key.as_str()));
+    if let Some(handler) = table.properties.get("storage_handler") {
+        return Err(Error::unsupported(format_args!("the storage handler {handler}")));
+    }
+    if table.has_flag("transactional") {
+        return Err(
+            Error::unsupported("a transactional table").with_hint("In Hive, copy its rows to an external table.")
+        );
+    }
+    let descriptor = source.field(7);
+    table.storage = Arc::new(storage(descriptor, &table)?);
+    table.kind = match source.field(12).text() {
+        "VIRTUAL_VIEW" => TableKind::View(View {
+            text: source.field(11).text().to_owned(),
+            database: table.database.clone(),
+            reads: Vec::new(),
+        }),
+        "INDEX_TABLE" => return Err(Error::unsupported("an index")),
+        _ => {
+            table.location = warehouse.parse_location(descriptor.field(2).text())?;
+            TableKind::External
+        }
+    };
+    Ok(table)
+}
+
+pub fn partition(source: &Value, table: &Table, warehouse: &Warehouse) -> Result<Partition> {
+    let (values, descriptor) = (source.field(1).texts(), source.field(6));
+    let name = partition_name(&table.partition_columns, &values);
+    let mut partition = Partition {
+        name,
+        values,
+        created: source.field(4).number().max(0) as u64,
+        storage: table.storage.clone(),
+        ..Partition::default()
+    };
+    if table.as_view().is_none() {
+        partition.location = warehouse.parse_location(descriptor.field(2).text())?;
+        let own = storage(descriptor, table)?;
+        if own != *table.storage {
+            partition.storage = Arc::new(own);
+        }
+    }
+    Ok(partition)
+}
+
+fn columns(fields: &Value) -> Result<Vec<Column>> {
+    let column = |field: &Value| {
+        let (name, ty) = (field.field(1).text(), field.field(2).text());
+        let ty = parse_type(ty).map_err(|_| Error::unsupported(format_args!("the type {ty} of column \"{name}\"")))?;
+        Ok(Column { name: name.to_lowercase(), ty, comment: optional(field.field(3)) })
+    };
+    fields.items().iter().map(column).collect()
+}
+
+fn storage(descriptor: &Value, table: &Table) -> Result<Storage> {
+    let names = |list: &Value| list.texts().iter().map(|name| name.to_lowercase()).collect_vec();
+    let (serde, skew) = (descriptor.field(7), descriptor.field(11));
+    let format = Format {
+        input_format: descriptor.field(3).text().to_owned(),
+        output_format: descriptor.field(4).text().to_owned(),
+        serde: serde.field(2).text().to_owned(),
+        serde_properties: serde.field(3).properties(),
+    };
+    let bucketing = Bucketing {
+        columns: names(descriptor.field(8)),
+        count: descriptor.field(6).number().max(0) as u32,
+        version: table.hash_version(),
+    };
+    let sort_column = |order: &Value| SortColumn {
+        name: order.field(1).text().to_lowercase(),
+        descending: order.field(2).number() == 0,
+    };
+    let values = skew.field(2).items().iter().map(Value::texts).collect();
+    let skew =
+        Skew { columns: names(skew.field(1)), values, stored_as_directories: descriptor.field(12).number() != 0 };
+    let layout = Layout {
+        bucketing: Some(bucketing).filter(|bucketing| bucketing.count > 0 && !bucketing.columns.is_empty()),
+        sort: descriptor.field(9).items().iter().map(sort_column).collect(),
+        skew: Some(skew).filter(|skew| !skew.columns.is_empty()),
+    };
+    Ok(Storage { columns: columns(descriptor.field(1))?, format, layout })
+}

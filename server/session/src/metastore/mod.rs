@@ -1,0 +1,225 @@
+//! `skep import`: copies the definitions in a Hive metastore. It only asks questions, and touches no data file.
+
+mod convert;
+mod thrift;
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use skep_analyzer::Analyzer;
+use skep_catalog::{Change, Partition, Partitions, Table, TableKind, TableName};
+use skep_common::{Error, Result, SqlState};
+use skep_functions::{Context, TimeZone};
+use skep_storage::{Access, StorageContext, Warehouse, check_format};
+use skep_syntax::ast::Stored;
+use skep_syntax::parse_query;
+use thrift::{Client, Value};
+
+/// Marks the tables that a later import may change or drop.
+const SOURCE_PROPERTY: &str = "skep.imported.from";
+const DEFAULT_PORT: u16 = 9083;
+const PARTITIONS_PER_CALL: usize = 300;
+
+/// What became of one table or view.
+pub enum Imported {
+    Added,
+    Updated,
+    Unchanged,
+    /// An earlier import brought it, and the metastore no longer has it.
+    Dropped,
+    Skipped(Error),
+}
+
+/// Gives the folders that hold the tables, for `--allow-path`. Each table is committed by itself.
+pub fn import_metastore(
+    warehouse: &Path,
+    url: &str,
+    report: &mut dyn FnMut(&TableName, Imported),
+) -> Result<BTreeSet<String>> {
+    let host = url.strip_prefix("thrift://").map(|host| host.trim_end_matches('/')).ok_or_else(|| {
+        Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("invalid metastore \"{url}\""))
+            .with_hint("Write thrift://HOST:PORT.")
+    })?;
+    let address = if host.contains(':') { host.to_owned() } else { format!("{host}:{DEFAULT_PORT}") };
+    let context = Context {
+        settings: Arc::default(),
+        zone: TimeZone::UTC,
+        start: 0,
+        user: "".into(),
+        database: "".into(),
+        notices: Default::default(),
+    };
+    let client = Client::connect(&address)?;
+    // Whoever runs the command can read the machine's files anyway, and a table's Avro schema may be in one.
+    let warehouse =
+        &Warehouse::open(warehouse, Access { allowed: vec!["/".into()], secret: Vec::new() }, &context.settings)?;
+    let mut import = Import { client, address, warehouse, context, report, folders: BTreeSet::new() };
+    let (mut seen, mut views) = (HashSet::new(), Vec::new());
+    for database in import.client.call("get_all_databases", [])?.texts() {
+        import.add_database(&database)?;
+        for name in import.client.call("get_all_tables", [database.as_str().into()])?.texts().into_iter().sorted() {
+            let name = TableName { database: database.to_lowercase(), name: name.to_lowercase() };
+            match import.fetch(&name) {
+                Ok((view, partitions)) if view.as_view().is_some() => views.push((view, partitions)),
+                fetched => import.settle(&name, fetched)?,
+            }
+            seen.insert(name);
+        }
+    }
+    import.add_views(views)?;
+    for gone in warehouse
+        .catalog()
+        .all_tables()
+        .iter()
+        .filter(|table| import.brought(table) && !seen.contains(&table.full_name()))
+        .collect_vec()
+    {
+        warehouse.catalog().commit(vec![Change::DropTable(gone.id)])?;
+        (import.report)(&gone.full_name(), Imported::Dropped);
+    }
+    let is_inside =
+        |folder: &String, outer: &String| folder.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
+    Ok(import
+        .folders
+        .iter()
+        .filter(|folder| !import.folders.iter().any(|outer| is_inside(folder, outer)))
+        .cloned()
+        .collect())
+}
+
+struct Import<'a> {
+    client: Client,
+    address: String,
+    warehouse: &'a Warehouse,
+    context: Context,
+    report: &'a mut dyn FnMut(&TableName, Imported),
+    folders: BTreeSet<String>,
+}
+
+impl Import<'_> {
+    fn brought(&self, table: &Table) -> bool {
+        table.properties.get(SOURCE_PROPERTY) == Some(&self.address)
+    }
+
+    fn add_database(&mut self, name: &str) -> Result<()> {
+        if self.warehouse.catalog().database(name).is_some() {
+            return Ok(());
+        }
+        let database = convert::database(&self.client.call("get_database", [name.into()])?);
+        self.warehouse.catalog().commit(vec![Change::PutDatabase(Arc::new(database))])
+    }
+
+    fn fetch(&mut self, name: &TableName) -> Result<(Table, Partitions)> {
+        let key = || [Value::from(name.database.as_str()), name.name.as_str().into()];
+        // Hive 4 has only the first of these, and Hive before 2.3 only the second.
+        let source = match self.client.call("get_table_req", [Value::record(key())]) {
+            Err(error) if error.state() == SqlState::UNDEFINED_FUNCTION => self.client.call("get_table", key())?,
+            answer => answer?.field(1).clone(),
+        };
+        let mut table = convert::table(&source, self.warehouse)?;
+        table.properties.insert(SOURCE_PROPERTY.to_owned(), self.address.clone());
+        let mut partitions = Partitions::new();
+        if table.is_partitioned() {
+            let names = self.client.call("get_partition_names", key().into_iter().chain([Value::Number(-1)]))?;
+            for names in names.items().chunks(PARTITIONS_PER_CALL) {
+                for source in self
+                    .client
+                    .call("get_partitions_by_names", key().into_iter().chain([Value::List(names.to_vec())]))?
+                    .items()
+                {
+                    let partition = convert::partition(source, &table, self.warehouse)?;
+                    partitions.insert(partition.name.clone(), Arc::new(partition));
+                }
+            }
+        }
+        if table.as_view().is_none() {
+            self.warehouse.apply_serde_schema(&mut table)?;
+            let (context, storages) =
+                (StorageContext::new(&self.context), partitions.values().map(|partition| &partition.storage));
+            storages.chain([&table.storage]).dedup().try_for_each(|storage| check_format(&table, storage, &context))?;
+        }
+        Ok((table, partitions))
+    }
+
+    /// A view is added once those that it reads have been.
+    fn add_views(&mut self, mut waiting: Vec<(Table, Partitions)>) -> Result<()> {
+        loop {
+            let (count, mut failed) = (waiting.len(), Vec::new());
+            for (mut view, partitions) in waiting {
+                match self.analyze(&mut view) {
+                    Ok(()) => self.settle(&view.full_name(), Ok((view, partitions)))?,
+                    Err(error) => failed.push((view, partitions, error)),
+                }
+            }
+            if failed.len() == count {
+                return failed.into_iter().try_for_each(|(view, _, error)| self.settle(&view.full_name(), Err(error)));
+            }
+            waiting = failed.into_iter().map(|(view, partitions, _)| (view, partitions)).collect();
+        }
+    }
+
+    fn analyze(&self, table: &mut Table) -> Result<()> {
+        let TableKind::View(view) = &mut table.kind else { return Ok(()) };
+        let context = Context { database: view.database.as_str().into(), ..self.context.clone() };
+        let query = Stored { tree: parse_query(&view.text)?, text: view.text.clone() };
+        view.reads = Analyzer::new(self.warehouse.catalog(), &context).view(&query)?.reads;
+        Ok(())
+    }
+
+    /// Only a lost connection or a fault in the catalog ends the import.
+    fn settle(&mut self, name: &TableName, fetched: Result<(Table, Partitions)>) -> Result<()> {
+        let outcome = match fetched {
+            Ok((table, partitions)) => self.store(table, partitions)?,
+            Err(error) if error.state() == SqlState::CONNECTION_FAILURE => return Err(error),
+            Err(error) => Imported::Skipped(error.moved_to(None)),
+        };
+        (self.report)(name, outcome);
+        Ok(())
+    }
+
+    fn store(&mut self, mut table: Table, partitions: Partitions) -> Result<Imported> {
+        let catalog = self.warehouse.catalog();
+        let old = catalog.table_of(None, &table.database, &table.name);
+        if old.as_ref().is_some_and(|old| !self.brought(old)) {
+            return Ok(Imported::Skipped(Error::new(
+                SqlState::DUPLICATE_TABLE,
+                "the warehouse has a table of its own by that name",
+            )));
+        }
+        self.note_folders(&table, &partitions);
+        table.id = old.as_ref().map_or_else(|| catalog.new_table_id(), |old| old.id);
+        let (id, known, mut changes) = (table.id, catalog.partitions(table.id)?, Vec::new());
+        if old.as_deref() != Some(&table) {
+            changes.extend([Change::PutTable(Arc::new(table)), Change::ForgetFiles { table: id, partition: None }]);
+        }
+        let differs = |partition: &&Arc<Partition>, others: &Partitions| others.get(&partition.name) != Some(partition);
+        changes.extend(
+            known
+                .values()
+                .filter(|old| differs(old, &partitions))
+                .map(|old| Change::DropPartition(id, old.name.clone())),
+        );
+        changes.extend(
+            partitions.values().filter(|new| differs(new, &known)).map(|new| Change::PutPartition(id, new.clone())),
+        );
+        if changes.is_empty() {
+            return Ok(Imported::Unchanged);
+        }
+        catalog.commit(changes).map(|()| if old.is_some() { Imported::Updated } else { Imported::Added })
+    }
+
+    fn note_folders(&mut self, table: &Table, partitions: &Partitions) {
+        if table.as_view().is_none() {
+            let home = self.warehouse.resolve(&table.location);
+            let places = partitions.values().map(|partition| self.warehouse.resolve(&partition.location));
+            self.folders.extend(
+                places
+                    .filter(|place| !place.is_within(&home))
+                    .chain([home.clone()])
+                    .map(|place| place.parent().to_string()),
+            );
+        }
+    }
+}
