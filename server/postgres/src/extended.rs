@@ -99,6 +99,12 @@ impl Connection {
         let mut declared: Vec<_> = oids.iter().map(declare).collect();
         let inferred: Vec<_> = match statement {
             Statement::Empty => Vec::new(),
+            Statement::Catalog(query) => {
+                declared.resize(declared.len().max(query.parameter_count()), None);
+                let known: Vec<_> = declared.iter().map(|ty| Some(PgType::of_parameter(&ty.as_ref()?.hive))).collect();
+                let types = if known.contains(&None) { query.describe(&self.session, &known)?.0 } else { Vec::new() };
+                types.into_iter().map(|ty| ParameterType { oid: ty.oid(), hive: ty.hive_type() }).collect()
+            }
             Statement::Hive(prepared) => {
                 declared.resize(declared.len().max(prepared.parameter_count()), None);
                 let known: Vec<_> = declared.iter().map(|ty| Some(ty.as_ref()?.hive.clone())).collect();
@@ -148,6 +154,10 @@ impl Connection {
         let types: Vec<_> = prepared.parameters.iter().map(|ty| Some(ty.hive.clone())).collect();
         match &prepared.statement {
             Statement::Empty => Ok(None),
+            Statement::Catalog(query) => {
+                let types: Vec<_> = types.iter().map(|ty| ty.as_ref().map(PgType::of_parameter)).collect();
+                Ok(Some(query.describe(&self.session, &types)?.1))
+            }
             Statement::Hive(statement) => {
                 let columns = self.session.describe(statement, &types).await?.columns;
                 Ok(columns.map(|columns| Field::all(&columns, self.session.quoting())))

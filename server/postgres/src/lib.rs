@@ -1,5 +1,6 @@
 //! The PostgreSQL wire protocol, result encoding and the system catalog.
 
+mod catalog;
 mod connection;
 mod copy;
 mod extended;

@@ -7,6 +7,7 @@ use skep_functions::Typed;
 use skep_session::{Dialect, Outcome, Prepared, Rows};
 use skep_syntax::ast;
 
+use crate::catalog::CatalogQuery;
 use crate::connection::Connection;
 use crate::copy::CopyOptions;
 use crate::types::{Field, table_oid, type_modifier};
@@ -18,6 +19,7 @@ const ROWS_AT_ONCE: usize = 1024;
 pub enum Statement {
     Empty,
     Hive(Prepared),
+    Catalog(CatalogQuery),
 }
 
 pub struct ResultSet {
@@ -27,13 +29,17 @@ pub struct ResultSet {
 
 impl Connection {
     pub fn parse(&self, text: &str, dialect: Dialect) -> Result<Statement> {
-        self.session.prepare(text, dialect).map(Statement::Hive)
+        match CatalogQuery::recognize(text, dialect.quoting, &self.session)? {
+            Some(query) => Ok(Statement::Catalog(query)),
+            None => self.session.prepare(text, dialect).map(Statement::Hive),
+        }
     }
 
     /// Runs a statement. It is finished, and the client told so, unless there are rows to send.
     pub async fn start(&mut self, statement: &Statement, parameters: Vec<Typed>) -> Result<Option<ResultSet>> {
         let prepared = match statement {
             Statement::Empty => return self.outbox.push(&EmptyQueryResponse::new()).map(|()| None),
+            Statement::Catalog(query) => return query.run(&mut self.session, parameters).await.map(Some),
             Statement::Hive(prepared) => prepared,
         };
         if self.deallocate(prepared.statement()) {

@@ -53,6 +53,7 @@ base_types! {
     Name: 19, 1003, "name", "name", 64, "S", "name";
     Int8: 20, 1016, "int8", "bigint", 8, "N", "int8";
     Int2: 21, 1005, "int2", "smallint", 2, "N", "int2";
+    Int2Vector: 22, 1006, "int2vector", "int2vector", -1, "A", "int2vector";
     Int4: 23, 1007, "int4", "integer", 4, "N", "int4";
     RegProc: 24, 1008, "regproc", "regproc", 4, "N", "regproc";
     Text: 25, 1009, "text", "text", -1, "S", "text";
@@ -123,6 +124,11 @@ impl PgType {
 
     pub fn oid(self) -> u32 {
         if self.is_array { self.base.facts().array_oid } else { self.base.facts().oid }
+    }
+
+    /// The type of an array's elements.
+    pub fn element(self) -> Self {
+        if self == Base::Int2Vector.into() { Base::Int2.into() } else { self.base.into() }
     }
 
     pub fn length(self) -> i16 {

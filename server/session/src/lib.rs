@@ -30,5 +30,5 @@ pub use metastore::{Imported, import_metastore};
 pub use outcome::{Column, Outcome, Rows};
 pub use prepared::{Description, Prepared};
 pub use session::{Login, Session};
-pub use settings::{ClientSetting, Dialect, quote_identifier};
+pub use settings::{ClientSetting, Dialect, RESERVED_WORDS, quote_identifier};
 pub use transaction::TransactionStatus;

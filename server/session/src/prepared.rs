@@ -89,7 +89,8 @@ impl Session {
         Ok(Prepared { parsed: Arc::new(parsed), display, expansion })
     }
 
-    fn substitute<'a>(&self, text: &'a str, quoting: Quoting) -> Result<Cow<'a, str>> {
+    /// Expands the variables, except in the parts that a driver may have quoted.
+    pub fn substitute<'a>(&self, text: &'a str, quoting: Quoting) -> Result<Cow<'a, str>> {
         if !text.contains("${") {
             return Ok(text.into());
         }

@@ -263,7 +263,7 @@ fn write_year_month(months: i32, out: &mut Vec<u8>) {
     out.extend_from_slice(format!("{sign}{}-{}", months.unsigned_abs() / 12, months.unsigned_abs() % 12).as_bytes());
 }
 
-fn write_day_time(nanos: i128, out: &mut Vec<u8>) {
+pub fn write_day_time(nanos: i128, out: &mut Vec<u8>) {
     if nanos < 0 {
         out.push(b'-');
     }

@@ -1,11 +1,11 @@
 //! Values in PostgreSQL's text and binary forms, for rows, parameters and COPY alike.
 
-mod array_text;
+pub mod array_text;
 mod decode;
 mod encode;
 mod numeric;
 
-pub use decode::{BadValue, binary_as_text, decode_parameter, decode_texts};
+pub use decode::{BadValue, binary_as_text, decode_parameter, decode_texts, parse_boolean};
 pub use encode::{Encoder, Style};
 use skep_common::Result;
 use skep_functions::calendar::DAY;

@@ -154,7 +154,7 @@ pub fn quote_identifier(name: &str) -> String {
 }
 
 /// The words that a tool must quote to use as names: PostgreSQL's, then those that only Hive reserves.
-const RESERVED_WORDS: &str = "
+pub const RESERVED_WORDS: &str = "
     all analyse analyze and any array as asc asymmetric authorization between bigint binary boolean both case cast char
     check collate column constraint create cross current_catalog current_date current_role current_schema current_time
     current_timestamp current_user decimal default deferrable desc distinct do else end except exists extract false fetch

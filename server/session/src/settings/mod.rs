@@ -12,7 +12,7 @@ use skep_functions::TimeZone;
 use skep_syntax::Quoting;
 use skep_syntax::ast::{Setting, SettingValue, TransactionModes};
 
-pub use client::{ClientSetting, quote_identifier};
+pub use client::{ClientSetting, RESERVED_WORDS, quote_identifier};
 use client::{Kind, parse_duration};
 
 use crate::{Outcome, Session, TransactionStatus};
