@@ -14,6 +14,8 @@ settings! {
         "hive.groupby.position.alias" => group_by_position: bool = true, hive "false";
         /// `ORDER BY 1` means the first output column.
         "hive.orderby.position.alias" => order_by_position: bool = true;
+        /// Turns on both of the two settings above.
+        "hive.groupby.orderby.position.alias" => all_positions: bool = false;
         /// NULL sorts after every value, not before.
         "hive.default.nulls.last" => nulls_last: bool = true;
         /// Skip the ORDER BY of a subquery or view that has no LIMIT.

@@ -77,7 +77,12 @@ pub struct Columns {
 impl Columns {
     /// The column that `name` alone means, if any.
     pub fn find(&self, name: &Ident) -> Result<Option<&Column>> {
-        self.only(name, |column| column.visibility != Visibility::Qualified)
+        self.find_among(name, |_| true)
+    }
+
+    /// The same, among the columns that pass a test.
+    pub fn find_among(&self, name: &Ident, test: impl Fn(&Column) -> bool) -> Result<Option<&Column>> {
+        self.only(name, |column| column.visibility != Visibility::Qualified && test(column))
     }
 
     pub fn find_in(&self, database: Option<&Ident>, table: &Ident, name: &Ident) -> Result<Option<&Column>> {

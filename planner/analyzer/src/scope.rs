@@ -62,7 +62,14 @@ impl<'s> Scope<'s> {
         {
             return Ok(Some((column, fields)));
         }
-        Ok(self.columns.find(&path[0])?.map(|column| (column, &path[1..])))
+        // Once rows are grouped, a name that two tables have is not ambiguous if only one of them is a key.
+        let only_key = || {
+            self.columns.find_among(&path[0], |column| {
+                self.grouping.is_some_and(|grouping| grouping.column_key(column).is_some())
+            })
+        };
+        let column = self.columns.find(&path[0]).or_else(|ambiguity| only_key()?.map(Some).ok_or(ambiguity))?;
+        Ok(column.map(|column| (column, &path[1..])))
     }
 
     pub fn aliased(&self, name: &Ident) -> Option<&'s ast::Expr> {

@@ -55,7 +55,7 @@ impl OpenScan {
         let mut snapshot = environment.warehouse.snapshot(&scan.table, filter.as_ref(), environment.storage)?;
         match scan.sample {
             Some(Sample::Bucket { bucket, out_of }) => {
-                snapshot.sample_buckets(environment.warehouse, bucket, out_of)?
+                snapshot.sample_buckets(environment.warehouse, bucket + 1, out_of)?
             }
             Some(Sample::Percent(percent)) => {
                 snapshot.sample_bytes((snapshot.bytes() as f64 * percent / 100.0).ceil() as u64)

@@ -37,7 +37,7 @@ fn a_table_may_have_thousands_of_columns() {
     let mut session = server.connect();
     session.run(&format!("CREATE TABLE wide ({})", list(2_000, ", ", |n| format!("c{n} INT"))));
     session.run(&format!("INSERT INTO wide VALUES ({})", list(2_000, ", ", |n| n.to_string())));
-    assert_eq!(session.run("SELECT DISTINCT * FROM (SELECT * FROM wide) w"), [list(2_000, "\t", |n| n.to_string())]);
+    assert_eq!(session.run("SELECT DISTINCT * FROM (SELECT * FROM wide) w"), [list(2_000, " | ", |n| n.to_string())]);
 }
 
 fn the_deepest_statements_run() {

@@ -155,7 +155,7 @@ impl Writer {
 fn sqlite_rows(sqlite: &rusqlite::Connection, query: &str) -> Vec<String> {
     let cell = |value: Option<i64>| value.map_or("NULL".to_owned(), |value| value.to_string());
     let mut statement = sqlite.prepare(query).unwrap();
-    let rows = statement.query_map([], |row| Ok(format!("{}\t{}", cell(row.get(0)?), cell(row.get(1)?))));
+    let rows = statement.query_map([], |row| Ok(format!("{} | {}", cell(row.get(0)?), cell(row.get(1)?))));
     rows.unwrap().try_collect().unwrap()
 }
 

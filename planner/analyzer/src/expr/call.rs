@@ -15,11 +15,6 @@ pub fn kind_of_call(call: &ast::Call) -> Option<FunctionKind> {
     kind_of(&call.name.name.name).filter(|_| is_built_in)
 }
 
-/// Whether a call needs the query's rows to be grouped.
-pub fn is_aggregate(call: &ast::Call) -> bool {
-    call.over.is_none() && kind_of_call(call) == Some(FunctionKind::Aggregate)
-}
-
 impl Analyzer<'_> {
     pub(super) fn function(&mut self, call: &ast::Call, scope: Scope, input: &mut Plan) -> Result<Typed> {
         let place = std::ptr::from_ref(call);

@@ -12,7 +12,7 @@ use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::Typed;
 use skep_syntax::ast::{self, ExprKind, Operator, Quantifier};
 
-pub use call::{is_aggregate, kind_of_call};
+pub use call::kind_of_call;
 pub use equivalence::same_expr;
 pub use macros::{Macro, Macros};
 pub use name::{column_value, refuse_quoted_column, star_columns};

@@ -34,7 +34,8 @@ impl Analyzer<'_> {
         let mut keys = Vec::new();
         for (index, key) in key_exprs(arrangement).enumerate() {
             refuse_quoted_column(key, &scope)?;
-            let takes_position = self.language().order_by_position && index >= arrangement.distribute_by.len();
+            let takes_position = (self.language().order_by_position || self.language().all_positions)
+                && index >= arrangement.distribute_by.len();
             keys.push(match if takes_position { position(key, outputs.len())? } else { None } {
                 Some(position) => outputs[position].slot.typed(),
                 None => self.expr(key, scope, input)?,
@@ -95,11 +96,14 @@ impl Analyzer<'_> {
 
     /// Gives each column the direction of its key. A column that comes again would change nothing, and is left out.
     pub(super) fn directed<'k>(&self, columns: impl Iterator<Item = (&'k ast::SortKey, Expr)>) -> Vec<SortExpr> {
-        let nulls_first = |key: &ast::SortKey| key.nulls_first.unwrap_or(key.descending == self.language().nulls_last);
         columns
             .unique_by(|(_, column)| column.clone())
-            .map(|(key, column)| column.sort(!key.descending, nulls_first(key)))
+            .map(|(key, column)| column.sort(!key.descending, self.nulls_first(key)))
             .collect()
+    }
+
+    pub(super) fn nulls_first(&self, key: &ast::SortKey) -> bool {
+        key.nulls_first.unwrap_or(key.descending == self.language().nulls_last)
     }
 
     /// The value of a LIMIT or OFFSET. NULL, as in PostgreSQL, is the same as none.

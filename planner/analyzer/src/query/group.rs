@@ -1,17 +1,16 @@
-//! GROUP BY and aggregate functions.
+//! GROUP BY.
 
 use std::collections::HashMap;
 
-use arrow::datatypes::FieldRef;
-use datafusion_expr::Expr;
 use itertools::Itertools;
-use skep_common::{Error, Result, SqlState};
-use skep_functions::{AggregateOptions, Typed};
+use skep_common::Result;
+use skep_functions::Typed;
 use skep_syntax::ast::{self, ExprKind, GroupingSets, QueryBody};
 
+use super::aggregate::is_aggregate;
 use super::items::{Item, position};
 use crate::Analyzer;
-use crate::expr::{is_aggregate, refuse_quoted_column, same_expr};
+use crate::expr::{refuse_quoted_column, same_expr};
 use crate::plan::{Plan, Slot};
 use crate::relation::Column;
 use crate::scope::{Computed, Scope};
@@ -131,7 +130,11 @@ impl Analyzer<'_> {
         input: &mut Plan,
     ) -> Result<usize> {
         refuse_quoted_column(written, &scope)?;
-        let position = if self.language().group_by_position { position(written, items.len())? } else { None };
+        let position = if self.language().group_by_position || self.language().all_positions {
+            position(written, items.len())?
+        } else {
+            None
+        };
         let unknown_name = written.as_name().filter(|name| matches!(scope.columns.find(name), Ok(None)));
         let (expr, column) = match position.map(|position| items[position]) {
             Some(Item::Expanded(column, _)) => (written, Some(column)),
@@ -156,68 +159,6 @@ impl Analyzer<'_> {
             keys.values.push(value);
         }
         Ok(index)
-    }
-
-    /// The distinct aggregates to compute, and the value of each call.
-    fn aggregates(
-        &mut self,
-        calls: &[&ast::Call],
-        scope: Scope,
-        input: &mut Plan,
-    ) -> Result<(Vec<(Expr, FieldRef)>, Computed)> {
-        let (mut aggregates, mut computed) = (Vec::new(), Computed::new());
-        let mut known: HashMap<Expr, Typed> = HashMap::new();
-        for &call in calls {
-            let Typed { expr, ty } = self.aggregate(call, scope, input).map_err(|error| error.at(call.name.span()))?;
-            let value = known.entry(expr).or_insert_with_key(|expr| {
-                let slot = Slot::new(&call.name.name.name, ty.clone());
-                aggregates.push((expr.clone(), slot.field.clone()));
-                slot.typed()
-            });
-            computed.insert(call, Typed::new(value.expr.clone(), ty));
-        }
-        Ok((aggregates, computed))
-    }
-
-    fn aggregate(&mut self, call: &ast::Call, scope: Scope, input: &mut Plan) -> Result<Typed> {
-        let name = &call.name.name.name;
-        if call.ignore_nulls {
-            return Err(Error::new(SqlState::WINDOWING_ERROR, format!("{name} does not take IGNORE NULLS")));
-        }
-        let args = self.aggregate_arguments(call, scope, input)?;
-        let options =
-            AggregateOptions { distinct: call.distinct, within_group: self.within_group(call, scope, input)? };
-        let mut aggregate = skep_functions::aggregate(name, args, options, self.context)?;
-        if let (Some(filter), Expr::AggregateFunction(function)) = (&call.filter, &mut aggregate.expr) {
-            function.params.filter = Some(Box::new(self.condition(filter, scope, input)?));
-        }
-        Ok(aggregate)
-    }
-
-    pub(super) fn aggregate_arguments(
-        &mut self,
-        call: &ast::Call,
-        scope: Scope,
-        input: &mut Plan,
-    ) -> Result<Vec<Typed>> {
-        if let Some(key) = call.order_by.first() {
-            return Err(Error::unsupported("ORDER BY inside an aggregate's parentheses").at(key.expr.span));
-        }
-        // `count(DISTINCT *)` takes every column, as any other function would.
-        self.arguments(if call.distinct { "distinct" } else { &call.name.name.name }, &call.args, scope, input)
-    }
-
-    pub(super) fn within_group(
-        &mut self,
-        call: &ast::Call,
-        scope: Scope,
-        input: &mut Plan,
-    ) -> Result<Option<(Typed, bool)>> {
-        match &call.within_group[..] {
-            [] => Ok(None),
-            [key] => Ok(Some((self.expr(&key.expr, scope, input)?, key.descending))),
-            [_, extra, ..] => Err(Error::unsupported("WITHIN GROUP with several keys").at(extra.expr.span)),
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Queries.
 
+mod aggregate;
 mod arrange;
 mod cte;
 mod from;

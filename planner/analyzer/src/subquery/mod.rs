@@ -67,6 +67,12 @@ impl Analyzer<'_> {
                 let (Operator::Equal, inverted) = quantified::as_any(*operator, *quantifier)? else { return Ok(false) };
                 let (rows, pairs) = self.compared_pairs(left, subquery, scope, input)?;
                 let negated = negated != inverted;
+                // To Hive, text that is not a number differs from every number here, although `=` would give NULL.
+                if negated && pairs.iter().any(|(outer, inner)| outer.ty.is_text() != inner.ty.is_text()) {
+                    let found = self.any(rows, pairs, Operator::Equal, input)?;
+                    input.filter(vec![!found.expr]);
+                    return Ok(true);
+                }
                 // NOT IN drops a row if a comparison is unknown, too.
                 let matching =
                     self.equalities(pairs)?.into_iter().map(|equal| if negated { equal.is_not_false() } else { equal });

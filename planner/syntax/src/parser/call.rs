@@ -77,6 +77,10 @@ impl Parser<'_> {
         let span = self.span();
         let unit = if self.at_string() { self.string()? } else { self.any_name()?.name };
         self.expect("from")?;
+        // Hive's unit counts Sunday as 1, where PostgreSQL's `dow` has 0.
+        if unit == "dayofweek" {
+            return self.expr().map(|time| self.call_of(&unit, span, vec![time]));
+        }
         let args = vec![self.string_expr(&unit, span), self.expr()?];
         Ok(self.call_of("date_part", name.span, args))
     }

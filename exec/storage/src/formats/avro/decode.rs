@@ -13,7 +13,6 @@ use skep_functions::{TimeZone, decimal};
 
 use super::encode::write_default;
 use super::schema::{Field, Schema};
-use crate::formats::calendar::java_wall_clock;
 use crate::formats::conform::{Conformer, mismatch};
 use crate::formats::serdes::strings;
 use crate::formats::{damaged, nested, varint};
@@ -191,9 +190,9 @@ impl Decoder {
             Schema::Long => numbers::<Int64Type>(cells, ty, long),
             Schema::Float => numbers::<Float32Type>(cells, ty, |bytes| fixed(bytes).map(f32::from_le_bytes)),
             Schema::Double => numbers::<Float64Type>(cells, ty, |bytes| fixed(bytes).map(f64::from_le_bytes)),
-            Schema::Timestamp(unit) => numbers::<Decimal128Type>(cells, ty, |bytes| {
-                Ok(java_wall_clock(self.zone, i128::from(long(bytes)?) * unit))
-            }),
+            Schema::Timestamp(unit) => {
+                numbers::<Decimal128Type>(cells, ty, |bytes| Ok(self.zone.wall_clock(i128::from(long(bytes)?) * unit)))
+            }
             Schema::Enum(symbols) => Ok(strings(each(cells, |bytes| Ok(choice(bytes, symbols)?.1))?.into_iter(), ty)),
             Schema::Bytes(size, _) => {
                 let values = each(cells, |bytes| sized(bytes, *size))?.into_iter();
@@ -217,17 +216,27 @@ fn items<'b>(
     schema: &Schema,
     has_keys: bool,
 ) -> Result<(OffsetBuffer<i32>, Vec<Cell<'b>>, Vec<Cell<'b>>)> {
-    let (mut keys, mut values) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
     let lengths = each(cells, |bytes| {
-        each_item(bytes, |bytes| {
-            if has_keys {
-                keys.push(Some(sized(bytes, None)?));
-            }
-            values.push(Some(*bytes));
+        let first = entries.len();
+        let length = each_item(bytes, |bytes| {
+            entries.push((has_keys.then(|| sized(bytes, None)).transpose()?, Some(*bytes)));
             skip(schema, bytes)
-        })
+        })?;
+        if has_keys {
+            entries[first..].sort_by_cached_key(|(key, _)| hash_map_bucket(key.unwrap_or_default(), length));
+        }
+        Ok(length)
     })?;
+    let (keys, values) = entries.into_iter().unzip();
     Ok((OffsetBuffer::from_lengths(lengths.into_iter().map(Option::unwrap_or_default)), keys, values))
+}
+
+/// Hive reads a map into Java's `HashMap`, so it shows the entries in the order of their buckets there.
+fn hash_map_bucket(key: &[u8], entries: usize) -> usize {
+    let units = String::from_utf8_lossy(key);
+    let hash = units.encode_utf16().fold(0u32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    (hash ^ hash >> 16) as usize % (entries * 4).div_ceil(3).next_power_of_two().max(16)
 }
 
 fn each<'b, T>(cells: Vec<Cell<'b>>, mut read: impl FnMut(&mut &'b [u8]) -> Result<T>) -> Result<Vec<Option<T>>> {

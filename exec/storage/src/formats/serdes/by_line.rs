@@ -12,6 +12,8 @@ use super::{Records, RowDecoder, misreads};
 use crate::context::Misread;
 use crate::formats::Selection;
 
+const BLANK_LINE: &str = "A blank line is a row of NULLs: remove it, or filter it out.";
+
 pub(super) trait LineParser: Send + Sync + 'static {
     fn columns(&self) -> &[Column];
 
@@ -58,9 +60,12 @@ impl<P: LineParser> RowDecoder for ByLine<P> {
         self.fields.resize(records.ranges.len() * columns.len(), None);
         let mut misread: Option<Misread> = None;
         for (line, fields) in records.iter().zip(self.fields.chunks_mut(columns.len().max(1))) {
-            if let Some(advice) =
+            let advice = if line.is_empty() {
+                Some(BLANK_LINE)
+            } else {
                 self.parser.parse(&String::from_utf8_lossy(line), &mut Row { text: &mut self.text, fields })?
-            {
+            };
+            if let Some(advice) = advice {
                 fields.fill(None);
                 let first = || Misread {
                     column: columns[0].name.clone(),

@@ -84,9 +84,7 @@ impl LineParser for Csv {
                 in_field = true;
             }
         }
-        if !line.is_empty() {
-            row.set(column, &field);
-        }
+        row.set(column, &field);
         Ok(in_quotes.then_some(
             "A quote is not closed on its line. A table cannot read a field that spans lines, but COPY can.",
         ))

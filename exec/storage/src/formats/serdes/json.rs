@@ -97,9 +97,6 @@ impl LineParser for Json {
     }
 
     fn parse(&self, line: &str, row: &mut Row) -> Result<Option<&'static str>> {
-        if line.trim().is_empty() {
-            return Ok(None);
-        }
         let hint = "Each line must hold one whole object, with no commas or brackets between the lines.";
         let mut fields = vec![None; self.columns.len()];
         for (key, value) in members(line.as_bytes()).map_err(|error| error.with_hint(hint))? {

@@ -44,7 +44,7 @@ impl LineParser for Pattern {
         let too_slow =
             |_| Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "the table's input.regex backtracks too much on a line");
         let Some(groups) = self.regex.captures(line).map_err(too_slow)? else {
-            return Ok((!line.is_empty()).then_some("The table's input.regex must match the whole line."));
+            return Ok(Some("The table's input.regex must match the whole line."));
         };
         for (column, group) in groups.iter().skip(1).enumerate() {
             group.inspect(|group| row.set(column, group.as_str()));

@@ -1,0 +1,157 @@
+//! Calls of aggregate functions.
+
+use std::collections::HashMap;
+
+use arrow::datatypes::FieldRef;
+use datafusion_expr::Expr;
+use skep_common::{Error, HiveType, Result, SqlState};
+use skep_functions::{AggregateOptions, FunctionKind, Typed};
+use skep_syntax::ast;
+
+use crate::Analyzer;
+use crate::expr::kind_of_call;
+use crate::plan::{Plan, Slot};
+use crate::scope::{Computed, Scope};
+
+/// With WITHIN GROUP, these give what a row of their arguments would get if it were added to the group.
+const RANKING_FUNCTIONS: [&str; 4] = ["rank", "dense_rank", "percent_rank", "cume_dist"];
+
+/// Whether a call needs the query's rows to be grouped.
+pub fn is_aggregate(call: &ast::Call) -> bool {
+    call.over.is_none() && (kind_of_call(call) == Some(FunctionKind::Aggregate) || is_hypothetical(call))
+}
+
+fn is_hypothetical(call: &ast::Call) -> bool {
+    !call.within_group.is_empty() && RANKING_FUNCTIONS.contains(&call.name.name.name.as_str())
+}
+
+/// The distinct aggregates of one query.
+#[derive(Default)]
+struct Aggregates {
+    columns: Vec<(Expr, FieldRef)>,
+    known: HashMap<Expr, Expr>,
+}
+
+impl Aggregates {
+    /// The column of an aggregate over the rows that pass the filter.
+    fn add(&mut self, name: &str, Typed { mut expr, ty }: Typed, filter: Option<Expr>) -> Typed {
+        if let Expr::AggregateFunction(function) = &mut expr {
+            function.params.filter = filter.map(Box::new);
+        }
+        let column = self.known.entry(expr).or_insert_with_key(|expr| {
+            let slot = Slot::new(name, ty.clone());
+            self.columns.push((expr.clone(), slot.field.clone()));
+            slot.expr()
+        });
+        Typed::new(column.clone(), ty)
+    }
+}
+
+impl Analyzer<'_> {
+    /// The aggregates to compute, and the value of each call in terms of them.
+    pub(super) fn aggregates(
+        &mut self,
+        calls: &[&ast::Call],
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<(Vec<(Expr, FieldRef)>, Computed)> {
+        let (mut aggregates, mut computed) = (Aggregates::default(), Computed::new());
+        for &call in calls {
+            let value =
+                self.aggregate(call, &mut aggregates, scope, input).map_err(|error| error.at(call.name.span()))?;
+            computed.insert(call, value);
+        }
+        Ok((aggregates.columns, computed))
+    }
+
+    fn aggregate(
+        &mut self,
+        call: &ast::Call,
+        aggregates: &mut Aggregates,
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Typed> {
+        let name = &call.name.name.name;
+        if call.ignore_nulls {
+            return Err(Error::new(SqlState::WINDOWING_ERROR, format!("{name} does not take IGNORE NULLS")));
+        }
+        let args = self.aggregate_arguments(call, scope, input)?;
+        let filter = call.filter.as_ref().map(|filter| self.condition(filter, scope, input)).transpose()?;
+        if is_hypothetical(call) {
+            let keys = self.exprs(call.within_group.iter().map(|key| &key.expr), scope, input)?;
+            return self.hypothetical_rank(call, args, keys, filter, aggregates);
+        }
+        let options =
+            AggregateOptions { distinct: call.distinct, within_group: self.within_group(call, scope, input)? };
+        Ok(aggregates.add(name, skep_functions::aggregate(name, args, options, self.context)?, filter))
+    }
+
+    pub(super) fn aggregate_arguments(
+        &mut self,
+        call: &ast::Call,
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Vec<Typed>> {
+        if let Some(key) = call.order_by.first() {
+            return Err(Error::unsupported("ORDER BY inside an aggregate's parentheses").at(key.expr.span));
+        }
+        // `count(DISTINCT *)` takes every column, as any other function would.
+        self.arguments(if call.distinct { "distinct" } else { &call.name.name.name }, &call.args, scope, input)
+    }
+
+    pub(super) fn within_group(
+        &mut self,
+        call: &ast::Call,
+        scope: Scope,
+        input: &mut Plan,
+    ) -> Result<Option<(Typed, bool)>> {
+        match &call.within_group[..] {
+            [] => Ok(None),
+            [key] => Ok(Some((self.expr(&key.expr, scope, input)?, key.descending))),
+            [_, extra, ..] => Err(Error::unsupported("WITHIN GROUP with several keys").at(extra.expr.span)),
+        }
+    }
+
+    /// Counts the rows whose `keys` sort before `row`.
+    fn hypothetical_rank(
+        &self,
+        call: &ast::Call,
+        row: Vec<Typed>,
+        keys: Vec<Typed>,
+        filter: Option<Expr>,
+        aggregates: &mut Aggregates,
+    ) -> Result<Typed> {
+        let name = call.name.name.name.as_str();
+        if row.len() != keys.len() || call.distinct {
+            return Err(Error::new(
+                SqlState::UNDEFINED_FUNCTION,
+                format!("{name} takes one plain argument for each key of WITHIN GROUP"),
+            ));
+        }
+        let mut precedes = Typed::from(name == "cume_dist");
+        for ((order, key), value) in call.within_group.iter().zip(&keys).zip(row).rev() {
+            let (null, other) = if self.nulls_first(order) { (key, &value) } else { (&value, key) };
+            let by_null =
+                self.call("and", [self.call("isnull", [null.clone()])?, self.call("isnotnull", [other.clone()])?])?;
+            let by_value = self.call(if order.descending { ">" } else { "<" }, [key.clone(), value.clone()])?;
+            let by_later_keys = self.call("and", [self.call("<=>", [key.clone(), value])?, precedes])?;
+            precedes = self.call("or", [by_null, by_value, by_later_keys])?;
+        }
+        let mut count = |args: Vec<Typed>, filter| {
+            let options = AggregateOptions { distinct: !args.is_empty(), within_group: None };
+            skep_functions::aggregate("count", args, options, self.context)
+                .map(|count| aggregates.add(name, count, filter))
+        };
+        let distinct_by = if name == "dense_rank" { vec![self.call("struct", keys)?] } else { Vec::new() };
+        let before = count(distinct_by, filter.clone().into_iter().chain([precedes.expr]).reduce(Expr::and))?;
+        let next = |count| self.call("+", [count, 1i64.into()]);
+        match name {
+            "percent_rank" => {
+                let share = self.call("/", [before, count(Vec::new(), filter)?])?;
+                self.cast(self.call("coalesce", [share, 0.into()])?, &HiveType::Double)
+            }
+            "cume_dist" => self.call("/", [next(before)?, next(count(Vec::new(), filter)?)?]),
+            _ => next(before),
+        }
+    }
+}
