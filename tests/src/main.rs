@@ -3,6 +3,7 @@
 //! `cargo test --workspace NAME` runs those whose name contains NAME. With `REWRITE=1`, scripts and generated
 //! pages are rewritten with what they gave.
 
+mod driver;
 mod scenarios;
 mod script;
 mod server;

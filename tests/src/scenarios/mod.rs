@@ -12,7 +12,10 @@ macro_rules! scenarios {
 mod explain;
 mod functions;
 mod generated_sql;
+mod command_line;
 mod lifecycle;
+mod protocol;
+mod security;
 mod strategies;
 mod subqueries;
 mod tour;
@@ -27,7 +30,7 @@ modules![
     explain,       //
     functions,     //
     generated_sql, //
-    lifecycle,     //
+    command_line, lifecycle, protocol, security,     //
     strategies,    //
     subqueries,    //
     tour,          //

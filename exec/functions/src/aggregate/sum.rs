@@ -25,7 +25,14 @@ pub fn sum(mut call: Call) -> Result<Typed> {
             Reduce::<Int64Type, _>::call(call, i64::wrapping_add)
         }
         _ => {
+            let written = call.args[0].clone();
             as_double(&mut call, 0)?;
+            // As in Hive, text that is no number adds nothing, but the sum is then no longer NULL.
+            if written.ty.is_text() {
+                let or_zero = crate::call("coalesce", vec![call.args.remove(0), 0.0.into()], call.context)?;
+                let is_present = crate::call("isnotnull", vec![written], call.context)?;
+                call.args.push(crate::call("when", vec![is_present, or_zero], call.context)?);
+            }
             Reduce::<Float64Type, _>::call(call, |sum, value| sum + value)
         }
     }

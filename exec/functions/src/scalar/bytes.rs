@@ -24,6 +24,11 @@ functions! { Scalar "Bytes and hashes";
     /// The bytes that hexadecimal digits spell, or NULL if one is no such digit.
     "unhex(digits)", "unhex('626565')" => "bee",
         |call| call.map(Text, |digits| hex::decode(format!("{}{digits}", &"0"[..digits.len() % 2])).ok());
+    /// `value::bytea`: the bytes that PostgreSQL's text for them spells.
+    "bytea(value)", r"'\\x626565'::bytea" => "bee", |mut call| match call.ty(0) {
+        HiveType::Binary => Ok(call.args.remove(0)),
+        _ => call.map(Text, crate::parse::bytea),
+    };
     /// The bytes in base 64.
     "base64(bytes)", "base64(binary('bee'))" => "YmVl", |call| call.map(Bytes, |bytes| BASE64_STANDARD.encode(bytes));
     /// The bytes that base 64 spells. Other characters are skipped.
@@ -54,8 +59,12 @@ functions! { Scalar "Bytes and hashes";
         |call| call.map((Bytes, Bytes), decrypt);
 }
 
-fn hash(call: Call, version: HashVersion) -> Result<Typed> {
+fn hash(mut call: Call, version: HashVersion) -> Result<Typed> {
     let types: Vec<_> = call.args.iter().map(|value| value.ty.clone()).collect();
+    // Version 1 reads a timestamp in the local time zone.
+    for position in (0..types.len()).filter(|position| version == HashVersion::V1 && types[*position] == HiveType::Timestamp) {
+        call.cast(position, &HiveType::TimestampLocalTz)?;
+    }
     Ok(call.columns(HiveType::Int, move |columns| {
         Ok(Arc::new(Int32Array::from(hash_rows(
             columns,

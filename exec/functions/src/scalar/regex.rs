@@ -13,9 +13,9 @@ use crate::binding::{Call, Compiled, Int, Parameter, Text};
 use crate::registry::functions;
 
 functions! { Scalar "Regular expressions";
-    /// `text RLIKE regex`: whether the expression matches anywhere in the text.
+    /// `text RLIKE regex`: whether the expression matches anywhere in the text. An empty one never does.
     "rlike(text, regex)" | "regexp", "'beehive' RLIKE 'e+h'" => "true",
-        |call| call.map((Text, java_regex()), |(text, regex)| regex.is_match(text).map_err(too_complex));
+        |call| call.map((Text, java_regex()), |(text, regex)| regex.is_match(text).map(|found| found && !regex.as_str().is_empty()).map_err(too_complex));
     /// What a group of the first match holds, group 1 unless told. The empty string if nothing matches.
     "regexp_extract(text, regex[, group])", r"regexp_extract('cell 42', '(\\w+) (\\d+)', 2)" => "42",
         |call| call.or(2, 1).map((Text, java_regex(), Int), extract);

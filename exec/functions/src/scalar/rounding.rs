@@ -88,7 +88,8 @@ fn round(call: Call, mode: Mode) -> Result<Typed> {
 }
 
 pub fn truncate(call: Call) -> Result<Typed> {
-    let call = call.or(1, 0);
+    let mut call = call.or(1, 0);
+    call.args[1] = crate::call("coalesce", vec![call.args[1].clone(), 0.into()], call.context)?;
     match *call.ty(0) {
         HiveType::Decimal { scale, .. } => round_decimal(call, Mode::TowardZero, scale, (38, 18)),
         _ => round_binary(call, Mode::TowardZero),

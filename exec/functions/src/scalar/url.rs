@@ -9,6 +9,7 @@ use crate::registry::functions;
 
 functions! { Scalar "URLs";
     /// A URL's `PROTOCOL`, `AUTHORITY`, `USERINFO`, `HOST`, `FILE`, `PATH`, `QUERY` or `REF`, or one parameter of its query.
+    /// NULL for a protocol that Java does not know.
     "parse_url(url, part[, name])", "parse_url('http://bees.example/a?k=1', 'QUERY', 'k')" => "1", |call| match call.args.len() {
         2 => call.map((Text, Text), |(url, part)| url_part(url, part)),
         _ => call.map((Text, Text, Text), |(url, part, name)| url_part(url, &format!("{part}:{name}"))),
@@ -17,7 +18,7 @@ functions! { Scalar "URLs";
 
 static URL: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(
-        r"(?sx) ^ (?<PROTOCOL> [A-Za-z][A-Za-z0-9+.-]* ) :
+        r"(?sx) ^ (?<PROTOCOL> (?i: https? | ftp | file | jar | mailto | hdfs ) ) :
           (?: // (?<AUTHORITY> (?: (?<USERINFO> [^/?\#]* ) @ )? (?<HOST> \[ [^\]]* \] | [^/?\#:]* ) (?: : [0-9]* )? ) )?
           (?<FILE> (?<PATH> [^?\#]* ) (?: \? (?<QUERY> [^\#]* ) )? ) (?: \# (?<REF> .* ) )? $",
     )

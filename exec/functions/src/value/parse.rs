@@ -103,6 +103,21 @@ pub fn truth(text: &[u8]) -> bool {
     !["", "false", "off", "no", "0"].iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+/// PostgreSQL's text for bytes: `\x` and hex digits, or bytes in which a backslash begins another or three octal digits.
+pub fn bytea(text: &str) -> Option<Vec<u8>> {
+    if let Some(digits) = text.strip_prefix("\\x") {
+        return hex::decode(digits).ok();
+    }
+    let (mut bytes, mut rest) = (Vec::new(), text);
+    while let Some((plain, escaped)) = rest.split_once('\\') {
+        bytes.extend_from_slice(plain.as_bytes());
+        let (byte, length) = if escaped.starts_with('\\') { (b'\\', 1) } else { (u8::from_str_radix(escaped.get(..3)?, 8).ok()?, 3) };
+        bytes.push(byte);
+        rest = &escaped[length..];
+    }
+    Some([&bytes, rest.as_bytes()].concat())
+}
+
 /// Days since 1970-01-01. A time after the date is ignored.
 #[inline]
 pub fn date(text: &[u8]) -> Option<i32> {
@@ -131,8 +146,6 @@ fn wall_clock_and_zone(text: &[u8]) -> Option<(i128, Option<TimeZone>)> {
         if cursor.0.first().is_some_and(u8::is_ascii_digit) {
             wall_clock += cursor.time_of_day()?;
         }
-    } else if !cursor.0.is_empty() {
-        return None;
     }
     match cursor.0 {
         [] => Some((wall_clock, None)),

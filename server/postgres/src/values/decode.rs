@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, BinaryArray, BooleanArray, StringViewArray};
 use bytes::Buf;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::calendar::{self, DAY};
-use skep_functions::{Context, TimeZone, Typed, cast_array, fit_text, render};
+use skep_functions::{Context, TimeZone, Typed, cast_array, fit_text, parse, render};
 
 use super::encode::interval_text;
 use super::{EPOCH_DAYS, EPOCH_NANOS, Format, array_text, numeric};
@@ -23,9 +23,10 @@ pub fn decode_texts(texts: &StringViewArray, ty: &HiveType, zone: TimeZone) -> R
     let keep = |is_exact: &dyn Fn(&str) -> bool| cast(texts.iter().map(|text| text.filter(|text| is_exact(text))).collect());
     let values: Result<ArrayRef> = match ty {
         HiveType::Boolean => Ok(Arc::new(texts.iter().map(|text| parse_boolean(text?)).collect::<BooleanArray>())),
-        HiveType::Binary => Ok(Arc::new(texts.iter().map(|text| parse_bytes(text?)).collect::<BinaryArray>())),
+        HiveType::Binary => Ok(Arc::new(texts.iter().map(|text| parse::bytea(text?)).collect::<BinaryArray>())),
         HiveType::Char(_) | HiveType::Varchar(_) => keep(&|text| fit_text(text, ty).len() >= text.trim_end_matches(' ').len()),
         _ if ty.is_integer() => keep(&|text| text.split_once('.').is_none_or(|(_, fraction)| fraction.trim().bytes().all(|digit| digit == b'0'))),
+        HiveType::Timestamp | HiveType::TimestampLocalTz => keep(&|text| parse::timestamp(text.as_bytes()).is_some()),
         _ if ty.is_floating() => cast(texts.iter().map(|text| text.map(java_spelling)).collect()),
         _ if !ty.is_primitive() => skep_functions::parse_complex(texts, ty, zone),
         _ => cast(texts.clone()),
@@ -59,21 +60,6 @@ pub fn parse_boolean(text: &str) -> Option<bool> {
 fn java_spelling(number: &str) -> &str {
     let spellings = [("nan", "NaN"), ("inf", "Infinity"), ("infinity", "Infinity"), ("-inf", "-Infinity"), ("-infinity", "-Infinity")];
     spellings.iter().find(|(other, _)| other.eq_ignore_ascii_case(number)).map_or(number, |(_, java)| java)
-}
-
-/// `\x` and hex digits, or bytes in which a backslash begins another or three octal digits.
-fn parse_bytes(text: &str) -> Option<Vec<u8>> {
-    if let Some(digits) = text.strip_prefix("\\x") {
-        return hex::decode(digits).ok();
-    }
-    let (mut bytes, mut rest) = (Vec::new(), text);
-    while let Some((plain, escaped)) = rest.split_once('\\') {
-        bytes.extend_from_slice(plain.as_bytes());
-        let (byte, length) = if escaped.starts_with('\\') { (b'\\', 1) } else { (u8::from_str_radix(escaped.get(..3)?, 8).ok()?, 3) };
-        bytes.push(byte);
-        rest = &escaped[length..];
-    }
-    Some([&bytes, rest.as_bytes()].concat())
 }
 
 /// Respells a binary value as text, so that one reader serves both formats.

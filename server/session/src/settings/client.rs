@@ -56,6 +56,7 @@ impl ClientSetting {
         reported("TimeZone", "UTC", Kind::Zone),
         quiet("bytea_output", "hex", Kind::Only(&["hex"])),
         quiet("client_min_messages", "notice", MESSAGE_LEVELS),
+        quiet("default_table_access_method", "heap", Kind::Only(&["heap"])),
         quiet("default_transaction_isolation", "read committed", ISOLATION_LEVELS),
         quiet("extra_float_digits", "1", Kind::Integer),
         quiet("lc_collate", "C", Kind::ReadOnly),
