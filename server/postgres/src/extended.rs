@@ -156,7 +156,7 @@ impl Connection {
             Statement::Empty => Ok(None),
             Statement::Catalog(query) => {
                 let types: Vec<_> = types.iter().map(|ty| ty.as_ref().map(PgType::of_parameter)).collect();
-                Ok(Some(query.describe(&self.session, &types)?.1))
+                Ok(Some(query.describe(&self.session, &types)?.1).filter(|_| query.enclosing.is_none()))
             }
             Statement::Hive(statement) => {
                 let columns = self.session.describe(statement, &types).await?.columns;

@@ -29,7 +29,7 @@ pub struct ResultSet {
 
 impl Connection {
     pub fn parse(&self, text: &str, dialect: Dialect) -> Result<Statement> {
-        match CatalogQuery::recognize(text, dialect.quoting, &self.session)? {
+        match CatalogQuery::recognize(text, dialect, &self.session)? {
             Some(query) => Ok(Statement::Catalog(query)),
             None => self.session.prepare(text, dialect).map(Statement::Hive),
         }
@@ -39,7 +39,7 @@ impl Connection {
     pub async fn start(&mut self, statement: &Statement, parameters: Vec<Typed>) -> Result<Option<ResultSet>> {
         let prepared = match statement {
             Statement::Empty => return self.outbox.push(&EmptyQueryResponse::new()).map(|()| None),
-            Statement::Catalog(query) => return query.run(&mut self.session, parameters).await.map(Some),
+            Statement::Catalog(query) => return self.start_catalog_query(query, parameters).await,
             Statement::Hive(prepared) => prepared,
         };
         if self.deallocate(prepared.statement()) {
@@ -61,6 +61,22 @@ impl Connection {
                 let count = self.copy_in(target, &copy.ok_or_else(|| Error::internal("rows awaited outside COPY"))?).await?;
                 self.complete("COPY", Some(count))?;
             }
+        }
+        Ok(None)
+    }
+
+    async fn start_catalog_query(&mut self, query: &CatalogQuery, parameters: Vec<Typed>) -> Result<Option<ResultSet>> {
+        let result = query.run(&mut self.session, parameters).await?;
+        match query.enclosing.as_ref().map(Prepared::statement) {
+            Some(ast::Statement::Copy(copy)) => {
+                let count = self.copy_out(result, &CopyOptions::new(&copy.options)?).await?;
+                self.complete("COPY", Some(count))?;
+            }
+            Some(ast::Statement::Cursor(ast::Cursor::Declare { name, hold, .. })) => {
+                self.session.declare_cursor(name, *hold, result.rows)?;
+                self.complete("DECLARE CURSOR", None)?;
+            }
+            _ => return Ok(Some(result)),
         }
         Ok(None)
     }

@@ -195,25 +195,24 @@ impl Session {
         self.transaction.cursors.get(&name.to_lowercase()).map(|cursor| cursor.columns.clone())
     }
 
+    pub fn declare_cursor(&mut self, name: &Ident, outlives_transaction: bool, rows: Rows) -> Result<()> {
+        if !outlives_transaction && self.transaction.status == TransactionStatus::Idle {
+            return Err(Error::new(SqlState::NO_ACTIVE_SQL_TRANSACTION, "a cursor needs a transaction").with_hint("Send BEGIN first, or declare it WITH HOLD."));
+        }
+        if self.transaction.cursor(name).is_ok() {
+            return Err(Error::new(SqlState::DUPLICATE_OBJECT, format!("cursor \"{name}\" already exists")).at(name.span));
+        }
+        let cursor = OpenCursor { columns: rows.columns.clone(), rows: Arc::new(Mutex::new(rows)), outlives_transaction };
+        self.transaction.cursors.insert(name.name.clone(), cursor);
+        Ok(())
+    }
+
     pub(crate) async fn manage_cursors(&mut self, cx: &StatementContext, command: &Cursor) -> Result<Outcome> {
         let transaction = &mut self.transaction;
         match command {
-            Cursor::Declare { hold: false, .. } if transaction.status == TransactionStatus::Idle => {
-                Err(Error::new(SqlState::NO_ACTIVE_SQL_TRANSACTION, "a cursor needs a transaction")
-                    .with_hint("Send BEGIN first, or declare it WITH HOLD."))
-            }
-            Cursor::Declare { name, .. } if transaction.cursor(name).is_ok() => {
-                Err(Error::new(SqlState::DUPLICATE_OBJECT, format!("cursor \"{name}\" already exists")).at(name.span))
-            }
             Cursor::Declare { name, hold, query } => {
                 let storage = Arc::clone(&cx.storage);
-                let rows = query::run(cx, query).await?.then(move || storage.report_misreads());
-                let cursor = OpenCursor {
-                    columns: rows.columns.clone(),
-                    rows: Arc::new(Mutex::new(rows)),
-                    outlives_transaction: *hold,
-                };
-                transaction.cursors.insert(name.name.clone(), cursor);
+                self.declare_cursor(name, *hold, query::run(cx, query).await?.then(move || storage.report_misreads()))?;
                 Ok(Outcome::done("DECLARE CURSOR"))
             }
             Cursor::Fetch { name, count, discard } => {

@@ -13,6 +13,7 @@ mod explain;
 mod functions;
 mod generated_sql;
 mod command_line;
+mod kernels;
 mod lifecycle;
 mod protocol;
 mod security;
@@ -30,7 +31,7 @@ modules![
     explain,       //
     functions,     //
     generated_sql, //
-    command_line, lifecycle, protocol, security,     //
+    command_line, kernels, lifecycle, protocol, security,     //
     strategies,    //
     subqueries,    //
     tour,          //

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, ListBuilder, StringViewArray, StringViewBuilder};
 use skep_common::{HiveType, Result};
 use skep_functions::{TimeZone, Typed, cast_array};
-use skep_session::{Column, Rows, Session};
+use skep_session::{Column, Prepared, Rows, Session};
 
 use self::contents::World;
 use self::engine::{Compiler, Relation, Row};
@@ -26,6 +26,8 @@ pub struct CatalogQuery {
     text: String,
     query: Box<sqlparser::ast::Query>,
     parameter_count: usize,
+    /// The DECLARE or COPY that it stands in, with a stand-in for the query.
+    pub enclosing: Option<Prepared>,
 }
 
 impl CatalogQuery {

@@ -6,8 +6,9 @@ use skep_common::{Error, Result, SqlState};
 use skep_session::Session;
 use skep_syntax::Quoting;
 use sqlparser::dialect::{Dialect, PostgreSqlDialect};
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
 use super::CatalogQuery;
 use super::contents::{SYSTEM_SCHEMAS, is_system_function, system_relation};
@@ -16,13 +17,15 @@ const MOST_TOKENS: usize = 500_000;
 
 impl CatalogQuery {
     /// `None` for any other statement.
-    pub fn recognize(text: &str, quoting: Quoting, session: &Session) -> Result<Option<Self>> {
+    pub fn recognize(text: &str, dialect: skep_session::Dialect, session: &Session) -> Result<Option<Self>> {
         if !may_be_one(text) {
             return Ok(None);
         }
-        let text = session.substitute(text, quoting)?;
-        let Ok(mut tokens) = Tokenizer::new(&Lexer(quoting), &text).tokenize_with_location() else { return Ok(None) };
+        let text = session.substitute(text, dialect.quoting)?;
+        let Ok(mut tokens) = Tokenizer::new(&Lexer(dialect.quoting), &text).tokenize_with_location() else { return Ok(None) };
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+        let count = tokens.len();
+        let Some(tokens) = query_among(tokens) else { return Ok(None) };
         let names = Names::of(&tokens, session);
         if names.hive_table && names.system_relation {
             return Err(Error::unsupported("a query on both the system catalog and a Hive table"));
@@ -35,17 +38,42 @@ impl CatalogQuery {
         }
         let number = |token: &TokenWithSpan| if let Token::Placeholder(name) = &token.token { name[1..].parse::<u16>().ok() } else { None };
         let parameter_count = tokens.iter().filter_map(number).max().unwrap_or(0).into();
+        let enclosing = (tokens.len() < count).then(|| session.prepare(&with_stand_in(&text, &tokens), dialect)).transpose()?;
         let mut parser = Parser::new(&PostgreSqlDialect {}).with_recursion_limit(200).with_tokens_with_locations(tokens);
         let query = parser.parse_query().and_then(|query| parser.expect_token(&Token::EOF).map(|_| query));
         let query = query.map_err(|cause| Error::new(SqlState::SYNTAX_ERROR, cause.to_string().replace("sql parser error", "syntax error")))?;
-        Ok(Some(Self { text: text.into_owned(), query, parameter_count }))
+        Ok(Some(Self { text: text.into_owned(), query, parameter_count, enclosing }))
     }
+}
+
+/// The tokens of the query: all of them, or those inside a DECLARE or COPY.
+fn query_among(mut tokens: Vec<TokenWithSpan>) -> Option<Vec<TokenWithSpan>> {
+    let is = |token: &TokenWithSpan, keyword| matches!(&token.token, Token::Word(word) if word.keyword == keyword);
+    if is(tokens.first()?, Keyword::DECLARE) {
+        tokens.drain(..=tokens.iter().position(|token| is(token, Keyword::FOR))?);
+    } else if is(&tokens[0], Keyword::COPY) {
+        let mut depth = 0;
+        let length = tokens[1..].iter().position(|token| {
+            depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
+            depth == 0
+        })?;
+        tokens = tokens.get(2..1 + length)?.to_vec();
+    }
+    Some(tokens).filter(|tokens| !tokens.is_empty())
+}
+
+fn with_stand_in(text: &str, query: &[TokenWithSpan]) -> String {
+    let offset = |place: Location| {
+        let line: usize = text.split_inclusive('\n').take(place.line as usize - 1).map(str::len).sum();
+        line + text[line..].chars().take(place.column as usize - 1).map(char::len_utf8).sum::<usize>()
+    };
+    format!("{}SELECT 1{}", &text[..offset(query[0].span.start)], &text[offset(query[query.len() - 1].span.end)..])
 }
 
 /// A quick look that spares nearly all HiveQL a second tokenizing.
 fn may_be_one(text: &str) -> bool {
     let mut words = text.split(|next: char| !next.is_alphanumeric() && next != '_').filter(|word| !word.is_empty());
-    words.next().is_some_and(|first| ["select", "with", "values"].iter().any(|verb| verb.eq_ignore_ascii_case(first)))
+    words.next().is_some_and(|first| ["select", "with", "values", "declare", "copy"].iter().any(|verb| verb.eq_ignore_ascii_case(first)))
         && words.filter(|word| word.contains('_')).map(str::to_ascii_lowercase).any(|word| {
             word.starts_with("pg_") || word == "information_schema" || word == "current_catalog" || is_system_function(&word)
         })

@@ -63,6 +63,7 @@ impl ClientSetting {
         quiet("lc_ctype", "C", Kind::ReadOnly),
         quiet("max_identifier_length", "255", Kind::ReadOnly),
         quiet("max_index_keys", "32", Kind::ReadOnly),
+        quiet("password_encryption", "scram-sha-256", Kind::Only(&["scram-sha-256"])),
         quiet("search_path", "\"default\"", Kind::Text),
         quiet("server_version_num", "150000", Kind::ReadOnly),
         quiet("statement_timeout", "0", Kind::Duration),

@@ -62,7 +62,7 @@ pub fn rows_of(name: &str, world: &World) -> Vec<Row> {
 
 /// What has no owner is shown as the user's own.
 fn schema_owner(name: &str, world: &World) -> i64 {
-    let database = world.session.catalog().database(name).filter(|database| !database.owner.is_empty());
+    let database = world.session.catalog().database(name).filter(|database| database.owner != "public");
     role_oid(database.as_ref().map_or(&world.context.user, |database| &database.owner))
 }
 

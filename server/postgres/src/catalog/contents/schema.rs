@@ -67,9 +67,9 @@ impl SystemRelation {
             };
             Ok(Attribute { slot, ..Attribute::new(name, ty, 0) })
         };
-        // Tools watch this system column to learn that a row has changed.
-        let version = Slot::Constant(world.version().into());
-        let xmin = Attribute { slot: version, is_hidden: true, ..Attribute::new("xmin", Base::Xid.into(), 0) };
-        list.iter().map(column).chain([Ok(xmin)]).collect()
+        let system_column = |name, ty: Base, value: i64| Ok(Attribute { slot: Slot::Constant(value.into()), is_hidden: true, ..Attribute::new(name, ty.into(), 0) });
+        // Tools watch `xmin` to learn that a row has changed.
+        let system_columns = [system_column("xmin", Base::Xid, world.version()), system_column("tableoid", Base::Oid, self.oid)];
+        list.iter().map(column).chain(system_columns).collect()
     }
 }

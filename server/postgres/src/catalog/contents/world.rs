@@ -87,7 +87,7 @@ impl<'a> World<'a> {
             names.extend(engine.activities().iter().map(|session| session.user.clone()));
             names.extend(self.session.catalog().databases().iter().map(|database| database.owner.clone()));
             names.extend(self.tables().values().map(|table| &table.owner).dedup().cloned());
-            names.into_iter().filter(|name| !name.is_empty()).map(|name| (role_oid(&name), name)).collect()
+            names.into_iter().filter(|name| name != "public").map(|name| (role_oid(&name), name)).collect()
         })
     }
 
