@@ -181,7 +181,7 @@ impl<'a> Analyzer<'a> {
     }
 
     pub(crate) fn expr_without_subquery(&mut self, expr: &ast::Expr, scope: Scope) -> Result<Typed> {
-        if crate::subquery::has_subquery(expr) {
+        if expr.has_subquery() {
             return Err(Error::new(SqlState::SYNTAX_ERROR, "a subquery cannot be used here").at(expr.span));
         }
         self.expr(expr, scope, &mut Plan::one_row())

@@ -7,8 +7,8 @@
 CREATE EXTERNAL TABLE events (id INT, tags ARRAY<STRING>, place STRUCT<town:STRING>, raw STRING)
   STORED AS JSONFILE LOCATION '${hivevar:tmp}/events';
 SELECT * FROM events;
---> WARNING: some fields did not parse and were read as NULL: 1 in column id of table events, such as "\"many\"" in "$TMP/events/1.json"
---> HINT: The field does not fit int: declare id as STRING.
+--> WARNING: some fields did not parse and were read as NULL: 2 in column id of table events, such as "" in "$TMP/events/1.json"
+--> HINT: A blank line is a row of NULLs: remove it, or filter it out.
 --> 1 | ["a",null] | {"town":"Elyé"} | {"any": [1]}
 --> 2 | NULL | NULL | NULL
 --> NULL | NULL | NULL | NULL
@@ -19,10 +19,6 @@ SELECT length(s), m, d FROM written;
 -- @file events/2.json
 --| [{"id": 1},
 SELECT count(tags) FROM events;
---> 1 | ["a",null] | {"town":"Elyé"} | {"any": [1]}
---> 2 | NULL | NULL | NULL
---> NULL | NULL | NULL | NULL
---> NULL | NULL | NULL | NULL
 --> ERROR 22P02: could not read "$TMP/events/2.json": "[{\"id\": 1}," is not a JSON object (invalid type: sequence, expected an object at line 1 column 0)
 --> HINT: Each line must hold one whole object, with no commas or brackets between the lines.
 

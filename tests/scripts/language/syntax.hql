@@ -10,6 +10,8 @@ SELECT 2 * 3 ^ 1 AS xor_first, 1 + 2 || 3 AS concat_last, 1 = 1 IS NULL AS tests
 SELECT DATE '2020-01-31' + 1 day AS bare, DATE '2020-01-31' + INTERVAL '1-1' YEAR TO MONTH AS months, TIMESTAMP
   '2020-01-01 00:00:00' - INTERVAL '90 minutes' AS worded;
 --> 2020-02-01 00:00:00 | 2021-02-28 | 2019-12-31 22:30:00
+SELECT DATE '2020-01-01' + INTERVAL (n || '-1') YEAR TO MONTH FROM (VALUES (1)) v (n);
+--> 2021-02-01
 SELECT 1a, date, t.select FROM (SELECT 1 AS 1a, 2 date, 3 AS select) t /* a /* nested */ comment */;
 --> 1 | 2 | 3
 SELECT '7'::int8 + 1 AS cast, 'Ab' ILIKE 'a%' AS ilike, 'Ab' ~* '^a' AS regex, 2 = ANY (ARRAY[1, 2]) AS any,
@@ -27,12 +29,29 @@ SELECT 1 FORM t;
 --> HINT: Is "FORM" meant to be FROM?
 --> AT: t
 SELECT 128Y;
+--> ERROR 22003: 128Y is out of range for the type that its suffix names
+--> AT: 128Y
 SELECT CAST(1 AS strng);
+--> ERROR 42704: type "strng" does not exist
+--> HINT: The closest name is "string".
+--> AT: strng)
 SELECT CAST(1 AS DECIMAL(39, 2));
+--> ERROR 22023: a decimal's precision must be from 1 to 38
+--> AT: 39, 2))
 SELECT INTERVAL '1';
+--> ERROR 42601: syntax error at the end of the statement: expected the interval's unit, such as DAY
+--> AT:
 SELECT ${missing};
+--> ERROR 42601: syntax error at or near "$": expected an expression
+--> HINT: The variable has no value. Give it one with SET hivevar:name=value.
+--> AT: ${missing}
 WITH RECURSIVE r AS (SELECT 1) SELECT * FROM r;
+--> ERROR 0A000: WITH RECURSIVE is not supported
+--> AT: WITH RECURSIVE r AS (SELECT 1)
 CREATE FUNCTION f AS 'com.example.F';
---> ERROR 42601: this quote is never closed
---> AT: ';
+--> ERROR 0A000: a Java function is not supported
+--> HINT: Use CREATE TEMPORARY MACRO for an expression, or TRANSFORM for a script.
+--> AT: CREATE FUNCTION f AS 'com.exam
 SELECT 'open;
+--> ERROR 42601: this quote is never closed
+--> AT: 'open;

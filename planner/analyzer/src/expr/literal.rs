@@ -29,12 +29,14 @@ fn number(digits: &str, ty: &HiveType) -> Option<Typed> {
 }
 
 pub fn interval(amount: Typed, unit: IntervalUnit, context: &Context) -> Result<Typed> {
-    let text =
-        || amount.constant_text().ok_or_else(|| Error::new(SqlState::SYNTAX_ERROR, "this interval needs a string"));
+    let from_text = |ty| match amount.constant_text() {
+        Some(text) => typed_literal(text, &ty, context),
+        None => skep_functions::cast(amount.clone(), &ty, context),
+    };
     let unit = match unit {
-        IntervalUnit::YearToMonth => return typed_literal(text()?, &HiveType::IntervalYearMonth, context),
-        IntervalUnit::DayToSecond => return typed_literal(text()?, &HiveType::IntervalDayTime, context),
-        IntervalUnit::InText => return skep_functions::interval_text(text()?),
+        IntervalUnit::YearToMonth => return from_text(HiveType::IntervalYearMonth),
+        IntervalUnit::DayToSecond => return from_text(HiveType::IntervalDayTime),
+        IntervalUnit::InText => return skep_functions::interval_text(amount.constant_text().unwrap_or_default()),
         IntervalUnit::Year => "year",
         IntervalUnit::Month => "month",
         IntervalUnit::Week => "week",

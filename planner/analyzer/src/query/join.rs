@@ -13,7 +13,6 @@ use crate::Analyzer;
 use crate::plan::Plan;
 use crate::relation::{Column, Columns, Relation, Visibility};
 use crate::scope::{Outer, Scope};
-use crate::subquery::has_subquery;
 
 impl Analyzer<'_> {
     pub(super) fn join(&mut self, mut left: Relation, join: &ast::Join, outer: Outer) -> Result<Relation> {
@@ -64,7 +63,7 @@ impl Analyzer<'_> {
         scope: Scope,
     ) -> Result<()> {
         match join_type {
-            _ if !has_subquery(on) => {
+            _ if !on.has_subquery() => {
                 conditions.push(self.condition(on, scope, left)?);
                 left.join(right, join_type, conditions)
             }

@@ -27,10 +27,6 @@ use crate::scope::Scope;
 /// Each makes the plan deeper.
 const MAX_SUBQUERIES: usize = 1_000;
 
-pub fn has_subquery(expr: &ast::Expr) -> bool {
-    expr.contains(&|inner| matches!(inner.kind, ExprKind::Subquery(_)))
-}
-
 impl Analyzer<'_> {
     /// Keeps the rows that satisfy a condition. A subquery that is one of its conjuncts becomes a semi or anti join.
     pub(crate) fn filter(&mut self, condition: &ast::Expr, scope: Scope, input: &mut Plan) -> Result<()> {
@@ -38,7 +34,7 @@ impl Analyzer<'_> {
         collect_conjuncts(condition, &mut conjuncts);
         let is_key = scope.grouping.is_some_and(|grouping| grouping.computed_key(condition, &scope).is_some());
         let (with_subquery, plain): (Vec<_>, Vec<_>) =
-            if is_key { vec![condition] } else { conjuncts }.into_iter().partition(|part| has_subquery(part));
+            if is_key { vec![condition] } else { conjuncts }.into_iter().partition(|part| part.has_subquery());
         let plain = plain.into_iter().map(|part| self.condition(part, scope, input)).collect::<Result<_>>()?;
         input.filter(plain);
         for part in with_subquery {

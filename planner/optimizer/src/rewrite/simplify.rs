@@ -1,6 +1,6 @@
 //! Folds constants and simplifies expressions, with DataFusion's simplifier.
 
-use datafusion_common::tree_node::Transformed;
+use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{DFSchemaRef, ScalarValue};
 use datafusion_expr::simplify::SimplifyContext;
 use datafusion_expr::{Expr, LogicalPlan};
@@ -9,8 +9,21 @@ use skep_common::Result;
 
 use crate::tree::{input_schema, map_inputs};
 
-pub(super) fn simplifier(schema: DFSchemaRef) -> ExprSimplifier {
-    ExprSimplifier::new(SimplifyContext::builder().with_schema(schema).build())
+/// DataFusion spells a boolean CASE out as a disjunction whose size is the square of its branches.
+const MOST_CASE_BRANCHES: usize = 16;
+
+pub(super) struct Simplifier(ExprSimplifier);
+
+pub(super) fn simplifier(schema: DFSchemaRef) -> Simplifier {
+    Simplifier(ExprSimplifier::new(SimplifyContext::builder().with_schema(schema).build()))
+}
+
+impl Simplifier {
+    pub fn simplify(&self, expr: Expr) -> datafusion_common::Result<Expr> {
+        let is_long_case =
+            |expr: &Expr| Ok(matches!(expr, Expr::Case(case) if case.when_then_expr.len() > MOST_CASE_BRANCHES));
+        if expr.exists(is_long_case)? { Ok(expr) } else { self.0.simplify(expr) }
+    }
 }
 
 /// Simplifies the conditions of filters and joins, so that pushdown sees their conjuncts.

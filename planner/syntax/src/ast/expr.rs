@@ -310,6 +310,10 @@ impl Expr {
         }
     }
 
+    pub fn has_subquery(&self) -> bool {
+        self.contains(&|inner| matches!(inner.kind, ExprKind::Subquery(_)))
+    }
+
     /// Whether this expression, or one inside it, passes the test.
     pub fn contains(&self, test: &impl Fn(&Expr) -> bool) -> bool {
         test(self) || self.children().into_iter().any(|child| child.contains(test))

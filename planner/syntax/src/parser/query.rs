@@ -237,6 +237,10 @@ impl Parser<'_> {
 
     pub(super) fn cluster_keys(&mut self) -> Result<(Vec<Expr>, Vec<SortKey>)> {
         let keys = self.keys()?;
+        // The keys are copied, which nested subqueries would do again and again.
+        if let Some(key) = keys.iter().find(|key| key.has_subquery()) {
+            return Err(Error::unsupported("a subquery in CLUSTER BY").at(key.span));
+        }
         Ok((keys.clone(), keys.into_iter().map(ascending).collect()))
     }
 
