@@ -30,9 +30,11 @@ fn a_script_stops_at_its_first_error_and_names_the_line() {
 
 fn a_server_takes_its_defaults_and_first_tables_from_files() {
     let home = tempfile::tempdir().unwrap();
-    std::fs::write(home.path().join("skep.toml"), "hive.map.aggr = false\nhive.local.time.zone = 'Asia/Tokyo'").unwrap();
+    std::fs::write(home.path().join("skep.toml"), "hive.map.aggr = false\nhive.local.time.zone = 'Asia/Tokyo'")
+        .unwrap();
     std::fs::write(home.path().join("init.hql"), "CREATE TABLE t AS SELECT 7 AS x").unwrap();
-    let server = Server::start_in(home, &["--config", "skep.toml", "--hiveconf", "hive.map.aggr=true", "--init", "init.hql"]);
+    let server =
+        Server::start_in(home, &["--config", "skep.toml", "--hiveconf", "hive.map.aggr=true", "--init", "init.hql"]);
     let script = "SET hive.map.aggr; SHOW timezone; SELECT x FROM t";
     let (_, output, messages) = sql(server.home(), &["-e", script, "--connect", &format!("127.0.0.1:{}", server.port)]);
     assert_eq!(output, "hive.map.aggr=true\nAsia/Tokyo\n7\n", "{messages}");

@@ -12,22 +12,32 @@ fn assert_agree(columns: &str, rows: Vec<String>, pairs: &[(&str, &str)]) {
     let mut session = server.connect();
     session.run(&format!("CREATE TABLE t ({columns}) STORED AS PARQUET; INSERT INTO t VALUES {}", rows.join(", ")));
     for (fast, plain) in pairs {
-        let differences = session.run(&format!("SELECT * FROM (SELECT *, {fast} AS fast, {plain} AS plain FROM t) s WHERE NOT (fast <=> plain)"));
+        let differences = session.run(&format!(
+            "SELECT * FROM (SELECT *, {fast} AS fast, {plain} AS plain FROM t) s WHERE NOT (fast <=> plain)"
+        ));
         assert!(differences.is_empty(), "{fast} is not {plain}: {differences:?}");
     }
 }
 
 fn like_agrees_with_a_regular_expression() {
     let mut random = StdRng::seed_from_u64(1);
-    let mut word = |letters: &[char]| (0..random.random_range(0..7)).map(|_| *letters.choose(&mut random).unwrap()).collect::<String>();
-    let rows = (0..600).map(|_| format!("('{}', '{}')", word(&['a', 'a', 'é']), word(&['a', 'é', '%', '%', '_']))).collect();
-    let pairs = [("s LIKE p", "s RLIKE concat('^', replace(replace(p, '%', '.*'), '_', '.'), '$')"), ("s LIKE '%a%éa%'", "s RLIKE 'a.*éa'")];
+    let mut word = |letters: &[char]| {
+        (0..random.random_range(0..7)).map(|_| *letters.choose(&mut random).unwrap()).collect::<String>()
+    };
+    let rows =
+        (0..600).map(|_| format!("('{}', '{}')", word(&['a', 'a', 'é']), word(&['a', 'é', '%', '%', '_']))).collect();
+    let pairs = [
+        ("s LIKE p", "s RLIKE concat('^', replace(replace(p, '%', '.*'), '_', '.'), '$')"),
+        ("s LIKE '%a%éa%'", "s RLIKE 'a.*éa'"),
+    ];
     assert_agree("s STRING, p STRING", rows, &pairs);
 }
 
 fn decimal_arithmetic_does_not_depend_on_the_width_of_its_types() {
     let mut random = StdRng::seed_from_u64(2);
-    let mut number = || format!("{}L * 0.01", random.random_range(-999_999_999_999i64..=999_999_999_999) >> random.random_range(0..40));
+    let mut number = || {
+        format!("{}L * 0.01", random.random_range(-999_999_999_999i64..=999_999_999_999) >> random.random_range(0..40))
+    };
     let rows = (0..300).map(|_| format!("({}, {})", number(), number())).collect();
     let pairs = [
         ("a + b", "CAST(a AS DECIMAL(38,26)) + b"),
@@ -48,7 +58,11 @@ fn a_sliding_frame_agrees_with_a_subquery() {
         let window = format!("{aggregate} OVER (ORDER BY k ROWS BETWEEN 3 PRECEDING AND 1 FOLLOWING)");
         (window, format!("(SELECT {aggregate} FROM t u WHERE u.k BETWEEN t.k - 3 AND t.k + 1)"))
     });
-    assert_agree("k INT, v INT", rows, &queries.each_ref().map(|(window, subquery)| (window.as_str(), subquery.as_str())));
+    assert_agree(
+        "k INT, v INT",
+        rows,
+        &queries.each_ref().map(|(window, subquery)| (window.as_str(), subquery.as_str())),
+    );
 }
 
 scenarios![

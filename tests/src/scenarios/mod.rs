@@ -9,17 +9,21 @@ macro_rules! scenarios {
     };
 }
 
+mod command_line;
 mod explain;
+mod formats;
 mod functions;
 mod generated_sql;
-mod command_line;
 mod kernels;
 mod lifecycle;
+mod metastore;
 mod protocol;
+mod s3;
 mod security;
 mod strategies;
 mod subqueries;
 mod tour;
+mod warehouse;
 
 macro_rules! modules {
     ($($module:ident),* $(,)?) => {
@@ -28,13 +32,21 @@ macro_rules! modules {
 }
 
 modules![
+    command_line,  //
     explain,       //
+    formats,       //
     functions,     //
     generated_sql, //
-    command_line, kernels, lifecycle, protocol, security,     //
+    kernels,       //
+    lifecycle,     //
+    metastore,     //
+    protocol,      //
+    s3,            //
+    security,      //
     strategies,    //
     subqueries,    //
     tour,          //
+    warehouse,     //
 ];
 
 pub fn all() -> impl Iterator<Item = libtest_mimic::Trial> {
@@ -43,6 +55,7 @@ pub fn all() -> impl Iterator<Item = libtest_mimic::Trial> {
             test();
             Ok(())
         })
+        .with_ignored_flag(module == &"s3" && !s3::is_available())
     };
     MODULES.iter().flat_map(move |(module, tests)| tests.iter().map(move |test| trial(module, test)))
 }

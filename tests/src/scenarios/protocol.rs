@@ -24,8 +24,17 @@ fn parameters_are_inferred_and_values_come_back_as_they_went() {
         let at = SystemTime::UNIX_EPOCH - Duration::from_micros(1_234_567);
         let values = (true, -7i16, i64::MAX, 0.1f64, "it's \\ é".to_owned(), vec![0u8, 255], at);
         let (b, s, l, d, v, y, _) = &values;
-        assert_eq!(client.execute("INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7)", &[b, s, l, d, v, y, &at]).await.unwrap(), 1);
-        let row = client.query_one("SELECT * FROM t WHERE s = ANY($1) AND at = $2 LIMIT $3", &[&vec![1i16, -7], &at, &5i64]).await.unwrap();
+        assert_eq!(
+            client
+                .execute("INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7)", &[b, s, l, d, v, y, &at])
+                .await
+                .unwrap(),
+            1
+        );
+        let row = client
+            .query_one("SELECT * FROM t WHERE s = ANY($1) AND at = $2 LIMIT $3", &[&vec![1i16, -7], &at, &5i64])
+            .await
+            .unwrap();
         assert_eq!((row.get(0), row.get(1), row.get(2), row.get(3), row.get(4), row.get(5), row.get(6)), values);
         let oid: u32 = client.query_one("SELECT oid FROM pg_class WHERE relname = $1", &[&"t"]).await.unwrap().get(0);
         assert_eq!(row.columns()[1].table_oid(), Some(oid));
@@ -39,7 +48,9 @@ fn a_portal_is_read_in_parts_while_other_statements_run() {
         let mut client = connect(&server).await;
         let transaction = client.transaction().await.unwrap();
         let portal = transaction.bind("SELECT n FROM numbers ORDER BY n", &[]).await.unwrap();
-        let next = async |count| transaction.query_portal(&portal, count).await.unwrap().iter().map(|row| row.get(0)).collect::<Vec<i32>>();
+        let next = async |count| {
+            transaction.query_portal(&portal, count).await.unwrap().iter().map(|row| row.get(0)).collect::<Vec<i32>>()
+        };
         assert_eq!(next(2).await, [0, 1]);
         transaction.batch_execute("SELECT count(*) FROM numbers").await.unwrap();
         assert_eq!((next(1).await, next(0).await.len()), (vec![2], 2997));
@@ -77,7 +88,8 @@ fn a_batch_of_inserts_makes_few_files() {
         session.run(&format!("CREATE TABLE {table} (n INT); {before}"));
         insert_batch(&mut session, table, 10_000);
         session.run(after);
-        let summary = format!("SELECT count(*), sum(n), count(DISTINCT input__file__name) <= {most_files} FROM {table}");
+        let summary =
+            format!("SELECT count(*), sum(n), count(DISTINCT input__file__name) <= {most_files} FROM {table}");
         assert_eq!(server.connect().run(&summary), ["10000 | 50005000 | true"]);
     }
 }
@@ -98,7 +110,9 @@ fn an_endless_statement_can_be_stopped_in_every_way() {
         let mut busy = server.connect();
         let work = std::thread::spawn(move || busy.error(ENDLESS).state);
         wait_for(&mut observer, 1);
-        observer.run(&format!("SELECT {function}(pid) FROM pg_stat_activity WHERE state = 'active' AND pid <> pg_backend_pid()"));
+        observer.run(&format!(
+            "SELECT {function}(pid) FROM pg_stat_activity WHERE state = 'active' AND pid <> pg_backend_pid()"
+        ));
         assert_eq!(work.join().unwrap(), state);
         wait_for(&mut observer, 0);
     }
@@ -132,7 +146,9 @@ fn any_rows_survive_a_copy_out_and_in() {
     session.run("CREATE TABLE source (s STRING, n DECIMAL(30,7), d DOUBLE, a ARRAY<STRING>) STORED AS PARQUET");
     session.run(&format!("INSERT INTO source VALUES {}", (0..100).map(&mut row).collect::<Vec<_>>().join(", ")));
     let expected = session.run("SELECT s IS NULL, * FROM source ORDER BY d, s");
-    for options in ["FORMAT text", "FORMAT csv", "FORMAT binary", "FORMAT csv, HEADER, DELIMITER ';', ESCAPE E'\\\\', NULL 'NULL'"] {
+    for options in
+        ["FORMAT text", "FORMAT csv", "FORMAT binary", "FORMAT csv, HEADER, DELIMITER ';', ESCAPE E'\\\\', NULL 'NULL'"]
+    {
         session.run("DROP TABLE IF EXISTS target; CREATE TABLE target LIKE source");
         let data = session.ask(&format!("COPY source TO STDOUT ({options})"), b"").data;
         let loaded = session.ask(&format!("COPY target FROM STDIN ({options})"), &data);

@@ -9,7 +9,8 @@ use crate::server::{Server, skep};
 const DENIED: &str = "42501";
 
 fn secured_server() -> Server {
-    let server = Server::start_with(&["--tls-cert", &tls_file("crt"), "--tls-key", &tls_file("key"), "--allow-transform"]);
+    let server =
+        Server::start_with(&["--tls-cert", &tls_file("crt"), "--tls-key", &tls_file("key"), "--allow-transform"]);
     server.connect().run(
         "CREATE USER queen PASSWORD 'royal jelly'; CREATE USER drone PASSWORD 'nectar';
          CREATE TABLE stores (cell INT, honey INT) PARTITIONED BY (comb STRING);
@@ -30,16 +31,28 @@ fn only_the_right_password_gets_in_and_none_is_kept() {
         assert_eq!(state_of(connect_with_tls(&server, "wasp", "nectar").await), "28P01");
         assert_eq!(state_of(connect_with_tls(&server, "workers", "nectar").await), "28P01");
         let drone = connect_with_tls(&server, "drone", "nectar").await.unwrap();
-        assert!(drone.query_one("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()", &[]).await.unwrap().get::<_, bool>(0));
+        assert!(
+            drone
+                .query_one("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()", &[])
+                .await
+                .unwrap()
+                .get::<_, bool>(0)
+        );
         drone.batch_execute("ALTER USER drone PASSWORD 'pollen'").await.unwrap();
-        let shown = server.connect_as("queen:royal%20jelly").unwrap().run("SELECT query FROM pg_stat_activity WHERE usename = 'drone'");
+        let shown = server
+            .connect_as("queen:royal%20jelly")
+            .unwrap()
+            .run("SELECT query FROM pg_stat_activity WHERE usename = 'drone'");
         assert_eq!(shown, ["ALTER USER drone ..."]);
         assert_eq!(state_of(connect_with_tls(&server, "drone", "nectar").await), "28P01");
         connect_with_tls(&server, "drone", "pollen").await.unwrap();
     });
     assert!(server.connect_as("queen").is_err());
     let (_, log) = server.stop("TERM");
-    assert!(log.contains("refused") && !["pollen", "nectar", "jelly"].iter().any(|secret| log.contains(secret)), "{log}");
+    assert!(
+        log.contains("refused") && !["pollen", "nectar", "jelly"].iter().any(|secret| log.contains(secret)),
+        "{log}"
+    );
 }
 
 fn a_reader_is_denied_everything_else_by_every_way() {
@@ -89,17 +102,31 @@ fn a_reader_is_denied_everything_else_by_every_way() {
             assert_eq!(state_of(drone.batch_execute(statement).await), DENIED, "{statement}");
         }
         assert_eq!(state_of(drone.execute("INSERT INTO flowers VALUES ($1)", &[&"rose"]).await), DENIED);
-        let texts = async |query| drone.query(query, &[]).await.unwrap().iter().map(|row| row.get(0)).collect::<Vec<String>>();
+        let texts =
+            async |query| drone.query(query, &[]).await.unwrap().iter().map(|row| row.get(0)).collect::<Vec<String>>();
         assert_eq!(texts("SELECT string(cell) FROM small_stores").await, ["1"]);
         assert_eq!(texts("SHOW TABLES").await, ["flowers", "small_stores"]);
-        assert_eq!(texts("SELECT column_name FROM information_schema.columns WHERE table_schema = 'default' ORDER BY 1").await, ["cell", "name"]);
-        assert_eq!(texts("SELECT query FROM pg_stat_activity WHERE usename = 'queen' LIMIT 1").await, ["<insufficient privilege>"]);
+        assert_eq!(
+            texts("SELECT column_name FROM information_schema.columns WHERE table_schema = 'default' ORDER BY 1").await,
+            ["cell", "name"]
+        );
+        assert_eq!(
+            texts("SELECT query FROM pg_stat_activity WHERE usename = 'queen' LIMIT 1").await,
+            ["<insufficient privilege>"]
+        );
 
         queen.run("GRANT CREATE ON DATABASE default TO USER drone; REVOKE ROLE workers FROM USER drone");
-        for statement in ["SELECT * FROM flowers", "CREATE VIEW peek AS SELECT * FROM stores", "CREATE TABLE peek AS SELECT * FROM stores"] {
+        for statement in [
+            "SELECT * FROM flowers",
+            "CREATE VIEW peek AS SELECT * FROM stores",
+            "CREATE TABLE peek AS SELECT * FROM stores",
+        ] {
             assert_eq!(state_of(drone.batch_execute(statement).await), DENIED, "{statement}");
         }
-        assert_eq!(state_of(drone.batch_execute("CREATE TABLE peek (x INT) LOCATION 'warehouse/stores'").await), DENIED);
+        assert_eq!(
+            state_of(drone.batch_execute("CREATE TABLE peek (x INT) LOCATION 'warehouse/stores'").await),
+            DENIED
+        );
         drone.batch_execute("CREATE TABLE mine (x INT); INSERT INTO mine VALUES (1); DROP TABLE mine").await.unwrap();
     });
 }
@@ -107,7 +134,8 @@ fn a_reader_is_denied_everything_else_by_every_way() {
 fn the_server_will_not_start_beyond_loopback_unprotected() {
     let home = tempfile::tempdir().unwrap();
     for (flags, cause) in [(&[][..], "needs TLS"), (&["--allow-plaintext"], "needs a user")] {
-        let output = skep().args(["serve", "--host", "0.0.0.0", "--port", "0"]).args(flags).current_dir(&home).output().unwrap();
+        let output =
+            skep().args(["serve", "--host", "0.0.0.0", "--port", "0"]).args(flags).current_dir(&home).output().unwrap();
         assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
     }
 }
@@ -123,8 +151,15 @@ fn a_long_message_before_the_login_is_refused_unread() {
 
 fn the_command_line_logs_in_over_verified_tls() {
     let server = secured_server();
-    let url = format!("postgresql://drone@localhost:{}?sslmode=verify-full&sslrootcert={}", server.port, tls_file("crt"));
-    let run = |url: &str| skep().args(["sql", "-e", "SELECT current_user()", "--connect", url]).env("PGPASSWORD", "nectar").output().unwrap();
+    let url =
+        format!("postgresql://drone@localhost:{}?sslmode=verify-full&sslrootcert={}", server.port, tls_file("crt"));
+    let run = |url: &str| {
+        skep()
+            .args(["sql", "-e", "SELECT current_user()", "--connect", url])
+            .env("PGPASSWORD", "nectar")
+            .output()
+            .unwrap()
+    };
     assert_eq!(String::from_utf8_lossy(&run(&url).stdout), "drone\n");
     assert!(!run(&url.replace("localhost:", "127.0.0.1:")).status.success());
 }

@@ -128,6 +128,10 @@ impl Conformer {
     pub fn convert(&self, values: &ArrayRef, from: &HiveType, to: &HiveType) -> Result<ArrayRef> {
         let is_old = if *from == HiveType::Date { self.old_dates } else { self.old_timestamps };
         let values = if is_old { shift_days(values, from, from_hybrid) } else { values.clone() };
+        // Unlike CAST, which wraps around, a file's number that does not fit is NULL.
+        if to.is_integer() && from.is_numeric() && from != to {
+            return Ok(cast(&values, &to.to_arrow())?);
+        }
         evolve(&values, from, to, self.session_zone)
     }
 }

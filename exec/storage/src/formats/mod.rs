@@ -155,9 +155,19 @@ pub(crate) fn describes_itself(format: &Format) -> bool {
     matches!(format.container(), Some(Container::Orc | Container::Parquet | Container::Avro))
 }
 
-/// Fails if skep could not read a table with this format and these properties.
+/// Fails if skep could not read a table with this format and these properties. A SerDe that belongs in another
+/// container passes, since ALTER changes the two one at a time.
 pub fn check_format(table: &Table, storage: &Storage, context: &Arc<StorageContext>) -> Result<()> {
-    of_table(table, storage, context).map(drop)
+    let (container, serde) = kinds_of(&storage.format)?;
+    let is_for_rc_file = matches!(serde, SerDe::ColumnarText | SerDe::ColumnarBinary);
+    let belongs_elsewhere = match container {
+        Container::Text | Container::SequenceFile => {
+            is_for_rc_file || matches!(serde, SerDe::Orc | SerDe::Parquet | SerDe::Avro)
+        }
+        Container::RcFile => !is_for_rc_file,
+        Container::Orc | Container::Parquet | Container::Avro => false,
+    };
+    if belongs_elsewhere { Ok(()) } else { of_table(table, storage, context).map(drop) }
 }
 
 impl Warehouse {

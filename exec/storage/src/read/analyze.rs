@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use skep_catalog::DataFile;
-use skep_common::Result;
+use skep_common::{HiveType, Result};
 
 use super::verify::in_parallel;
 use super::{FileRows, ReadPlan, Snapshot};
 use crate::Warehouse;
+use crate::formats::describes_itself;
 use crate::layout::Placement;
 use crate::write::Observer;
 
@@ -26,6 +27,14 @@ impl Warehouse {
             for batch in FileRows::whole(&plan, file)? {
                 snapshot.context.check_cancelled()?;
                 observer.observe_foreign(&batch?)?;
+            }
+            if describes_itself(&file.partition.storage.format) {
+                // Such a file's timestamps may depend on the session's time zone.
+                table
+                    .columns()
+                    .iter()
+                    .positions(|column| column.ty == HiveType::Timestamp)
+                    .for_each(|column| observer.forget_range(column));
             }
             Ok(file.fact(table, observer.describe(file.record.clone())))
         })?;

@@ -40,6 +40,10 @@ impl Observer {
         self.observe(batch)
     }
 
+    pub fn forget_range(&mut self, column: usize) {
+        self.columns[column].has_bounds = false;
+    }
+
     pub fn describe(self, file: DataFile) -> DataFile {
         let columns = self.columns.into_iter().map(ColumnObserver::finish).collect();
         DataFile {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skep_catalog::{Container, Format, HashVersion, Storage};
-use skep_common::{Error, Result, SqlState};
+use skep_common::{Error, Notice, Result, SqlState};
 use skep_storage::check_format;
 use skep_syntax::ast::Change;
 
@@ -66,9 +66,14 @@ fn change_storage(
         Change::NotStoredAsDirectories => {
             declared.skew.as_mut().ok_or_else(|| undeclared("skewed"))?.stored_as_directories = false
         }
-        Change::SetSkewedLocations(_) => {
-            return Err(Error::unsupported("SET SKEWED LOCATION")
-                .with_hint("Skewed values are kept in folders under the table's own."));
+        // Hive too reads all that is under the table's folder, and uses these only to skip some of it.
+        Change::SetSkewedLocations(locations) => {
+            let skew = declared.skew.as_ref().ok_or_else(|| undeclared("skewed"))?;
+            if let Some((key, path)) = locations.iter().find(|(key, _)| !skew.values.contains(key)) {
+                return Err(undeclared(&format!("skewed on ({})", key.join(", "))).at(path.span));
+            }
+            let notice = Notice::new("skewed locations have no effect");
+            cx.notify(notice.with_hint("skep reads the folders under the table's own, and checks what each holds."));
         }
         _ => return Err(Error::unsupported("this change to this kind of relation")),
     }

@@ -113,11 +113,8 @@ pub fn follow_columns(cx: &StatementContext, table: &mut Table) -> Result<()> {
     for constraint in &table.constraints {
         let ConstraintKind::Check(text) = &constraint.kind else { continue };
         skep_syntax::parse_expr(text).and_then(|test| bind_check(cx, table, &test)).map_err(|cause| {
-            Error::new(
-                SqlState::DEPENDENT_OBJECTS_STILL_EXIST,
-                format!("the change would break CHECK ({text}): {cause}"),
-            )
-            .with_hint(format!("First DROP CONSTRAINT {}.", constraint.name))
+            Error::new(SqlState::DEPENDENT_OBJECTS_STILL_EXIST, format!("the change would break CHECK {text}: {cause}"))
+                .with_hint(format!("First DROP CONSTRAINT {}.", constraint.name))
         })?;
     }
     Ok(())

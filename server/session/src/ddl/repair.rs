@@ -38,9 +38,9 @@ pub async fn repair(cx: &StatementContext, repair: &Repair) -> Result<Outcome> {
     }
     if let Some(stray) = strays.first() {
         let message = format!(
-            "{} folders are not named as partitions and were skipped, such as \"{}\"",
-            strays.len(),
-            cx.warehouse().resolve(stray)
+            "skipped \"{}\", which is not named as a partition, and {} more like it",
+            cx.warehouse().resolve(stray),
+            strays.len() - 1
         );
         let form = table.partition_columns.iter().map(|column| format!("{}=<{}>", column.name, column.ty)).join("/");
         cx.notify(Notice::warning(message).with_hint(format!("A partition's folder is named {form}.")));

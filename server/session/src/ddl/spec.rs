@@ -11,7 +11,7 @@ use skep_catalog::{Column, Partition, Table, partition_name};
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::{Renderer, Typed, cast, condition};
 use skep_storage::partition_batch;
-use skep_syntax::ast::{Expr, PartitionSpec};
+use skep_syntax::ast::{Expr, ExprKind, Operator, PartitionSpec};
 
 use super::lookup::{column_index, repeated_column};
 use crate::StatementContext;
@@ -149,6 +149,10 @@ pub fn retain(
     conditions: &[Expr],
 ) -> Result<()> {
     for test in conditions {
+        if let ExprKind::Operator(Operator::And, parts) = &test.kind {
+            retain(cx, table, partitions, parts)?;
+            continue;
+        }
         let passes = match default_partition_test(cx, table, test) {
             Some((index, wanted)) => {
                 let default = &cx.settings().storage.default_partition;
@@ -171,7 +175,7 @@ pub fn retain(
 
 /// Reads `column = 'the default partition'` and its negation, which name that partition whatever the column's type.
 fn default_partition_test(cx: &StatementContext, table: &Table, test: &Expr) -> Option<(usize, bool)> {
-    let skep_syntax::ast::ExprKind::Operator(operator, operands) = &test.kind else { return None };
+    let ExprKind::Operator(operator, operands) = &test.kind else { return None };
     let [column, value] = &operands[..] else { return None };
     let index = table
         .partition_columns

@@ -45,8 +45,10 @@ pub async fn run(
         partitions.values().filter(|partition| folders.contains(warehouse.resolve(&partition.location).url().as_str()));
     let touched: HashSet<_> = touched.map(|partition| partition.name.as_str()).collect();
     let mut snapshot = warehouse.snapshot_of(&table, |name| touched.contains(name), &cx.storage)?;
+    let written =
+        files.iter().map(|file| &file.partition).chain(snapshot.files.iter().map(|file| &file.partition.text_values));
+    written.unique().try_for_each(|partition| target.check_rewritable(partition))?;
     files.splice(0..0, deletions.rewrite(&mut snapshot, &target)?);
-    files.iter().try_for_each(|file| target.check_rewritable(&file.partition))?;
     let retired = snapshot.files.iter().cloned().collect_vec();
     drop(snapshot);
     warehouse.commit(|transaction| {

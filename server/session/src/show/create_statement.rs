@@ -140,7 +140,7 @@ pub fn constraint_clause(constraint: &Constraint) -> String {
     let rule = match &constraint.kind {
         ConstraintKind::NotNull => "NOT NULL".to_owned(),
         ConstraintKind::Default(value) => format!("DEFAULT {value}"),
-        ConstraintKind::Check(test) => format!("CHECK ({test})"),
+        ConstraintKind::Check(test) => format!("CHECK {test}"),
         ConstraintKind::PrimaryKey => format!("PRIMARY KEY ({columns})"),
         ConstraintKind::Unique => format!("UNIQUE ({columns})"),
         ConstraintKind::ForeignKey { parent, columns: referenced } => {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, Int8Array, new_null_array};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, Int8Array, StringViewArray, new_null_array};
 use arrow::buffer::{BooleanBuffer, OffsetBuffer};
 use arrow::datatypes::{
     DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
@@ -22,7 +22,7 @@ use super::read::Stripe;
 use super::run_length::{BitReader, Encoding, RunReader};
 use super::stream::Stream;
 use crate::formats::calendar::java_wall_clock;
-use crate::formats::conform::{evolve, mismatch};
+use crate::formats::conform::{Conformer, evolve, mismatch};
 use crate::formats::picks::{Picks, byte_values, look_up};
 use crate::formats::{LARGEST_BLOCK, damaged, nested, varint};
 
@@ -47,7 +47,7 @@ impl ColumnReader {
             Some(stored) if wanted.is_primitive() => {
                 let (mut values, conformer, wanted) =
                     (streams.primitives(&stored)?, stripe.source.conformer, wanted.clone());
-                Box::new(move |picks: &Picks| conformer.convert(&values(picks)?, &stored, &wanted))
+                Box::new(move |picks: &Picks| convert(&conformer, &values(picks)?, &stored, &wanted))
             }
             _ => streams.complex(wanted)?,
         };
@@ -58,6 +58,30 @@ impl ColumnReader {
     pub fn read(&mut self, count: usize, rows: Option<&[u32]>) -> Result<ArrayRef> {
         let present = self.present.as_mut().map(|present| present.read(count)).transpose()?;
         (self.values)(&Picks::new(count, present, rows))
+    }
+}
+
+/// ORC's own library does the converting in Hive, and differs from CAST in a few ways.
+fn convert(conformer: &Conformer, values: &ArrayRef, from: &HiveType, to: &HiveType) -> Result<ArrayRef> {
+    let by_way_of = |middle: HiveType| conformer.convert(&conformer.convert(values, from, &middle)?, &middle, to);
+    let from_text = |text: StringViewArray| conformer.convert(&(Arc::new(text) as ArrayRef), &HiveType::String, to);
+    match (from, to) {
+        (HiveType::Float, _) if to.is_text() => by_way_of(HiveType::Double),
+        (HiveType::Float, HiveType::Double) => by_way_of(HiveType::String),
+        (HiveType::Decimal { scale: 1.., .. }, _) if to.is_text() => {
+            let padded = conformer.convert(values, from, &HiveType::String)?;
+            let trimmed =
+                padded.as_string_view().iter().map(|text| Some(text?.trim_end_matches('0').trim_end_matches('.')));
+            from_text(trimmed.collect())
+        }
+        (HiveType::Binary, _) if to.is_text() => {
+            let digits = values
+                .as_binary::<i32>()
+                .iter()
+                .map(|bytes| Some(bytes?.iter().map(|byte| format!("{byte:02x}")).join(" ")));
+            from_text(digits.collect())
+        }
+        _ => conformer.convert(values, from, to),
     }
 }
 

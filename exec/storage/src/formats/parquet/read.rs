@@ -19,7 +19,7 @@ use skep_functions::calendar::DAY;
 use super::flat::{FlatColumn, plain_decoder};
 use super::footer::{self, Chunks, Footer};
 use super::{EPOCH_DAY_NUMBER, PROLEPTIC_KEY, Parquet, WRITER_ZONE_KEY};
-use crate::formats::calendar::{from_hybrid, shift_day_of};
+use crate::formats::calendar::{from_hybrid, java_wall_clock, shift_day_of};
 use crate::formats::columnar::{self, ColumnDecoder, ColumnarReader, RowGroup};
 use crate::formats::conform::{Conformer, timestamp_for};
 use crate::formats::{BATCH_ROWS, ReadRequest, RowReader, Selection, damaged};
@@ -38,6 +38,8 @@ pub(super) struct Source {
     /// The zone whose wall-clock times the INT96 instants stand for.
     int96_zone: TimeZone,
     old_int96: bool,
+    /// Offsets follow the rules of Java's old time classes.
+    old_zone_rules: bool,
 }
 
 impl Source {
@@ -60,9 +62,12 @@ impl Source {
             None if by_java || !settings.parquet_skip_zone_conversion => context.zone,
             None => TimeZone::UTC,
         };
+        let old_zone_rules = footer
+            .entry("writer.zone.conversion.legacy")
+            .map_or(footer.entry(WRITER_ZONE_KEY).is_none(), |legacy| legacy == "true");
         let by_position = format.definition.flag("parquet.column.index.access").unwrap_or(settings.parquet_by_position);
         let conformer = Conformer { session_zone: context.zone, old_dates, old_timestamps: false, by_position };
-        Ok(Arc::new(Self { format, file, footer, conformer, int96_zone, old_int96 }))
+        Ok(Arc::new(Self { format, file, footer, conformer, int96_zone, old_int96, old_zone_rules }))
     }
 
     pub fn read(self: Arc<Self>, request: ReadRequest) -> Result<Box<dyn RowReader>> {
@@ -165,7 +170,8 @@ impl Source {
                 let (time, day) = value?.split_first_chunk::<8>()?;
                 let day = i128::from(i32::from_le_bytes(day.try_into().ok()?)) - i128::from(EPOCH_DAY_NUMBER);
                 let instant = day * DAY + i128::from(i64::from_le_bytes(*time));
-                Some(zone.wall_clock(if self.old_int96 { shift_day_of(instant, from_hybrid) } else { instant }))
+                let instant = if self.old_int96 { shift_day_of(instant, from_hybrid) } else { instant };
+                Some(if self.old_zone_rules { java_wall_clock(zone, instant) } else { zone.wall_clock(instant) })
             });
             Some((
                 Arc::new(nanos.collect::<Decimal128Array>().with_data_type(HiveType::SECONDS)) as ArrayRef,

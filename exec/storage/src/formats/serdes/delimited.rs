@@ -12,6 +12,7 @@ use super::fields::Fields;
 use super::text_values::TextOptions;
 use super::text_writer::{self, Surroundings, TextWriter};
 use super::{Records, RowDecoder, RowEncoder, RowFormat, misreads};
+use crate::StorageContext;
 use crate::context::Misread;
 use crate::formats::{Definition, Selection};
 
@@ -21,6 +22,7 @@ pub(super) struct Delimited {
     options: TextOptions,
     delimiter: Vec<u8>,
     last_takes_rest: bool,
+    context: Arc<StorageContext>,
 }
 
 impl Delimited {
@@ -32,6 +34,7 @@ impl Delimited {
             delimiter: vec![options.separators[0]],
             options,
             last_takes_rest,
+            context: definition.context.clone(),
         })
     }
 
@@ -127,7 +130,7 @@ impl RowDecoder for Decoder {
     }
 
     fn decode(&mut self, records: &Records, column: usize, selection: &Selection) -> Result<ArrayRef> {
-        let Delimited { columns, options, delimiter, last_takes_rest } = &*self.format;
+        let Delimited { columns, options, delimiter, last_takes_rest, context } = &*self.format;
         let takes_rest = *last_takes_rest && column + 1 == columns.len();
         let cells = selection.map(|row| {
             let (start, end) = self.fields.get(records, row, column, delimiter.len())?;
@@ -135,6 +138,7 @@ impl RowDecoder for Decoder {
         });
         let values = options.column(&cells, &columns[column].ty, 1)?;
         self.misreads.extend(misreads::unparsed(&columns[column], &cells, &values));
+        misreads::not_utf8(&columns[column], &cells).into_iter().for_each(|warning| context.warn(warning));
         Ok(values)
     }
 

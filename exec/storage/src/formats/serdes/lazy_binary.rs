@@ -296,13 +296,13 @@ impl RowFormat for LazyBinary {
     }
 
     fn encoder<'a>(&'a self, columns: &'a [ArrayRef], in_lines: bool) -> Result<RowEncoder<'a>> {
-        if in_lines {
-            return Err(
-                Error::unsupported("LazyBinarySerDe in a text file").with_hint("Store the table as SEQUENCEFILE.")
-            );
-        }
         Ok(Box::new(move |row, out| {
+            let start = out.len();
             self.write_fields(columns.iter().zip(self.columns.iter().map(|column| &column.ty)), row, out);
+            if in_lines && memchr::memchr2(b'\n', b'\r', &out[start..]).is_some() {
+                let message = "a row's binary encoding holds a line break, which would corrupt a text file";
+                return Err(Error::new(SqlState::DATA_EXCEPTION, message).with_hint("Store the table as SEQUENCEFILE."));
+            }
             Ok(())
         }))
     }

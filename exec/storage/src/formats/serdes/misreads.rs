@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, ArrayRef};
 use skep_catalog::Column;
-use skep_common::HiveType;
+use skep_common::{HiveType, Notice};
 
 use super::text_values::Cell;
 use crate::context::Misread;
@@ -25,6 +25,16 @@ pub(in crate::formats) fn unparsed(column: &Column, cells: &[Cell], values: &Arr
         count: 1 + failed.count(),
         example: excerpt(first),
         advice: advice(column, first),
+    })
+}
+
+pub(super) fn not_utf8(column: &Column, cells: &[Cell]) -> Option<Notice> {
+    let is_invalid = |text: &&[u8]| !text.is_ascii() && str::from_utf8(text).is_err();
+    (column.ty.is_text() && cells.iter().flatten().any(is_invalid)).then(|| {
+        Notice::warning(format!("column {} has bytes that are not UTF-8, which were read as \u{FFFD}", column.name))
+            .with_hint(
+                "Name the files' character set, as in SET TBLPROPERTIES ('serialization.encoding'='windows-1252').",
+            )
     })
 }
 

@@ -9,7 +9,7 @@ use arrow::datatypes::{
     ArrowPrimitiveType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
 };
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
+use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
 use skep_common::{HiveType, Result};
 use skep_functions::{TimeZone, fit_text, parse};
 
@@ -18,6 +18,10 @@ use crate::formats::Definition;
 use crate::formats::nested::Splitter;
 
 pub(in crate::formats) type Cell<'a> = Option<&'a [u8]>;
+
+/// As lenient as Java's decoder.
+const BASE64: GeneralPurpose =
+    GeneralPurpose::new(&base64::alphabet::STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
 
 /// The delimiters and spellings of a text table.
 #[derive(Clone, Debug)]
@@ -157,7 +161,7 @@ impl TextOptions {
 
     fn binary<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         let unpadded = text.strip_suffix(b"==").or(text.strip_suffix(b"=")).unwrap_or(text);
-        self.base64.then(|| STANDARD_NO_PAD.decode(unpadded).ok()).flatten().map_or(text.into(), Cow::Owned)
+        self.base64.then(|| BASE64.decode(unpadded).ok()).flatten().map_or(text.into(), Cow::Owned)
     }
 }
 

@@ -1,0 +1,56 @@
+-- UPDATE, DELETE, MERGE and materialized views.
+CREATE TABLE t (k INT, v STRING) PARTITIONED BY (p INT) CLUSTERED BY (k) SORTED BY (k) INTO 2 BUCKETS STORED AS ORC;
+INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 1), (3, 'c', 2), (4, 'd', 2);
+--> INSERT 0 4
+UPDATE t SET v = upper(v) WHERE k IN (2, 3);
+--> UPDATE 2
+DELETE FROM t WHERE k = 1;
+--> DELETE 1
+MERGE INTO t USING (SELECT 2 AS k UNION ALL SELECT 4 UNION ALL SELECT 5) s ON t.k = s.k
+  WHEN MATCHED AND s.k = 2 THEN DELETE WHEN MATCHED THEN UPDATE SET v = 'merged' WHEN NOT MATCHED THEN INSERT VALUES (s.k, 'new', 3);
+--> MERGE 2
+SELECT * FROM t;
+--> 3 | C | 2
+--> 4 | merged | 2
+--> 5 | new | 3
+MERGE INTO t USING (SELECT 3 AS k UNION ALL SELECT 3) s ON t.k = s.k WHEN MATCHED THEN DELETE;
+--> ERROR 21000: MERGE matched a row of the table with more than one source row
+--> HINT: Make the source have one row for each key of the ON clause.
+-- The files are still as declared, so there is no warning.
+ANALYZE TABLE t COMPUTE STATISTICS;
+
+CREATE MATERIALIZED VIEW m PARTITIONED ON (p) AS SELECT p, count(*) AS n FROM t GROUP BY p;
+DELETE FROM t WHERE p = 3;
+--> DELETE 1
+SELECT * FROM m;
+--> 1 | 3
+--> 2 | 2
+ALTER MATERIALIZED VIEW m REBUILD;
+SELECT * FROM m;
+--> 2 | 2
+SHOW PARTITIONS m;
+--> p=2
+SHOW MATERIALIZED VIEWS;
+--> m | Yes | Manual refresh | Not available
+DROP TABLE m;
+--> ERROR 42809: "m" is a materialized view, not a table
+--> AT: m
+DROP MATERIALIZED VIEW m;
+
+TRUNCATE TABLE t COLUMNS (v);
+SELECT * FROM t;
+--> 3 | NULL | 2
+--> 4 | NULL | 2
+
+-- Rewriting this table would turn a row into a header.
+-- @file headed/a.txt
+--| k
+--| 1
+--| 2
+CREATE TABLE headed (k INT) LOCATION '${hivevar:tmp}/headed' TBLPROPERTIES ('skip.header.line.count'='1');
+DELETE FROM headed WHERE k = 1;
+--> ERROR 55000: table "headed" skips lines of each file, so its rows cannot be rewritten
+--> HINT: Copy the rows to a table without skip.header.line.count and skip.footer.line.count.
+SELECT * FROM headed;
+--> 1
+--> 2

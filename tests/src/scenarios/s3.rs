@@ -1,0 +1,117 @@
+//! Tables in a real S3 server on loopback. These run only where SeaweedFS's `weed` is on the PATH.
+
+use std::io::{self, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::server::skep;
+
+const KEY: &str = "tester";
+const SECRET: &str = "tester-secret";
+
+pub fn is_available() -> bool {
+    Command::new("weed").arg("version").output().is_ok()
+}
+
+struct Seaweed {
+    process: Child,
+    endpoint: String,
+    filer_port: u16,
+}
+
+impl Seaweed {
+    fn start(home: &Path) -> Self {
+        let identity = format!(
+            r#"{{"name": "{KEY}", "credentials": [{{"accessKey": "{KEY}", "secretKey": "{SECRET}"}}], "actions": ["Admin"]}}"#
+        );
+        std::fs::write(home.join("s3.json"), format!(r#"{{"identities": [{identity}]}}"#)).unwrap();
+        let services = ["s3", "master", "volume", "filer"];
+        let listeners = services.map(|_| [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()));
+        let ports = listeners.map(|pair| pair.map(|listener| listener.local_addr().unwrap().port()));
+        let mut command = Command::new("weed");
+        command.args(["server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]);
+        command.args([
+            "-master.volumeSizeLimitMB=64",
+            "-volume.max=32",
+            "-s3",
+            "-s3.config=s3.json",
+            "-s3.port.iceberg=0",
+        ]);
+        command.args(["-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"]);
+        for (service, [http, grpc]) in services.iter().zip(ports) {
+            command.args([format!("-{service}.port={http}"), format!("-{service}.port.grpc={grpc}")]);
+        }
+        let process = command.current_dir(home).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        Self { process, endpoint: format!("http://127.0.0.1:{}", ports[0][0]), filer_port: ports[3][0] }
+    }
+
+    /// A bucket is a folder of SeaweedFS's file service.
+    fn create_bucket(&self) -> io::Result<()> {
+        let mut filer = TcpStream::connect(("127.0.0.1", self.filer_port))?;
+        filer.write_all(b"POST /buckets/lake/ HTTP/1.0\r\nContent-Length: 0\r\n\r\n")?;
+        filer.read_to_end(&mut Vec::new()).map(drop)
+    }
+
+    /// The rows of a script, or its error.
+    fn run(&self, home: &Path, secret: &str, script: &str) -> Result<String, String> {
+        let mut command = skep();
+        command.env_clear().envs([
+            ("AWS_ACCESS_KEY_ID", KEY),
+            ("AWS_SECRET_ACCESS_KEY", secret),
+            ("AWS_ENDPOINT_URL", &self.endpoint),
+        ]);
+        let output = command
+            .args(["sql", "--allow-path", "s3://lake/allowed", "-e", script])
+            .current_dir(home)
+            .output()
+            .unwrap();
+        if output.status.success() {
+            Ok(String::from_utf8(output.stdout).unwrap())
+        } else {
+            Err(String::from_utf8(output.stderr).unwrap())
+        }
+    }
+}
+
+impl Drop for Seaweed {
+    fn drop(&mut self) {
+        self.process.kill().and_then(|()| self.process.wait()).unwrap();
+    }
+}
+
+fn tables_are_written_listed_read_and_dropped() {
+    let home = tempfile::tempdir().unwrap();
+    let server = Seaweed::start(home.path());
+    let run = |script: &str| server.run(home.path(), SECRET, script);
+    // The server takes some seconds to start.
+    let started = Instant::now();
+    while let Err(error) = server
+        .create_bucket()
+        .map_err(|error| error.to_string())
+        .and_then(|()| run("INSERT OVERWRITE DIRECTORY 's3://lake/allowed/first' SELECT 7"))
+    {
+        assert!(started.elapsed() < Duration::from_secs(120), "{error}");
+        std::thread::sleep(Duration::from_millis(500));
+    }
+
+    let many = "CREATE TABLE many (n INT) CLUSTERED BY (n) INTO 1100 BUCKETS LOCATION 's3a://lake/allowed/many' TBLPROPERTIES ('bucketing_version'='1');
+                INSERT INTO many SELECT pos FROM (SELECT posexplode(split(space(1099), ' '))) numbers;
+                SELECT count(DISTINCT input__file__name), sum(n) FROM many";
+    assert_eq!(run(many).unwrap(), "1100\t604450\n");
+
+    let columns = "(n INT) PARTITIONED BY (p STRING) STORED AS PARQUET LOCATION 's3://lake/allowed/t'";
+    let writes = "INSERT INTO t VALUES (1, 'a b/é'), (2, 'c'), (3, 'c'); INSERT OVERWRITE TABLE t PARTITION (p='c') VALUES (4), (5);
+                  DELETE FROM t WHERE n = 4; ALTER TABLE t PARTITION (p='c') RENAME TO PARTITION (p='d')";
+    run(&format!("CREATE TABLE t {columns}; {writes}; CREATE EXTERNAL TABLE twin {columns}; MSCK REPAIR TABLE twin"))
+        .unwrap();
+    assert_eq!(run("SELECT * FROM twin ORDER BY n").unwrap(), "1\ta b/é\n5\td\n");
+    assert!(server.run(home.path(), "wrong", "SELECT * FROM t").unwrap_err().contains("could not list"));
+    assert_eq!(run("DROP TABLE twin; DROP TABLE t; CREATE TABLE t (n INT) LOCATION 's3://lake/allowed/t'; SELECT count(*) FROM t").unwrap(), "0\n");
+
+    assert_eq!(run("CREATE TABLE near (n INT); LOAD DATA INPATH 's3://lake/allowed/first/0*' INTO TABLE near; SELECT * FROM near").unwrap(), "7\n");
+    assert!(run("CREATE TABLE far (n INT) LOCATION 's3://lake/allowed-not'").unwrap_err().contains("42501"));
+}
+
+scenarios![tables_are_written_listed_read_and_dropped];
