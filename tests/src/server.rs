@@ -59,7 +59,7 @@ impl Server {
     }
 
     /// `login` is `user` or `user:password`.
-    pub fn connect_as(&self, login: &str) -> Result<Session, Report> {
+    pub fn connect_as(&self, login: &str) -> skep_common::Result<Session> {
         let parameters = vec![("application_name".to_owned(), "psql".to_owned())];
         Ok(Session(Client::connect(&format!("{login}@127.0.0.1:{}/default", self.port), parameters)?))
     }

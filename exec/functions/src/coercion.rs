@@ -157,7 +157,7 @@ pub fn normalize_key(key: Typed) -> Typed {
         return key;
     }
     let ty = key.ty.clone();
-    let kernel = Kernel::new("normalize", &[key.clone()], ty, |operands, _| {
+    let kernel = Kernel::new("normalize", std::slice::from_ref(&key), ty, |operands, _| {
         let floats = operands[0].array();
         Ok(match floats.as_primitive_opt::<Float32Type>() {
             Some(floats) => Arc::new(floats.unary::<_, Float32Type>(|value| one_nan(value + 0.0))),

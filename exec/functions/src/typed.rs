@@ -7,7 +7,7 @@ use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::Expr;
 use datafusion_physical_expr::create_physical_expr;
-use skep_common::{HiveType, Notices, Result};
+use skep_common::{Error, HiveType, Notices, Result, SqlState};
 use skep_conf::Settings;
 
 use crate::TimeZone;
@@ -79,6 +79,21 @@ impl Typed {
         let batch = RecordBatch::try_new_with_options(Arc::clone(schema.inner()), Vec::new(), &one_row)?;
         let physical = create_physical_expr(&expr, &schema, &Default::default(), &Default::default())?;
         Self::first_of(&physical.evaluate(&batch)?.into_array(1)?, ty)
+    }
+
+    /// Refuses to write an operand out so many times that nested calls could double a plan without end.
+    pub(crate) fn check_copies(&self, copies: usize) -> Result<()> {
+        const MOST_NODES: usize = 200_000;
+        let mut nodes = 0;
+        self.expr.apply(|_| {
+            nodes += copies;
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        if copies > 1 && nodes > MOST_NODES.max(4 * copies) {
+            return Err(Error::new(SqlState::STATEMENT_TOO_COMPLEX, "the expression is too large once its operand is repeated")
+                .with_hint("Compute the inner part in a subquery."));
+        }
+        Ok(())
     }
 
     pub fn constant(&self) -> Option<&ScalarValue> {

@@ -1,6 +1,6 @@
 //! Runs a script a statement at a time.
 
-use std::io;
+use std::io::{self, Write};
 
 use skep_common::Result;
 use unicode_width::UnicodeWidthStr;
@@ -31,8 +31,8 @@ impl Script {
                         eprintln!("{}", self.explain(&report, start));
                         return Ok(false);
                     }
-                    Event::Notice(report) => Ok(eprintln!("{report}")),
-                    Event::WantsData => Ok(client.send_data(io::stdin().lock())?),
+                    Event::Notice(report) => writeln!(io::stderr(), "{report}"),
+                    Event::WantsData => client.send_data(io::stdin().lock()).map(Ok)?,
                     other => printer.print(other),
                 };
                 match printed {

@@ -3,7 +3,7 @@
 use pgwire::messages::data::{FieldDescription, RowDescription};
 use pgwire::messages::response::{CommandComplete, EmptyQueryResponse};
 use skep_common::{Error, Result, SqlState};
-use skep_functions::Typed;
+use skep_functions::{Renderer, Typed};
 use skep_session::{Dialect, Outcome, Prepared, Rows};
 use skep_syntax::ast;
 
@@ -11,7 +11,7 @@ use crate::catalog::CatalogQuery;
 use crate::connection::Connection;
 use crate::copy::CopyOptions;
 use crate::types::{Field, table_oid, type_modifier};
-use crate::values::{Encoder, Format, Style};
+use crate::values::{Format, Style, encoder, write_tuple};
 
 /// Rows are encoded this many at a time, which bounds the memory between a result and a slow client.
 const ROWS_AT_ONCE: usize = 1024;
@@ -110,7 +110,7 @@ impl Connection {
         formats: &[Format],
         limit: usize,
         tag: u8,
-        mut write: impl FnMut(&[Encoder], usize, &mut Vec<u8>),
+        mut write: impl FnMut(&[Renderer], usize, &mut Vec<u8>),
     ) -> Result<usize> {
         let style = Style { quoting: self.session.quoting(), zone: self.session.zone() };
         self.send_notices()?;
@@ -119,7 +119,7 @@ impl Connection {
             && let Some(batch) = result.rows.next((limit - sent).min(ROWS_AT_ONCE)).await?
         {
             let columns = itertools::izip!(batch.columns(), &result.fields, formats);
-            let encoders: Vec<_> = columns.map(|(array, field, format)| Encoder::new(array, &field.column.ty, field.ty, *format, style)).collect();
+            let encoders: Vec<_> = columns.map(|(array, field, format)| encoder(array, &field.column.ty, field.ty, *format, style)).collect();
             for row in 0..batch.num_rows() {
                 self.outbox.frame(tag, |out| write(&encoders, row, out));
             }
@@ -133,7 +133,7 @@ impl Connection {
 
     /// Sends DataRows. Returns whether the result has ended, and the client been told so.
     pub async fn send_result(&mut self, result: &mut ResultSet, formats: &[Format], limit: usize) -> Result<bool> {
-        let sent = self.send_rows(result, formats, limit, b'D', Encoder::write_tuple).await?;
+        let sent = self.send_rows(result, formats, limit, b'D', write_tuple).await?;
         if sent < limit {
             self.complete(result.rows.verb, Some(sent as u64))?;
         }

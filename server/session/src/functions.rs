@@ -33,7 +33,7 @@ impl Session {
             Function::Show { pattern } => {
                 let written = pattern.as_deref().unwrap_or("%").to_lowercase().replace('*', "%");
                 let patterns = written.split('|').map(LikePattern::new).collect_vec();
-                let macros = self.macros.names().into_iter().map(|name| name.to_string());
+                let macros = self.macros.names().map(String::from);
                 let names = function_names().map(String::from).chain(macros).sorted().dedup();
                 let matching = names.filter(|name| patterns.iter().any(|pattern| pattern.matches(name)));
                 Outcome::text(&["tab_name"], matching.map(|name| [name]))
@@ -46,7 +46,7 @@ impl Session {
 
     /// As in Hive, an unknown name gives a line that says so, not an error.
     fn describe_function(&self, name: &Ident, extended: bool) -> Vec<String> {
-        if self.macros.names().into_iter().any(|defined| *defined == *name.name) {
+        if self.macros.names().any(|defined| *defined == *name.name) {
             return vec![format!("{name} is a temporary macro.")];
         }
         let Some((kind, function)) = find_function(&name.name) else {

@@ -52,6 +52,8 @@ SELECT (pg_catalog.current_schemas(true))[1], unnest(ARRAY[1, 2]), generate_seri
 --> pg_catalog | NULL | 3
 WITH names AS (SELECT tablename FROM pg_tables) SELECT * FROM names INTERSECT VALUES ('hives'), ('combs');
 --> hives
+SELECT table_name, t.is_typed, v.check_option FROM information_schema.tables t
+  LEFT JOIN information_schema.views v USING (table_schema, table_name) WHERE table_schema = 'apiary';
 SELECT nspname FROM pg_namespace WHERE oid NOT IN (SELECT relnamespace FROM pg_class);
 --> default
 COPY (SELECT (relname) FROM pg_class WHERE relname LIKE 'v%s' ORDER BY 1) TO STDOUT CSV HEADER;

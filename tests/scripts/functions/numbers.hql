@@ -58,6 +58,13 @@ SELECT count(*) FROM n WHERE d = s;
 --> HINT: Cast one side to the type of the other.
 --> 0
 
+-- A random operand is drawn once for each row.
+SELECT count(CASE floor(rand() * 2) WHEN 0 THEN 'heads' WHEN 1 THEN 'tails' END), max(rand() BETWEEN 0.6 AND 0.4)
+FROM (SELECT explode(split(space(99), ' '))) t;
+
+-- Each level would double the plan.
+SELECT nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(i, 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0) FROM n;
+
 SELECT 1 DIV 0;
 --> ERROR 22012: division by zero
 --> HINT: Unlike DIV, / gives NULL.

@@ -157,7 +157,17 @@ fn any_rows_survive_a_copy_out_and_in() {
     }
 }
 
+fn every_system_relation_can_be_read() {
+    let server = Server::start();
+    let mut session = server.connect();
+    session.run("CREATE TABLE t (x INT PRIMARY KEY DISABLE)");
+    let relations = session.run("SELECT format('%s.%s', table_schema, table_name) FROM information_schema.tables WHERE table_schema <> 'default'");
+    assert!(relations.len() > 60);
+    relations.iter().for_each(|relation| drop(session.run(&format!("SELECT * FROM {relation}"))));
+}
+
 scenarios![
+    every_system_relation_can_be_read,
     parameters_are_inferred_and_values_come_back_as_they_went,
     a_portal_is_read_in_parts_while_other_statements_run,
     a_prepared_statement_will_not_change_its_result_type,

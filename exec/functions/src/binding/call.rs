@@ -7,7 +7,7 @@ use datafusion_expr::{Expr, Volatility};
 use skep_common::{Error, HiveType, Result, SqlState};
 
 use super::kernel::{Kernel, Operand};
-use super::output::{Output, Returned};
+use super::output::{Budget, Output, Returned};
 use super::parameter::{Parameter, Parameters};
 use crate::{Context, Typed, cast};
 
@@ -170,13 +170,12 @@ impl<'a> Call<'a> {
         let ty = self.result_type.take().unwrap_or_else(R::Value::ty);
         Ok(self.kernel(ty.clone(), move |operands, rows| {
             let columns = parameters.read(operands)?;
-            let mut failure = None;
+            let (mut failure, mut budget) = (None, Budget::default());
             let results = (0..rows).map(|row| {
-                let result = function(P::values(&columns, operands, row)?).into_result();
-                result.unwrap_or_else(|error| {
-                    failure.get_or_insert(error);
-                    None
-                })
+                let values = P::values(&columns, operands, row).filter(|_| failure.is_none())?;
+                let result = function(values).into_result();
+                let result = result.and_then(|value| budget.spend(value.as_ref().map_or(0, Output::bytes)).map(|()| value));
+                result.map_err(|error| failure = Some(error)).ok()?
             });
             let array = R::Value::collect(results, &ty);
             failure.map_or(array, Err)
@@ -195,10 +194,11 @@ impl<'a> Call<'a> {
         Ok(self.kernel(ty.clone(), move |operands, rows| {
             let columns = parameters.read(operands)?;
             let mut texts = StringViewBuilder::with_capacity(rows);
-            let mut text = String::new();
+            let (mut text, mut budget) = (String::new(), Budget::default());
             for row in 0..rows {
                 text.clear();
                 let written = P::values(&columns, operands, row).and_then(|values| function(values, &mut text));
+                budget.spend(text.len())?;
                 texts.append_option(written.map(|()| crate::fit_text(&text, &ty)));
             }
             Ok(Arc::new(texts.finish()))

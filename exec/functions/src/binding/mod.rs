@@ -7,5 +7,5 @@ mod parameter;
 
 pub use call::{Call, Modifiers};
 pub use kernel::{Kernel, Operand};
-pub use output::Output;
+pub use output::{Budget, Output};
 pub use parameter::{BigInt, Bytes, Compiled, Date, Double, Int, Nullable, Parameter, Text, Timestamp, Unscaled};

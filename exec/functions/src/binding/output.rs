@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BinaryArray, BooleanArray, PrimitiveArray, StringViewArray};
 use arrow::datatypes::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int16Type, Int32Type, Int64Type};
 use chrono::{NaiveDate, NaiveDateTime};
-use skep_common::{HiveType, Result};
+use skep_common::{Error, HiveType, Result, SqlState};
 
 use crate::coercion::one_nan;
 use crate::nested::list_of;
@@ -16,6 +16,11 @@ pub trait Output: Sized {
     fn ty() -> HiveType;
 
     fn collect(values: impl Iterator<Item = Option<Self>>, ty: &HiveType) -> Result<ArrayRef>;
+
+    /// Its size, if that varies.
+    fn bytes(&self) -> usize {
+        0
+    }
 }
 
 macro_rules! primitive_outputs {
@@ -45,7 +50,7 @@ primitive_outputs! {
 }
 
 macro_rules! collected_outputs {
-    ($($native:ty => $ty:ident in $array:ty;)*) => {$(
+    ($($native:ty => $ty:ident in $array:ty, $bytes:expr;)*) => {$(
         impl Output for $native {
             fn ty() -> HiveType {
                 HiveType::$ty
@@ -54,14 +59,18 @@ macro_rules! collected_outputs {
             fn collect(values: impl Iterator<Item = Option<Self>>, _: &HiveType) -> Result<ArrayRef> {
                 Ok(Arc::new(<$array>::from_iter(values.collect::<Vec<_>>())))
             }
+
+            fn bytes(&self) -> usize {
+                $bytes(self)
+            }
         }
     )*};
 }
 
 collected_outputs! {
-    bool => Boolean in BooleanArray;
-    String => String in StringViewArray;
-    Vec<u8> => Binary in BinaryArray;
+    bool => Boolean in BooleanArray, |_| 0;
+    String => String in StringViewArray, String::len;
+    Vec<u8> => Binary in BinaryArray, Vec::len;
 }
 
 /// An array.
@@ -74,6 +83,10 @@ impl<T: Output> Output for Vec<T> {
         let lists: Vec<_> = lists.collect();
         let lengths: Vec<_> = lists.iter().map(|list| list.as_ref().map(Vec::len)).collect();
         list_of(lengths, T::collect(lists.into_iter().flatten().flatten().map(Some), &T::ty())?)
+    }
+
+    fn bytes(&self) -> usize {
+        self.iter().map(|element| size_of::<T>() + element.bytes()).sum()
     }
 }
 
@@ -105,5 +118,22 @@ impl<T: Returned> Returned for Result<T> {
 
     fn into_result(self) -> Result<Option<T::Value>> {
         self?.into_result()
+    }
+}
+
+/// Counts what one call makes of one batch. No memory pool sees that, so it has a limit of its own.
+#[derive(Default)]
+pub struct Budget(usize);
+
+impl Budget {
+    const MOST_BYTES: usize = 1 << 30;
+
+    #[inline]
+    pub fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.0 += bytes;
+        if self.0 > Self::MOST_BYTES {
+            return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "a function's results for one batch of rows pass 1 GB"));
+        }
+        Ok(())
     }
 }

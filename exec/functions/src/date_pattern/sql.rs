@@ -76,7 +76,7 @@ impl DatePattern {
                     (is_filled, rest) = (*word == "fm", &rest[2..]);
                     continue;
                 }
-                Some((_, Word::Fraction(None))) if let Some(count @ b'1'..=b'9') = rest.bytes().nth(2) => {
+                Some((_, Word::Fraction(None))) if let Some(count @ b'1'..=b'9') = rest.as_bytes().get(2) => {
                     (Token::Fraction(Some(usize::from(count - b'0'))), 3)
                 }
                 Some((word, meaning)) => (element(meaning, &rest[..word.len()], is_filled, is_exact), word.len()),

@@ -30,7 +30,7 @@ functions! { Scalar "Arrays";
     /// The structs in order of the named fields. A last argument of `'ASC'` or `'DESC'` gives the direction.
     "sort_array_by(array, field, ...)", "sort_array_by(array(struct(1), struct(2)), 'col1', 'DESC')" => r#"[{"col1":2},{"col1":1}]"#, sort_by;
     /// The array without repeats.
-    "array_distinct(array)", "array_distinct(array(2, 1, 2))" => "[2,1]", |call| rearrange(call, |places, values| distinct(places, values));
+    "array_distinct(array)", "array_distinct(array(2, 1, 2))" => "[2,1]", |call| rearrange(call, distinct);
     /// The array without NULLs.
     "array_compact(array)", "array_compact(array(1, NULL))" => "[1]", compact;
     /// The least element.

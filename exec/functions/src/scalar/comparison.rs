@@ -1,13 +1,18 @@
 //! The comparison operators, IN and BETWEEN.
 
+use std::sync::Arc;
+
+use arrow::compute::and_kleene;
+use arrow::compute::kernels::cmp::{gt_eq, lt_eq};
 use datafusion_expr::{Expr, Operator, binary_expr};
 use skep_common::{HiveType, Result};
 
 use super::complex::field_at;
 use super::logic::{boolean, connect};
 use crate::binding::Call;
+use crate::coercion::unify;
 use crate::registry::functions;
-use crate::{Context, Typed, comparable, normalize_key};
+use crate::{Context, Typed, Unify, comparable, normalize_key};
 
 functions! { Scalar "Comparison";
     /// Equal. A string and a number compare as doubles.
@@ -41,6 +46,14 @@ pub fn compare(left: Typed, operator: Operator, right: Typed, context: &Context)
 }
 
 fn between(mut call: Call) -> Result<Typed> {
+    call.args[0].check_copies(2)?;
+    // A random value must be drawn once, not for each end.
+    if call.args[0].expr.is_volatile() {
+        call.args = unify("BETWEEN", std::mem::take(&mut call.args), Unify::Comparison, call.context)?.0;
+        return Ok(call.columns(HiveType::Boolean, |columns| {
+            Ok(Arc::new(and_kleene(&gt_eq(&columns[0], &columns[1])?, &lt_eq(&columns[0], &columns[2])?)?))
+        }));
+    }
     let [value, low, high] = call.take();
     let above = compare(value.clone(), Operator::GtEq, low, call.context)?;
     let below = compare(value, Operator::LtEq, high, call.context)?;
@@ -50,6 +63,7 @@ fn between(mut call: Call) -> Result<Typed> {
 /// Constants that need the same cast of the value share a list. Any other item is compared by itself.
 fn is_in(mut call: Call) -> Result<Typed> {
     let value = call.args.remove(0);
+    value.check_copies(call.args.iter().filter(|item| item.constant().is_none() || item.ty != call.args[0].ty).count() + 1)?;
     let mut lists: Vec<(Typed, Vec<Expr>)> = Vec::new();
     let mut alternatives = Vec::new();
     for item in call.args {

@@ -7,7 +7,7 @@ use arrow::buffer::NullBuffer;
 use arrow::compute::kernels::zip::zip;
 use arrow::compute::{SortOptions, is_not_null, nullif};
 use datafusion_expr::{Case, Expr, Operator};
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use skep_common::{Error, HiveType, Result, SqlState};
 
 use super::comparison::compare;
@@ -36,23 +36,32 @@ functions! { Scalar "Conditional";
 }
 
 fn when(call: Call) -> Result<Typed> {
-    let (context, count) = (call.context, call.args.len());
-    let (mut conditions, mut values) = (Vec::new(), Vec::new());
-    for (position, argument) in call.args.into_iter().enumerate() {
-        match position % 2 == 0 && position + 1 < count {
-            true => conditions.push(Box::new(condition(argument, context)?)),
-            false => values.push(argument),
-        }
-    }
-    let what = if call.name == "if" { "if" } else { "CASE" };
-    let (values, ty) = unify(what, values, Unify::Branches, context)?;
+    let context = call.context;
+    choose(call, None, |tests| tests.into_iter().map(|test| condition(test, context)).collect())
+}
+
+/// The arguments are pairs of a test and a value, and perhaps a last value. `bind_tests` makes the tests DataFusion's.
+fn choose(call: Call, operand: Option<Expr>, bind_tests: impl FnOnce(Vec<Typed>) -> Result<Vec<Expr>>) -> Result<Typed> {
+    let count = call.args.len();
+    let (tests, values): (Vec<_>, Vec<_>) = call.args.into_iter().enumerate().partition_map(|(position, argument)| {
+        if position % 2 == 0 && position + 1 < count { Either::Left(argument) } else { Either::Right(argument) }
+    });
+    let (values, ty) = unify(if call.name == "if" { "if" } else { "CASE" }, values, Unify::Branches, call.context)?;
     let mut values = values.into_iter().map(|value| Box::new(value.expr));
-    let branches = conditions.into_iter().zip(values.by_ref()).collect();
-    Typed::native(Expr::Case(Case::new(None, branches, values.next())), ty)
+    let branches = bind_tests(tests)?.into_iter().map(Box::new).zip(values.by_ref()).collect();
+    Typed::native(Expr::Case(Case::new(operand.map(Box::new), branches, values.next())), ty)
 }
 
 fn case(mut call: Call) -> Result<Typed> {
-    let value = call.args.remove(0);
+    let (value, context) = (call.args.remove(0), call.context);
+    // A random value must be drawn once, not for each candidate.
+    if value.expr.is_volatile() {
+        let candidates = call.args.chunks_exact(2).map(|branch| branch[0].clone());
+        let (operands, _) = unify("CASE", [value].into_iter().chain(candidates).collect(), Unify::Comparison, context)?;
+        let mut operands = operands.into_iter().map(|operand| operand.expr);
+        return choose(call, operands.next(), |_| Ok(operands.collect()));
+    }
+    value.check_copies(call.args.len() / 2)?;
     for branch in call.args.chunks_exact_mut(2) {
         branch[0] = compare(value.clone(), Operator::Eq, branch[0].clone(), call.context)?;
     }
@@ -71,6 +80,7 @@ fn coalesce(mut call: Call) -> Result<Typed> {
 }
 
 fn null_if(mut call: Call) -> Result<Typed> {
+    call.args[0].check_copies(2)?;
     call.args[1] = compare(call.args[0].clone(), Operator::Eq, call.args[1].clone(), call.context)?;
     match call.ty(0).clone() {
         HiveType::Void => Ok(call.args.remove(0)),

@@ -156,6 +156,7 @@ fn nth_value(mut call: Call) -> Result<Typed> {
 /// Nothing is converted: values of different types are never equal, apart from the kinds of text.
 fn first_equal(mut call: Call) -> Result<Typed> {
     let value = call.args.remove(0);
+    value.check_copies(call.args.len())?;
     let equal = |candidate: &Typed| match candidate.ty == value.ty || candidate.ty.is_text() && value.ty.is_text() {
         true => crate::call("=", vec![value.clone(), candidate.clone()], call.context),
         false => Ok(false.into()),

@@ -56,6 +56,7 @@ fn ilike(call: Call) -> Result<Typed> {
 
 fn several(mut call: Call, operator: Operator) -> Result<Typed> {
     let text = call.args.remove(0);
+    text.check_copies(call.args.len())?;
     let matches =
         call.args.into_iter().map(|pattern| Ok(crate::call("like", vec![text.clone(), pattern], call.context)?.expr));
     connect(matches.collect::<Result<_>>()?, operator)
@@ -116,7 +117,7 @@ impl Piece {
             Self::Plain(finder) => text.as_bytes().starts_with(finder.needle()).then(|| &text[finder.needle().len()..]),
             Self::Wild(wanted) => {
                 let mut rest = text.chars();
-                wanted.iter().all(|wanted| accepts(*wanted, rest.next())).then(|| rest.as_str())
+                wanted.iter().all(|wanted| accepts(*wanted, rest.next())).then_some(rest.as_str())
             }
         }
     }

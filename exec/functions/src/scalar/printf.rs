@@ -82,6 +82,7 @@ fn convert(found: &Captures, argument: &Argument, row: usize) -> Option<String> 
     let text = match (conversion.to_ascii_lowercase(), argument.renderer.text(row)) {
         ('b', value) => cut(&value.is_some_and(|text| *ty != HiveType::Boolean || text == "true").to_string()),
         (_, None) => cut("null"),
+        ('s', Some(text)) if *ty == HiveType::Binary => cut(&text.bytes().map(|byte| format!("{byte:02x}")).join(" ")),
         ('s', Some(text)) => cut(&text),
         ('h', _) => format!("{:x}", argument.hashes[row]),
         ('d', Some(text)) if ty.is_integer() => signed(text),

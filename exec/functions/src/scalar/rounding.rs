@@ -106,11 +106,11 @@ fn round_binary(call: Call, mode: Mode) -> Result<Typed> {
     let (ty, context) = (call.ty(0).clone(), call.context);
     match ty {
         HiveType::Float => call.map((Double, Int), move |(value, places)| mode.of_float(value as f32, places)),
-        _ if ty.is_integer() => cast(
-            call.map((BigInt, Int), move |(value, places)| i64::try_from(mode.clear(value.into(), -places)?).ok())?,
-            &ty,
-            context,
-        ),
+        // Coming from a decimal, a result that the type cannot hold is NULL.
+        _ if ty.is_integer() => {
+            let call = call.returning(HiveType::decimal(38, 0));
+            cast(call.map((BigInt, Int), move |(value, places)| mode.clear(value.into(), -places))?, &ty, context)
+        }
         _ => call.map((Double, Int), move |(value, places)| mode.of_double(value, places)),
     }
 }

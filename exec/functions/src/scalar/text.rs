@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryBuilder, StringViewBuilder};
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState};
 
-use crate::binding::{Bytes, Call, Int, Nullable, Parameter, Text};
+use crate::binding::{Budget, Bytes, Call, Int, Nullable, Parameter, Text};
 use crate::nested::elements;
 use crate::registry::functions;
 use crate::{Typed, cast};
@@ -134,12 +134,13 @@ fn concat(mut call: Call) -> Result<Typed> {
     Ok(call.strict().kernel(ty, |operands, rows| {
         let columns = operands.iter().map(|operand| (operand, operand.array().as_string_view())).collect_vec();
         let (mut joined, mut text) = (StringViewBuilder::with_capacity(rows), String::new());
+        let mut budget = Budget::default();
         for row in 0..rows {
             text.clear();
             let whole = columns
                 .iter()
                 .try_for_each(|(operand, column)| push(&mut text, Text::value(column, operand.position(row))?));
-            check_length(text.len())?;
+            check_length(text.len()).and(budget.spend(text.len()))?;
             joined.append_option(whole.map(|()| &text));
         }
         Ok(Arc::new(joined.finish()))
@@ -164,6 +165,7 @@ fn concat_ws(mut call: Call) -> Result<Typed> {
     }
     Ok(call.kernel(HiveType::String, |operands, rows| {
         let (mut joined, mut parts) = (StringViewBuilder::with_capacity(rows), Vec::new());
+        let mut budget = Budget::default();
         for row in 0..rows {
             parts.clear();
             for operand in &operands[1..] {
@@ -177,6 +179,7 @@ fn concat_ws(mut call: Call) -> Result<Typed> {
                 }
             }
             let separator = Text::value(operands[0].array().as_string_view(), operands[0].position(row));
+            budget.spend(parts.iter().map(|part| part.len() + separator.map_or(0, str::len)).sum())?;
             joined.append_option(separator.map(|separator| parts.join(separator)));
         }
         Ok(Arc::new(joined.finish()))

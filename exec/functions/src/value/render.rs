@@ -14,7 +14,8 @@ use super::calendar;
 use super::decimal::trim_zeros;
 use super::zone::TimeZone;
 
-type WriteRow = Box<dyn Fn(usize, &mut Vec<u8>) + Send + Sync>;
+/// Appends the value of a row that is not NULL.
+pub type WriteRow = Box<dyn Fn(usize, &mut Vec<u8>) + Send + Sync>;
 
 /// Writes the rows of one column. The type is looked at once, not for each row.
 pub struct Renderer {
@@ -24,7 +25,12 @@ pub struct Renderer {
 
 impl Renderer {
     pub fn new(array: &ArrayRef, ty: &HiveType, zone: TimeZone) -> Self {
-        Self { nulls: array.logical_nulls(), write: writer(array, ty, zone) }
+        Self::with(array, writer(array, ty, zone))
+    }
+
+    /// Writes the column in some other form than Hive's.
+    pub fn with(array: &ArrayRef, write: WriteRow) -> Self {
+        Self { nulls: array.logical_nulls(), write }
     }
 
     /// Writes values as they look inside an array, map or struct.
@@ -162,7 +168,8 @@ fn writer(array: &ArrayRef, ty: &HiveType, zone: TimeZone) -> WriteRow {
     }
 }
 
-fn primitive<T: ArrowPrimitiveType>(
+/// A writer for a column of fixed-width values.
+pub fn primitive<T: ArrowPrimitiveType>(
     array: &ArrayRef,
     write: impl Fn(T::Native, &mut Vec<u8>) + Send + Sync + 'static,
 ) -> WriteRow {

@@ -2,11 +2,12 @@
 
 use pgwire::messages::copy::{CopyDone, CopyOutResponse};
 use skep_common::{HiveType, Result};
+use skep_functions::Renderer;
 
 use super::{BINARY_SIGNATURE, CopyOptions, Header, Layout, chosen};
 use crate::connection::Connection;
 use crate::statement::ResultSet;
-use crate::values::Encoder;
+use crate::values::write_tuple;
 
 impl Connection {
     pub async fn copy_out(&mut self, mut result: ResultSet, options: &CopyOptions) -> Result<u64> {
@@ -16,9 +17,9 @@ impl Connection {
         let count = if options.layout == Layout::Binary {
             // Drivers expect the header in the same message as the first row.
             let mut header = [BINARY_SIGNATURE, &[0; 8]].concat();
-            let write = |encoders: &[Encoder], row, out: &mut Vec<u8>| {
+            let write = |encoders: &[Renderer], row, out: &mut Vec<u8>| {
                 out.append(&mut header);
-                Encoder::write_tuple(encoders, row, out);
+                write_tuple(encoders, row, out);
             };
             let count = self.send_rows(&mut result, &formats, usize::MAX, b'd', write).await?;
             self.outbox.frame(b'd', |out| out.extend(header.into_iter().chain([0xff, 0xff])));
@@ -73,7 +74,7 @@ impl<'a> Lines<'a> {
         end_line(out);
     }
 
-    fn write(&self, encoders: &[Encoder], row: usize, out: &mut Vec<u8>) {
+    fn write(&self, encoders: &[Renderer], row: usize, out: &mut Vec<u8>) {
         for (encoder, treatment) in encoders.iter().zip(&self.columns) {
             match encoder.is_null(row) {
                 true => out.extend_from_slice(self.options.null.as_bytes()),

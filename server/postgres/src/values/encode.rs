@@ -1,11 +1,11 @@
 //! Writes the values of a result.
 
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray};
-use arrow::buffer::NullBuffer;
+use arrow::array::{ArrayRef, ArrowPrimitiveType, AsArray};
 use arrow::datatypes::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type};
 use skep_common::HiveType;
 use skep_functions::calendar::{DAY, HOUR, MINUTE, SECOND};
-use skep_functions::{Renderer, TimeZone, render};
+use skep_functions::render::{self, WriteRow, primitive};
+use skep_functions::{Renderer, TimeZone};
 use skep_syntax::Quoting;
 
 use super::{EPOCH_DAYS, EPOCH_NANOS, Format, array_text, numeric};
@@ -19,60 +19,31 @@ pub struct Style {
     pub zone: TimeZone,
 }
 
-type WriteRow = Box<dyn Fn(usize, &mut Vec<u8>)>;
-
-/// Writes the rows of one column. The type is looked at once, not for each row.
-pub struct Encoder {
-    nulls: Option<NullBuffer>,
-    write: WriteRow,
+/// Writes a column whose Hive type is `ty` as the client's `as_type`.
+pub fn encoder(array: &ArrayRef, ty: &HiveType, as_type: PgType, format: Format, style: Style) -> Renderer {
+    let special = match (ty, format) {
+        (HiveType::Array(element), _) if as_type.is_array => Some(array_writer(array, element, as_type.base, format, style)),
+        (_, Format::Binary) => binary_writer(array, ty, as_type.base),
+        (_, Format::Text) => text_writer(array, ty, style),
+    };
+    special.map_or_else(|| Renderer::new(array, ty, style.zone), |write| Renderer::with(array, write))
 }
 
-impl Encoder {
-    pub fn new(array: &ArrayRef, ty: &HiveType, as_type: PgType, format: Format, style: Style) -> Self {
-        let write = match (ty, format) {
-            (HiveType::Array(element), _) if as_type.is_array => array_writer(array, element, as_type.base, format, style),
-            (_, Format::Binary) if let Some(write) = binary_writer(array, ty, as_type.base) => write,
-            (_, Format::Text) if let Some(write) = text_writer(array, ty, style) => write,
-            _ => {
-                let renderer = Renderer::new(array, ty, style.zone);
-                Box::new(move |row, out: &mut Vec<u8>| renderer.write(row, out))
-            }
-        };
-        Self { nulls: array.logical_nulls(), write }
-    }
-
-    #[inline]
-    pub fn is_null(&self, row: usize) -> bool {
-        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
-    }
-
-    /// Appends the value of a row that is not NULL.
-    #[inline]
-    pub fn write(&self, row: usize, out: &mut Vec<u8>) {
-        (self.write)(row, out);
-    }
-
-    /// Appends the value after its length, which is -1 for NULL.
-    #[inline]
-    pub fn write_with_length(&self, row: usize, out: &mut Vec<u8>) {
-        if self.is_null(row) { out.extend_from_slice(&[0xff; 4]) } else { with_length(out, 0, |out| self.write(row, out)) }
-    }
-
-    /// Appends a whole row, as DataRow and binary COPY hold it.
-    #[inline]
-    pub fn write_tuple(encoders: &[Self], row: usize, out: &mut Vec<u8>) {
-        out.extend_from_slice(&(encoders.len() as u16).to_be_bytes());
-        encoders.iter().for_each(|encoder| encoder.write_with_length(row, out));
-    }
+/// Appends a whole row, as DataRow and binary COPY hold it.
+#[inline]
+pub fn write_tuple(encoders: &[Renderer], row: usize, out: &mut Vec<u8>) {
+    out.extend_from_slice(&(encoders.len() as u16).to_be_bytes());
+    encoders.iter().for_each(|encoder| write_with_length(encoder, row, out));
 }
 
-fn each<T: ArrowPrimitiveType>(array: &ArrayRef, write: impl Fn(T::Native, &mut Vec<u8>) + 'static) -> WriteRow {
-    let values = array.as_primitive::<T>().values().clone();
-    Box::new(move |row, out| write(values[row], out))
+/// The length of NULL is -1.
+#[inline]
+fn write_with_length(encoder: &Renderer, row: usize, out: &mut Vec<u8>) {
+    if encoder.is_null(row) { out.extend_from_slice(&[0xff; 4]) } else { with_length(out, 0, |out| encoder.write(row, out)) }
 }
 
-fn fixed<T: ArrowPrimitiveType, const N: usize>(array: &ArrayRef, bytes: impl Fn(T::Native) -> [u8; N] + 'static) -> WriteRow {
-    each::<T>(array, move |value, out| out.extend_from_slice(&bytes(value)))
+fn fixed<T: ArrowPrimitiveType, const N: usize>(array: &ArrayRef, bytes: impl Fn(T::Native) -> [u8; N] + Send + Sync + 'static) -> WriteRow {
+    primitive::<T>(array, move |value, out| out.extend_from_slice(&bytes(value)))
 }
 
 fn booleans(array: &ArrayRef, bytes: [u8; 2]) -> WriteRow {
@@ -90,16 +61,16 @@ fn text_writer(array: &ArrayRef, ty: &HiveType, style: Style) -> Option<WriteRow
             let values = array.as_binary::<i32>().clone();
             Box::new(move |row, out| out.extend(b"\\x".iter().chain(hex::encode(values.value(row)).as_bytes())))
         }
-        HiveType::Timestamp => each::<Decimal128Type>(array, move |nanos, out| render::write_timestamp(cut(nanos), out)),
-        HiveType::TimestampLocalTz => each::<Decimal128Type>(array, move |instant, out| {
+        HiveType::Timestamp => primitive::<Decimal128Type>(array, move |nanos, out| render::write_timestamp(cut(nanos), out)),
+        HiveType::TimestampLocalTz => primitive::<Decimal128Type>(array, move |instant, out| {
             render::write_timestamp(cut(style.zone.wall_clock(instant)), out);
             out.extend_from_slice(offset_text(style.zone.offset_at(instant)).as_bytes());
         }),
         HiveType::IntervalYearMonth if is_standard => {
-            each::<Int32Type>(array, |months, out| out.extend_from_slice(interval_text(months.into(), 0).as_bytes()))
+            primitive::<Int32Type>(array, |months, out| out.extend_from_slice(interval_text(months.into(), 0).as_bytes()))
         }
         HiveType::IntervalDayTime if is_standard => {
-            each::<Decimal128Type>(array, |nanos, out| out.extend_from_slice(interval_text(0, nanos).as_bytes()))
+            primitive::<Decimal128Type>(array, |nanos, out| out.extend_from_slice(interval_text(0, nanos).as_bytes()))
         }
         _ => return None,
     })
@@ -139,14 +110,14 @@ fn binary_writer(array: &ArrayRef, ty: &HiveType, as_type: Base) -> Option<Write
         (HiveType::BigInt, _) => fixed::<Int64Type, _>(array, |oid| (oid as u32).to_be_bytes()),
         (HiveType::Float, _) => fixed::<Float32Type, _>(array, f32::to_be_bytes),
         (HiveType::Double, _) => fixed::<Float64Type, _>(array, f64::to_be_bytes),
-        (&HiveType::Decimal { scale, .. }, _) => each::<Decimal128Type>(array, move |value, out| numeric::write(value, scale, out)),
+        (&HiveType::Decimal { scale, .. }, _) => primitive::<Decimal128Type>(array, move |value, out| numeric::write(value, scale, out)),
         (HiveType::Date, _) => fixed::<Date32Type, _>(array, |days| days.saturating_sub(EPOCH_DAYS).to_be_bytes()),
         (HiveType::Timestamp | HiveType::TimestampLocalTz, _) => {
             fixed::<Decimal128Type, _>(array, |nanos| (nanos.saturating_sub(EPOCH_NANOS).div_euclid(1000) as i64).to_be_bytes())
         }
-        (HiveType::IntervalYearMonth, _) => each::<Int32Type>(array, move |months, out| interval(0, 0, months, out)),
+        (HiveType::IntervalYearMonth, _) => primitive::<Int32Type>(array, move |months, out| interval(0, 0, months, out)),
         (HiveType::IntervalDayTime, _) => {
-            each::<Decimal128Type>(array, move |nanos, out| interval((nanos % DAY / 1000) as i64, (nanos / DAY) as i32, 0, out))
+            primitive::<Decimal128Type>(array, move |nanos, out| interval((nanos % DAY / 1000) as i64, (nanos / DAY) as i32, 0, out))
         }
         (HiveType::Binary, _) => {
             let values = array.as_binary::<i32>().clone();
@@ -159,20 +130,15 @@ fn binary_writer(array: &ArrayRef, ty: &HiveType, as_type: Base) -> Option<Write
 /// One of PostgreSQL's own arrays, as the system catalog has.
 fn array_writer(array: &ArrayRef, element: &HiveType, as_type: Base, format: Format, style: Style) -> WriteRow {
     let lists = array.as_list::<i32>().clone();
-    let elements = Encoder::new(lists.values(), element, as_type.into(), format, style);
+    let elements = encoder(lists.values(), element, as_type.into(), format, style);
     Box::new(move |row, out| {
         let places = lists.value_offsets()[row] as usize..lists.value_offsets()[row + 1] as usize;
         if format == Format::Text {
-            let text = |place| {
-                let mut bytes = Vec::new();
-                (!elements.is_null(place)).then(|| elements.write(place, &mut bytes))?;
-                String::from_utf8(bytes).ok()
-            };
-            return out.extend_from_slice(array_text::write(places.map(text)).as_bytes());
+            return out.extend_from_slice(array_text::write(places.map(|place| elements.text(place))).as_bytes());
         }
         let has_nulls = places.clone().any(|place| elements.is_null(place));
         let header = [u32::from(!places.is_empty()), has_nulls.into(), as_type.facts().oid, places.len() as u32, 1];
         out.extend(header[..if places.is_empty() { 3 } else { 5 }].iter().flat_map(|word| word.to_be_bytes()));
-        places.for_each(|place| elements.write_with_length(place, out));
+        places.for_each(|place| write_with_length(&elements, place, out));
     })
 }

@@ -6,7 +6,7 @@ mod encode;
 mod numeric;
 
 pub use decode::{BadValue, binary_as_text, decode_parameter, decode_texts, parse_boolean};
-pub use encode::{Encoder, Style};
+pub use encode::{Style, encoder, write_tuple};
 use skep_common::Result;
 use skep_functions::calendar::DAY;
 

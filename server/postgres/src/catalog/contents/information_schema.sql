@@ -90,7 +90,8 @@ CREATE VIEW role_table_grants AS SELECT * FROM information_schema.table_privileg
 CREATE VIEW character_sets AS
   SELECT NULL::name AS character_set_catalog, NULL::name AS character_set_schema, 'UTF8'::name AS character_set_name,
     'UCS'::name AS character_repertoire, 'UTF8'::name AS form_of_use, current_database() AS default_collate_catalog,
-    NULL::name AS default_collate_schema, NULL::name AS default_collate_name;
+    NULL::name AS default_collate_schema, NULL::name AS default_collate_name
+  FROM pg_database;
 
 -- What skep never has.
 

@@ -1,6 +1,7 @@
 -- The relations of pg_catalog, with the columns that PostgreSQL 15 gives them.
 --
 -- rows.rs supplies the columns that have no DEFAULT. A table that it does not name is always empty.
+-- A view may only join, filter and project, since it is merged into the query that names it.
 
 CREATE TABLE pg_namespace (oid oid, nspname name, nspowner oid, nspacl text[] DEFAULT NULL);
 
@@ -109,7 +110,7 @@ CREATE TABLE pg_stat_ssl (
 
 CREATE TABLE pg_timezone_names (name text, abbrev text, utc_offset interval, is_dst bool);
 
-CREATE VIEW pg_timezone_abbrevs AS SELECT DISTINCT abbrev, utc_offset, is_dst FROM pg_timezone_names;
+CREATE VIEW pg_timezone_abbrevs AS SELECT * FROM (SELECT DISTINCT abbrev, utc_offset, is_dst FROM pg_timezone_names) z;
 
 CREATE VIEW pg_user AS
   SELECT rolname AS usename, oid AS usesysid, rolcreatedb AS usecreatedb, rolsuper AS usesuper,

@@ -7,10 +7,11 @@ use sqlparser::ast::{self, BinaryOperator, JoinConstraint, JoinOperator, ObjectN
 use sqlparser::dialect::PostgreSqlDialect;
 use sqlparser::parser::Parser;
 
+use super::casts::common_type;
 use super::join::{Condition, Source};
 use super::query::renamed;
 use super::scope::{Scope, Uses, Visible};
-use super::{Attribute, Compiler, Expr, Relation, Row, name_of, split_name, unsupported};
+use super::{Attribute, Compiler, Expr, Relation, Row, Slot, name_of, split_name, unsupported};
 use crate::catalog::contents::{Definition, system_relation};
 use crate::catalog::value::Value;
 use crate::types::Base;
@@ -21,7 +22,14 @@ impl Scope<'_> {
         if item == super::scope::Items::BITS as usize {
             return Err(Error::new(SqlState::STATEMENT_TOO_COMPLEX, format!("a FROM clause of a catalog query can have at most {item} items")));
         }
-        let visible = |column: &Attribute| Visible { table: table.to_owned(), item, column: column.clone(), is_merged: false };
+        let visible = |column: &Attribute| Visible {
+            table: table.to_owned(),
+            name: Rc::clone(&column.name),
+            expr: self.read_item(item, column),
+            items: 1 << item,
+            is_hidden: column.is_hidden,
+            is_merged: false,
+        };
         self.columns.borrow_mut().extend(relation.columns.iter().map(visible));
         Ok(item)
     }
@@ -64,12 +72,12 @@ impl Compiler<'_> {
     fn using(&self, name: &str, left: std::ops::Range<usize>, scope: &Scope) -> Result<Condition> {
         let mut columns = scope.columns.borrow_mut();
         let right = left.end..columns.len();
-        let find = |mut places: std::ops::Range<usize>| places.find(|place| *columns[*place].column.name == *name && !columns[*place].is_merged);
+        let find = |mut places: std::ops::Range<usize>| places.find(|place| *columns[*place].name == *name && !columns[*place].is_merged);
         let (Some(left), Some(right)) = (find(left), find(right)) else {
             return Err(Error::new(SqlState::UNDEFINED_COLUMN, format!("column \"{name}\" of USING is not on both sides")));
         };
         columns[right].is_merged = true;
-        let [left, right] = [left, right].map(|place| (scope.read(&columns[place]), Uses { items: 1 << columns[place].item, outer_query: false }));
+        let [left, right] = [left, right].map(|place| (scope.read(&columns[place]), Uses { items: columns[place].items, outer_query: false }));
         self.equality(left, right)
     }
 
@@ -101,6 +109,11 @@ impl Compiler<'_> {
         if let TableFactor::NestedJoin { table_with_joins, alias: None } = factor {
             return self.nested(|| self.joined_tables(table_with_joins, scope));
         }
+        if let TableFactor::Table { name, alias, args: None, .. } = factor
+            && let Some(view) = self.view_named(name)?
+        {
+            return self.merge_view(&view, &alias.as_ref().map_or(split_name(name).1, |alias| name_of(&alias.name)), alias.as_ref(), scope);
+        }
         let ((name, alias, relation), uses) = scope.track(|| match factor {
             TableFactor::Table { name, alias, args: None, .. } => Ok((split_name(name).1, alias, self.named_relation(name)?)),
             TableFactor::Table { name, alias, args: Some(ast::TableFunctionArgs { args, .. }), with_ordinality, .. }
@@ -125,19 +138,50 @@ impl Compiler<'_> {
         Ok(Source::item(item, relation, uses))
     }
 
-    fn named_relation(&self, name: &ObjectName) -> Result<Relation> {
-        let (schema, name) = split_name(name);
-        if let Some((_, relation)) = self.named_queries.borrow().iter().rfind(|(known, _)| schema.is_none() && *known == name) {
-            return Ok(relation.clone());
+    fn named_query(&self, name: &ObjectName) -> Option<Relation> {
+        let (None, name) = split_name(name) else { return None };
+        self.named_queries.borrow().iter().rfind(|(known, _)| *known == name).map(|(_, relation)| relation.clone())
+    }
+
+    fn named_relation(&self, written: &ObjectName) -> Result<Relation> {
+        let (schema, name) = split_name(written);
+        match (self.named_query(written), system_relation(schema.as_deref(), &name)) {
+            (Some(relation), _) => Ok(relation),
+            (_, Some(table)) => Ok(Relation::new(table.columns(self.world)?, move |env| Ok(env.world.rows_of(table)))),
+            _ => Err(self.world.no_such_relation(schema.as_deref(), &name)),
         }
-        let Some(relation) = system_relation(schema.as_deref(), &name) else { return Err(self.world.no_such_relation(schema.as_deref(), &name)) };
-        match relation.definition {
-            Definition::Table(_) => Ok(Relation::new(relation.columns(self.world)?, move |env| Ok(env.world.rows_of(relation)))),
-            Definition::View(text) => {
-                let query = Parser::new(&PostgreSqlDialect {}).try_with_sql(text)?.parse_query()?;
-                Compiler::new(self.world, Vec::new()).statement(&query)
+    }
+
+    fn view_named(&self, written: &ObjectName) -> Result<Option<ast::Select>> {
+        let (schema, name) = split_name(written);
+        match system_relation(schema.as_deref(), &name).map(|relation| &relation.definition) {
+            Some(Definition::View(text)) if self.named_query(written).is_none() => {
+                Ok(Some(Parser::new(&PostgreSqlDialect {}).try_with_sql(text)?.parse_select()?))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Puts a system view's tables into this FROM clause, so that conditions reach them and unused columns cost nothing.
+    /// Every such view only joins, filters and projects, and keeps each row of its first table.
+    fn merge_view(&self, view: &ast::Select, table: &str, alias: Option<&TableAlias>, scope: &Scope) -> Result<Source> {
+        let (compiler, siblings, first) = (Compiler::new(self.world, Vec::new()), scope.columns.take(), scope.item_count.get());
+        let source = compiler.from(&view.from, view.selection.as_ref(), scope)?;
+        let has_row = scope.read_item(first, &Attribute { slot: Slot::Constant(true.into()), ..Attribute::new("", Base::Bool.into(), 0) });
+        let mut new_names = alias.iter().flat_map(|alias| &alias.columns).map(|column| name_of(&column.name));
+        let mut columns = Vec::new();
+        for item in &view.projection {
+            let (outputs, uses) = scope.track(|| compiler.select_item(item, scope))?;
+            for (name, expr) in outputs {
+                // Where an outer join finds no row of the view, even its constants are NULL.
+                let (has_row, ty) = (has_row.clone(), common_type(expr.ty, Base::Text.into()));
+                let expr = Expr::new(ty, move |env| if has_row.holds(env)? { expr.value(env) } else { Ok(Value::Null) });
+                let (table, name) = (table.to_owned(), new_names.next().unwrap_or(name).into());
+                columns.push(Visible { table, name, expr, items: uses.items | 1 << first, is_hidden: false, is_merged: false });
             }
         }
+        scope.columns.replace([siblings, columns].concat());
+        Ok(source)
     }
 
     /// A function in FROM. One that returns no set gives one row.

@@ -1,6 +1,7 @@
 //! The columns that an expression can name, and a record of which it did.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use skep_common::{Error, Result, SqlState, nearest_name_hint};
 
@@ -14,8 +15,12 @@ pub type Items = u64;
 #[derive(Clone)]
 pub struct Visible {
     pub table: String,
-    pub item: usize,
-    pub column: Attribute,
+    pub name: Rc<str>,
+    pub expr: Expr,
+    /// The items that `expr` reads.
+    pub items: Items,
+    /// Left out of `*`.
+    pub is_hidden: bool,
     /// Its twin on the left of a USING stands for it.
     pub is_merged: bool,
 }
@@ -60,20 +65,20 @@ impl<'a> Scope<'a> {
         for scope in scopes() {
             let columns = scope.columns.borrow();
             let is_in_table = |visible: &&Visible| table.map_or(!visible.is_merged, |table| table == visible.table);
-            let mut found = columns.iter().filter(|visible| *visible.column.name == *name).filter(is_in_table);
+            let mut found = columns.iter().filter(|visible| *visible.name == *name).filter(is_in_table);
             match (found.next(), found.next()) {
                 (None, _) => scope.uses.set(Uses { outer_query: true, ..scope.uses.get() }),
                 (Some(only), None) => return Ok(scope.read(only)),
                 _ => return Err(Error::new(SqlState::AMBIGUOUS_COLUMN, format!("column reference \"{}\" is ambiguous", full_name()))),
             }
         }
-        let names: Vec<_> = scopes().flat_map(|scope| scope.columns.borrow().clone()).map(|visible| visible.column.name).collect();
+        let names: Vec<_> = scopes().flat_map(|scope| scope.columns.borrow().clone()).map(|visible| visible.name).collect();
         Err(Error::new(SqlState::UNDEFINED_COLUMN, format!("column \"{}\" does not exist", full_name())).with_optional_hint(nearest_name_hint(name, names)))
     }
 
     pub fn read(&self, visible: &Visible) -> Expr {
-        self.uses.set(Uses { items: self.uses.get().items | 1 << visible.item, ..self.uses.get() });
-        self.read_item(visible.item, &visible.column)
+        self.uses.set(Uses { items: self.uses.get().items | visible.items, ..self.uses.get() });
+        visible.expr.clone()
     }
 
     pub fn read_item(&self, item: usize, column: &Attribute) -> Expr {

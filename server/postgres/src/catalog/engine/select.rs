@@ -67,7 +67,7 @@ impl Compiler<'_> {
         Ok(Relation::new(columns, move |outer| plan.run(outer)))
     }
 
-    fn select_item(&self, item: &SelectItem, scope: &Scope) -> Result<Outputs> {
+    pub(super) fn select_item(&self, item: &SelectItem, scope: &Scope) -> Result<Outputs> {
         match item {
             SelectItem::UnnamedExpr(expr) => Ok(vec![(label_of(expr).unwrap_or_else(|| "?column?".into()), self.expr(expr, scope)?)]),
             SelectItem::ExprWithAlias { expr, alias } => Ok(vec![(name_of(alias), self.expr(expr, scope)?)]),
@@ -92,8 +92,8 @@ impl Compiler<'_> {
 
 fn every_column(scope: &Scope, table: Option<&str>) -> Result<Outputs> {
     let columns = scope.columns.borrow();
-    let chosen = columns.iter().filter(|visible| !visible.column.is_hidden && table.map_or(!visible.is_merged, |table| table == visible.table));
-    let outputs = chosen.map(|visible| (visible.column.name.to_string(), scope.read(visible))).collect_vec();
+    let chosen = columns.iter().filter(|visible| !visible.is_hidden && table.map_or(!visible.is_merged, |table| table == visible.table));
+    let outputs = chosen.map(|visible| (visible.name.to_string(), scope.read(visible))).collect_vec();
     if outputs.is_empty() {
         return Err(Error::new(SqlState::UNDEFINED_TABLE, format!("missing FROM-clause entry for table \"{}\"", table.unwrap_or("*"))));
     }
