@@ -54,6 +54,9 @@ WITH names AS (SELECT tablename FROM pg_tables) SELECT * FROM names INTERSECT VA
 --> hives
 SELECT table_name, t.is_typed, v.check_option FROM information_schema.tables t
   LEFT JOIN information_schema.views v USING (table_schema, table_name) WHERE table_schema = 'apiary';
+--> heavy | NO | NONE
+--> hives | NO | NULL
+--> visits | NO | NULL
 SELECT nspname FROM pg_namespace WHERE oid NOT IN (SELECT relnamespace FROM pg_class);
 --> default
 COPY (SELECT (relname) FROM pg_class WHERE relname LIKE 'v%s' ORDER BY 1) TO STDOUT CSV HEADER;

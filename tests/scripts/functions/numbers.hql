@@ -25,7 +25,7 @@ SELECT wide + wide, wide * wide, wide / 7, wide * 2 FROM n;
 SELECT round(d, 1), round(f, 2), round(i, -1), bround(d, 1), floor(d), ceil(f), abs(d), -d FROM n;
 --> _c0 numeric(10,1) | _c1 float8 | _c2 int4 | _c3 numeric(10,1) | _c4 numeric(9,0) | _c5 int8 | _c6 numeric(10,2) | _c7 numeric(10,2)
 --> -0.1 | 0.0 | -10 | 0.0 | -1 | 0 | 0.05 | 0.05
---> 2.0 | 1.01 | -2147483646 | 2.0 | 2 | 2 | 2.00 | -2.00
+--> 2.0 | 1.01 | NULL | 2.0 | 2 | 2 | 2.00 | -2.00
 --> NULL | NULL | NULL | NULL | NULL | NULL | NULL | NULL
 -- @columns
 SELECT sum(d), avg(d), sum(wide), avg(i), sum(s), max(f), count(s) FROM n;
@@ -61,9 +61,13 @@ SELECT count(*) FROM n WHERE d = s;
 -- A random operand is drawn once for each row.
 SELECT count(CASE floor(rand() * 2) WHEN 0 THEN 'heads' WHEN 1 THEN 'tails' END), max(rand() BETWEEN 0.6 AND 0.4)
 FROM (SELECT explode(split(space(99), ' '))) t;
+--> 100 | false
 
 -- Each level would double the plan.
 SELECT nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(nullif(i, 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0), 0) FROM n;
+--> ERROR 54001: the expression is too large once its operand is repeated
+--> HINT: Compute the inner part in a subquery.
+--> AT: nullif(nullif(nullif(nullif(nu
 
 SELECT 1 DIV 0;
 --> ERROR 22012: division by zero
