@@ -24,8 +24,8 @@ settings! {
         "hive.support.quoted.identifiers" => quoted_identifiers: QuotedIdentifiers = QuotedIdentifiers::Column;
         /// Check NOT NULL and CHECK constraints on writes.
         "hive.constraint.notnull.enforce" => enforce_constraints: bool = true;
-        /// `strict` turns on the three checks below, and `nonstrict` turns them off.
-        "hive.mapred.mode" => strictness: Option<Strictness> = None;
+        /// `strict` turns on the three checks below, and any other word turns them off.
+        "hive.mapred.mode" => mode: Option<String> = None;
         /// Refuse a join that has no condition.
         "hive.strict.checks.cartesian.product" => refuse_cartesian_product: bool = false;
         /// Refuse to read a partitioned table without a condition on a partition column.
@@ -35,14 +35,9 @@ settings! {
     }
 }
 
-choice! {
-    /// Overrides each of the strict checks.
-    pub enum Strictness { Strict = "strict", Nonstrict = "nonstrict" }
-}
-
 impl LanguageSettings {
     /// Whether a strict check applies, given its own setting.
     pub fn is_strict(&self, check: bool) -> bool {
-        self.strictness.map_or(check, |strictness| strictness == Strictness::Strict)
+        self.mode.as_ref().map_or(check, |mode| mode.eq_ignore_ascii_case("strict"))
     }
 }

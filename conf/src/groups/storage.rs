@@ -70,6 +70,8 @@ settings! {
         "hive.parquet.timestamp.skip.conversion" => parquet_skip_zone_conversion: bool = true;
         /// Read the timestamps of an Avro file that does not name its time zone as wall-clock times.
         "hive.avro.timestamp.skip.conversion" => avro_skip_zone_conversion: bool = false;
+        /// Shift Avro timestamps by Java's old zone rules, which know no offset from before 1900.
+        "hive.avro.timestamp.legacy.conversion.enabled" => avro_legacy_zone_rules: bool = true;
 
         /// Write the dates of ORC files as proleptic Gregorian, rather than in Hive's calendar, which is Julian before 1582.
         "orc.proleptic.gregorian" => orc_write_proleptic: bool = false;

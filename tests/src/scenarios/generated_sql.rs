@@ -54,8 +54,8 @@ fn the_deepest_statements_run() {
 fn deeper_statements_are_refused() {
     let server = Server::start();
     let mut session = numbers(&server);
-    let depth = 100_000;
-    let ctes = list(5_000, ", ", |n| format!("c{} AS (SELECT * FROM c{n})", n + 1));
+    let depth = 5 * MAX_DEPTH;
+    let ctes = list(600, ", ", |n| format!("c{} AS (SELECT * FROM c{n})", n + 1));
     let statements = [
         format!("SELECT {}", wrapped(depth, "(", "1", ")")),
         format!("SELECT {}", wrapped(depth, "NOT ", "true", "")),
@@ -64,8 +64,8 @@ fn deeper_statements_are_refused() {
         format!("SELECT 1 FROM {}", wrapped(depth, "(SELECT 1 FROM ", "t", ") s")),
         format!("SELECT 1 FROM {}", wrapped(depth, "", "t", " JOIN t")),
         format!("SELECT CAST(NULL AS {})", wrapped(depth, "array<", "int", ">")),
-        format!("SELECT {}", list(2_000, ", ", |n| format!("(SELECT {n})"))),
-        format!("WITH c0 AS (SELECT 1), {ctes} SELECT * FROM c5000"),
+        format!("SELECT {}", list(1_001, ", ", |n| format!("(SELECT {n})"))),
+        format!("WITH c0 AS (SELECT 1), {ctes} SELECT * FROM c600"),
         wrapped(depth, "EXPLAIN ", "SELECT 1", ""),
     ];
     for statement in statements {

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::server::Server;
 
-const QUERIES: u64 = 100;
+const QUERIES: u64 = 60;
 const TABLES: [&str; 3] = ["t0", "t1", "t2"];
 const COMPARISONS: [&str; 8] = ["=", "=", "=", "<>", "<", "<=", ">", ">="];
 

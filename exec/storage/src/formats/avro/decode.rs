@@ -87,6 +87,7 @@ pub(super) struct Decoder {
     pub conformer: Conformer,
     /// The zone whose wall-clock times the file's instants stand for.
     pub zone: TimeZone,
+    pub wall_clock: fn(TimeZone, i128) -> i128,
 }
 
 impl Decoder {
@@ -190,9 +191,9 @@ impl Decoder {
             Schema::Long => numbers::<Int64Type>(cells, ty, long),
             Schema::Float => numbers::<Float32Type>(cells, ty, |bytes| fixed(bytes).map(f32::from_le_bytes)),
             Schema::Double => numbers::<Float64Type>(cells, ty, |bytes| fixed(bytes).map(f64::from_le_bytes)),
-            Schema::Timestamp(unit) => {
-                numbers::<Decimal128Type>(cells, ty, |bytes| Ok(self.zone.wall_clock(i128::from(long(bytes)?) * unit)))
-            }
+            Schema::Timestamp(unit) => numbers::<Decimal128Type>(cells, ty, |bytes| {
+                Ok((self.wall_clock)(self.zone, i128::from(long(bytes)?) * unit))
+            }),
             Schema::Enum(symbols) => Ok(strings(each(cells, |bytes| Ok(choice(bytes, symbols)?.1))?.into_iter(), ty)),
             Schema::Bytes(size, _) => {
                 let values = each(cells, |bytes| sized(bytes, *size))?.into_iter();

@@ -10,6 +10,7 @@ use super::container::{Block, Blocks};
 use super::decode::{Decoder, position_of, skip};
 use super::schema::Schema;
 use super::{Avro, PROLEPTIC_KEY, WRITER_ZONE_KEY};
+use crate::formats::calendar::java_wall_clock;
 use crate::formats::conform::Conformer;
 use crate::formats::{BATCH_ROWS, ReadRequest, RowReader, Selection, damaged};
 use crate::store::OpenFile;
@@ -39,6 +40,7 @@ impl Reader {
         let is_old = !blocks.header.get(PROLEPTIC_KEY).map_or(settings.avro_assume_proleptic, |value| value == "true");
         let conformer =
             Conformer { session_zone: context.zone, old_dates: is_old, old_timestamps: is_old, by_position: false };
+        let wall_clock = if settings.avro_legacy_zone_rules { java_wall_clock } else { TimeZone::wall_clock };
         let mut starts = vec![None; written.fields().len()];
         for position in
             request.columns.iter().filter_map(|&column| position_of(&format.schema.fields()[column], &written))
@@ -49,7 +51,7 @@ impl Reader {
             format,
             blocks,
             written,
-            decoder: Decoder { conformer, zone },
+            decoder: Decoder { conformer, zone, wall_clock },
             block: Block::default(),
             unread: 0,
             starts,
