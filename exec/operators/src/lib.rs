@@ -27,7 +27,7 @@ pub use expand::{Expand, Generate};
 pub use lanes::{Fold, Gather};
 pub use memory::Resources;
 pub use metrics::Metrics;
-pub use rows::{Constant, Filter, Limit, Project, Union};
+pub use rows::{Constant, Filter, Limit, Number, Project, Union};
 pub use shuffle::{Routing, Shuffle};
 pub use spool::{Spool, SpoolReader};
 pub use step::{Operator, Step};

@@ -1,8 +1,8 @@
-//! The operators that look at one batch at a time and keep nothing.
+//! The operators that look at one batch at a time and hold no rows.
 
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch, UInt32Array};
+use arrow::array::{AsArray, Int64Array, RecordBatch, UInt32Array};
 use arrow::compute::{filter_record_batch, take_arrays};
 use datafusion_common::Result;
 use futures::{StreamExt, TryStreamExt, future, stream};
@@ -14,13 +14,13 @@ pub(crate) fn take_rows(batch: &RecordBatch, rows: &UInt32Array) -> Result<Recor
     batch_of(batch.schema_ref(), take_arrays(batch.columns(), rows, None)?, rows.len())
 }
 
-/// Applies `change` to every batch, and drops those that end up empty.
+/// Applies a partition's own copy of `change` to each of its batches, and drops those that end up empty.
 fn map_batches<F>(input: Partitions, change: F) -> Partitions
 where
-    F: Fn(RecordBatch) -> Result<RecordBatch> + Clone + Send + 'static,
+    F: FnMut(RecordBatch) -> Result<RecordBatch> + Clone + Send + 'static,
 {
     let changed = |batches: Batches| {
-        let change = change.clone();
+        let mut change = change.clone();
         batches.map(move |batch| change(batch?)).try_filter(|batch| future::ready(batch.num_rows() > 0)).boxed()
     };
     input.into_iter().map(changed).collect()
@@ -61,6 +61,20 @@ impl Operator for Filter {
         Ok(map_batches(inputs.remove(0), move |batch| {
             let passes = evaluate(&self.predicate, &batch)?;
             Ok(filter_record_batch(&batch.project(&self.columns)?, passes.as_boolean())?)
+        }))
+    }
+}
+
+/// Adds a BIGINT that counts each partition's rows.
+#[derive(Debug)]
+pub struct Number;
+
+impl Operator for Number {
+    fn open(self: Arc<Self>, mut inputs: Vec<Partitions>, task: Task) -> Result<Partitions> {
+        let mut numbers = 0..;
+        Ok(map_batches(inputs.remove(0), move |batch| {
+            let numbers = Arc::new(Int64Array::from_iter_values(numbers.by_ref().take(batch.num_rows())));
+            task.batch([batch.columns(), &[numbers]].concat(), batch.num_rows())
         }))
     }
 }

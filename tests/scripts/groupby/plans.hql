@@ -113,3 +113,7 @@ SELECT k, GROUPING__ID, count(DISTINCT s), count(*) FROM t GROUP BY k WITH ROLLU
 --> NULL | 1 | 2 | 6
 SELECT count(DISTINCT s), count(DISTINCT k, v), count(*), sum(v) FROM t WHERE v > 100;
 --> 0 | 0 | 0 | NULL
+SELECT count(DISTINCT 0) FROM t WHERE v > 100;
+--> 0
+SELECT count(DISTINCT 0), sum(DISTINCT 2) FROM t;
+--> 1 | 2

@@ -11,7 +11,7 @@ INSERT INTO plain SELECT * FROM dims;
 
 EXPLAIN SELECT v, name FROM facts f FULL JOIN dims d ON f.k = d.k;
 --> Gather [rows=~8]
---> └─ Sort Merge Bucket Join: full outer on k = k [rows=~8]
+--> └─ Sort Merge Bucket Join: full outer on f.k = d.k [rows=~8]
 -->    │  why: both sides are bucketed and sorted on the keys
 -->    ├─ Table Scan: facts f [rows=~8]
 -->    │     buckets: 4 of 4
@@ -34,7 +34,7 @@ EXPLAIN SELECT d.k, sum(v) FROM facts f JOIN dims d ON f.k = d.k GROUP BY d.k;
 --> Gather [rows=~3]
 --> └─ Group By (sorted): sum(v) by k [rows=~3]
 -->    │  why: each group is in one bucket of f
--->    └─ Sort Merge Bucket Join: inner on k = k [rows=~8]
+-->    └─ Sort Merge Bucket Join: inner on f.k = d.k [rows=~8]
 -->       │  why: both sides are bucketed and sorted on the keys
 -->       ├─ Table Scan: facts f [rows=~8]
 -->       │     buckets: 4 of 4
@@ -44,7 +44,7 @@ EXPLAIN SELECT rank() OVER (PARTITION BY f.k ORDER BY v DESC) FROM facts f LEFT 
 --> Gather [rows=~8]
 --> └─ Window: rank by k in the order of v DESC [rows=~8]
 -->    │  why: each partition is in one bucket of f
--->    └─ Sort Merge Bucket Join: left outer on k = k [rows=~8]
+-->    └─ Sort Merge Bucket Join: left outer on f.k = d.k [rows=~8]
 -->       │  why: both sides are bucketed and sorted on the keys
 -->       ├─ Table Scan: facts f [rows=~8]
 -->       │     buckets: 4 of 4
@@ -62,9 +62,9 @@ SELECT f.k, v, rank() OVER (PARTITION BY f.k ORDER BY v DESC) FROM facts f LEFT 
 EXPLAIN SELECT count(*) FROM facts f JOIN dims d ON f.k = d.k LEFT SEMI JOIN facts g ON g.k = d.k AND g.v > f.v;
 --> Group By (final): count(*) [rows=~1]
 --> └─ Group By (hash): count(*) [rows=~5]
--->    └─ Sort Merge Bucket Join: left semi on k = k AND v > v [rows=~5]
+-->    └─ Sort Merge Bucket Join: left semi on d.k = g.k AND g.v > f.v [rows=~5]
 -->       │  why: both sides are bucketed and sorted on the keys
--->       ├─ Sort Merge Bucket Join: inner on k = k [rows=~8]
+-->       ├─ Sort Merge Bucket Join: inner on f.k = d.k [rows=~8]
 -->       │  │  why: both sides are bucketed and sorted on the keys
 -->       │  ├─ Table Scan: facts f [rows=~8]
 -->       │  │     buckets: 4 of 4
@@ -77,7 +77,7 @@ SELECT count(*) FROM facts f JOIN dims d ON f.k = d.k LEFT SEMI JOIN facts g ON 
 CREATE TABLE joined LIKE facts;
 EXPLAIN INSERT INTO joined SELECT f.k, v FROM facts f JOIN dims d ON f.k = d.k;
 --> Write: joined
---> └─ Sort Merge Bucket Join: inner on k = k [rows=~8]
+--> └─ Sort Merge Bucket Join: inner on f.k = d.k [rows=~8]
 -->    │  why: both sides are bucketed and sorted on the keys
 -->    ├─ Table Scan: facts f [rows=~8]
 -->    │     buckets: 4 of 4
@@ -95,7 +95,7 @@ SELECT * FROM joined WHERE k = 7;
 SET hive.auto.convert.sortmerge.join=false;
 EXPLAIN SELECT v, name FROM facts f JOIN dims d ON f.k = d.k;
 --> Gather [rows=~8]
---> └─ Bucket Map Join: inner on k = k [rows=~8]
+--> └─ Bucket Map Join: inner on f.k = d.k [rows=~8]
 -->    │  why: both sides are bucketed on the keys
 -->    │  not Sort Merge Bucket Join: hive.auto.convert.sortmerge.join is off
 -->    ├─ Table Scan: facts f [rows=~8]
@@ -110,8 +110,8 @@ SELECT v, name FROM facts f JOIN dims d ON f.k = d.k;
 --> 5 | one
 
 EXPLAIN SELECT v, name FROM facts f LEFT JOIN plain p ON f.k = p.k WHERE v > 3;
---> Map Join: left outer on k = k [rows=~7]
---> │  why: holding p takes at most 80 B
+--> Map Join: left outer on f.k = p.k [rows=~7]
+--> │  why: p is small: with it, the tables held come to at most 80 B
 --> │  not Sort Merge Bucket Join: hive.auto.convert.sortmerge.join is off
 --> │  not Bucket Map Join: p is not CLUSTERED BY the keys
 --> ├─ Table Scan: facts f [rows=~7]
@@ -120,7 +120,7 @@ EXPLAIN SELECT v, name FROM facts f LEFT JOIN plain p ON f.k = p.k WHERE v > 3;
 --> └─ Table Scan: plain p [rows=~4]
 SET hive.auto.convert.join.noconditionaltask=false;
 EXPLAIN SELECT v FROM facts f JOIN plain p ON f.k = p.k AND name = 'one';
---> Conditional Join: inner on k = k [rows=~2]
+--> Conditional Join: inner on f.k = p.k [rows=~2]
 --> │  why: a side may turn out small enough to hold
 --> │  not Sort Merge Bucket Join: hive.auto.convert.sortmerge.join is off
 --> │  not Bucket Map Join: p is not CLUSTERED BY the keys
@@ -137,7 +137,7 @@ SET hive.auto.convert.join=false;
 SET mapreduce.job.reduces=3;
 EXPLAIN SELECT v, name FROM facts f RIGHT JOIN plain p ON f.k = p.k;
 --> Gather [rows=~8]
---> └─ Skew Join: right outer on k = k [rows=~8]
+--> └─ Skew Join: right outer on f.k = p.k [rows=~8]
 -->    │  why: the join must shuffle, so of its keys those that SKEWED BY declares are spread
 -->    │  not Sort Merge Bucket Join: hive.auto.convert.sortmerge.join is off
 -->    │  not Bucket Map Join or Map Join or Conditional Join: hive.auto.convert.join is off
@@ -159,7 +159,7 @@ SET hive.optimize.skewjoin.compiletime=false;
 EXPLAIN SELECT q.k, count(*) FROM facts f JOIN plain p ON f.k = p.k JOIN plain q ON p.k = q.k GROUP BY q.k;
 --> Gather [rows=~3]
 --> └─ Group By (complete): count(*) by k [rows=~3]
--->    └─ Common Join: inner on k = k [rows=~11]
+-->    └─ Common Join: inner on f.k = q.k [rows=~11]
 -->       │  why: no strategy that avoids a shuffle applies
 -->       │  not Sort Merge Bucket Join: hive.auto.convert.sortmerge.join is off
 -->       │  not Bucket Map Join or Map Join or Conditional Join: hive.auto.convert.join is off
@@ -167,7 +167,7 @@ EXPLAIN SELECT q.k, count(*) FROM facts f JOIN plain p ON f.k = p.k JOIN plain q
 -->       ├─ Shuffle: by k, into 3 partitions [rows=~8]
 -->       │  └─ Table Scan: facts f [rows=~8]
 -->       │        buckets: 4 of 4
--->       └─ Common Join: inner on k = k [rows=~5]
+-->       └─ Common Join: inner on p.k = q.k [rows=~5]
 -->          │  why: no strategy that avoids a shuffle applies
 -->          │  not Sort Merge Bucket Join: hive.auto.convert.sortmerge.join is off
 -->          │  not Bucket Map Join or Map Join or Conditional Join: hive.auto.convert.join is off
@@ -182,11 +182,11 @@ SELECT q.k, count(*) FROM facts f JOIN plain p ON f.k = p.k JOIN plain q ON p.k 
 
 EXPLAIN SELECT /*+ MAPJOIN(p, q) */ count(*) FROM facts f JOIN plain p ON f.k = p.k JOIN plain q ON f.v = q.k;
 --> Group By (complete): count(*) [rows=~1]
---> └─ Map Join: inner on v = k [rows=~4]
+--> └─ Map Join: inner on f.v = q.k [rows=~4]
 -->    │  why: the MAPJOIN hint names q
 -->    │  not Sort Merge Bucket Join or Bucket Map Join: f is CLUSTERED BY (k), and the keys must
 -->    │    include all of those
--->    ├─ Map Join: inner on k = k [rows=~8]
+-->    ├─ Map Join: inner on f.k = p.k [rows=~8]
 -->    │  │  why: the MAPJOIN hint names p
 -->    │  │  not Sort Merge Bucket Join or Bucket Map Join: p is not CLUSTERED BY the keys
 -->    │  ├─ Table Scan: facts f [rows=~8]

@@ -13,11 +13,11 @@ INSERT INTO shops SELECT n, concat('town', n % 2), n % 2 FROM numbers WHERE n < 
 -- As written, the two small tables would form a cross product.
 EXPLAIN SELECT sum(amount) FROM shops, items, sales WHERE item = items.id AND shop = shops.id AND colour = 'colour7';
 --> Group By (complete): sum(amount) [rows=~1]
---> └─ Map Join: inner on id = shop [rows=~22]
--->    │  why: holding shops takes at most 440 B
+--> └─ Map Join: inner on shops.id = sales.shop [rows=~22]
+-->    │  why: shops is small: with it, the tables held come to at most 440 B
 -->    │  not Sort Merge Bucket Join or Bucket Map Join: shops is not CLUSTERED BY the keys
--->    ├─ Map Join: inner on id = item [rows=~22]
--->    │  │  why: holding items takes at most 400 B
+-->    ├─ Map Join: inner on items.id = sales.item [rows=~22]
+-->    │  │  why: items is small: with it, the tables held come to at most 400 B
 -->    │  │  not Sort Merge Bucket Join or Bucket Map Join: items is not CLUSTERED BY the keys
 -->    │  ├─ Table Scan: sales [rows=~1000]
 -->    │  │     partitions: 4 of 4
@@ -30,8 +30,8 @@ SELECT sum(amount) FROM shops, items, sales WHERE item = items.id AND shop = sho
 
 -- A comparison crosses an equality, an OR gives each side its part, and a filter makes an outer join inner.
 EXPLAIN SELECT 1 FROM sales JOIN shops ON day = opened WHERE opened = 1;
---> Map Join: inner on day = opened [rows=~1250]
---> │  why: holding shops takes at most 40 B
+--> Map Join: inner on sales.day = shops.opened [rows=~1250]
+--> │  why: shops is small: with it, the tables held come to at most 40 B
 --> │  not Sort Merge Bucket Join or Bucket Map Join: sales is not CLUSTERED BY the keys
 --> ├─ Table Scan: sales [rows=~250]
 --> │     partitions: 1 of 4
@@ -40,9 +40,9 @@ EXPLAIN SELECT 1 FROM sales JOIN shops ON day = opened WHERE opened = 1;
 --> └─ Table Scan: shops [rows=~5]
 -->       filter: opened = 1
 EXPLAIN SELECT 1 FROM sales JOIN items ON item = id WHERE colour = 'colour1' AND amount < 5 OR colour = 'colour2' AND amount > 900;
---> Map Join: inner on item = id AND (colour = 'colour1' AND amount < 5 OR colour = 'colour2' AND amount
---> │    > 900) [rows=~1]
---> │  why: holding items takes at most 2.0 KiB
+--> Map Join: inner on sales.item = items.id AND (items.colour = 'colour1' AND sales.amount < 5 OR
+--> │    items.colour = 'colour2' AND sales.amount > 900) [rows=~1]
+--> │  why: items is small: with it, the tables held come to at most 2.0 KiB
 --> │  not Sort Merge Bucket Join or Bucket Map Join: sales is not CLUSTERED BY the keys
 --> ├─ Table Scan: sales [rows=~106]
 --> │     partitions: 4 of 4
@@ -51,8 +51,8 @@ EXPLAIN SELECT 1 FROM sales JOIN items ON item = id WHERE colour = 'colour1' AND
 --> └─ Table Scan: items [rows=~4]
 -->       filter: colour = 'colour1' OR colour = 'colour2'
 EXPLAIN SELECT 1 FROM sales LEFT JOIN items ON item = id WHERE colour LIKE '%9';
---> Map Join: inner on item = id [rows=~106]
---> │  why: holding items takes at most 400 B
+--> Map Join: inner on sales.item = items.id [rows=~106]
+--> │  why: items is small: with it, the tables held come to at most 400 B
 --> │  not Sort Merge Bucket Join or Bucket Map Join: sales is not CLUSTERED BY the keys
 --> ├─ Table Scan: sales [rows=~1000]
 --> │     partitions: 4 of 4
@@ -80,11 +80,11 @@ EXPLAIN SELECT id FROM shops WHERE id NOT IN (SELECT day FROM sales);
 --> │  why: there is no key to shuffle by, and sales is the smaller side
 --> │  not Sort Merge Bucket Join or Bucket Map Join: the condition has no equality between the two
 --> │    sides
---> ├─ Map Join: anti on id IS NULL [rows=~5]
+--> ├─ Map Join: anti on shops.id IS NULL [rows=~5]
 --> │  │  why: there is no key to shuffle by, and sales is the smaller side
 --> │  │  not Sort Merge Bucket Join or Bucket Map Join: the condition has no equality between the two
 --> │  │    sides
---> │  ├─ Conditional Join: anti on id = day [rows=~6]
+--> │  ├─ Conditional Join: anti on shops.id = sales.day [rows=~6]
 --> │  │  │  why: a side may turn out small enough to hold
 --> │  │  │  not Sort Merge Bucket Join or Bucket Map Join: shops is not CLUSTERED BY the keys
 --> │  │  │  not Map Join: the join keeps rows of shops by themselves, so only the other side can be
@@ -114,7 +114,7 @@ EXPLAIN WITH totals AS (SELECT day, shop, sum(amount) AS total FROM sales GROUP 
 SELECT a.shop, a.total - b.total FROM totals a JOIN totals b ON a.shop = b.shop WHERE a.day = 1 AND b.day = 3;
 --> Select: sum - sum [rows=~5]
 --> └─ Map Join: inner on shop = shop [rows=~5]
--->    │  why: holding the right side takes at most 7.8 KiB
+-->    │  why: the right side is small: with it, the tables held come to at most 7.8 KiB
 -->    │  not Sort Merge Bucket Join or Bucket Map Join: a side is a computed result with no buckets;
 -->    │    store it in a table CLUSTERED BY the keys
 -->    ├─ Filter: day = 1 [rows=~5]
@@ -150,9 +150,18 @@ INSERT INTO counts SELECT shop, count(*) GROUP BY shop;
 -->       └─ Spool: multi-insert, computed above [rows=~1000]
 
 EXPLAIN FORMATTED SELECT 1 FROM shops JOIN items USING (id);
---> {"operator":"Map Join","summary":"inner on id = id","estimated_rows":11,"why":"holding shops takes at most 40 B","streamed":["items"],"declined":[{"strategy":"Sort Merge Bucket Join","reason":"shops is not CLUSTERED BY the keys"},{"strategy":"Bucket Map Join","reason":"shops is not CLUSTERED BY the keys"}],"children":[{"operator":"Table Scan","summary":"items","estimated_rows":100,"table":"items","partitions_read":1,"buckets_read":null,"children":[]},{"operator":"Table Scan","summary":"shops","estimated_rows":10,"table":"shops","partitions_read":1,"buckets_read":null,"children":[]}]}
+--> {"operator":"Map Join","summary":"inner on shops.id = items.id","estimated_rows":11,"why":"shops is small: with it, the tables held come to at most 40 B","streamed":["items"],"declined":[{"strategy":"Sort Merge Bucket Join","reason":"shops is not CLUSTERED BY the keys"},{"strategy":"Bucket Map Join","reason":"shops is not CLUSTERED BY the keys"}],"children":[{"operator":"Table Scan","summary":"items","estimated_rows":100,"table":"items","partitions_read":1,"buckets_read":null,"children":[]},{"operator":"Table Scan","summary":"shops","estimated_rows":10,"table":"shops","partitions_read":1,"buckets_read":null,"children":[]}]}
 EXPLAIN DEPENDENCY SELECT 1 FROM shops;
 --> ERROR 0A000: EXPLAIN DEPENDENCY is not supported
 --> AT: DEPENDENCY SELECT 1 FROM shops
 EXPLAIN DROP TABLE shops;
 --> ERROR 0A000: EXPLAIN of a statement that has no query is not supported
+
+-- In a small statement, rows that tie keep their order.
+SELECT n FROM numbers ORDER BY n % 2 LIMIT 498, 4;
+--> 996
+--> 998
+--> 1
+--> 3
+SELECT max(if(place = 500, n, NULL)) FROM (SELECT n, row_number() OVER (ORDER BY n % 2) AS place FROM numbers) ranked;
+--> 998

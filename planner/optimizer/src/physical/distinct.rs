@@ -21,17 +21,11 @@ use crate::tree::{column, name_of, read_by};
 
 const TURN: &str = "distinct list#";
 
-/// What one DISTINCT call deduplicates: its arguments that are not constants, and its filter.
-fn varying_inputs(aggregation: &Aggregation) -> Vec<Expr> {
+/// What one DISTINCT call deduplicates: its arguments and its filter. Constants after the first stay in the call.
+fn deduplicated_inputs(aggregation: &Aggregation) -> Vec<Expr> {
     let params = &aggregation.call.params;
-    params
-        .args
-        .iter()
-        .chain(params.filter.as_deref())
-        .filter(|it| it.as_literal().is_none())
-        .unique()
-        .cloned()
-        .collect()
+    let later = params.args.iter().skip(1).chain(params.filter.as_deref()).filter(|it| it.as_literal().is_none());
+    params.args.first().into_iter().chain(later).unique().cloned().collect()
 }
 
 /// Makes a DISTINCT call a plain one over the first stage's output, where `columns` hold the list's values.
@@ -60,7 +54,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Planned> {
         let (mut distinct, mut plain): (Vec<_>, Vec<_>) =
             grouping.calls.into_iter().partition(|it| it.call.params.distinct);
-        let lists = distinct.iter().map(varying_inputs).unique().collect_vec();
+        let lists = distinct.iter().map(deduplicated_inputs).unique().collect_vec();
         let take_turns = lists.len() > 1;
         let column_for = |turn: usize, (position, expr): (usize, &Expr)| match name_of(expr) {
             Some(_) if !take_turns => expr.clone(),
@@ -72,7 +66,7 @@ impl<'a> Planner<'a> {
             .map(|(turn, list)| list.iter().enumerate().map(|it| column_for(turn, it)).collect_vec());
         let columns = columns.collect_vec();
         for aggregation in &mut distinct {
-            let turn = lists.iter().position(|list| *list == varying_inputs(aggregation)).unwrap_or_default();
+            let turn = lists.iter().position(|list| *list == deduplicated_inputs(aggregation)).unwrap_or_default();
             read_deduplicated(aggregation, &lists[turn], &columns[turn]);
             take_turns.then(|| only_in_turn(aggregation, turn));
         }

@@ -7,32 +7,43 @@ use datafusion_physical_expr::LexOrdering;
 use datafusion_physical_plan::sorts::sort::SortExec;
 use datafusion_physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use skep_analyzer::nodes::Distribute;
-use skep_common::Result;
+use skep_common::{HiveType, Result};
+use skep_operators::Number;
 
+use super::planned::schema_of;
 use super::{Planned, Planner, Request};
 use crate::explain::order_text;
+use crate::tree::column;
 
 /// Up to this many rows, keeping the best in a heap beats sorting them all. The heap cannot spill.
 const MAX_TOP_ROWS: usize = 100_000;
 
-impl Planned {
-    /// Sorts each partition. Only the first `top` rows of each are wanted.
-    pub(super) fn sort(self, order: &[SortExpr], top: Option<usize>) -> Result<Self> {
-        let Some(ordering) = LexOrdering::new(self.lower_order(order)?) else { return Ok(self) };
-        let top = top.filter(|top| (1..=MAX_TOP_ROWS).contains(top));
-        let sort = SortExec::new(ordering, self.step).with_preserve_partitioning(true).with_fetch(top);
-        let summary = order_text(order) + &top.map(|top| format!(", keeping the first {top}")).unwrap_or_default();
-        Ok(Self {
-            hashed_on: self.hashed_on,
-            ..Self::stock("Sort", Arc::new(sort), vec![self.explained]).described(summary)
-        })
-    }
-}
+/// The column that breaks a small sort's ties.
+const ARRIVAL: &str = "arrival#";
 
 impl<'a> Planner<'a> {
+    /// Sorts each partition. Only the first `top` rows of each are wanted.
+    ///
+    /// In a small statement, rows that tie stay in the order in which they came, as they do in Hive.
+    pub(super) fn sort(&self, mut input: Planned, order: &[SortExpr], top: Option<usize>) -> Result<Planned> {
+        let Some(mut ordering) = LexOrdering::new(input.lower_order(order)?) else { return Ok(input) };
+        let schema = input.schema();
+        if self.threads == 1 {
+            let numbered = schema_of(schema.fields().iter().cloned().chain([HiveType::BigInt.field(ARRIVAL)]));
+            input = input.then("Number", Number, numbered).hidden();
+            ordering.extend(input.lower_order(&[column(ARRIVAL).sort(true, false)])?);
+        }
+        let top = top.filter(|top| (1..=MAX_TOP_ROWS).contains(top));
+        let sort = SortExec::new(ordering, input.step).with_preserve_partitioning(true).with_fetch(top);
+        let summary = order_text(order) + &top.map(|top| format!(", keeping the first {top}")).unwrap_or_default();
+        let sorted = Planned::stock("Sort", Arc::new(sort), vec![input.explained]).described(summary);
+        let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
+        Planned { hashed_on: input.hashed_on, ..sorted }.select(&names)
+    }
+
     pub(super) fn plan_order_by(&mut self, node: &'a Sort, request: Request) -> Result<Planned> {
         let input = self.plan(&node.input, request.also_reading(node.expr.iter().map(|key| &key.expr)))?;
-        let sorted = input.fold(self.threads).sort(&node.expr, request.limit)?;
+        let sorted = self.sort(input.fold(self.threads), &node.expr, request.limit)?;
         match LexOrdering::new(sorted.lower_order(&node.expr)?) {
             Some(ordering) if sorted.partitions() > 1 => {
                 let merge = SortPreservingMergeExec::new(ordering, sorted.step).with_fetch(request.limit);
@@ -54,6 +65,6 @@ impl<'a> Planner<'a> {
             true => input.fold(self.shuffle_partitions),
             false => self.bring_together(input, &node.keys)?,
         };
-        distributed.sort(&node.order, request.limit)
+        self.sort(distributed, &node.order, request.limit)
     }
 }

@@ -43,7 +43,7 @@ impl<'a> Planner<'a> {
         }
         if !adjacent {
             let by_keys = keys.iter().map(|key| key.clone().sort(true, false));
-            input = input.sort(&by_keys.chain(order.iter().cloned()).collect_vec(), None)?;
+            input = self.sort(input, &by_keys.chain(order.iter().cloned()).collect_vec(), None)?;
         }
 
         let outputs = node.schema.fields().iter().skip(node.input.schema().fields().len()).cloned().collect_vec();

@@ -75,7 +75,7 @@ impl<'a> Planner<'a> {
         // With each file's rows together, the writer has one file open at a time.
         let partition = names[table.columns().len()..].iter().map(|name| column(name));
         let by_file = partition.chain([bucket]).map(|key| key.sort(true, true));
-        rows.fold(self.threads).sort(&by_file.chain(order).collect_vec(), None)
+        self.sort(rows.fold(self.threads), &by_file.chain(order).collect_vec(), None)
     }
 
     fn bucket_number(&self, values: Vec<Typed>, bucketing: &Bucketing) -> Result<Expr> {

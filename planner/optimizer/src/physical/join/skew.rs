@@ -47,7 +47,7 @@ impl Planner<'_> {
                     .map(|values| (position, values)),
             )
         });
-        Ok(declared.try_collect()?)
+        declared.try_collect()
     }
 }
 
