@@ -116,3 +116,11 @@ DESCRIBE FORMATTED named a;
 --> num_falses |
 --> bit_vector |
 --> comment |
+
+-- ORC converts as Hive's ORC library does, and a number that does not fit is NULL.
+CREATE TABLE converted (d DECIMAL(9,3), b BINARY, wide INT, whole INT) STORED AS ORC;
+INSERT INTO converted VALUES (10.5, 'ab', 300, -2147483648);
+--> INSERT 0 1
+ALTER TABLE converted REPLACE COLUMNS (d STRING, b STRING, wide TINYINT, whole FLOAT);
+SELECT * FROM converted;
+--> 10.5 | 61 62 | NULL | -2.14748365E9

@@ -159,6 +159,7 @@ fn text_as_people_save_it_reads_like_the_clean_file() {
         assert!(answer.notices.is_empty());
     }
     assert!(load(b"\xFF\xFE1\0,\0a\0\n\0").error.unwrap().message.contains("UTF-16"));
+    assert!(load(b"1,a\n\n,\n").notices[0].to_string().contains("blank line"));
     assert!(load(b"1;a\n2;b\n").notices[0].to_string().contains("TERMINATED BY ';'"));
     assert!(load(b"1,caf\xE9\n").notices[0].to_string().contains("serialization.encoding"));
 }

@@ -215,6 +215,11 @@ pub fn write_float<T: ryu::Float + UpperExp + Into<f64>>(value: T, out: &mut Vec
         out.extend_from_slice(ryu::Buffer::new().format(value).as_bytes());
     } else if wide.is_infinite() {
         out.extend_from_slice(if wide < 0.0 { b"-Infinity" } else { b"Infinity" });
+    } else if size_of::<T>() == size_of::<f32>() && (1e7..i64::MAX as f64).contains(&wide.abs()) {
+        // Java 8 prints a large float as the whole number that it is, less the digits that are surely noise.
+        let whole = wide.abs() as u64;
+        let unit = 10u64.pow((1u64 << whole.ilog2().saturating_sub(f32::MANTISSA_DIGITS + 1)).ilog10());
+        write_float::<f64>((((whole + unit / 2) / unit * unit) as f64).copysign(wide), out);
     } else {
         let shortest = format!("{value:E}");
         out.extend_from_slice(if shortest.contains('.') { shortest } else { format!("{value:.1E}") }.as_bytes());

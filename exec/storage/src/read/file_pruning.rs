@@ -88,7 +88,7 @@ impl Snapshot {
         let Some(bucketing) = &self.table.layout().bucketing else { return Ok(()) };
         // A hash's remainders by two numbers agree modulo their greatest common divisor.
         let divisor = (1..=bucketing.count.min(y))
-            .rfind(|divisor| bucketing.count % divisor == 0 && y % divisor == 0)
+            .rfind(|divisor| bucketing.count.is_multiple_of(*divisor) && y.is_multiple_of(*divisor))
             .unwrap_or(1);
         warehouse.keep_buckets(self, |bucket| bucket % divisor == x.saturating_sub(1) % divisor)
     }

@@ -12,7 +12,7 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch, RecordBatchOptions, new_null_array,
 };
 use arrow::compute::{FilterBuilder, prep_null_mask_filter};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use datafusion_common::ScalarValue;
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_physical_expr::expressions::Column;
@@ -56,7 +56,7 @@ impl Condition {
                 None => groups.push((columns, vec![part.clone()])),
             }
         }
-        let whole = (!groups.is_empty()).then(|| scan_schema(table)).unwrap_or_else(|| Arc::new(Schema::empty()));
+        let whole = scan_schema(table);
         let condition = |(columns, parts): (Vec<usize>, _)| {
             let schema = Arc::new(whole.project(&columns)?);
             let expression = map_columns(conjunction(parts), |column| {

@@ -67,7 +67,6 @@ fn convert(conformer: &Conformer, values: &ArrayRef, from: &HiveType, to: &HiveT
     let from_text = |text: StringViewArray| conformer.convert(&(Arc::new(text) as ArrayRef), &HiveType::String, to);
     match (from, to) {
         (HiveType::Float, _) if to.is_text() => by_way_of(HiveType::Double),
-        (HiveType::Float, HiveType::Double) => by_way_of(HiveType::String),
         (HiveType::Decimal { scale: 1.., .. }, _) if to.is_text() => {
             let padded = conformer.convert(values, from, &HiveType::String)?;
             let trimmed =

@@ -89,8 +89,11 @@ struct Decoder {
 }
 
 impl Decoder {
-    /// A file with the wrong delimiter has one field a line, and if that is text, nothing fails to parse.
-    fn check_division(&mut self, records: &Records) {
+    /// Finds the faults under which no field fails to parse: blank lines, and one field of text a line.
+    fn check_lines(&mut self, records: &Records) {
+        if !self.format.options.null.is_empty() {
+            self.misreads.extend(misreads::blank(&self.format.columns, records.iter(), &self.format.delimiter));
+        }
         let (Some(second), Some(line)) = (self.format.columns.get(1), records.iter().find(|line| !line.is_empty()))
         else {
             return;
@@ -113,7 +116,7 @@ impl RowDecoder for Decoder {
                 self.fields.index_records(records, delimiter.len(), |text| finder.find(text));
             }
         }
-        self.check_division(records);
+        self.check_lines(records);
         Ok(())
     }
 
@@ -125,7 +128,7 @@ impl RowDecoder for Decoder {
             return self.load(records);
         }
         self.fields.index_lines(records, self.format.delimiter[0]);
-        self.check_division(records);
+        self.check_lines(records);
         Ok(())
     }
 

@@ -43,6 +43,19 @@ pub(super) fn undivided(column: &Column, count: usize, line: &[u8]) -> Option<Mi
     Some(Misread { column: column.name.clone(), count, example: excerpt(line), advice: delimiter_advice(line)? })
 }
 
+/// Lines that hold nothing, or nothing but delimiters.
+pub(super) fn blank<'a>(
+    columns: &[Column],
+    lines: impl Iterator<Item = &'a [u8]>,
+    delimiter: &[u8],
+) -> Option<Misread> {
+    let column = columns.iter().find(|column| column.ty.is_numeric() || column.ty.is_datetime())?;
+    let mut blank = lines.filter(|line| line.len() < columns.len() && line.iter().all(|byte| delimiter.contains(byte)));
+    let example = excerpt(blank.next()?);
+    let advice = format!("A blank line is a row of NULLs: remove it, or filter on {} IS NOT NULL.", column.name);
+    Some(Misread { column: column.name.clone(), count: 1 + blank.count(), example, advice })
+}
+
 fn delimiter_advice(text: &[u8]) -> Option<String> {
     let candidates = [(b',', ","), (b';', ";"), (b'|', "|"), (b'\t', "\\t"), (1, "\\001")];
     let counts = candidates.map(|(byte, spelling)| (memchr::memchr_iter(byte, text).count(), spelling));
