@@ -18,7 +18,7 @@ use crate::Task;
 const ACCOUNTED_SHARE: f64 = 0.6;
 
 /// A few batches, which an operator is always granted, so that it makes progress however little is free.
-const ALWAYS_GRANTED: usize = 1 << 20;
+const ALWAYS_GRANTED: usize = 4 << 20;
 
 /// An operator that holds less than this does not spill.
 const LEAST_ALLOWANCE: usize = 256 << 10;
