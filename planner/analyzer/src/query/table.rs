@@ -151,7 +151,11 @@ impl Analyzer<'_> {
         };
         // Buckets are filled as if in UTC, whatever the session's zone.
         let in_utc = skep_functions::Context { zone: skep_functions::TimeZone::UTC, ..self.context.clone() };
-        let hash = skep_functions::call(if table.hash_version() == HashVersion::V2 { "murmur_hash" } else { "hash" }, keys, &in_utc)?;
+        let hash = skep_functions::call(
+            if table.hash_version() == HashVersion::V2 { "murmur_hash" } else { "hash" },
+            keys,
+            &in_utc,
+        )?;
         let number = self.call("%", [self.call("&", [hash, i32::MAX.into()])?, (out_of as i32).into()])?;
         plan.filter(vec![self.call("=", [number, (bucket as i32).into()])?.expr]);
         Ok(Relation { plan, columns })
