@@ -82,6 +82,9 @@ impl Session {
             Statement::Access(access) if let Access::AlterUser { name, .. } = &**access => {
                 format!("ALTER USER {name} ...")
             }
+            Statement::Prepare { name, statement } if matches!(statement.statement, Statement::Access(_)) => {
+                format!("PREPARE {name} ...")
+            }
             // A variable may hold a password on its way to one of those.
             Statement::Setting(Setting::Assign(setting)) => format!("SET {} ...", setting.name),
             _ => text[..text.floor_char_boundary(SHOWN_BYTES)].to_owned(),

@@ -112,7 +112,9 @@ fn from_text(texts: &StringViewArray, to: &HiveType, zone: TimeZone) -> Option<A
         HiveType::Date => parsed::<Date32Type>(texts, to, parse::date),
         HiveType::Timestamp => {
             // A date followed by anything but a time is midnight.
-            parsed::<Decimal128Type>(texts, to, |text| parse::timestamp(text).or_else(|| parse::date(text).map(calendar::midnight)))
+            parsed::<Decimal128Type>(texts, to, |text| {
+                parse::timestamp(text).or_else(|| parse::date(text).map(calendar::midnight))
+            })
         }
         HiveType::TimestampLocalTz => parsed::<Decimal128Type>(texts, to, |text| parse::instant(text, zone)),
         HiveType::IntervalYearMonth => parsed::<Int32Type>(texts, to, parse::year_month),

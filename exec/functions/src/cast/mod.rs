@@ -18,7 +18,10 @@ pub fn cast(value: Typed, to: &HiveType, context: &Context) -> Result<Typed> {
         return Ok(Typed::new(value.expr, to.clone()));
     }
     refuse_timestamp_as_number(&from, to, context)?;
-    if *to == HiveType::Timestamp && from.is_integer() && context.settings.session.integer_timestamps_in_seconds {
+    if *to == HiveType::Timestamp
+        && (from.is_integer() || from == HiveType::Boolean)
+        && context.settings.session.integer_timestamps_in_seconds
+    {
         return cast(cast(value, &HiveType::decimal(19, 0), context)?, to, context);
     }
     if let Some(constant) = value.constant() {

@@ -86,7 +86,9 @@ impl Value {
             Self::Named(named) => named.1.clone(),
             Self::Time(nanos) => written(render::write_timestamp, nanos) + "+00",
             Self::Span(nanos) => written(render::write_day_time, nanos),
-            Self::Array(elements) => array_text::write(elements.iter().map(|element| element.text().map(|text| text.to_string()))),
+            Self::Array(elements) => {
+                array_text::write(elements.iter().map(|element| element.text().map(|text| text.to_string())))
+            }
             Self::Vector(elements) => elements.iter().filter_map(Self::text).join(" "),
         };
         Some(text.into())
@@ -94,7 +96,8 @@ impl Value {
 
     /// The value of one of Hive's literals.
     pub fn of(literal: &Typed) -> Result<Self> {
-        let array = literal.constant().ok_or_else(|| Error::unsupported("that function in a catalog query"))?.to_array()?;
+        let array =
+            literal.constant().ok_or_else(|| Error::unsupported("that function in a catalog query"))?.to_array()?;
         Ok(Self::of_row(&array, 0, &literal.ty))
     }
 
@@ -145,8 +148,12 @@ impl Ord for Value {
             _ if self.rank() != other.rank() => self.rank().cmp(&other.rank()),
             (Self::Text(left), Self::Text(right)) => left.cmp(right),
             (Self::Time(left) | Self::Span(left), Self::Time(right) | Self::Span(right)) => left.cmp(right),
-            (Self::Float(_), _) | (_, Self::Float(_)) => self.float().unwrap_or_default().total_cmp(&other.float().unwrap_or_default()),
-            _ => (self.truth(), self.integer(), self.elements()).cmp(&(other.truth(), other.integer(), other.elements())),
+            (Self::Float(_), _) | (_, Self::Float(_)) => {
+                self.float().unwrap_or_default().total_cmp(&other.float().unwrap_or_default())
+            }
+            _ => {
+                (self.truth(), self.integer(), self.elements()).cmp(&(other.truth(), other.integer(), other.elements()))
+            }
         }
     }
 }
@@ -195,7 +202,7 @@ conversions! {
     Rc<str> => Self::Text;
     &str => |text: &str| Self::Text(text.into());
     String => |text: String| Self::Text(text.into());
-    SystemTime => |time: SystemTime| Self::Time(time.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i128 * 1000);
+    SystemTime => |time: SystemTime| Self::Time(time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i128 * 1_000_000);
 }
 
 impl<T: Into<Value>> From<Option<T>> for Value {
