@@ -34,18 +34,27 @@ pub async fn connect_with_tls(server: &Server, user: &str, password: &str) -> Re
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_file(tls_file("crt")).unwrap()).unwrap();
     let builder = ClientConfig::builder_with_provider(Arc::new(skep_postgres::crypto_provider()));
-    let config = builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
+    let config =
+        builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
     let stream = TlsConnector::from(Arc::new(config)).connect("localhost".try_into().unwrap(), socket).await.unwrap();
     log_in(stream, user, password).await
 }
 
-async fn log_in(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, user: &str, password: &str) -> Result<Client, Error> {
-    let (client, connection) = Config::new().user(user).password(password).dbname("default").connect_raw(stream, NoTls).await?;
+async fn log_in(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    user: &str,
+    password: &str,
+) -> Result<Client, Error> {
+    let (client, connection) =
+        Config::new().user(user).password(password).dbname("default").connect_raw(stream, NoTls).await?;
     tokio::spawn(connection);
     Ok(client)
 }
 
 /// The SQLSTATE of a failure.
 pub fn state_of<T>(outcome: Result<T, Error>) -> String {
-    outcome.map_or_else(|error| error.code().map_or(error.to_string(), |state| state.code().to_owned()), |_| "no error".to_owned())
+    outcome.map_or_else(
+        |error| error.code().map_or(error.to_string(), |state| state.code().to_owned()),
+        |_| "no error".to_owned(),
+    )
 }

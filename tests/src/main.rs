@@ -47,6 +47,9 @@ fn expect_file(path: &Path, actual: &str) -> Result<(), Failed> {
     if std::env::var_os("REWRITE").is_some() {
         return Ok(std::fs::write(path, actual)?);
     }
-    let difference = similar::TextDiff::from_lines(recorded.as_str(), actual).unified_diff().header("recorded", "actual").to_string();
+    let difference = similar::TextDiff::from_lines(recorded.as_str(), actual)
+        .unified_diff()
+        .header("recorded", "actual")
+        .to_string();
     Err(format!("{} differs; REWRITE=1 records the new output\n{difference}", path.display()).into())
 }

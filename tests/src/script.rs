@@ -92,7 +92,9 @@ impl Run {
             answer.rows.sort();
         }
         let output = render(&answer, sql, comments.contains("-- @columns"));
-        output.replace(self.server.home().to_str().unwrap(), "$TMP").replace(project_root().to_str().unwrap(), "$PROJECT")
+        output
+            .replace(self.server.home().to_str().unwrap(), "$TMP")
+            .replace(project_root().to_str().unwrap(), "$PROJECT")
     }
 }
 
@@ -120,7 +122,9 @@ fn render(answer: &Answer, sql: &str, with_columns: bool) -> String {
     lines.extend(String::from_utf8_lossy(&answer.data).lines().map(|line| line.replace('\t', "<TAB>")));
     if let Some(error) = &answer.error {
         lines.push(error.to_string());
-        let place = error.position.map(|position| sql.chars().skip(position - 1).take_while(|next| *next != '\n').take(30).collect::<String>());
+        let place = error.position.map(|position| {
+            sql.chars().skip(position - 1).take_while(|next| *next != '\n').take(30).collect::<String>()
+        });
         lines.extend(place.map(|place| format!("AT: {place}")));
     } else if !answer.columns.is_empty() && answer.rows.is_empty() {
         lines.push("(no rows)".into());

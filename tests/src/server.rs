@@ -89,7 +89,8 @@ impl Drop for Server {
 }
 
 fn launch(home: &Path, flags: &[String]) -> (Child, u16, JoinHandle<String>) {
-    let mut process = skep().args(["serve", "--port", "0"]).args(flags).current_dir(home).stderr(Stdio::piped()).spawn().unwrap();
+    let mut process =
+        skep().args(["serve", "--port", "0"]).args(flags).current_dir(home).stderr(Stdio::piped()).spawn().unwrap();
     let mut output = BufReader::new(process.stderr.take().unwrap());
     let mut log = String::new();
     while !log.contains("Connect with") {

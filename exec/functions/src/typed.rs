@@ -90,8 +90,11 @@ impl Typed {
             Ok(TreeNodeRecursion::Continue)
         })?;
         if copies > 1 && nodes > MOST_NODES.max(4 * copies) {
-            return Err(Error::new(SqlState::STATEMENT_TOO_COMPLEX, "the expression is too large once its operand is repeated")
-                .with_hint("Compute the inner part in a subquery."));
+            return Err(Error::new(
+                SqlState::STATEMENT_TOO_COMPLEX,
+                "the expression is too large once its operand is repeated",
+            )
+            .with_hint("Compute the inner part in a subquery."));
         }
         Ok(())
     }

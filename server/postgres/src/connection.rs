@@ -101,7 +101,9 @@ impl Connection {
                 Incoming::Illegible { is_query: true } => self.synchronize(Err(illegible())).await?,
                 Incoming::Illegible { is_query: false } => self.skip_after(illegible())?,
                 // What is left of a COPY that failed.
-                Incoming::Message(Frontend::Flush(_) | Frontend::CopyData(_) | Frontend::CopyDone(_) | Frontend::CopyFail(_)) => {}
+                Incoming::Message(
+                    Frontend::Flush(_) | Frontend::CopyData(_) | Frontend::CopyDone(_) | Frontend::CopyFail(_),
+                ) => {}
                 Incoming::Message(message) if message.is_extended_query() => {
                     if let Err(error) = self.guarded(async |connection| connection.extended(message).await).await {
                         self.skip_after(error)?;
@@ -170,7 +172,9 @@ impl Connection {
     /// Ends a simple query, or a series of extended messages.
     async fn synchronize(&mut self, outcome: Result<()>) -> Result<()> {
         let outcome = match outcome {
-            Ok(()) if self.session.has_rows_to_write() => self.guarded(async |connection| connection.session.write_pending().await).await,
+            Ok(()) if self.session.has_rows_to_write() => {
+                self.guarded(async |connection| connection.session.write_pending().await).await
+            }
             other => other,
         };
         outcome.or_else(|error| self.report(error))?;
@@ -235,5 +239,6 @@ impl Connection {
 }
 
 fn illegible() -> Error {
-    Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, "the statement is not UTF-8").with_hint("Save or send it as UTF-8.")
+    Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, "the statement is not UTF-8")
+        .with_hint("Save or send it as UTF-8.")
 }

@@ -49,7 +49,9 @@ impl Connection {
         match message {
             Frontend::Parse(parse) => self.prepare(parse).await,
             Frontend::Bind(bind) => self.bind(bind),
-            Frontend::Describe(describe) if describe.target_type == b'S' => self.describe_statement(&describe.name.unwrap_or_default()).await,
+            Frontend::Describe(describe) if describe.target_type == b'S' => {
+                self.describe_statement(&describe.name.unwrap_or_default()).await
+            }
             Frontend::Describe(describe) => {
                 let name = describe.name.unwrap_or_default();
                 match self.session.cursor_columns(&name).filter(|_| !self.portals.contains_key(&name)) {
@@ -59,11 +61,18 @@ impl Connection {
             }
             Frontend::Execute(execute) => {
                 let limit = usize::try_from(execute.max_rows).ok().filter(|limit| *limit > 0).unwrap_or(usize::MAX);
-                self.with_portal(execute.name.unwrap_or_default(), async |connection, portal| connection.execute(portal, limit).await).await
+                self.with_portal(execute.name.unwrap_or_default(), async |connection, portal| {
+                    connection.execute(portal, limit).await
+                })
+                .await
             }
             Frontend::Close(close) => {
                 let name = close.name.unwrap_or_default();
-                if close.target_type == b'S' { drop(self.statements.remove(&name)) } else { drop(self.portals.remove(&name)) }
+                if close.target_type == b'S' {
+                    drop(self.statements.remove(&name))
+                } else {
+                    drop(self.portals.remove(&name))
+                }
                 self.outbox.push(&CloseComplete::new())
             }
             _ => Err(violation("that message goes only from a server to a client")),
@@ -73,7 +82,10 @@ impl Connection {
     async fn prepare(&mut self, parse: Parse) -> Result<()> {
         let (name, text) = (parse.name.unwrap_or_default(), Rc::<str>::from(parse.query));
         if self.statements.contains_key(&name) && !name.is_empty() {
-            return Err(Error::new(SqlState::DUPLICATE_OBJECT, format!("prepared statement \"{name}\" already exists")));
+            return Err(Error::new(
+                SqlState::DUPLICATE_OBJECT,
+                format!("prepared statement \"{name}\" already exists"),
+            ));
         }
         self.statements.remove(&name);
         self.current_text = Rc::clone(&text);
@@ -81,12 +93,23 @@ impl Connection {
         let mut pieces = skep_syntax::split(&text, dialect.quoting);
         let (offset, statement) = match (pieces.next(), pieces.next()) {
             (None, _) => (0, Statement::Empty),
-            (Some(only), None) => (only.offset, self.parse(only.text, dialect).map_err(|error| shifted(error, only.offset))?),
-            _ => return Err(Error::new(SqlState::SYNTAX_ERROR, "cannot insert multiple commands into a prepared statement")),
+            (Some(only), None) => {
+                (only.offset, self.parse(only.text, dialect).map_err(|error| shifted(error, only.offset))?)
+            }
+            _ => {
+                return Err(Error::new(
+                    SqlState::SYNTAX_ERROR,
+                    "cannot insert multiple commands into a prepared statement",
+                ));
+            }
         };
         drop(pieces);
-        let parameters = self.parameter_types(&statement, &parse.type_oids).await.map_err(|error| shifted(error, offset))?;
-        self.statements.insert(name, Rc::new(PreparedStatement { text, offset, statement, parameters, promised: RefCell::default() }));
+        let parameters =
+            self.parameter_types(&statement, &parse.type_oids).await.map_err(|error| shifted(error, offset))?;
+        self.statements.insert(
+            name,
+            Rc::new(PreparedStatement { text, offset, statement, parameters, promised: RefCell::default() }),
+        );
         self.outbox.push(&ParseComplete::new())
     }
 
@@ -108,11 +131,19 @@ impl Connection {
             Statement::Hive(prepared) => {
                 declared.resize(declared.len().max(prepared.parameter_count()), None);
                 let known: Vec<_> = declared.iter().map(|ty| Some(ty.as_ref()?.hive.clone())).collect();
-                let types = if known.contains(&None) { self.session.describe(prepared, &known).await?.parameters } else { Vec::new() };
+                let types = if known.contains(&None) {
+                    self.session.describe(prepared, &known).await?.parameters
+                } else {
+                    Vec::new()
+                };
                 types.into_iter().map(|hive| ParameterType { oid: PgType::of_parameter(&hive).oid(), hive }).collect()
             }
         };
-        Ok(declared.into_iter().enumerate().filter_map(|(position, ty)| ty.or_else(|| inferred.get(position).cloned())).collect())
+        Ok(declared
+            .into_iter()
+            .enumerate()
+            .filter_map(|(position, ty)| ty.or_else(|| inferred.get(position).cloned()))
+            .collect())
     }
 
     fn prepared(&self, name: &str) -> Result<Rc<PreparedStatement>> {
@@ -125,7 +156,9 @@ impl Connection {
     pub fn deallocate(&mut self, statement: &ast::Statement) -> bool {
         match statement {
             ast::Statement::Deallocate(Some(name)) => return self.statements.remove(name.label()).is_some(),
-            ast::Statement::Deallocate(None) | ast::Statement::DiscardAll => self.statements.retain(|name, _| name.is_empty()),
+            ast::Statement::Deallocate(None) | ast::Statement::DiscardAll => {
+                self.statements.retain(|name, _| name.is_empty())
+            }
             ast::Statement::Cursor(ast::Cursor::Close(None)) => self.portals.clear(),
             _ => {}
         }
@@ -139,14 +172,25 @@ impl Connection {
             return Err(violation(format!("{sent} parameters were sent for a statement that has {wanted}")));
         }
         let context = self.session.function_context();
-        let values = itertools::izip!(1.., &bind.parameters, Format::each(&bind.parameter_format_codes, sent)?, &prepared.parameters);
+        let values = itertools::izip!(
+            1..,
+            &bind.parameters,
+            Format::each(&bind.parameter_format_codes, sent)?,
+            &prepared.parameters
+        );
         let values = values.map(|(number, bytes, format, ty)| {
-            let sent_as = PgType::with_oid(ty.oid).or((format == Format::Text || bytes.is_none()).then_some(Base::Text.into()));
-            let sent_as = sent_as.ok_or_else(|| Error::unsupported(format!("a binary parameter of the type with oid {}", ty.oid)))?;
-            decode_parameter(bytes.as_deref(), format, sent_as, &ty.hive, &context).map_err(|error| error.with_detail(format!("In parameter ${number}.")))
+            let sent_as =
+                PgType::with_oid(ty.oid).or((format == Format::Text || bytes.is_none()).then_some(Base::Text.into()));
+            let sent_as = sent_as
+                .ok_or_else(|| Error::unsupported(format!("a binary parameter of the type with oid {}", ty.oid)))?;
+            decode_parameter(bytes.as_deref(), format, sent_as, &ty.hive, &context)
+                .map_err(|error| error.with_detail(format!("In parameter ${number}.")))
         });
         let state = PortalState::Bound(values.collect::<Result<_>>()?);
-        self.portals.insert(bind.portal_name.unwrap_or_default(), Portal { prepared, format_codes: bind.result_column_format_codes, state });
+        self.portals.insert(
+            bind.portal_name.unwrap_or_default(),
+            Portal { prepared, format_codes: bind.result_column_format_codes, state },
+        );
         self.outbox.push(&BindComplete::new())
     }
 
@@ -182,7 +226,11 @@ impl Connection {
     }
 
     /// The portal is out of the map meanwhile, so an error or an interruption drops it and stops its work.
-    async fn with_portal(&mut self, name: String, action: impl AsyncFnOnce(&mut Self, &mut Portal) -> Result<()>) -> Result<()> {
+    async fn with_portal(
+        &mut self,
+        name: String,
+        action: impl AsyncFnOnce(&mut Self, &mut Portal) -> Result<()>,
+    ) -> Result<()> {
         let Some(mut portal) = self.portals.remove(&name) else {
             return Err(Error::new(SqlState::INVALID_CURSOR_NAME, format!("portal \"{name}\" does not exist")));
         };
@@ -194,7 +242,8 @@ impl Connection {
 
     async fn describe_portal(&mut self, portal: &mut Portal) -> Result<()> {
         // A query is planned now and kept, to save analyzing it twice.
-        if matches!(&portal.prepared.statement, Statement::Hive(prepared) if matches!(prepared.statement(), ast::Statement::Query(_))) {
+        if matches!(&portal.prepared.statement, Statement::Hive(prepared) if matches!(prepared.statement(), ast::Statement::Query(_)))
+        {
             self.open(portal).await?;
         }
         let fields = match &portal.state {
@@ -217,12 +266,15 @@ impl Connection {
         match portal.state {
             PortalState::Bound(_) => self.open(portal).await?,
             PortalState::Streaming(_) => self.session.resume()?,
-            PortalState::Finished => return Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, "the portal has already run")),
+            PortalState::Finished => {
+                return Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, "the portal has already run"));
+            }
         }
         let PortalState::Streaming(result) = &mut portal.state else { return Ok(()) };
         let types = result.fields.iter().map(|field| &field.ty);
         if portal.prepared.promised.borrow().as_ref().is_some_and(|promised| !types.eq(promised)) {
-            return Err(Error::new(SqlState::FEATURE_NOT_SUPPORTED, "cached plan must not change result type").with_hint("Prepare the statement again."));
+            return Err(Error::new(SqlState::FEATURE_NOT_SUPPORTED, "cached plan must not change result type")
+                .with_hint("Prepare the statement again."));
         }
         let formats = Format::each(&portal.format_codes, result.fields.len())?;
         match self.send_result(result, &formats, limit).await? {

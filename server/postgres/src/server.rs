@@ -65,9 +65,14 @@ struct Shared {
 impl Server {
     pub fn new(engine: Arc<Engine>) -> Result<Self> {
         let network = Builder::new_multi_thread().worker_threads(1).thread_name("skep-network").enable_all().build()?;
-        let cpu = Builder::new_multi_thread().thread_name("skep-cpu").thread_stack_size(skep_syntax::STACK_SIZE).enable_all().build()?;
+        let cpu = Builder::new_multi_thread()
+            .thread_name("skep-cpu")
+            .thread_stack_size(skep_syntax::STACK_SIZE)
+            .enable_all()
+            .build()?;
         let sessions = Arc::new(Semaphore::new(MOST_SESSIONS as usize));
-        let shared = Arc::new(Shared { engine, network: network.handle().clone(), cpu: cpu.handle().clone(), sessions });
+        let shared =
+            Arc::new(Shared { engine, network: network.handle().clone(), cpu: cpu.handle().clone(), sessions });
         Ok(Self { shared, network, cpu })
     }
 
@@ -84,11 +89,13 @@ impl Server {
     pub fn bind(&self, options: ListenerOptions) -> Result<Listener> {
         let ListenerOptions { host, port, tls, allow_plaintext } = options;
         let failed = |cause: io::Error| {
-            let hint = (cause.kind() == io::ErrorKind::AddrInUse).then(|| "Stop what uses it, or choose another with --port.".into());
+            let hint = (cause.kind() == io::ErrorKind::AddrInUse)
+                .then(|| "Stop what uses it, or choose another with --port.".into());
             Error::io(format!("could not listen on {host} port {port}"), &cause).with_optional_hint(hint)
         };
         let addresses = (host.as_str(), port).to_socket_addrs().map_err(failed)?;
-        let address = addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
+        let address =
+            addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
         if !address.ip().is_loopback() && tls.is_none() && !allow_plaintext {
             return Err(Error::new(SqlState::CONFIG_FILE_ERROR, format!("listening on {host} needs TLS"))
                 .with_hint("Give --tls-cert and --tls-key, or --allow-plaintext if the network is private."));
@@ -104,8 +111,11 @@ impl Server {
     /// Serves clients until SIGINT or SIGTERM. `announce` runs once all is ready.
     pub fn serve(&self, listener: Listener, announce: impl FnOnce()) -> Result<()> {
         if !listener.address.ip().is_loopback() && !self.shared.engine.accounts().has_users() {
-            return Err(Error::new(SqlState::CONFIG_FILE_ERROR, format!("listening on {} needs a user", listener.address.ip()))
-                .with_hint("Create the administrator first: skep sql -e \"CREATE USER name PASSWORD '...'\"."));
+            return Err(Error::new(
+                SqlState::CONFIG_FILE_ERROR,
+                format!("listening on {} needs a user", listener.address.ip()),
+            )
+            .with_hint("Create the administrator first: skep sql -e \"CREATE USER name PASSWORD '...'\"."));
         }
         self.network.block_on(async {
             let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -121,7 +131,12 @@ impl Server {
 
     async fn accept(&self, listener: &Listener) {
         loop {
-            match listener.socket.accept().await.and_then(|(socket, address)| socket.set_nodelay(true).map(|()| (socket, address))) {
+            match listener
+                .socket
+                .accept()
+                .await
+                .and_then(|(socket, address)| socket.set_nodelay(true).map(|()| (socket, address)))
+            {
                 Ok((socket, address)) => {
                     let peer = Peer::Network { address, encrypted: false };
                     tokio::spawn(Arc::clone(&self.shared).welcome(Box::new(socket), peer, Arc::clone(&listener.gate)));
@@ -139,7 +154,11 @@ impl Server {
     pub fn shut_down(self) {
         let interrupt_all = async {
             loop {
-                self.shared.engine.activities().iter().for_each(|session| session.interrupt(Interruption::ShuttingDown));
+                self.shared
+                    .engine
+                    .activities()
+                    .iter()
+                    .for_each(|session| session.interrupt(Interruption::ShuttingDown));
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
         };
@@ -159,7 +178,8 @@ impl Shared {
         let login = tokio::time::timeout(LOGIN_TIMEOUT, startup::admit(socket, peer, &gate, &self.engine));
         let Ok(Some(mut client)) = login.await else { return };
         let Ok(permit) = Arc::clone(&self.sessions).try_acquire_owned() else {
-            let error = Error::new(SqlState::TOO_MANY_CONNECTIONS, format!("the server already has {MOST_SESSIONS} sessions"));
+            let error =
+                Error::new(SqlState::TOO_MANY_CONNECTIONS, format!("the server already has {MOST_SESSIONS} sessions"));
             return client.outbox.part_with(&error).await;
         };
         let thread = std::thread::Builder::new().name("skep-session".into()).stack_size(skep_syntax::STACK_SIZE);

@@ -38,7 +38,11 @@ pub async fn admit(socket: Box<dyn Socket>, mut peer: Peer, gate: &Gate, engine:
     let startup = loop {
         match (reader.next().await, &gate.tls, &mut peer) {
             (Ok(Frontend::SslNegotiation(Negotiation::None)), ..) => reader.context.awaiting_frontend_ssl = false,
-            (Ok(Frontend::SslNegotiation(Negotiation::PostgresSsl(_))), Some(tls), Peer::Network { encrypted: encrypted @ false, .. }) => {
+            (
+                Ok(Frontend::SslNegotiation(Negotiation::PostgresSsl(_))),
+                Some(tls),
+                Peer::Network { encrypted: encrypted @ false, .. },
+            ) => {
                 outbox.push_byte(b'S');
                 outbox.flush().await.ok()?;
                 (reader, outbox) = wire::split(Box::new(tls.acceptor.accept(wire::join(reader, outbox)?).await.ok()?));
@@ -49,7 +53,9 @@ pub async fn admit(socket: Box<dyn Socket>, mut peer: Peer, gate: &Gate, engine:
                 outbox.flush().await.ok()?;
             }
             (Ok(Frontend::CancelRequest(request)), ..) => {
-                let session = engine.activity(request.pid).filter(|session| request.secret_key == SecretKey::I32(session.secret))?;
+                let session = engine
+                    .activity(request.pid)
+                    .filter(|session| request.secret_key == SecretKey::I32(session.secret))?;
                 session.interrupt(Interruption::Canceled);
                 return None;
             }
@@ -61,7 +67,9 @@ pub async fn admit(socket: Box<dyn Socket>, mut peer: Peer, gate: &Gate, engine:
     reader.context.awaiting_frontend_startup = false;
     let mut handshake = Handshake { reader, outbox, peer, gate };
     match async { handshake.log_in(startup?, engine).await }.await {
-        Ok((login, is_script)) => Some(Admitted { reader: handshake.reader, outbox: handshake.outbox, login, is_script }),
+        Ok((login, is_script)) => {
+            Some(Admitted { reader: handshake.reader, outbox: handshake.outbox, login, is_script })
+        }
         Err(error) => {
             handshake.outbox.part_with(&error).await;
             None
@@ -79,7 +87,8 @@ struct Handshake<'a> {
 impl Handshake<'_> {
     async fn log_in(&mut self, startup: Startup, engine: &Engine) -> Result<(Login, bool)> {
         let mut parameters = startup.parameters;
-        let extensions: Vec<_> = parameters.extract_if(.., |name, _| name.starts_with("_pq_.")).map(|(name, _)| name).collect();
+        let extensions: Vec<_> =
+            parameters.extract_if(.., |name, _| name.starts_with("_pq_.")).map(|(name, _)| name).collect();
         if startup.protocol_number_minor > 0 || !extensions.is_empty() {
             self.outbox.push(&NegotiateProtocolVersion::new(3 << 16, extensions))?;
         }
@@ -91,7 +100,9 @@ impl Handshake<'_> {
             Peer::Network { address, encrypted } => {
                 let is_local = address.ip().to_canonical().is_loopback();
                 if !is_local && !encrypted && !self.gate.allow_plaintext {
-                    return Err(refused("connections from other hosts must use TLS").with_hint("Connect with sslmode=require."));
+                    return Err(
+                        refused("connections from other hosts must use TLS").with_hint("Connect with sslmode=require.")
+                    );
                 }
                 if is_local && !accounts.has_users() {
                     Standing::Unproven
@@ -115,13 +126,15 @@ impl Handshake<'_> {
         let can_bind = certificate.is_some_and(|certificate| scram.configure_certificate(certificate).is_ok());
         scram.set_channel_binding_supported(can_bind);
         let mechanisms = can_bind.then_some("SCRAM-SHA-256-PLUS").into_iter().chain(["SCRAM-SHA-256"]);
-        let wrong = |_| Error::new(SqlState::INVALID_PASSWORD, format!("password authentication failed for user \"{user}\""));
+        let wrong =
+            |_| Error::new(SqlState::INVALID_PASSWORD, format!("password authentication failed for user \"{user}\""));
 
         let first = self.ask(Authentication::SASL(mechanisms.map(String::from).collect())).await?;
         let first = first.into_sasl_initial_response().map_err(wrong)?.data.unwrap_or_default();
         let secret = verifier.and_then(parse_verifier).unwrap_or_else(|| decoy(user));
         let (challenge, exchange) = scram.on_client_first_message_with_secret(&first, secret).map_err(wrong)?;
-        let proof = self.ask(Authentication::SASLContinue(challenge.into())).await?.into_sasl_response().map_err(wrong)?;
+        let proof =
+            self.ask(Authentication::SASLContinue(challenge.into())).await?.into_sasl_response().map_err(wrong)?;
         let signature = exchange.on_client_final_message(&proof.data).map_err(wrong)?;
         self.outbox.push(&Authentication::SASLFinal(signature.into()))
     }
@@ -143,9 +156,15 @@ fn log_refusal(error: &Error, address: std::net::SocketAddr) {
 }
 
 fn parse_verifier(verifier: &str) -> Option<ScramSecret> {
-    let [_, iterations, salt, stored_key, server_key] = verifier.split(['$', ':']).collect::<Vec<_>>().try_into().ok()?;
+    let [_, iterations, salt, stored_key, server_key] =
+        verifier.split(['$', ':']).collect::<Vec<_>>().try_into().ok()?;
     let [salt, stored_key, server_key] = [salt, stored_key, server_key].map(|part| BASE64_STANDARD.decode(part).ok());
-    Some(ScramSecret::Verifier { salt: salt?, iterations: iterations.parse().ok()?, stored_key: stored_key?, server_key: server_key? })
+    Some(ScramSecret::Verifier {
+        salt: salt?,
+        iterations: iterations.parse().ok()?,
+        stored_key: stored_key?,
+        server_key: server_key?,
+    })
 }
 
 /// A secret that no password matches. Its salt is the same each time, so that an unknown user looks like a known one.
@@ -169,9 +188,11 @@ fn settings_of(mut parameters: BTreeMap<String, String>) -> Result<Vec<(String, 
         }
     }
     let assignments = words.iter().map(|word| word.strip_prefix("-c").or(word.strip_prefix("--")).unwrap_or(word));
-    let from_options = assignments.filter(|assignment| !assignment.is_empty()).map(|assignment| match assignment.split_once('=') {
-        Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
-        None => Err(Error::new(SqlState::SYNTAX_ERROR, format!("invalid connection option \"{assignment}\"")).with_hint("Write -c name=value.")),
-    });
+    let from_options =
+        assignments.filter(|assignment| !assignment.is_empty()).map(|assignment| match assignment.split_once('=') {
+            Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
+            None => Err(Error::new(SqlState::SYNTAX_ERROR, format!("invalid connection option \"{assignment}\""))
+                .with_hint("Write -c name=value.")),
+        });
     parameters.into_iter().map(Ok).chain(from_options).collect()
 }

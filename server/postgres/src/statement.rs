@@ -58,7 +58,8 @@ impl Connection {
                 self.complete("COPY", Some(count))?;
             }
             (Outcome::AwaitsRows(target), copy) => {
-                let count = self.copy_in(target, &copy.ok_or_else(|| Error::internal("rows awaited outside COPY"))?).await?;
+                let count =
+                    self.copy_in(target, &copy.ok_or_else(|| Error::internal("rows awaited outside COPY"))?).await?;
                 self.complete("COPY", Some(count))?;
             }
         }
@@ -93,12 +94,24 @@ impl Connection {
 
     pub fn describe_rows(&mut self, fields: &[Field], formats: &[Format]) -> Result<()> {
         if i16::try_from(fields.len()).is_err() {
-            return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, format!("a result can have at most {} columns", i16::MAX)));
+            return Err(Error::new(
+                SqlState::PROGRAM_LIMIT_EXCEEDED,
+                format!("a result can have at most {} columns", i16::MAX),
+            ));
         }
         let describe = |(Field { column, ty }, format): (&Field, &Format)| {
-            let (table, number) = column.origin.map_or((0, 0), |(table, position)| (table_oid(table) as i32, position as i16 + 1));
+            let (table, number) =
+                column.origin.map_or((0, 0), |(table, position)| (table_oid(table) as i32, position as i16 + 1));
             let label = column.label.replace('\0', "");
-            FieldDescription::new(label, table, number, ty.oid(), ty.length(), type_modifier(&column.ty), *format as i16)
+            FieldDescription::new(
+                label,
+                table,
+                number,
+                ty.oid(),
+                ty.length(),
+                type_modifier(&column.ty),
+                *format as i16,
+            )
         };
         self.outbox.push(&RowDescription::new(fields.iter().zip(formats).map(describe).collect()))
     }
@@ -119,7 +132,9 @@ impl Connection {
             && let Some(batch) = result.rows.next((limit - sent).min(ROWS_AT_ONCE)).await?
         {
             let columns = itertools::izip!(batch.columns(), &result.fields, formats);
-            let encoders: Vec<_> = columns.map(|(array, field, format)| encoder(array, &field.column.ty, field.ty, *format, style)).collect();
+            let encoders: Vec<_> = columns
+                .map(|(array, field, format)| encoder(array, &field.column.ty, field.ty, *format, style))
+                .collect();
             for row in 0..batch.num_rows() {
                 self.outbox.frame(tag, |out| write(&encoders, row, out));
             }

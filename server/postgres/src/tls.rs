@@ -25,7 +25,9 @@ pub struct Tls {
 
 impl Tls {
     pub fn load(files: &TlsFiles) -> Result<Self> {
-        let read = |path: &Path| std::fs::read(path).map_err(|cause| Error::io(format!("could not read {}", path.display()), &cause));
+        let read = |path: &Path| {
+            std::fs::read(path).map_err(|cause| Error::io(format!("could not read {}", path.display()), &cause))
+        };
         let unusable = |path: &Path, what: &str, cause: &dyn Display| {
             Error::new(SqlState::CONFIG_FILE_ERROR, format!("{} is not a usable {what}: {cause}", path.display()))
                 .with_hint("Both files must be in PEM, and the key must be the certificate's and have no passphrase.")
@@ -35,7 +37,8 @@ impl Tls {
         if chain.is_empty() {
             return Err(unusable(&files.certificate, "certificate", &"it holds none"));
         }
-        let key = PrivateKeyDer::from_pem_slice(&read(&files.key)?).map_err(|cause| unusable(&files.key, "key", &cause))?;
+        let key =
+            PrivateKeyDer::from_pem_slice(&read(&files.key)?).map_err(|cause| unusable(&files.key, "key", &cause))?;
         let mut config = ServerConfig::builder_with_provider(Arc::new(crypto_provider()))
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()

@@ -194,7 +194,9 @@ pub struct Field {
 
 impl Field {
     pub fn all(columns: &[Column], quoting: Quoting) -> Vec<Self> {
-        let type_of = |ty: &HiveType| if ty.is_interval() && quoting == Quoting::Hive { Base::Text.into() } else { PgType::of(ty) };
+        let type_of = |ty: &HiveType| {
+            if ty.is_interval() && quoting == Quoting::Hive { Base::Text.into() } else { PgType::of(ty) }
+        };
         columns.iter().map(|column| Self { ty: type_of(&column.ty), column: column.clone() }).collect()
     }
 }

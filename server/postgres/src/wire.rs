@@ -32,7 +32,9 @@ pub fn connection_lost(_: std::io::Error) -> Error {
 pub enum Incoming {
     Message(Frontend),
     /// A Query or Parse whose text is not UTF-8. The connection can go on.
-    Illegible { is_query: bool },
+    Illegible {
+        is_query: bool,
+    },
     /// Nothing more can be read.
     Broken(Error),
 }
@@ -160,7 +162,9 @@ pub struct Outbox {
 impl Outbox {
     pub fn push(&mut self, message: &impl Message) -> Result<()> {
         let mut encoded = BytesMut::new();
-        message.encode(&mut encoded).map_err(|cause| Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, cause.to_string()))?;
+        message
+            .encode(&mut encoded)
+            .map_err(|cause| Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, cause.to_string()))?;
         self.buffer.extend_from_slice(&encoded);
         Ok(())
     }

@@ -197,12 +197,16 @@ impl Session {
 
     pub fn declare_cursor(&mut self, name: &Ident, outlives_transaction: bool, rows: Rows) -> Result<()> {
         if !outlives_transaction && self.transaction.status == TransactionStatus::Idle {
-            return Err(Error::new(SqlState::NO_ACTIVE_SQL_TRANSACTION, "a cursor needs a transaction").with_hint("Send BEGIN first, or declare it WITH HOLD."));
+            return Err(Error::new(SqlState::NO_ACTIVE_SQL_TRANSACTION, "a cursor needs a transaction")
+                .with_hint("Send BEGIN first, or declare it WITH HOLD."));
         }
         if self.transaction.cursor(name).is_ok() {
-            return Err(Error::new(SqlState::DUPLICATE_OBJECT, format!("cursor \"{name}\" already exists")).at(name.span));
+            return Err(
+                Error::new(SqlState::DUPLICATE_OBJECT, format!("cursor \"{name}\" already exists")).at(name.span)
+            );
         }
-        let cursor = OpenCursor { columns: rows.columns.clone(), rows: Arc::new(Mutex::new(rows)), outlives_transaction };
+        let cursor =
+            OpenCursor { columns: rows.columns.clone(), rows: Arc::new(Mutex::new(rows)), outlives_transaction };
         self.transaction.cursors.insert(name.name.clone(), cursor);
         Ok(())
     }

@@ -174,7 +174,8 @@ impl<'a> Call<'a> {
             let results = (0..rows).map(|row| {
                 let values = P::values(&columns, operands, row).filter(|_| failure.is_none())?;
                 let result = function(values).into_result();
-                let result = result.and_then(|value| budget.spend(value.as_ref().map_or(0, Output::bytes)).map(|()| value));
+                let result =
+                    result.and_then(|value| budget.spend(value.as_ref().map_or(0, Output::bytes)).map(|()| value));
                 result.map_err(|error| failure = Some(error)).ok()?
             });
             let array = R::Value::collect(results, &ty);

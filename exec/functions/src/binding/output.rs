@@ -132,7 +132,10 @@ impl Budget {
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
         self.0 += bytes;
         if self.0 > Self::MOST_BYTES {
-            return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "a function's results for one batch of rows pass 1 GB"));
+            return Err(Error::new(
+                SqlState::PROGRAM_LIMIT_EXCEEDED,
+                "a function's results for one batch of rows pass 1 GB",
+            ));
         }
         Ok(())
     }

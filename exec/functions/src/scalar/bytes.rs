@@ -62,7 +62,9 @@ functions! { Scalar "Bytes and hashes";
 fn hash(mut call: Call, version: HashVersion) -> Result<Typed> {
     let types: Vec<_> = call.args.iter().map(|value| value.ty.clone()).collect();
     // Version 1 reads a timestamp in the local time zone.
-    for position in (0..types.len()).filter(|position| version == HashVersion::V1 && types[*position] == HiveType::Timestamp) {
+    for position in
+        (0..types.len()).filter(|position| version == HashVersion::V1 && types[*position] == HiveType::Timestamp)
+    {
         call.cast(position, &HiveType::TimestampLocalTz)?;
     }
     Ok(call.columns(HiveType::Int, move |columns| {

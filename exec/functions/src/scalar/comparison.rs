@@ -63,7 +63,9 @@ fn between(mut call: Call) -> Result<Typed> {
 /// Constants that need the same cast of the value share a list. Any other item is compared by itself.
 fn is_in(mut call: Call) -> Result<Typed> {
     let value = call.args.remove(0);
-    value.check_copies(call.args.iter().filter(|item| item.constant().is_none() || item.ty != call.args[0].ty).count() + 1)?;
+    value.check_copies(
+        call.args.iter().filter(|item| item.constant().is_none() || item.ty != call.args[0].ty).count() + 1,
+    )?;
     let mut lists: Vec<(Typed, Vec<Expr>)> = Vec::new();
     let mut alternatives = Vec::new();
     for item in call.args {

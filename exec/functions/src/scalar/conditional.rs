@@ -41,7 +41,11 @@ fn when(call: Call) -> Result<Typed> {
 }
 
 /// The arguments are pairs of a test and a value, and perhaps a last value. `bind_tests` makes the tests DataFusion's.
-fn choose(call: Call, operand: Option<Expr>, bind_tests: impl FnOnce(Vec<Typed>) -> Result<Vec<Expr>>) -> Result<Typed> {
+fn choose(
+    call: Call,
+    operand: Option<Expr>,
+    bind_tests: impl FnOnce(Vec<Typed>) -> Result<Vec<Expr>>,
+) -> Result<Typed> {
     let count = call.args.len();
     let (tests, values): (Vec<_>, Vec<_>) = call.args.into_iter().enumerate().partition_map(|(position, argument)| {
         if position % 2 == 0 && position + 1 < count { Either::Left(argument) } else { Either::Right(argument) }

@@ -111,7 +111,8 @@ pub fn bytea(text: &str) -> Option<Vec<u8>> {
     let (mut bytes, mut rest) = (Vec::new(), text);
     while let Some((plain, escaped)) = rest.split_once('\\') {
         bytes.extend_from_slice(plain.as_bytes());
-        let (byte, length) = if escaped.starts_with('\\') { (b'\\', 1) } else { (u8::from_str_radix(escaped.get(..3)?, 8).ok()?, 3) };
+        let (byte, length) =
+            if escaped.starts_with('\\') { (b'\\', 1) } else { (u8::from_str_radix(escaped.get(..3)?, 8).ok()?, 3) };
         bytes.push(byte);
         rest = &escaped[length..];
     }

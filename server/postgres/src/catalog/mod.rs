@@ -56,7 +56,10 @@ impl CatalogQuery {
             session.set(&name, &value)?;
         }
         let arrays = fields.iter().enumerate().map(|(position, field)| column_of(&rows, position, &field.column.ty));
-        let rows = Rows::from_arrays(fields.iter().map(|field| field.column.clone()).collect(), arrays.collect::<Result<_>>()?)?;
+        let rows = Rows::from_arrays(
+            fields.iter().map(|field| field.column.clone()).collect(),
+            arrays.collect::<Result<_>>()?,
+        )?;
         Ok(ResultSet { fields, rows })
     }
 }

@@ -22,7 +22,9 @@ impl CatalogQuery {
             return Ok(None);
         }
         let text = session.substitute(text, dialect.quoting)?;
-        let Ok(mut tokens) = Tokenizer::new(&Lexer(dialect.quoting), &text).tokenize_with_location() else { return Ok(None) };
+        let Ok(mut tokens) = Tokenizer::new(&Lexer(dialect.quoting), &text).tokenize_with_location() else {
+            return Ok(None);
+        };
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
         let count = tokens.len();
         let Some(tokens) = query_among(tokens) else { return Ok(None) };
@@ -34,14 +36,23 @@ impl CatalogQuery {
             return Ok(None);
         }
         if tokens.len() > MOST_TOKENS {
-            return Err(Error::new(SqlState::STATEMENT_TOO_COMPLEX, format!("a catalog query can have at most {MOST_TOKENS} tokens")));
+            return Err(Error::new(
+                SqlState::STATEMENT_TOO_COMPLEX,
+                format!("a catalog query can have at most {MOST_TOKENS} tokens"),
+            ));
         }
-        let number = |token: &TokenWithSpan| if let Token::Placeholder(name) = &token.token { name[1..].parse::<u16>().ok() } else { None };
+        let number = |token: &TokenWithSpan| {
+            if let Token::Placeholder(name) = &token.token { name[1..].parse::<u16>().ok() } else { None }
+        };
         let parameter_count = tokens.iter().filter_map(number).max().unwrap_or(0).into();
-        let enclosing = (tokens.len() < count).then(|| session.prepare(&with_stand_in(&text, &tokens), dialect)).transpose()?;
-        let mut parser = Parser::new(&PostgreSqlDialect {}).with_recursion_limit(200).with_tokens_with_locations(tokens);
+        let enclosing =
+            (tokens.len() < count).then(|| session.prepare(&with_stand_in(&text, &tokens), dialect)).transpose()?;
+        let mut parser =
+            Parser::new(&PostgreSqlDialect {}).with_recursion_limit(200).with_tokens_with_locations(tokens);
         let query = parser.parse_query().and_then(|query| parser.expect_token(&Token::EOF).map(|_| query));
-        let query = query.map_err(|cause| Error::new(SqlState::SYNTAX_ERROR, cause.to_string().replace("sql parser error", "syntax error")))?;
+        let query = query.map_err(|cause| {
+            Error::new(SqlState::SYNTAX_ERROR, cause.to_string().replace("sql parser error", "syntax error"))
+        })?;
         Ok(Some(Self { text: text.into_owned(), query, parameter_count, enclosing }))
     }
 }
@@ -73,10 +84,14 @@ fn with_stand_in(text: &str, query: &[TokenWithSpan]) -> String {
 /// A quick look that spares nearly all HiveQL a second tokenizing.
 fn may_be_one(text: &str) -> bool {
     let mut words = text.split(|next: char| !next.is_alphanumeric() && next != '_').filter(|word| !word.is_empty());
-    words.next().is_some_and(|first| ["select", "with", "values", "declare", "copy"].iter().any(|verb| verb.eq_ignore_ascii_case(first)))
-        && words.filter(|word| word.contains('_')).map(str::to_ascii_lowercase).any(|word| {
-            word.starts_with("pg_") || word == "information_schema" || word == "current_catalog" || is_system_function(&word)
-        })
+    words.next().is_some_and(|first| {
+        ["select", "with", "values", "declare", "copy"].iter().any(|verb| verb.eq_ignore_ascii_case(first))
+    }) && words.filter(|word| word.contains('_')).map(str::to_ascii_lowercase).any(|word| {
+        word.starts_with("pg_")
+            || word == "information_schema"
+            || word == "current_catalog"
+            || is_system_function(&word)
+    })
 }
 
 #[derive(Default)]
@@ -91,7 +106,9 @@ impl Names {
         let token = |at: usize| tokens.get(at).map_or(&Token::EOF, |token| &token.token);
         let word = |at: usize| if let Token::Word(word) = token(at) { Some(word.value.to_lowercase()) } else { None };
         let mut names = Self::default();
-        for (at, first) in (1..tokens.len()).filter(|at| *token(at - 1) != Token::Period).filter_map(|at| Some((at, word(at)?))) {
+        for (at, first) in
+            (1..tokens.len()).filter(|at| *token(at - 1) != Token::Period).filter_map(|at| Some((at, word(at)?)))
+        {
             let (schema, name, end) = match word(at + 2).filter(|_| *token(at + 1) == Token::Period) {
                 Some(second) => (Some(first), second, at + 3),
                 None => (None, first, at + 1),
@@ -100,13 +117,22 @@ impl Names {
             let follows_from = word(at - 1).is_some_and(|before| before == "from" || before == "join");
             if *token(end) == Token::LParen {
                 names.system_function |= is_in_system_schema || is_system_function(&name);
-            } else if follows_from && session.catalog().table(schema.as_deref().unwrap_or(session.database()), &name).is_ok_and(|table| table.is_some()) {
+            } else if follows_from
+                && session
+                    .catalog()
+                    .table(schema.as_deref().unwrap_or(session.database()), &name)
+                    .is_ok_and(|table| table.is_some())
+            {
                 names.hive_table = true;
-            } else if follows_from && is_in_system_schema || system_relation(schema.as_deref(), &name).is_some() && (follows_from || schema.is_some()) {
+            } else if follows_from && is_in_system_schema
+                || system_relation(schema.as_deref(), &name).is_some() && (follows_from || schema.is_some())
+            {
                 names.system_relation = true;
             } else {
-                names.system_function |= schema.is_none() && ["current_schema", "current_catalog"].contains(&name.as_str());
-                names.system_function |= is_in_system_schema || matches!(token(at - 1), Token::LParen) && system_relation(None, &name).is_some();
+                names.system_function |=
+                    schema.is_none() && ["current_schema", "current_catalog"].contains(&name.as_str());
+                names.system_function |= is_in_system_schema
+                    || matches!(token(at - 1), Token::LParen) && system_relation(None, &name).is_some();
             }
         }
         names

@@ -32,7 +32,10 @@ impl Connection {
                 Incoming::Message(Frontend::CopyDone(_)) => is_last = true,
                 Incoming::Message(Frontend::Flush(_) | Frontend::Sync(_)) => {}
                 Incoming::Message(Frontend::CopyFail(failure)) => {
-                    return Err(Error::new(SqlState::QUERY_CANCELED, format!("COPY from stdin failed: {}", failure.message)));
+                    return Err(Error::new(
+                        SqlState::QUERY_CANCELED,
+                        format!("COPY from stdin failed: {}", failure.message),
+                    ));
                 }
                 Incoming::Broken(error) => return Err(error),
                 _ => return Err(violation("a message of another kind came during COPY")),
@@ -93,13 +96,15 @@ impl<'a> RowReader<'a> {
         }
         let mut row = Vec::with_capacity(fields.len());
         for (position, field) in fields.iter().enumerate() {
-            let is_null = field.spells_null && if field.is_quoted { self.force_null[position] } else { !self.force_not_null[position] };
+            let is_null = field.spells_null
+                && if field.is_quoted { self.force_null[position] } else { !self.force_not_null[position] };
             row.push(match field.value.as_deref().filter(|_| !is_null) {
                 Some(bytes) if self.options.layout == Layout::Binary => {
                     Some(binary_as_text(bytes, PgType::of(&self.target.columns[position].ty))?.into())
                 }
                 Some(bytes) => Some(std::borrow::Cow::Borrowed(str::from_utf8(bytes).map_err(|_| {
-                    Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, "the text is not UTF-8").with_hint("Save the file as UTF-8.")
+                    Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, "the text is not UTF-8")
+                        .with_hint("Save the file as UTF-8.")
                 })?)),
                 None => None,
             });
@@ -112,13 +117,19 @@ impl<'a> RowReader<'a> {
 
     /// A header that lists the same columns in another order is refused even unasked, since it would swap them.
     fn check_header(&self, fields: &[RawField]) -> Result<()> {
-        let name = |field: &RawField| String::from_utf8_lossy(field.value.as_deref().unwrap_or_default()).trim().to_lowercase();
+        let name = |field: &RawField| {
+            String::from_utf8_lossy(field.value.as_deref().unwrap_or_default()).trim().to_lowercase()
+        };
         let found: Vec<_> = fields.iter().map(name).collect();
         let wanted: Vec<_> = self.target.columns.iter().map(|column| column.label.clone()).collect();
         let is_reordered = found.len() == wanted.len() && wanted.iter().all(|name| found.contains(name));
         if found != wanted && (is_reordered || self.options.header == Header::Checked) {
-            return Err(malformed(format!("the header names {}, but the columns are {}", found.join(", "), wanted.join(", ")))
-                .with_hint("List the columns after the table's name, in the file's order."));
+            return Err(malformed(format!(
+                "the header names {}, but the columns are {}",
+                found.join(", "),
+                wanted.join(", ")
+            ))
+            .with_hint("List the columns after the table's name, in the file's order."));
         }
         Ok(())
     }
@@ -147,7 +158,8 @@ impl<'a> RowReader<'a> {
     }
 
     fn take(&mut self) -> Result<RecordBatch> {
-        let (lines, texts) = (std::mem::take(&mut self.lines), self.texts.iter_mut().map(StringViewBuilder::finish).collect::<Vec<_>>());
+        let (lines, texts) =
+            (std::mem::take(&mut self.lines), self.texts.iter_mut().map(StringViewBuilder::finish).collect::<Vec<_>>());
         self.bytes = 0;
         let (mut arrays, mut faults) = (Vec::new(), Vec::new());
         for (texts, column) in texts.iter().zip(&self.target.columns) {
@@ -156,7 +168,8 @@ impl<'a> RowReader<'a> {
                 Err(bad) => faults.push((bad, texts, &column.label)),
             }
         }
-        let Some((BadValue { row, mut error }, texts, column)) = faults.into_iter().min_by_key(|(bad, ..)| bad.row) else {
+        let Some((BadValue { row, mut error }, texts, column)) = faults.into_iter().min_by_key(|(bad, ..)| bad.row)
+        else {
             return self.target.batch(arrays);
         };
         let line = lines.get(row).copied().unwrap_or(1);

@@ -71,7 +71,9 @@ impl CopyOptions {
             match option.name.name.as_str() {
                 "format" | "freeze" => {}
                 "encoding" if ["utf8", "utf-8"].contains(&word(option).as_str()) => {}
-                "encoding" => return Err(Error::unsupported("COPY in an encoding other than UTF8").at(option.name.span)),
+                "encoding" => {
+                    return Err(Error::unsupported("COPY in an encoding other than UTF8").at(option.name.span));
+                }
                 _ if layout == Layout::Binary => return Err(invalid(option, "does not apply to the binary format")),
                 "header" => {
                     copy.header = match word(option).as_str() {
@@ -95,7 +97,9 @@ impl CopyOptions {
             copy.escape = copy.quote;
         }
         let is_escape_letter = copy.delimiter.is_ascii_alphanumeric() || b"\\.".contains(&copy.delimiter);
-        if if is_csv { copy.delimiter == copy.quote } else { is_escape_letter } || copy.null.as_bytes().contains(&copy.delimiter) {
+        if if is_csv { copy.delimiter == copy.quote } else { is_escape_letter }
+            || copy.null.as_bytes().contains(&copy.delimiter)
+        {
             let message = format!("the delimiter cannot be \"{}\" with these COPY options", char::from(copy.delimiter));
             return Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, message));
         }
@@ -108,7 +112,11 @@ impl CopyOptions {
 }
 
 fn invalid(option: &CopyOption, problem: &str) -> Error {
-    Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("the COPY option {} {problem}", option.name.name.to_uppercase())).at(option.name.span)
+    Error::new(
+        SqlState::INVALID_PARAMETER_VALUE,
+        format!("the COPY option {} {problem}", option.name.name.to_uppercase()),
+    )
+    .at(option.name.span)
 }
 
 /// Which of the columns a list names.

@@ -13,7 +13,11 @@ impl Connection {
     pub async fn copy_out(&mut self, mut result: ResultSet, options: &CopyOptions) -> Result<u64> {
         let formats = vec![options.format(); result.fields.len()];
         let lines = Lines::new(options, &result)?;
-        self.outbox.push(&CopyOutResponse::new(options.format() as i8, formats.len() as i16, vec![options.format() as i16; formats.len()]))?;
+        self.outbox.push(&CopyOutResponse::new(
+            options.format() as i8,
+            formats.len() as i16,
+            vec![options.format() as i16; formats.len()],
+        ))?;
         let count = if options.layout == Layout::Binary {
             // Drivers expect the header in the same message as the first row.
             let mut header = [BINARY_SIGNATURE, &[0; 8]].concat();
@@ -28,7 +32,10 @@ impl Connection {
             if options.header != Header::Absent {
                 self.outbox.frame(b'd', |out| lines.write_header(&result, out));
             }
-            self.send_rows(&mut result, &formats, usize::MAX, b'd', |encoders, row, out| lines.write(encoders, row, out)).await?
+            self.send_rows(&mut result, &formats, usize::MAX, b'd', |encoders, row, out| {
+                lines.write(encoders, row, out)
+            })
+            .await?
         };
         self.outbox.push(&CopyDone::new())?;
         Ok(count as u64)
@@ -53,9 +60,13 @@ enum Treatment {
 
 impl<'a> Lines<'a> {
     fn new(options: &'a CopyOptions, result: &ResultSet) -> Result<Self> {
-        let special = if options.layout == Layout::Csv { [options.quote, b'\n', b'\r', options.delimiter] } else { *b"\\\n\r\t" };
-        let is_special = std::array::from_fn(|byte| special.contains(&(byte as u8)) || byte == usize::from(options.delimiter));
-        let has_usual_options = b",\t|;".contains(&options.delimiter) && options.quote == b'"' && ["", "\\N"].contains(&options.null.as_str());
+        let special =
+            if options.layout == Layout::Csv { [options.quote, b'\n', b'\r', options.delimiter] } else { *b"\\\n\r\t" };
+        let is_special =
+            std::array::from_fn(|byte| special.contains(&(byte as u8)) || byte == usize::from(options.delimiter));
+        let has_usual_options = b",\t|;".contains(&options.delimiter)
+            && options.quote == b'"'
+            && ["", "\\N"].contains(&options.null.as_str());
         let is_plain = |ty: &HiveType| has_usual_options && (ty.is_numeric() || ty.is_datetime());
         let is_forced = chosen(&options.force_quote, result.fields.iter().map(|field| field.column.label.as_str()))?;
         let columns = result.fields.iter().zip(is_forced).map(|(field, is_forced)| match is_forced {
@@ -98,7 +109,10 @@ impl<'a> Lines<'a> {
         if self.options.layout == Layout::Text && has_special {
             self.escape(out.split_off(start), out);
         } else if self.options.layout == Layout::Csv
-            && (has_special || treatment == Treatment::Quoted || value == self.options.null.as_bytes() || value == b"\\.")
+            && (has_special
+                || treatment == Treatment::Quoted
+                || value == self.options.null.as_bytes()
+                || value == b"\\.")
         {
             self.quote(out.split_off(start), out);
         }

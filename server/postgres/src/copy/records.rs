@@ -36,7 +36,16 @@ pub struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub fn new(options: &'a CopyOptions) -> Self {
-        Self { options, buffer: BytesMut::new(), scanned: 0, in_quotes: false, has_begun: false, has_ended: false, line: 1, next_line: 1 }
+        Self {
+            options,
+            buffer: BytesMut::new(),
+            scanned: 0,
+            in_quotes: false,
+            has_begun: false,
+            has_ended: false,
+            line: 1,
+            next_line: 1,
+        }
     }
 
     pub fn push(&mut self, data: &[u8]) {
@@ -54,9 +63,13 @@ impl<'a> Records<'a> {
         let record = if self.options.layout == Layout::Binary { self.next_tuple() } else { self.next_line(is_last) };
         let is_cut_short = is_last && !self.has_ended && !self.buffer.is_empty();
         match record {
-            None if self.in_quotes && (is_cut_short || self.buffer.len() > LONGEST_RECORD) => Err(malformed("a quoted field is never closed")),
+            None if self.in_quotes && (is_cut_short || self.buffer.len() > LONGEST_RECORD) => {
+                Err(malformed("a quoted field is never closed"))
+            }
             None if is_cut_short => Err(malformed("the data ends in the middle of a row")),
-            None if self.buffer.len() > LONGEST_RECORD => Err(malformed(format!("a row is longer than {} MB", LONGEST_RECORD >> 20))),
+            None if self.buffer.len() > LONGEST_RECORD => {
+                Err(malformed(format!("a row is longer than {} MB", LONGEST_RECORD >> 20)))
+            }
             record => Ok(record),
         }
     }
@@ -67,9 +80,13 @@ impl<'a> Records<'a> {
             (Layout::Binary, data) if data.len() >= BINARY_SIGNATURE.len() && !data.starts_with(BINARY_SIGNATURE) => {
                 return Err(malformed("the data does not begin as binary COPY does"));
             }
-            (Layout::Binary, data) => data.get(15..19).map_or(usize::MAX, |mut extension| 19 + extension.get_u32() as u16 as usize),
+            (Layout::Binary, data) => {
+                data.get(15..19).map_or(usize::MAX, |mut extension| 19 + extension.get_u32() as u16 as usize)
+            }
             (_, [0xef, 0xbb, 0xbf, ..]) => 3,
-            (_, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => return Err(malformed("the data is UTF-16").with_hint("Save the file as UTF-8.")),
+            (_, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => {
+                return Err(malformed("the data is UTF-16").with_hint("Save the file as UTF-8."));
+            }
             (_, data) if data.len() < 3 && !is_last => usize::MAX,
             _ => 0,
         };
@@ -102,7 +119,11 @@ impl<'a> Records<'a> {
         let (quote, escape) = if layout == Layout::Csv { (quote, escape) } else { (b'\\', b'\\') };
         let (end, ending) = loop {
             let rest = &self.buffer[self.scanned..];
-            let found = if self.in_quotes { memchr::memchr2(quote, escape, rest) } else { memchr::memchr3(quote, b'\n', b'\r', rest) };
+            let found = if self.in_quotes {
+                memchr::memchr2(quote, escape, rest)
+            } else {
+                memchr::memchr3(quote, b'\n', b'\r', rest)
+            };
             self.scanned += found.unwrap_or(rest.len());
             let escapes = |byte| byte == escape && (layout == Layout::Text || self.in_quotes && escape != quote);
             match self.buffer[self.scanned..] {
@@ -147,7 +168,8 @@ pub fn fields<'a>(record: &'a [u8], options: &CopyOptions) -> Vec<RawField<'a>> 
             (true, _) => unescape(text, options.delimiter),
         };
         let written = if options.layout == Layout::Csv { &value } else { &text[..length] };
-        let (spells_null, is_quoted) = (written == options.null.as_bytes(), options.layout == Layout::Csv && length > plain);
+        let (spells_null, is_quoted) =
+            (written == options.null.as_bytes(), options.layout == Layout::Csv && length > plain);
         fields.push(RawField { value: Some(value), spells_null, is_quoted });
         rest = text.get(length + 1..);
     }
@@ -159,7 +181,9 @@ fn unquote<'a>(text: &[u8], options: &CopyOptions) -> (Cow<'a, [u8]>, usize) {
     let (mut value, mut at, mut in_quotes) = (Vec::new(), 0, false);
     loop {
         match text[at..] {
-            [escape, next, ..] if in_quotes && escape == options.escape && (next == options.quote || next == escape) => {
+            [escape, next, ..]
+                if in_quotes && escape == options.escape && (next == options.quote || next == escape) =>
+            {
                 value.push(next);
                 at += 1;
             }
@@ -175,14 +199,22 @@ fn unquote<'a>(text: &[u8], options: &CopyOptions) -> (Cow<'a, [u8]>, usize) {
 fn unescape<'a>(text: &[u8], delimiter: u8) -> (Cow<'a, [u8]>, usize) {
     let number = |digits: &[u8], radix: u32, most: usize| {
         let digits = digits.iter().take(most).map_while(|digit| char::from(*digit).to_digit(radix));
-        digits.fold((0u8, 0), |(value, count), digit| (value.wrapping_mul(radix as u8).wrapping_add(digit as u8), count + 1))
+        digits.fold((0u8, 0), |(value, count), digit| {
+            (value.wrapping_mul(radix as u8).wrapping_add(digit as u8), count + 1)
+        })
     };
     let (mut value, mut at) = (Vec::new(), 0);
     loop {
         let (byte, length) = match &text[at..] {
             [b'\\', digits @ ..] if let (byte, count @ 1..) = number(digits, 8, 3) => (byte, 1 + count),
             [b'\\', b'x', digits @ ..] if let (byte, count @ 1..) = number(digits, 16, 2) => (byte, 2 + count),
-            [b'\\', letter, ..] => (b"bfnrtv".iter().position(|known| known == letter).map_or(*letter, |place| b"\x08\x0c\n\r\t\x0b"[place]), 2),
+            [b'\\', letter, ..] => (
+                b"bfnrtv"
+                    .iter()
+                    .position(|known| known == letter)
+                    .map_or(*letter, |place| b"\x08\x0c\n\r\t\x0b"[place]),
+                2,
+            ),
             [byte, ..] if *byte != delimiter => (*byte, 1),
             _ => return (value.into(), at),
         };

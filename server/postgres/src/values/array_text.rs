@@ -10,7 +10,9 @@ pub fn write(elements: impl Iterator<Item = Option<String>>) -> String {
 }
 
 fn is_plain(text: &str) -> bool {
-    !text.is_empty() && !text.eq_ignore_ascii_case("null") && !text.contains(|next: char| next.is_whitespace() || "{},\"\\".contains(next))
+    !text.is_empty()
+        && !text.eq_ignore_ascii_case("null")
+        && !text.contains(|next: char| next.is_whitespace() || "{},\"\\".contains(next))
 }
 
 pub fn parse(text: &str) -> Option<Vec<Option<String>>> {

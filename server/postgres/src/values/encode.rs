@@ -1,7 +1,9 @@
 //! Writes the values of a result.
 
 use arrow::array::{ArrayRef, ArrowPrimitiveType, AsArray};
-use arrow::datatypes::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type};
+use arrow::datatypes::{
+    Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
+};
 use skep_common::HiveType;
 use skep_functions::calendar::{DAY, HOUR, MINUTE, SECOND};
 use skep_functions::render::{self, WriteRow, primitive};
@@ -22,7 +24,9 @@ pub struct Style {
 /// Writes a column whose Hive type is `ty` as the client's `as_type`.
 pub fn encoder(array: &ArrayRef, ty: &HiveType, as_type: PgType, format: Format, style: Style) -> Renderer {
     let special = match (ty, format) {
-        (HiveType::Array(element), _) if as_type.is_array => Some(array_writer(array, element, as_type.base, format, style)),
+        (HiveType::Array(element), _) if as_type.is_array => {
+            Some(array_writer(array, element, as_type.base, format, style))
+        }
         (_, Format::Binary) => binary_writer(array, ty, as_type.base),
         (_, Format::Text) => text_writer(array, ty, style),
     };
@@ -39,10 +43,17 @@ pub fn write_tuple(encoders: &[Renderer], row: usize, out: &mut Vec<u8>) {
 /// The length of NULL is -1.
 #[inline]
 fn write_with_length(encoder: &Renderer, row: usize, out: &mut Vec<u8>) {
-    if encoder.is_null(row) { out.extend_from_slice(&[0xff; 4]) } else { with_length(out, 0, |out| encoder.write(row, out)) }
+    if encoder.is_null(row) {
+        out.extend_from_slice(&[0xff; 4])
+    } else {
+        with_length(out, 0, |out| encoder.write(row, out))
+    }
 }
 
-fn fixed<T: ArrowPrimitiveType, const N: usize>(array: &ArrayRef, bytes: impl Fn(T::Native) -> [u8; N] + Send + Sync + 'static) -> WriteRow {
+fn fixed<T: ArrowPrimitiveType, const N: usize>(
+    array: &ArrayRef,
+    bytes: impl Fn(T::Native) -> [u8; N] + Send + Sync + 'static,
+) -> WriteRow {
     primitive::<T>(array, move |value, out| out.extend_from_slice(&bytes(value)))
 }
 
@@ -61,14 +72,16 @@ fn text_writer(array: &ArrayRef, ty: &HiveType, style: Style) -> Option<WriteRow
             let values = array.as_binary::<i32>().clone();
             Box::new(move |row, out| out.extend(b"\\x".iter().chain(hex::encode(values.value(row)).as_bytes())))
         }
-        HiveType::Timestamp => primitive::<Decimal128Type>(array, move |nanos, out| render::write_timestamp(cut(nanos), out)),
+        HiveType::Timestamp => {
+            primitive::<Decimal128Type>(array, move |nanos, out| render::write_timestamp(cut(nanos), out))
+        }
         HiveType::TimestampLocalTz => primitive::<Decimal128Type>(array, move |instant, out| {
             render::write_timestamp(cut(style.zone.wall_clock(instant)), out);
             out.extend_from_slice(offset_text(style.zone.offset_at(instant)).as_bytes());
         }),
-        HiveType::IntervalYearMonth if is_standard => {
-            primitive::<Int32Type>(array, |months, out| out.extend_from_slice(interval_text(months.into(), 0).as_bytes()))
-        }
+        HiveType::IntervalYearMonth if is_standard => primitive::<Int32Type>(array, |months, out| {
+            out.extend_from_slice(interval_text(months.into(), 0).as_bytes())
+        }),
         HiveType::IntervalDayTime if is_standard => {
             primitive::<Decimal128Type>(array, |nanos, out| out.extend_from_slice(interval_text(0, nanos).as_bytes()))
         }
@@ -84,8 +97,11 @@ fn offset_text(seconds_east: i32) -> String {
 
 /// Such as `1 year 2 mons` or `-3 days -04:05:06.5`.
 pub(super) fn interval_text(months: i128, nanos: i128) -> String {
-    let counts = [(months / 12, "year"), (months % 12, "mon"), (nanos / DAY, "day")].into_iter().filter(|(count, _)| *count != 0);
-    let mut parts: Vec<_> = counts.map(|(count, unit)| format!("{count} {unit}{}", if count == 1 { "" } else { "s" })).collect();
+    let counts = [(months / 12, "year"), (months % 12, "mon"), (nanos / DAY, "day")]
+        .into_iter()
+        .filter(|(count, _)| *count != 0);
+    let mut parts: Vec<_> =
+        counts.map(|(count, unit)| format!("{count} {unit}{}", if count == 1 { "" } else { "s" })).collect();
     let (sign, time) = (if nanos < 0 { "-" } else { "" }, (nanos % DAY).abs());
     if time != 0 || parts.is_empty() {
         let fraction = format!(".{:06}", time % SECOND / 1000);
@@ -110,15 +126,19 @@ fn binary_writer(array: &ArrayRef, ty: &HiveType, as_type: Base) -> Option<Write
         (HiveType::BigInt, _) => fixed::<Int64Type, _>(array, |oid| (oid as u32).to_be_bytes()),
         (HiveType::Float, _) => fixed::<Float32Type, _>(array, f32::to_be_bytes),
         (HiveType::Double, _) => fixed::<Float64Type, _>(array, f64::to_be_bytes),
-        (&HiveType::Decimal { scale, .. }, _) => primitive::<Decimal128Type>(array, move |value, out| numeric::write(value, scale, out)),
+        (&HiveType::Decimal { scale, .. }, _) => {
+            primitive::<Decimal128Type>(array, move |value, out| numeric::write(value, scale, out))
+        }
         (HiveType::Date, _) => fixed::<Date32Type, _>(array, |days| days.saturating_sub(EPOCH_DAYS).to_be_bytes()),
-        (HiveType::Timestamp | HiveType::TimestampLocalTz, _) => {
-            fixed::<Decimal128Type, _>(array, |nanos| (nanos.saturating_sub(EPOCH_NANOS).div_euclid(1000) as i64).to_be_bytes())
+        (HiveType::Timestamp | HiveType::TimestampLocalTz, _) => fixed::<Decimal128Type, _>(array, |nanos| {
+            (nanos.saturating_sub(EPOCH_NANOS).div_euclid(1000) as i64).to_be_bytes()
+        }),
+        (HiveType::IntervalYearMonth, _) => {
+            primitive::<Int32Type>(array, move |months, out| interval(0, 0, months, out))
         }
-        (HiveType::IntervalYearMonth, _) => primitive::<Int32Type>(array, move |months, out| interval(0, 0, months, out)),
-        (HiveType::IntervalDayTime, _) => {
-            primitive::<Decimal128Type>(array, move |nanos, out| interval((nanos % DAY / 1000) as i64, (nanos / DAY) as i32, 0, out))
-        }
+        (HiveType::IntervalDayTime, _) => primitive::<Decimal128Type>(array, move |nanos, out| {
+            interval((nanos % DAY / 1000) as i64, (nanos / DAY) as i32, 0, out)
+        }),
         (HiveType::Binary, _) => {
             let values = array.as_binary::<i32>().clone();
             Box::new(move |row, out| out.extend_from_slice(values.value(row)))

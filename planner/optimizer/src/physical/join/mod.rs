@@ -8,8 +8,11 @@ mod key_filters;
 mod pairing;
 mod skew;
 
+use arrow::datatypes::DataType;
 use datafusion_common::JoinType;
-use datafusion_expr::{self as logical, Expr, LogicalPlan, Operator};
+use datafusion_expr::{self as logical, Expr, ExprSchemable, LogicalPlan, Operator};
+use skep_common::HiveType;
+use skep_functions::{Typed, normalize_key};
 use skep_operators::join::Lone;
 
 use crate::tree::{as_binary, conjuncts, name_of, name_set, reads_only};
@@ -38,6 +41,16 @@ impl Key {
     }
 }
 
+/// Keys are hashed and compared by their bits, in which -0.0 differs from the 0.0 that it equals.
+fn by_bits(key: &Expr, input: &LogicalPlan) -> Expr {
+    let ty = match key.get_type(input.schema()) {
+        Ok(DataType::Float32) => HiveType::Float,
+        Ok(DataType::Float64) => HiveType::Double,
+        _ => return key.clone(),
+    };
+    normalize_key(Typed::new(key.clone(), ty)).expr
+}
+
 /// A join whose condition is split into keys and the rest.
 struct EquiJoin<'a> {
     kind: JoinType,
@@ -58,7 +71,10 @@ impl<'a> EquiJoin<'a> {
                 let null_safe = operator == Operator::IsNotDistinctFrom;
                 let sides =
                     [[a, b], [b, a]].into_iter().find(|[left, right]| is_from(left, LEFT) && is_from(right, RIGHT))?;
-                (null_safe || operator == Operator::Eq).then(|| Key { sides: sides.map(Expr::clone), null_safe })
+                (null_safe || operator == Operator::Eq).then(|| Key {
+                    sides: [LEFT, RIGHT].map(|side| by_bits(sides[side], join.inputs[side])),
+                    null_safe,
+                })
             });
             match key {
                 Some(key) => join.keys.push(key),

@@ -29,7 +29,12 @@ pub fn keys_of(table: &Table) -> impl Iterator<Item = Key<'_>> {
         ConstraintKind::NotNull | ConstraintKind::Default(_) => None,
     });
     let oid = move |place| FIRST_OID + table.id.0 * KEYS_PER_TABLE + place;
-    kinds.zip(0..KEYS_PER_TABLE).map(move |((constraint, kind), place)| Key { oid: oid(place), table, constraint, kind })
+    kinds.zip(0..KEYS_PER_TABLE).map(move |((constraint, kind), place)| Key {
+        oid: oid(place),
+        table,
+        constraint,
+        kind,
+    })
 }
 
 /// The numbers of the named columns, from 1.
@@ -47,7 +52,9 @@ impl World<'_> {
     }
 
     pub fn key(&self, oid: i64) -> Option<Key<'_>> {
-        let table = self.tables().get(&table_oid(skep_catalog::TableId(oid.checked_sub(FIRST_OID)?.div_euclid(KEYS_PER_TABLE))))?;
+        let table = self
+            .tables()
+            .get(&table_oid(skep_catalog::TableId(oid.checked_sub(FIRST_OID)?.div_euclid(KEYS_PER_TABLE))))?;
         keys_of(table).find(|key| key.oid == oid)
     }
 }
@@ -63,7 +70,11 @@ impl Key<'_> {
             ConstraintKind::PrimaryKey => format!("PRIMARY KEY ({columns})"),
             ConstraintKind::Check(condition) => format!("CHECK ({condition})"),
             ConstraintKind::ForeignKey { parent, columns: referenced } => {
-                format!("FOREIGN KEY ({columns}) REFERENCES {}({})", world.qualified_name(&parent.database, &parent.name), name_list(referenced))
+                format!(
+                    "FOREIGN KEY ({columns}) REFERENCES {}({})",
+                    world.qualified_name(&parent.database, &parent.name),
+                    name_list(referenced)
+                )
             }
             _ => format!("UNIQUE ({columns})"),
         }
@@ -71,10 +82,14 @@ impl Key<'_> {
 
     /// The whole index, or with a number from 1 that column of it.
     pub fn index_definition(&self, column: usize, world: &World) -> Option<String> {
-        let (name, table) = (quote_identifier(&self.constraint.name), world.qualified_name(&self.table.database, &self.table.name));
+        let (name, table) =
+            (quote_identifier(&self.constraint.name), world.qualified_name(&self.table.database, &self.table.name));
         match column.checked_sub(1) {
             Some(place) => self.constraint.columns.get(place).map(|name| quote_identifier(name)),
-            None => Some(format!("CREATE UNIQUE INDEX {name} ON {table} USING btree ({})", name_list(&self.constraint.columns))),
+            None => Some(format!(
+                "CREATE UNIQUE INDEX {name} ON {table} USING btree ({})",
+                name_list(&self.constraint.columns)
+            )),
         }
     }
 }

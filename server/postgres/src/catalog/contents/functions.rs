@@ -185,41 +185,79 @@ fn kept_characters(arguments: &[Value]) -> usize {
 }
 
 fn series(first: i64, last: i64, step: i64) -> Result<Value> {
-    let count = (i128::from(last) - i128::from(first) + i128::from(step)).checked_div(step.into()).filter(|count| *count <= 1_000_000);
-    let count = count.ok_or_else(|| Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "generate_series can give at most 1,000,000 rows"))?;
+    let count = (i128::from(last) - i128::from(first) + i128::from(step))
+        .checked_div(step.into())
+        .filter(|count| *count <= 1_000_000);
+    let count = count.ok_or_else(|| {
+        Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "generate_series can give at most 1,000,000 rows")
+    })?;
     Ok((0..count.max(0) as i64).map(|place| first.wrapping_add(place.wrapping_mul(step))).collect())
 }
 
 fn signal(world: &World, id: i64, reason: Interruption) -> Result<bool> {
-    let Some(other) = i32::try_from(id).ok().and_then(|id| world.session.engine().activity(id)) else { return Ok(false) };
+    let Some(other) = i32::try_from(id).ok().and_then(|id| world.session.engine().activity(id)) else {
+        return Ok(false);
+    };
     if !world.rights.controls(&other) {
-        return Err(Error::new(SqlState::INSUFFICIENT_PRIVILEGE, "permission denied: only an administrator may stop another user's session"));
+        return Err(Error::new(
+            SqlState::INSUFFICIENT_PRIVILEGE,
+            "permission denied: only an administrator may stop another user's session",
+        ));
     }
     other.interrupt(reason);
     Ok(true)
 }
 
 fn description(world: &World, oid: &Value) -> Option<String> {
-    let of_schema = || world.session.catalog().databases().iter().find(|database| oid.integer() == Some(schema_oid(&database.name)))?.comment.clone();
-    let of_function = || Some(skep_functions::find_function(skep_functions::function_names().find(|name| procedure(name) == *oid)?)?.1.description().into());
+    let of_schema = || {
+        world
+            .session
+            .catalog()
+            .databases()
+            .iter()
+            .find(|database| oid.integer() == Some(schema_oid(&database.name)))?
+            .comment
+            .clone()
+    };
+    let of_function = || {
+        Some(
+            skep_functions::find_function(skep_functions::function_names().find(|name| procedure(name) == *oid)?)?
+                .1
+                .description()
+                .into(),
+        )
+    };
     world.table(oid).map_or_else(|| of_schema().or_else(of_function), |table| table.comment.clone())
 }
 
 /// The bytes of the files that the catalog knows.
 fn size(world: &World, table: &Table) -> Result<i64> {
     let catalog = world.session.catalog();
-    let partitions = if table.is_partitioned() { catalog.partitions(table.id)?.keys().cloned().collect() } else { vec![String::new()] };
-    partitions.iter().map(|name| Ok(catalog.files(table.id, name)?.values().map(|file| file.version.bytes as i64).sum::<i64>())).sum()
+    let partitions = if table.is_partitioned() {
+        catalog.partitions(table.id)?.keys().cloned().collect()
+    } else {
+        vec![String::new()]
+    };
+    partitions
+        .iter()
+        .map(|name| Ok(catalog.files(table.id, name)?.values().map(|file| file.version.bytes as i64).sum::<i64>()))
+        .sum()
 }
 
 impl World<'_> {
     pub fn rights_of(&self, user: &str) -> Rights {
-        if user == self.context.user { self.session.rights() } else { Rights::of_user(self.session.engine().accounts(), user, self.session.catalog().clone()) }
+        if user == self.context.user {
+            self.session.rights()
+        } else {
+            Rights::of_user(self.session.engine().accounts(), user, self.session.catalog().clone())
+        }
     }
 }
 
 fn role_name(world: &World, role: &Value) -> String {
-    role.integer().and_then(|oid| world.roles().get(&oid).cloned()).unwrap_or_else(|| role.as_str().unwrap_or_default().to_lowercase())
+    role.integer()
+        .and_then(|oid| world.roles().get(&oid).cloned())
+        .unwrap_or_else(|| role.as_str().unwrap_or_default().to_lowercase())
 }
 
 /// Whose rights, on what, and the list of privileges in lower case.
@@ -230,6 +268,10 @@ fn privilege_question<'a>(world: &World, arguments: &'a [Value]) -> (Rights, &'a
 
 fn has_table_privilege(world: &World, arguments: &[Value]) -> Result<bool> {
     let (rights, table, wanted) = privilege_question(world, arguments);
-    let Some(table) = world.table(&world.named_object(Base::RegClass, table)?) else { return Ok(wanted.contains("select")) };
-    Ok(wanted.split(',').any(|name| Privilege::named(name.trim()).map_or_else(|| rights.owns(table), |privilege| rights.has(privilege, table))))
+    let Some(table) = world.table(&world.named_object(Base::RegClass, table)?) else {
+        return Ok(wanted.contains("select"));
+    };
+    Ok(wanted.split(',').any(|name| {
+        Privilege::named(name.trim()).map_or_else(|| rights.owns(table), |privilege| rights.has(privilege, table))
+    }))
 }

@@ -31,7 +31,9 @@ const DEFAULT_COLLATION: i64 = 100;
 pub fn rows_of(name: &str, world: &World) -> Vec<Row> {
     let (session, engine) = (world.session, world.session.engine());
     match name {
-        "pg_namespace" => world.schemas().iter().map(|name| row![schema_oid(name), &**name, schema_owner(name, world)]).collect(),
+        "pg_namespace" => {
+            world.schemas().iter().map(|name| row![schema_oid(name), &**name, schema_owner(name, world)]).collect()
+        }
         "pg_database" => vec![row![role_oid(&world.context.user)]],
         "pg_class" => classes(world),
         "pg_attribute" => attributes(world),
@@ -47,14 +49,24 @@ pub fn rows_of(name: &str, world: &World) -> Vec<Row> {
         "pg_roles" => world.roles().iter().map(|(oid, name)| role(*oid, name, world)).collect(),
         "pg_auth_members" => {
             let accounts = engine.accounts();
-            accounts.principals().flat_map(|(member, principal)| principal.roles.iter().map(|role| row![role_oid(role), role_oid(member)])).collect()
+            accounts
+                .principals()
+                .flat_map(|(member, principal)| {
+                    principal.roles.iter().map(|role| row![role_oid(role), role_oid(member)])
+                })
+                .collect()
         }
         "pg_settings" => {
-            let client = ClientSetting::ALL.iter().map(|setting| (setting.name.to_owned(), session.client_setting(setting)));
+            let client =
+                ClientSetting::ALL.iter().map(|setting| (setting.name.to_owned(), session.client_setting(setting)));
             client.chain(session.config().everything()).map(|(name, value)| row![name, value]).collect()
         }
         "pg_stat_activity" => engine.activities().iter().map(|other| activity(other, world)).collect(),
-        "pg_stat_ssl" => engine.activities().iter().map(|other| row![other.id, matches!(other.peer, Peer::Network { encrypted: true, .. })]).collect(),
+        "pg_stat_ssl" => engine
+            .activities()
+            .iter()
+            .map(|other| row![other.id, matches!(other.peer, Peer::Network { encrypted: true, .. })])
+            .collect(),
         "pg_timezone_names" => TimeZone::regions().filter_map(|name| time_zone(name, world.context.start)).collect(),
         _ => Vec::new(),
     }
@@ -82,44 +94,97 @@ fn classes(world: &World) -> Vec<Row> {
             TableKind::MaterializedView { .. } => ("m", HEAP),
         };
         let count = |kinds: &str| keys_of(table).filter(|key| kinds.contains(key.kind)).count();
-        let (schema, owner, persistence) = (schema_oid(&table.database), role_oid(&table.owner), if table.session.is_some() { "t" } else { "p" });
+        let (schema, owner, persistence) =
+            (schema_oid(&table.database), role_oid(&table.owner), if table.session.is_some() { "t" } else { "p" });
         // psql looks for foreign keys only on a table that has triggers.
-        row![*oid, &*table.name, schema, owner, method, count("pu") > 0, persistence, kind, table.all_columns().count(), count("c"), count("puf") > 0]
+        row![
+            *oid,
+            &*table.name,
+            schema,
+            owner,
+            method,
+            count("pu") > 0,
+            persistence,
+            kind,
+            table.all_columns().count(),
+            count("c"),
+            count("puf") > 0
+        ]
     });
     let indexes = world.keys().filter(Key::has_index).map(|Key { oid, table, constraint, .. }| {
-        row![oid, &*constraint.name, schema_oid(&table.database), role_oid(&table.owner), BTREE, false, "p", "i", constraint.columns.len(), 0, false]
+        row![
+            oid,
+            &*constraint.name,
+            schema_oid(&table.database),
+            role_oid(&table.owner),
+            BTREE,
+            false,
+            "p",
+            "i",
+            constraint.columns.len(),
+            0,
+            false
+        ]
     });
     system.chain(tables).chain(indexes).collect()
 }
 
 fn default_of<'a>(table: &'a Table, column: &Column) -> Option<&'a str> {
     table.constraints.iter().find_map(|constraint| match &constraint.kind {
-        ConstraintKind::Default(text) if constraint.enabled && constraint.columns.contains(&column.name) => Some(text.as_str()),
+        ConstraintKind::Default(text) if constraint.enabled && constraint.columns.contains(&column.name) => {
+            Some(text.as_str())
+        }
         _ => None,
     })
 }
 
 fn attributes(world: &World) -> Vec<Row> {
-    let attribute = |relation: i64, number: usize, name: Value, ty: PgType, modifier: i32, is_required: bool, has_default: bool| {
-        row![relation, name, ty.oid(), i32::from(ty.length()), number, modifier, is_required, has_default, collation(ty)]
-    };
+    let attribute =
+        |relation: i64, number: usize, name: Value, ty: PgType, modifier: i32, is_required: bool, has_default: bool| {
+            row![
+                relation,
+                name,
+                ty.oid(),
+                i32::from(ty.length()),
+                number,
+                modifier,
+                is_required,
+                has_default,
+                collation(ty)
+            ]
+        };
     let of_column = |relation, number, table: &Table, column: &Column| {
         let is_required = table.constraints.iter().any(|constraint| {
-            constraint.kind == ConstraintKind::NotNull && constraint.enabled && constraint.columns.contains(&column.name)
+            constraint.kind == ConstraintKind::NotNull
+                && constraint.enabled
+                && constraint.columns.contains(&column.name)
         });
         let (ty, modifier) = (PgType::of(&column.ty), type_modifier(&column.ty));
-        attribute(relation, number, column.name.as_str().into(), ty, modifier, is_required, default_of(table, column).is_some())
+        attribute(
+            relation,
+            number,
+            column.name.as_str().into(),
+            ty,
+            modifier,
+            is_required,
+            default_of(table, column).is_some(),
+        )
     };
     let mut rows = Vec::new();
     for relation in SYSTEM_RELATIONS.iter() {
         let columns = relation.columns(world).into_iter().flatten().filter(|column| !column.is_hidden);
-        rows.extend((1..).zip(columns).map(|(number, column)| attribute(relation.oid, number, column.name.into(), column.ty, -1, false, false)));
+        rows.extend(
+            (1..).zip(columns).map(|(number, column)| {
+                attribute(relation.oid, number, column.name.into(), column.ty, -1, false, false)
+            }),
+        );
     }
     for (oid, table) in world.tables() {
         rows.extend((1..).zip(table.all_columns()).map(|(number, column)| of_column(*oid, number, table, column)));
     }
     for key in world.keys().filter(Key::has_index) {
-        let columns = column_numbers(key.table, &key.constraint.columns).filter_map(|number| key.table.all_columns().nth(number - 1));
+        let columns = column_numbers(key.table, &key.constraint.columns)
+            .filter_map(|number| key.table.all_columns().nth(number - 1));
         rows.extend((1..).zip(columns).map(|(number, column)| of_column(key.oid, number, key.table, column)));
     }
     rows
@@ -138,9 +203,12 @@ fn defaults(table: &Table) -> impl Iterator<Item = Row> {
 
 fn descriptions(world: &World) -> Vec<Row> {
     let databases = world.session.catalog().databases();
-    let of_schemas = databases.iter().filter_map(|database| Some(row![schema_oid(&database.name), PG_NAMESPACE, 0, database.comment.as_deref()?]));
+    let of_schemas = databases
+        .iter()
+        .filter_map(|database| Some(row![schema_oid(&database.name), PG_NAMESPACE, 0, database.comment.as_deref()?]));
     let of_tables = world.tables().iter().flat_map(|(oid, table)| {
-        let comments = [&table.comment].into_iter().chain(table.all_columns().map(|column| &column.comment)).enumerate();
+        let comments =
+            [&table.comment].into_iter().chain(table.all_columns().map(|column| &column.comment)).enumerate();
         comments.filter_map(|(number, comment)| Some(row![*oid, PG_CLASS, number, comment.as_deref()?]))
     });
     let of_functions = skep_functions::function_names().filter_map(|name| {
@@ -156,20 +224,44 @@ fn constraint(key: &Key, world: &World) -> Option<Row> {
     if let ConstraintKind::ForeignKey { parent, columns } = &constraint.kind {
         parent_oid = table_oid(world.session.catalog().table(&parent.database, &parent.name).ok()??.id);
         let parent = world.tables().get(&parent_oid)?;
-        index = keys_of(parent).find(|key| key.has_index() && key.constraint.columns == *columns).map_or(0, |key| key.oid);
+        index =
+            keys_of(parent).find(|key| key.has_index() && key.constraint.columns == *columns).map_or(0, |key| key.oid);
         parent_columns = column_numbers(parent, columns).collect();
     }
     let (action, matching) = if kind == "f" { ("a", "s") } else { (" ", " ") };
     let columns: Value = column_numbers(table, &constraint.columns).collect();
     let (name, schema) = (&*constraint.name, schema_oid(&table.database));
-    Some(row![oid, name, schema, kind, table_oid(table.id), index, parent_oid, action, action, matching, columns, parent_columns])
+    Some(row![
+        oid,
+        name,
+        schema,
+        kind,
+        table_oid(table.id),
+        index,
+        parent_oid,
+        action,
+        action,
+        matching,
+        columns,
+        parent_columns
+    ])
 }
 
 fn index(key: &Key) -> Row {
     let columns: Rc<[Value]> = column_numbers(key.table, &key.constraint.columns).map(Value::from).collect();
     let zeros = Value::Vector(vec![0.into(); columns.len()].into());
     let count = columns.len();
-    row![key.oid, table_oid(key.table.id), count, count, key.kind == "p", Value::Vector(columns), zeros.clone(), zeros.clone(), zeros]
+    row![
+        key.oid,
+        table_oid(key.table.id),
+        count,
+        count,
+        key.kind == "p",
+        Value::Vector(columns),
+        zeros.clone(),
+        zeros.clone(),
+        zeros
+    ]
 }
 
 /// The names of a type's functions for input, output, receiving and sending.
@@ -187,11 +279,26 @@ fn type_row(ty: PgType) -> Row {
     let kind = if ["P", "X"].contains(&facts.category) { "p" } else { "b" };
     let [input, output, receive, send] = type_functions(ty).map(|name| procedure(&name));
     let length = i32::from(ty.length());
-    row![ty.oid(), name, length, (1..=8).contains(&length), kind, category, element, array, input, output, receive, send, collation(ty)]
+    row![
+        ty.oid(),
+        name,
+        length,
+        (1..=8).contains(&length),
+        kind,
+        category,
+        element,
+        array,
+        input,
+        output,
+        receive,
+        send,
+        collation(ty)
+    ]
 }
 
 fn procedures() -> Vec<Row> {
-    let mut kinds: HashMap<String, _> = PgType::all().flat_map(type_functions).map(|name| (name, FunctionKind::Scalar)).collect();
+    let mut kinds: HashMap<String, _> =
+        PgType::all().flat_map(type_functions).map(|name| (name, FunctionKind::Scalar)).collect();
     let named = skep_functions::function_names().filter(|name| name.starts_with(char::is_alphabetic));
     kinds.extend(named.filter_map(|name| Some((name.to_owned(), skep_functions::kind_of(name)?))));
     let letter = |kind| match kind {
@@ -199,7 +306,10 @@ fn procedures() -> Vec<Row> {
         FunctionKind::Window => "w",
         FunctionKind::Scalar | FunctionKind::Table => "f",
     };
-    kinds.into_iter().map(|(name, kind)| row![procedure(&name).integer(), name, letter(kind), kind == FunctionKind::Table]).collect()
+    kinds
+        .into_iter()
+        .map(|(name, kind)| row![procedure(&name).integer(), name, letter(kind), kind == FunctionKind::Table])
+        .collect()
 }
 
 fn role(oid: i64, name: &str, world: &World) -> Row {

@@ -25,7 +25,9 @@ static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
 
 /// Whether only PostgreSQL has a function of this name, so that a call marks a catalog statement.
 pub fn is_system_function(name: &str) -> bool {
-    name.starts_with("pg_") || name == "current_schema" || name.contains('_') && BY_NAME.contains_key(name) && skep_functions::kind_of(name).is_none()
+    name.starts_with("pg_")
+        || name == "current_schema"
+        || name.contains('_') && BY_NAME.contains_key(name) && skep_functions::kind_of(name).is_none()
 }
 
 pub fn system_function(name: &str, arguments: usize) -> Option<&'static Function> {
@@ -66,7 +68,12 @@ impl Function {
             "numbered_element" => &[("x", Base::Int4), ("n", Base::Int4)],
             "keyword" => &[("word", Base::Text), ("catcode", Base::Char), ("catdesc", Base::Text)],
             "option" => &[("option_name", Base::Text), ("option_value", Base::Text)],
-            "privilege" => &[("grantor", Base::Oid), ("grantee", Base::Oid), ("privilege_type", Base::Text), ("is_grantable", Base::Bool)],
+            "privilege" => &[
+                ("grantor", Base::Oid),
+                ("grantee", Base::Oid),
+                ("privilege_type", Base::Text),
+                ("is_grantable", Base::Bool),
+            ],
             _ => &[],
         }
     }

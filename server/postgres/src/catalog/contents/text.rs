@@ -47,7 +47,10 @@ pub fn format(template: &str, arguments: &[Value]) -> Result<String> {
             continue;
         }
         if let Ok(number) = characters.peeking_take_while(char::is_ascii_digit).collect::<String>().parse::<usize>() {
-            next = characters.next_if_eq(&'$').and(number.checked_sub(1)).ok_or_else(|| invalid("a width is not supported"))?;
+            next = characters
+                .next_if_eq(&'$')
+                .and(number.checked_sub(1))
+                .ok_or_else(|| invalid("a width is not supported"))?;
         }
         let text = arguments.get(next).ok_or_else(|| invalid("too few arguments"))?.text();
         next += 1;

@@ -97,7 +97,12 @@ impl<'a> World<'a> {
     }
 
     pub fn rows_of(&self, relation: &SystemRelation) -> Rc<[Row]> {
-        Rc::clone(self.rows.borrow_mut().entry(relation.oid).or_insert_with(|| super::rows::rows_of(relation.name, self).into()))
+        Rc::clone(
+            self.rows
+                .borrow_mut()
+                .entry(relation.oid)
+                .or_insert_with(|| super::rows::rows_of(relation.name, self).into()),
+        )
     }
 
     pub fn no_such_relation(&self, schema: Option<&str>, name: &str) -> Error {
@@ -110,15 +115,25 @@ impl<'a> World<'a> {
     }
 
     fn find_table(&self, schema: Option<&str>, name: &str) -> Option<Arc<Table>> {
-        let table = self.session.catalog().table(&schema.unwrap_or(self.session.database()).to_lowercase(), &name.to_lowercase());
+        let table = self
+            .session
+            .catalog()
+            .table(&schema.unwrap_or(self.session.database()).to_lowercase(), &name.to_lowercase());
         table.ok()?.filter(|table| self.rights.sees(table))
     }
 
     /// The schema and name of a table, view or index.
     pub fn relation_name(&self, oid: i64) -> Option<(String, String)> {
         let of_table = self.tables().get(&oid).map(|table| (table.database.clone(), table.name.clone()));
-        let of_system = || SYSTEM_RELATIONS.iter().find(|relation| relation.oid == oid).map(|relation| (relation.schema.into(), relation.name.into()));
-        of_table.or_else(of_system).or_else(|| self.key(oid).map(|key| (key.table.database.clone(), key.constraint.name.clone())))
+        let of_system = || {
+            SYSTEM_RELATIONS
+                .iter()
+                .find(|relation| relation.oid == oid)
+                .map(|relation| (relation.schema.into(), relation.name.into()))
+        };
+        of_table
+            .or_else(of_system)
+            .or_else(|| self.key(oid).map(|key| (key.table.database.clone(), key.constraint.name.clone())))
     }
 
     /// Whether a relation in this schema can be named without it.
@@ -127,7 +142,11 @@ impl<'a> World<'a> {
     }
 
     pub fn qualified_name(&self, schema: &str, name: &str) -> String {
-        if self.is_on_path(schema) { quote_identifier(name) } else { format!("{}.{}", quote_identifier(schema), quote_identifier(name)) }
+        if self.is_on_path(schema) {
+            quote_identifier(name)
+        } else {
+            format!("{}.{}", quote_identifier(schema), quote_identifier(name))
+        }
     }
 
     /// A cast to `regclass` or one of its kin, from an oid or a name.
@@ -139,19 +158,26 @@ impl<'a> World<'a> {
         let oid = match (value.integer().or_else(|| text.parse().ok()), kind) {
             (Some(oid), _) => oid,
             (None, Base::RegProc) => return Ok(procedure(name)),
-            (None, Base::RegType) => type_named(&text).ok_or_else(|| missing(SqlState::UNDEFINED_OBJECT, "type"))?.oid().into(),
+            (None, Base::RegType) => {
+                type_named(&text).ok_or_else(|| missing(SqlState::UNDEFINED_OBJECT, "type"))?.oid().into()
+            }
             (None, Base::RegNamespace) if self.schemas().iter().any(|known| known == name) => schema_oid(name),
             (None, Base::RegNamespace) => return Err(missing(SqlState::INVALID_SCHEMA_NAME, "schema")),
             (None, _) => {
                 let of_table = || self.find_table(schema, name).map(|table| table_oid(table.id));
-                system_relation(schema, name).map(|relation| relation.oid).or_else(of_table).ok_or_else(|| missing(SqlState::UNDEFINED_TABLE, "relation"))?
+                system_relation(schema, name)
+                    .map(|relation| relation.oid)
+                    .or_else(of_table)
+                    .ok_or_else(|| missing(SqlState::UNDEFINED_TABLE, "relation"))?
             }
         };
         let name = match kind {
             _ if oid == 0 => Some("-".to_owned()),
             Base::RegClass => self.relation_name(oid).map(|(schema, name)| self.qualified_name(&schema, &name)),
             Base::RegType => format_type(oid, -1),
-            Base::RegNamespace => self.schemas().iter().find(|name| schema_oid(name) == oid).map(|name| quote_identifier(name)),
+            Base::RegNamespace => {
+                self.schemas().iter().find(|name| schema_oid(name) == oid).map(|name| quote_identifier(name))
+            }
             _ => Some(text.to_string()),
         };
         Ok(Value::named(oid, name.unwrap_or_else(|| oid.to_string())))

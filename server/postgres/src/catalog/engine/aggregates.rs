@@ -35,8 +35,14 @@ pub fn aggregate_named(name: &str, ty: PgType) -> Option<(Reduce, PgType)> {
         "count" => (|rows| rows.iter().filter(|row| !row.iter().any(Value::is_null)).count().into(), Base::Int8.into()),
         "min" | "bool_and" | "every" => (|rows| present(rows).min().into(), ty),
         "max" | "bool_or" => (|rows| present(rows).max().into(), ty),
-        "sum" if is_integer => (|rows| present(rows).filter_map(|value| value.integer()).reduce(i64::saturating_add).into(), Base::Int8.into()),
-        "sum" => (|rows| present(rows).filter_map(|value| value.float()).sum1().map(Value::Float).into(), Base::Float8.into()),
+        "sum" if is_integer => (
+            |rows| present(rows).filter_map(|value| value.integer()).reduce(i64::saturating_add).into(),
+            Base::Int8.into(),
+        ),
+        "sum" => (
+            |rows| present(rows).filter_map(|value| value.float()).sum1().map(Value::Float).into(),
+            Base::Float8.into(),
+        ),
         "avg" => (
             |rows| {
                 let numbers = present(rows).filter_map(|value| value.float()).collect_vec();
@@ -44,11 +50,19 @@ pub fn aggregate_named(name: &str, ty: PgType) -> Option<(Reduce, PgType)> {
             },
             Base::Float8.into(),
         ),
-        "array_agg" => (|rows| (!rows.is_empty()).then(|| rows.into_iter().flatten().collect::<Value>()).into(), ty.base.array()),
+        "array_agg" => {
+            (|rows| (!rows.is_empty()).then(|| rows.into_iter().flatten().collect::<Value>()).into(), ty.base.array())
+        }
         "string_agg" => (
             |rows| {
-                let mut parts = rows.iter().filter_map(|row| Some((row.first()?.text()?, row.get(1)?.text().unwrap_or_default())));
-                parts.next().map(|(first, _)| parts.fold(first.to_string(), |joined, (part, separator)| joined + &separator + &part)).into()
+                let mut parts =
+                    rows.iter().filter_map(|row| Some((row.first()?.text()?, row.get(1)?.text().unwrap_or_default())));
+                parts
+                    .next()
+                    .map(|(first, _)| {
+                        parts.fold(first.to_string(), |joined, (part, separator)| joined + &separator + &part)
+                    })
+                    .into()
             },
             Base::Text.into(),
         ),
@@ -77,7 +91,13 @@ fn partitions(rows: &[Joined], keys: &[Expr], env: &Env) -> Result<Vec<Vec<usize
 }
 
 /// Gives each group's first row, with the results of the aggregates.
-pub fn group(rows: Vec<Joined>, keys: &[Expr], aggregates: &[Aggregate], item_count: usize, env: &Env) -> Result<Vec<Joined>> {
+pub fn group(
+    rows: Vec<Joined>,
+    keys: &[Expr],
+    aggregates: &[Aggregate],
+    item_count: usize,
+    env: &Env,
+) -> Result<Vec<Joined>> {
     let groups = if keys.is_empty() { vec![(0..rows.len()).collect()] } else { partitions(&rows, keys, env)? };
     let summarize = |places: Vec<usize>| {
         let mut summary = places.first().map_or_else(|| env.row.to_vec(), |first| rows[*first].clone());
@@ -109,7 +129,10 @@ pub fn compute_windows(rows: &mut [Joined], windows: &[Window], item_count: usiz
     let mut results = vec![Vec::new(); rows.len()];
     for window in windows {
         for places in partitions(rows, &window.partition_by, env)? {
-            let mut sorted: Vec<_> = places.into_iter().map(|place| SortKey::values(&window.order_by, &env.on(&rows[place])).map(|key| (key, place))).try_collect()?;
+            let mut sorted: Vec<_> = places
+                .into_iter()
+                .map(|place| SortKey::values(&window.order_by, &env.on(&rows[place])).map(|key| (key, place)))
+                .try_collect()?;
             sorted.sort_by(|(left, _), (right, _)| SortKey::compare(&window.order_by, left, right));
             let mut before = 0;
             for (dense_rank, ties) in (1usize..).zip(sorted.chunk_by(|(left, _), (right, _)| left == right)) {
@@ -118,7 +141,9 @@ pub fn compute_windows(rows: &mut [Joined], windows: &[Window], item_count: usiz
                     WindowFunction::RowNumber => None,
                     WindowFunction::Rank => Some((before + 1).into()),
                     WindowFunction::DenseRank => Some(dense_rank.into()),
-                    WindowFunction::Aggregate(aggregate) => Some(aggregate.over(sorted[..before + ties.len()].iter().map(|(_, place)| &rows[*place]), env)?),
+                    WindowFunction::Aggregate(aggregate) => Some(
+                        aggregate.over(sorted[..before + ties.len()].iter().map(|(_, place)| &rows[*place]), env)?,
+                    ),
                 };
                 for (_, place) in ties {
                     before += 1;

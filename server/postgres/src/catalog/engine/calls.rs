@@ -3,7 +3,10 @@
 use itertools::Itertools;
 use skep_common::{Error, Result};
 use skep_functions::Typed;
-use sqlparser::ast::{self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, OrderByExpr, WindowType};
+use sqlparser::ast::{
+    self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, OrderByExpr,
+    WindowType,
+};
 
 use super::aggregates::{AGGREGATES, Aggregate, SETS, WINDOWS, Window, WindowFunction, aggregate_named};
 use super::query::SortKey;
@@ -20,7 +23,9 @@ impl Compiler<'_> {
             FunctionArguments::Subquery(query) if name == "array" => return self.subquery_values(query, scope),
             FunctionArguments::Subquery(query) => (vec![self.scalar_subquery(query, scope)?], None),
             FunctionArguments::List(list) => (self.arguments(&list.args, scope)?, Some(list)),
-            FunctionArguments::None if name == "current_catalog" => return Ok(self.call("current_database", Vec::new())?.0),
+            FunctionArguments::None if name == "current_catalog" => {
+                return Ok(self.call("current_database", Vec::new())?.0);
+            }
             FunctionArguments::None => (Vec::new(), None),
         };
         // What is computed apart is read back from an extra item of the row.
@@ -28,7 +33,9 @@ impl Compiler<'_> {
             scope.read_item(scope.item_count.get() + kind, &Attribute { fields, ..Attribute::new("", ty, position) })
         };
         let mut aggregate = None;
-        if let Some((reduce, ty)) = aggregate_named(&name, arguments.first().map_or(Base::Text.into(), |first| first.ty)) {
+        if let Some((reduce, ty)) =
+            aggregate_named(&name, arguments.first().map_or(Base::Text.into(), |first| first.ty))
+        {
             let order_by = list.iter().flat_map(|list| &list.clauses).map(|clause| match clause {
                 FunctionArgumentClause::OrderBy(keys) => self.sort_keys(keys, scope),
                 other => Err(unsupported(other)),
@@ -72,8 +79,16 @@ impl Compiler<'_> {
         keys.iter().map(|key| Ok(SortKey::new(self.expr(&key.expr, scope)?, key))).collect()
     }
 
-    fn window(&self, name: &str, over: &WindowType, aggregate: Option<(Aggregate, PgType)>, scope: &Scope) -> Result<(Window, PgType)> {
-        let WindowType::WindowSpec(ast::WindowSpec { window_name: None, window_frame: None, partition_by, order_by }) = over else {
+    fn window(
+        &self,
+        name: &str,
+        over: &WindowType,
+        aggregate: Option<(Aggregate, PgType)>,
+        scope: &Scope,
+    ) -> Result<(Window, PgType)> {
+        let WindowType::WindowSpec(ast::WindowSpec { window_name: None, window_frame: None, partition_by, order_by }) =
+            over
+        else {
             return Err(unsupported(format!("OVER {over}")));
         };
         let (function, ty) = match (name, aggregate) {
@@ -83,7 +98,14 @@ impl Compiler<'_> {
             ("dense_rank", _) => (WindowFunction::DenseRank, Base::Int8.into()),
             _ => return Err(unsupported(format!("the window function {name}"))),
         };
-        Ok((Window { function, partition_by: self.exprs(partition_by, scope)?, order_by: self.sort_keys(order_by, scope)? }, ty))
+        Ok((
+            Window {
+                function,
+                partition_by: self.exprs(partition_by, scope)?,
+                order_by: self.sort_keys(order_by, scope)?,
+            },
+            ty,
+        ))
     }
 
     /// The call, and whether it returns a set. If so its value is an array, though its type is an element's.
@@ -91,7 +113,9 @@ impl Compiler<'_> {
         if ["coalesce", "nullif", "greatest", "least"].contains(&name) {
             arguments = self.unify(arguments)?;
         }
-        let Some(function) = system_function(name, arguments.len()) else { return Ok((self.hive_call(name, arguments)?, false)) };
+        let Some(function) = system_function(name, arguments.len()) else {
+            return Ok((self.hive_call(name, arguments)?, false));
+        };
         let convert = |(position, argument)| match function.parameter_type(position) {
             Some(ty) => self.convert(argument, ty),
             None => Ok(argument),

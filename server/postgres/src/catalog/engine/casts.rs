@@ -22,7 +22,9 @@ pub fn type_named(name: &str) -> Option<PgType> {
         "character_data" | "yes_or_no" | "aclitem" | "pg_node_tree" | "inet" | "cstring" | "oidvector" => Base::Text,
         "regprocedure" => Base::RegProc,
         "jsonb" => Base::Json,
-        name => *Base::ALL.iter().find(|base| base.facts().sql_name == name || base.facts().name == name.trim_matches('"'))?,
+        name => *Base::ALL
+            .iter()
+            .find(|base| base.facts().sql_name == name || base.facts().name == name.trim_matches('"'))?,
     };
     Some(PgType { base, is_array })
 }
@@ -33,7 +35,11 @@ fn is_number(ty: PgType) -> bool {
 
 /// The type of a CASE or UNION whose branches have these.
 pub fn common_type(left: PgType, right: PgType) -> PgType {
-    let width = |ty: PgType| [Base::Int2, Base::Int4, Base::Oid, Base::Int8, Base::Float4, Base::Float8].iter().position(|base| *base == ty.base);
+    let width = |ty: PgType| {
+        [Base::Int2, Base::Int4, Base::Oid, Base::Int8, Base::Float4, Base::Float8]
+            .iter()
+            .position(|base| *base == ty.base)
+    };
     match (left.base, right.base) {
         (_, Base::Unknown) => left,
         (Base::Unknown, _) | (Base::Char, _) => right,
@@ -46,15 +52,24 @@ pub fn cast_value(value: Value, to: PgType, world: &World) -> Result<Value> {
     let Some(text) = value.text() else { return Ok(Value::Null) };
     let converted = match (to.base, &value) {
         (_, Value::Array(elements) | Value::Vector(elements)) if to.is_array => {
-            let elements = elements.iter().map(|element| cast_value(element.clone(), to.base.into(), world)).collect::<Result<_>>()?;
+            let elements = elements
+                .iter()
+                .map(|element| cast_value(element.clone(), to.base.into(), world))
+                .collect::<Result<_>>()?;
             Some(if matches!(value, Value::Vector(_)) { Value::Vector(elements) } else { Value::Array(elements) })
         }
-        _ if to.is_array => array_text::parse(&text).map(|elements| cast_value(elements.into_iter().collect(), to, world)).transpose()?,
-        (Base::RegClass | Base::RegType | Base::RegProc | Base::RegNamespace, _) => Some(world.named_object(to.base, &value)?),
+        _ if to.is_array => array_text::parse(&text)
+            .map(|elements| cast_value(elements.into_iter().collect(), to, world))
+            .transpose()?,
+        (Base::RegClass | Base::RegType | Base::RegProc | Base::RegNamespace, _) => {
+            Some(world.named_object(to.base, &value)?)
+        }
         (Base::Unknown | Base::Record | Base::Int2Vector, _) => Some(value),
         (Base::Bool, _) => value.integer().map(|number| number != 0).or_else(|| parse_boolean(&text)).map(Value::Bool),
         (_, Value::Bool(truth)) if is_number(to) => Some(i64::from(*truth).into()),
-        (Base::Float4 | Base::Float8 | Base::Numeric, _) => value.float().or_else(|| text.trim().parse().ok()).map(Value::Float),
+        (Base::Float4 | Base::Float8 | Base::Numeric, _) => {
+            value.float().or_else(|| text.trim().parse().ok()).map(Value::Float)
+        }
         (_, Value::Float(number)) if is_number(to) => Some(Value::Int(number.round() as i64)),
         _ if is_number(to) => value.integer().or_else(|| text.trim().parse().ok()).map(Value::Int),
         (Base::Interval, Value::Text(_)) => Some(Value::of(&skep_functions::interval_text(&text)?)?),
@@ -62,7 +77,10 @@ pub fn cast_value(value: Value, to: PgType, world: &World) -> Result<Value> {
         _ => Some(Value::of(&value.to_literal(to, &world.context)?)?).filter(|value| !value.is_null()),
     };
     converted.ok_or_else(|| {
-        Error::new(SqlState::INVALID_TEXT_REPRESENTATION, format!("invalid input syntax for type {}: \"{text}\"", to.base.facts().sql_name))
+        Error::new(
+            SqlState::INVALID_TEXT_REPRESENTATION,
+            format!("invalid input syntax for type {}: \"{text}\"", to.base.facts().sql_name),
+        )
     })
 }
 

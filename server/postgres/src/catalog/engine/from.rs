@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use skep_common::{Error, Result, SqlState};
-use sqlparser::ast::{self, BinaryOperator, JoinConstraint, JoinOperator, ObjectName, TableAlias, TableFactor, TableWithJoins};
+use sqlparser::ast::{
+    self, BinaryOperator, JoinConstraint, JoinOperator, ObjectName, TableAlias, TableFactor, TableWithJoins,
+};
 use sqlparser::dialect::PostgreSqlDialect;
 use sqlparser::parser::Parser;
 
@@ -20,7 +22,10 @@ impl Scope<'_> {
     pub fn add_item(&self, table: &str, relation: &Relation) -> Result<usize> {
         let item = self.item_count.replace(self.item_count.get() + 1);
         if item == super::scope::Items::BITS as usize {
-            return Err(Error::new(SqlState::STATEMENT_TOO_COMPLEX, format!("a FROM clause of a catalog query can have at most {item} items")));
+            return Err(Error::new(
+                SqlState::STATEMENT_TOO_COMPLEX,
+                format!("a FROM clause of a catalog query can have at most {item} items"),
+            ));
         }
         let visible = |column: &Attribute| Visible {
             table: table.to_owned(),
@@ -55,9 +60,10 @@ impl Compiler<'_> {
             let right = self.factor(&join.relation, scope)?;
             let conditions = match constraint {
                 JoinConstraint::On(condition) => self.conditions(condition, scope)?,
-                JoinConstraint::Using(names) if !keeps_right => {
-                    names.iter().map(|name| self.using(&split_name(name).1, left_columns.clone(), scope)).collect::<Result<_>>()?
-                }
+                JoinConstraint::Using(names) if !keeps_right => names
+                    .iter()
+                    .map(|name| self.using(&split_name(name).1, left_columns.clone(), scope))
+                    .collect::<Result<_>>()?,
                 JoinConstraint::None => Vec::new(),
                 _ => return Err(unsupported(join)),
             };
@@ -72,12 +78,18 @@ impl Compiler<'_> {
     fn using(&self, name: &str, left: std::ops::Range<usize>, scope: &Scope) -> Result<Condition> {
         let mut columns = scope.columns.borrow_mut();
         let right = left.end..columns.len();
-        let find = |mut places: std::ops::Range<usize>| places.find(|place| *columns[*place].name == *name && !columns[*place].is_merged);
+        let find = |mut places: std::ops::Range<usize>| {
+            places.find(|place| *columns[*place].name == *name && !columns[*place].is_merged)
+        };
         let (Some(left), Some(right)) = (find(left), find(right)) else {
-            return Err(Error::new(SqlState::UNDEFINED_COLUMN, format!("column \"{name}\" of USING is not on both sides")));
+            return Err(Error::new(
+                SqlState::UNDEFINED_COLUMN,
+                format!("column \"{name}\" of USING is not on both sides"),
+            ));
         };
         columns[right].is_merged = true;
-        let [left, right] = [left, right].map(|place| (scope.read(&columns[place]), Uses { items: columns[place].items, outer_query: false }));
+        let [left, right] = [left, right]
+            .map(|place| (scope.read(&columns[place]), Uses { items: columns[place].items, outer_query: false }));
         self.equality(left, right)
     }
 
@@ -89,7 +101,9 @@ impl Compiler<'_> {
             match part {
                 ast::Expr::Nested(inner) => waiting.push(inner),
                 ast::Expr::BinaryOp { left, op: BinaryOperator::And, right } => waiting.extend([&**right, &**left]),
-                ast::Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => conditions.push(self.equality(tracked(left)?, tracked(right)?)?),
+                ast::Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => {
+                    conditions.push(self.equality(tracked(left)?, tracked(right)?)?)
+                }
                 other => {
                     let (test, uses) = tracked(other)?;
                     conditions.push(Condition::new(self.convert(test, Base::Bool.into())?, uses.items, None));
@@ -112,17 +126,36 @@ impl Compiler<'_> {
         if let TableFactor::Table { name, alias, args: None, .. } = factor
             && let Some(view) = self.view_named(name)?
         {
-            return self.merge_view(&view, &alias.as_ref().map_or(split_name(name).1, |alias| name_of(&alias.name)), alias.as_ref(), scope);
+            return self.merge_view(
+                &view,
+                &alias.as_ref().map_or(split_name(name).1, |alias| name_of(&alias.name)),
+                alias.as_ref(),
+                scope,
+            );
         }
         let ((name, alias, relation), uses) = scope.track(|| match factor {
-            TableFactor::Table { name, alias, args: None, .. } => Ok((split_name(name).1, alias, self.named_relation(name)?)),
-            TableFactor::Table { name, alias, args: Some(ast::TableFunctionArgs { args, .. }), with_ordinality, .. }
+            TableFactor::Table { name, alias, args: None, .. } => {
+                Ok((split_name(name).1, alias, self.named_relation(name)?))
+            }
+            TableFactor::Table {
+                name,
+                alias,
+                args: Some(ast::TableFunctionArgs { args, .. }),
+                with_ordinality,
+                ..
+            }
             | TableFactor::Function { name, alias, args, with_ordinality, .. } => {
-                let rows = self.function_rows(&split_name(name).1, self.arguments(args, scope)?, alias.as_ref(), *with_ordinality)?;
+                let rows = self.function_rows(
+                    &split_name(name).1,
+                    self.arguments(args, scope)?,
+                    alias.as_ref(),
+                    *with_ordinality,
+                )?;
                 Ok((split_name(name).1, alias, rows))
             }
             TableFactor::UNNEST { alias, array_exprs, with_ordinality, .. } => {
-                let rows = self.function_rows("unnest", self.exprs(array_exprs, scope)?, alias.as_ref(), *with_ordinality)?;
+                let rows =
+                    self.function_rows("unnest", self.exprs(array_exprs, scope)?, alias.as_ref(), *with_ordinality)?;
                 Ok(("unnest".into(), alias, rows))
             }
             TableFactor::Derived { lateral, subquery, alias, .. } => {
@@ -165,9 +198,13 @@ impl Compiler<'_> {
     /// Puts a system view's tables into this FROM clause, so that conditions reach them and unused columns cost nothing.
     /// Every such view only joins, filters and projects, and keeps each row of its first table.
     fn merge_view(&self, view: &ast::Select, table: &str, alias: Option<&TableAlias>, scope: &Scope) -> Result<Source> {
-        let (compiler, siblings, first) = (Compiler::new(self.world, Vec::new()), scope.columns.take(), scope.item_count.get());
+        let (compiler, siblings, first) =
+            (Compiler::new(self.world, Vec::new()), scope.columns.take(), scope.item_count.get());
         let source = compiler.from(&view.from, view.selection.as_ref(), scope)?;
-        let has_row = scope.read_item(first, &Attribute { slot: Slot::Constant(true.into()), ..Attribute::new("", Base::Bool.into(), 0) });
+        let has_row = scope.read_item(
+            first,
+            &Attribute { slot: Slot::Constant(true.into()), ..Attribute::new("", Base::Bool.into(), 0) },
+        );
         let mut new_names = alias.iter().flat_map(|alias| &alias.columns).map(|column| name_of(&column.name));
         let mut columns = Vec::new();
         for item in &view.projection {
@@ -175,9 +212,17 @@ impl Compiler<'_> {
             for (name, expr) in outputs {
                 // Where an outer join finds no row of the view, even its constants are NULL.
                 let (has_row, ty) = (has_row.clone(), common_type(expr.ty, Base::Text.into()));
-                let expr = Expr::new(ty, move |env| if has_row.holds(env)? { expr.value(env) } else { Ok(Value::Null) });
+                let expr =
+                    Expr::new(ty, move |env| if has_row.holds(env)? { expr.value(env) } else { Ok(Value::Null) });
                 let (table, name) = (table.to_owned(), new_names.next().unwrap_or(name).into());
-                columns.push(Visible { table, name, expr, items: uses.items | 1 << first, is_hidden: false, is_merged: false });
+                columns.push(Visible {
+                    table,
+                    name,
+                    expr,
+                    items: uses.items | 1 << first,
+                    is_hidden: false,
+                    is_merged: false,
+                });
             }
         }
         scope.columns.replace([siblings, columns].concat());
@@ -185,18 +230,30 @@ impl Compiler<'_> {
     }
 
     /// A function in FROM. One that returns no set gives one row.
-    fn function_rows(&self, name: &str, arguments: Vec<Expr>, alias: Option<&TableAlias>, with_ordinality: bool) -> Result<Relation> {
+    fn function_rows(
+        &self,
+        name: &str,
+        arguments: Vec<Expr>,
+        alias: Option<&TableAlias>,
+        with_ordinality: bool,
+    ) -> Result<Relation> {
         let (call, returns_set) = self.call(name, arguments)?;
         let mut columns: Vec<_> = match call.fields {
             [] => vec![Attribute::new(alias.map_or(name.to_owned(), |alias| name_of(&alias.name)), call.ty, 0)],
-            fields => fields.iter().enumerate().map(|(position, (name, ty))| Attribute::new(*name, (*ty).into(), position)).collect(),
+            fields => fields
+                .iter()
+                .enumerate()
+                .map(|(position, (name, ty))| Attribute::new(*name, (*ty).into(), position))
+                .collect(),
         };
         columns.extend(with_ordinality.then(|| Attribute::new("ordinality", Base::Int8.into(), columns.len())));
         Ok(Relation::new(columns, move |env| {
             let result = call.value(env)?;
-            let results = if returns_set { result.elements().unwrap_or_default() } else { std::slice::from_ref(&result) };
+            let results =
+                if returns_set { result.elements().unwrap_or_default() } else { std::slice::from_ref(&result) };
             let row = |(number, value): (i64, &Value)| -> Row {
-                let fields = value.elements().filter(|_| !call.fields.is_empty()).unwrap_or(std::slice::from_ref(value));
+                let fields =
+                    value.elements().filter(|_| !call.fields.is_empty()).unwrap_or(std::slice::from_ref(value));
                 fields.iter().cloned().chain([number.into()]).collect()
             };
             Ok((1..).zip(results).map(row).collect::<Rc<[Row]>>())

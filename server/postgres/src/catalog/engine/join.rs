@@ -31,7 +31,10 @@ impl Condition {
     /// The sides of an equality, in the order in which they satisfy the two tests.
     fn sides_where(&self, first: impl Fn(Uses) -> bool, second: impl Fn(Uses) -> bool) -> Option<(&Expr, &Expr)> {
         let [left, right] = self.sides.as_ref()?;
-        [(left, right), (right, left)].into_iter().find(|(one, other)| first(one.1) && second(other.1)).map(|(one, other)| (&one.0, &other.0))
+        [(left, right), (right, left)]
+            .into_iter()
+            .find(|(one, other)| first(one.1) && second(other.1))
+            .map(|(one, other)| (&one.0, &other.0))
     }
 
     fn join_keys(&self, left: Items, right: Items) -> Option<(&Expr, &Expr)> {
@@ -81,7 +84,8 @@ impl Source {
     }
 
     fn covered_by<'a>(sources: impl IntoIterator<Item = &'a Source>) -> (Items, Items) {
-        let (items, needs) = sources.into_iter().fold((0, 0), |(items, needs), source| (items | source.items, needs | source.needs));
+        let (items, needs) =
+            sources.into_iter().fold((0, 0), |(items, needs), source| (items | source.items, needs | source.needs));
         (items, needs & !items)
     }
 
@@ -89,11 +93,21 @@ impl Source {
     pub fn rows(&self, filters: &[&Condition], env: &Env) -> Result<Vec<Joined>> {
         match &self.shape {
             Shape::Item { position, relation, is_fixed } => item_rows(*position, relation, *is_fixed, filters, env),
-            Shape::Inner(members, conditions) => inner_rows(members, conditions.iter().chain(filters.iter().copied()).collect(), env),
+            Shape::Inner(members, conditions) => {
+                inner_rows(members, conditions.iter().chain(filters.iter().copied()).collect(), env)
+            }
             Shape::Outer { kept, other, conditions, is_full } => {
-                let (early, late): (Vec<_>, Vec<_>) = filters.iter().partition(|filter| !is_full && filter.is_within(kept.items));
-                let (own, shared): (Vec<_>, Vec<_>) = conditions.iter().partition(|condition| !is_full && condition.is_within(other.items));
-                let join = Join { left_items: kept.items, right: other, conditions: &shared, keeps_left: true, keeps_right: *is_full };
+                let (early, late): (Vec<_>, Vec<_>) =
+                    filters.iter().partition(|filter| !is_full && filter.is_within(kept.items));
+                let (own, shared): (Vec<_>, Vec<_>) =
+                    conditions.iter().partition(|condition| !is_full && condition.is_within(other.items));
+                let join = Join {
+                    left_items: kept.items,
+                    right: other,
+                    conditions: &shared,
+                    keeps_left: true,
+                    keeps_right: *is_full,
+                };
                 let ready = (other.needs == 0).then(|| other.rows(&own, env)).transpose()?;
                 keep(join.run(kept.rows(&early, env)?, ready, &own, env)?, late.iter().map(|filter| &filter.test), env)
             }
@@ -101,20 +115,35 @@ impl Source {
     }
 }
 
-pub fn keep<'a>(rows: Vec<Joined>, tests: impl IntoIterator<Item = &'a Expr> + Clone, env: &Env) -> Result<Vec<Joined>> {
-    rows.into_iter().filter_map(|row| all_hold(tests.clone(), &env.on(&row)).map(|holds| holds.then_some(row)).transpose()).collect()
+pub fn keep<'a>(
+    rows: Vec<Joined>,
+    tests: impl IntoIterator<Item = &'a Expr> + Clone,
+    env: &Env,
+) -> Result<Vec<Joined>> {
+    rows.into_iter()
+        .filter_map(|row| all_hold(tests.clone(), &env.on(&row)).map(|holds| holds.then_some(row)).transpose())
+        .collect()
 }
 
 fn all_hold<'a>(tests: impl IntoIterator<Item = &'a Expr>, env: &Env) -> Result<bool> {
     tests.into_iter().map(|test| test.holds(env)).find(|holds| !matches!(holds, Ok(true))).unwrap_or(Ok(true))
 }
 
-fn item_rows(position: usize, relation: &Relation, is_fixed: bool, filters: &[&Condition], env: &Env) -> Result<Vec<Joined>> {
+fn item_rows(
+    position: usize,
+    relation: &Relation,
+    is_fixed: bool,
+    filters: &[&Condition],
+    env: &Env,
+) -> Result<Vec<Joined>> {
     let all = (relation.produce)(env)?;
     let mut joined = env.row.to_vec();
     let is_own = |uses: Uses| uses.items == 1 << position && !uses.outer_query;
     let is_outer = |uses: Uses| uses.items == 0 && uses.outer_query;
-    let lookup = filters.iter().filter(|_| is_fixed).find_map(|filter| Some((&filter.index, filter.sides_where(is_own, is_outer)?)));
+    let lookup = filters
+        .iter()
+        .filter(|_| is_fixed)
+        .find_map(|filter| Some((&filter.index, filter.sides_where(is_own, is_outer)?)));
     let candidates = match lookup {
         Some((index, (key, wanted))) => {
             let index = once(index, || {
@@ -142,7 +171,9 @@ fn item_rows(position: usize, relation: &Relation, is_fixed: bool, filters: &[&C
 fn inner_rows(members: &[Source], mut conditions: Vec<&Condition>, env: &Env) -> Result<Vec<Joined>> {
     let mut waiting = Vec::new();
     for member in members {
-        let own = conditions.extract_if(.., |condition| condition.items != 0 && condition.is_within(member.items)).collect_vec();
+        let own = conditions
+            .extract_if(.., |condition| condition.items != 0 && condition.is_within(member.items))
+            .collect_vec();
         waiting.push((member, (member.needs == 0).then(|| member.rows(&own, env)).transpose()?, own));
     }
     let (mut rows, mut placed) = (vec![env.row.to_vec()], 0);
@@ -154,8 +185,11 @@ fn inner_rows(members: &[Source], mut conditions: Vec<&Condition>, env: &Env) ->
             (member.needs & to_place & !placed != 0, !is_connected && size > 1, size)
         };
         let (right, ready, own) = waiting.remove(waiting.iter().map(cost).position_min().unwrap_or(0));
-        let applicable = conditions.extract_if(.., |condition| condition.items != 0 && condition.is_within(placed | right.items)).collect_vec();
-        rows = Join { left_items: placed, right, conditions: &applicable, keeps_left: false, keeps_right: false }.run(rows, ready, &own, env)?;
+        let applicable = conditions
+            .extract_if(.., |condition| condition.items != 0 && condition.is_within(placed | right.items))
+            .collect_vec();
+        rows = Join { left_items: placed, right, conditions: &applicable, keeps_left: false, keeps_right: false }
+            .run(rows, ready, &own, env)?;
         placed |= right.items;
     }
     keep(rows, conditions.iter().map(|condition| &condition.test), env)
@@ -171,24 +205,39 @@ struct Join<'a> {
 
 impl Join<'_> {
     /// `ready` is the right side's rows, unless they depend on the left. Then they are made for each row, under `filters`.
-    fn run(&self, left: Vec<Joined>, ready: Option<Vec<Joined>>, filters: &[&Condition], env: &Env) -> Result<Vec<Joined>> {
+    fn run(
+        &self,
+        left: Vec<Joined>,
+        ready: Option<Vec<Joined>>,
+        filters: &[&Condition],
+        env: &Env,
+    ) -> Result<Vec<Joined>> {
         let Some(right) = ready else {
-            let each = left.into_iter().map(|row| self.pair(vec![row.clone()], self.right.rows(filters, &env.on(&row))?, env));
+            let each =
+                left.into_iter().map(|row| self.pair(vec![row.clone()], self.right.rows(filters, &env.on(&row))?, env));
             return each.flatten_ok().enumerate().map(|(count, row)| env.check(count).and(row)).collect();
         };
         self.pair(left, right, env)
     }
 
     fn pair(&self, left: Vec<Joined>, right: Vec<Joined>, env: &Env) -> Result<Vec<Joined>> {
-        let keys = self.conditions.iter().filter_map(|condition| condition.join_keys(self.left_items, self.right.items));
+        let keys =
+            self.conditions.iter().filter_map(|condition| condition.join_keys(self.left_items, self.right.items));
         let (left_keys, right_keys): (Vec<_>, Vec<_>) = keys.unzip();
-        let keyed = right.iter().enumerate().map(|(place, row)| values(right_keys.iter().copied(), &env.on(row)).map(|key| (key, place)));
+        let keyed = right
+            .iter()
+            .enumerate()
+            .map(|(place, row)| values(right_keys.iter().copied(), &env.on(row)).map(|key| (key, place)));
         let table = keyed.process_results(|keyed| keyed.into_group_map())?;
         let (mut rows, mut is_matched) = (Vec::new(), vec![false; right.len()]);
         for row in left {
             let before = rows.len();
             for &place in table.get(&values(left_keys.iter().copied(), &env.on(&row))?).into_iter().flatten() {
-                let joined = row.iter().zip(&right[place]).map(|(left, right)| right.clone().or_else(|| left.clone())).collect_vec();
+                let joined = row
+                    .iter()
+                    .zip(&right[place])
+                    .map(|(left, right)| right.clone().or_else(|| left.clone()))
+                    .collect_vec();
                 if all_hold(self.conditions.iter().map(|condition| &condition.test), &env.on(&joined))? {
                     is_matched[place] = true;
                     rows.push(joined);
@@ -197,7 +246,13 @@ impl Join<'_> {
             rows.extend((self.keeps_left && rows.len() == before).then_some(row));
             env.check(rows.len())?;
         }
-        rows.extend(right.into_iter().zip(is_matched).filter(|(_, is_matched)| self.keeps_right && !is_matched).map(|(row, _)| row));
+        rows.extend(
+            right
+                .into_iter()
+                .zip(is_matched)
+                .filter(|(_, is_matched)| self.keeps_right && !is_matched)
+                .map(|(row, _)| row),
+        );
         Ok(rows)
     }
 }

@@ -109,7 +109,10 @@ impl<'a> Env<'a> {
     /// Stops a query that was canceled or has grown too large.
     fn check(&self, rows: usize) -> Result<()> {
         if rows > MOST_ROWS {
-            return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, format!("a catalog query can hold at most {MOST_ROWS} rows")));
+            return Err(Error::new(
+                SqlState::PROGRAM_LIMIT_EXCEEDED,
+                format!("a catalog query can hold at most {MOST_ROWS} rows"),
+            ));
         }
         self.world.session.activity().interruption().map_or(Ok(()), |reason| Err(reason.error()))
     }

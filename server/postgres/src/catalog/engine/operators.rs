@@ -16,8 +16,15 @@ use crate::types::Base;
 type Test = Box<dyn Fn(&Value, &Value) -> Result<bool>>;
 
 fn test_for(operator: &str) -> Option<Test> {
-    let ordering = |holds: fn(std::cmp::Ordering) -> bool| -> Test { Box::new(move |left, right| Ok(holds(left.cmp(right)))) };
-    let contains = |all: &Value, some: &Value| some.elements().into_iter().flatten().map(|one| all.elements().is_some_and(|all| all.contains(one))).collect::<Vec<_>>();
+    let ordering =
+        |holds: fn(std::cmp::Ordering) -> bool| -> Test { Box::new(move |left, right| Ok(holds(left.cmp(right)))) };
+    let contains = |all: &Value, some: &Value| {
+        some.elements()
+            .into_iter()
+            .flatten()
+            .map(|one| all.elements().is_some_and(|all| all.contains(one)))
+            .collect::<Vec<_>>()
+    };
     Some(match operator {
         "=" => ordering(std::cmp::Ordering::is_eq),
         "<>" | "!=" => ordering(std::cmp::Ordering::is_ne),
@@ -29,9 +36,15 @@ fn test_for(operator: &str) -> Option<Test> {
         "<@" => Box::new(move |left, right| Ok(!contains(right, left).contains(&false))),
         "&&" => Box::new(move |left, right| Ok(contains(left, right).contains(&true))),
         "~~" => matching(|pattern| Ok(LikePattern::new(pattern)), |pattern, text| pattern.matches(text)),
-        "~~*" => matching(|pattern| Ok(LikePattern::new(&pattern.to_lowercase())), |pattern, text| pattern.matches(&text.to_lowercase())),
+        "~~*" => matching(
+            |pattern| Ok(LikePattern::new(&pattern.to_lowercase())),
+            |pattern, text| pattern.matches(&text.to_lowercase()),
+        ),
         "~" => matching(skep_functions::compile_java_regex, |regex, text| regex.is_match(text).unwrap_or(false)),
-        "~*" => matching(|pattern| skep_functions::compile_java_regex(&format!("(?i){pattern}")), |regex, text| regex.is_match(text).unwrap_or(false)),
+        "~*" => matching(
+            |pattern| skep_functions::compile_java_regex(&format!("(?i){pattern}")),
+            |regex, text| regex.is_match(text).unwrap_or(false),
+        ),
         _ => {
             let positive = test_for(operator.strip_prefix('!')?)?;
             Box::new(move |left, right| Ok(!positive(left, right)?))
@@ -74,20 +87,27 @@ pub fn connect(operands: impl IntoIterator<Item = Result<Option<bool>>>, decidin
 impl Compiler<'_> {
     pub(super) fn binary(&self, left: Expr, operator: &str, right: Expr) -> Result<Expr> {
         if let "AND" | "OR" = operator {
-            let (operands, deciding) = ([self.convert(left, Base::Bool.into())?, self.convert(right, Base::Bool.into())?], operator == "OR");
-            return Ok(Expr::new(Base::Bool, move |env| connect(operands.iter().map(|operand| Ok(operand.value(env)?.truth())), deciding)));
+            let (operands, deciding) =
+                ([self.convert(left, Base::Bool.into())?, self.convert(right, Base::Bool.into())?], operator == "OR");
+            return Ok(Expr::new(Base::Bool, move |env| {
+                connect(operands.iter().map(|operand| Ok(operand.value(env)?.truth())), deciding)
+            }));
         }
         if operator == "||" {
             return self.concatenation(left, right);
         }
         let (left, right) = if operator.contains('~') { (left, right) } else { self.comparable(left, right)? };
         if let Some(test) = test_for(operator) {
-            return Ok(Expr::new(Base::Bool, move |env| Ok(apply(&test, &left.value(env)?, &right.value(env)?)?.into())));
+            return Ok(Expr::new(Base::Bool, move |env| {
+                Ok(apply(&test, &left.value(env)?, &right.value(env)?)?.into())
+            }));
         }
         let is_integer = |expr: &Expr| expr.ty.hive_type().is_integer();
         match integer_operator(operator).filter(|_| is_integer(&left) && is_integer(&right)) {
             Some(operate) => Ok(Expr::new(common_type(left.ty, right.ty), move |env| {
-                let Some((left, right)) = left.value(env)?.integer().zip(right.value(env)?.integer()) else { return Ok(Value::Null) };
+                let Some((left, right)) = left.value(env)?.integer().zip(right.value(env)?.integer()) else {
+                    return Ok(Value::Null);
+                };
                 operate(left, right).map(Value::Int).ok_or_else(|| match right {
                     0 => Error::new(SqlState::DIVISION_BY_ZERO, "division by zero"),
                     _ => Error::new(SqlState::NUMERIC_VALUE_OUT_OF_RANGE, "integer out of range"),
@@ -99,11 +119,22 @@ impl Compiler<'_> {
 
     fn concatenation(&self, left: Expr, right: Expr) -> Result<Expr> {
         let Some(ty) = [left.ty, right.ty].into_iter().find(|ty| ty.is_array) else {
-            return Ok(Expr::new(Base::Text, move |env| Ok(left.value(env)?.text().zip(right.value(env)?.text()).map(|(left, right)| format!("{left}{right}")).into())));
+            return Ok(Expr::new(Base::Text, move |env| {
+                Ok(left
+                    .value(env)?
+                    .text()
+                    .zip(right.value(env)?.text())
+                    .map(|(left, right)| format!("{left}{right}"))
+                    .into())
+            }));
         };
         let (left, right) = self.comparable(left, right)?;
         Ok(Expr::new(ty, move |env| {
-            let members = |side: &Expr| side.value(env).map(|value| if side.ty.is_array { value.elements().unwrap_or_default().to_vec() } else { vec![value] });
+            let members = |side: &Expr| {
+                side.value(env).map(|value| {
+                    if side.ty.is_array { value.elements().unwrap_or_default().to_vec() } else { vec![value] }
+                })
+            };
             Ok([members(&left)?, members(&right)?].concat().into_iter().collect())
         }))
     }
@@ -111,7 +142,9 @@ impl Compiler<'_> {
     /// `value operator ANY (array)`, or ALL.
     pub(super) fn quantified(&self, value: Expr, operator: &str, is_any: bool, array: Expr) -> Result<Expr> {
         let (value, array) = match (value.ty.base, array.ty) {
-            (base, ty) if !ty.is_array && ty.base != Base::Int2Vector || ty.base == Base::Unknown => (value, self.convert(array, base.array())?),
+            (base, ty) if !ty.is_array && ty.base != Base::Int2Vector || ty.base == Base::Unknown => {
+                (value, self.convert(array, base.array())?)
+            }
             (Base::Unknown, ty) if ty.is_array => (self.convert(value, ty.base.into())?, array),
             _ => (value, array),
         };
@@ -127,7 +160,9 @@ impl Compiler<'_> {
                 let members = &hashed.borrow().1;
                 Ok(Some(members.contains(&value)).filter(|found| *found || !members.contains(&Value::Null)).into())
             }
-            (value, array) => array.elements().map_or(Ok(Value::Null), |elements| connect(elements.iter().map(|element| apply(&test, &value, element)), is_any)),
+            (value, array) => array.elements().map_or(Ok(Value::Null), |elements| {
+                connect(elements.iter().map(|element| apply(&test, &value, element)), is_any)
+            }),
         }))
     }
 }

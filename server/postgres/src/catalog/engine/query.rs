@@ -64,7 +64,8 @@ impl Compiler<'_> {
             SetExpr::Query(query) => self.query(query, outer)?,
             SetExpr::Values(rows) => self.values(rows, outer)?,
             SetExpr::SetOperation { left, op, set_quantifier, right } => {
-                let (left, right) = self.nested(|| Ok((self.body(left, &[], outer)?, self.body(right, &[], outer)?)))?;
+                let (left, right) =
+                    self.nested(|| Ok((self.body(left, &[], outer)?, self.body(right, &[], outer)?)))?;
                 set_operation(left, *op, *set_quantifier == SetQuantifier::All, right)?
             }
             other => return Err(unsupported(other)),
@@ -77,22 +78,33 @@ impl Compiler<'_> {
         if rows.rows.iter().any(|row| row.content.len() != width) {
             return Err(Error::new(SqlState::SYNTAX_ERROR, "the rows of VALUES must all be the same length"));
         }
-        let column = |position| self.unify(rows.rows.iter().map(|row| self.expr(&row.content[position], outer)).try_collect()?);
+        let column =
+            |position| self.unify(rows.rows.iter().map(|row| self.expr(&row.content[position], outer)).try_collect()?);
         let columns: Vec<Vec<Expr>> = (0..width).map(column).try_collect()?;
-        let attributes = columns.iter().enumerate().map(|(position, cells)| Attribute::new(format!("column{}", position + 1), cells[0].ty, position));
+        let attributes = columns
+            .iter()
+            .enumerate()
+            .map(|(position, cells)| Attribute::new(format!("column{}", position + 1), cells[0].ty, position));
         let height = rows.rows.len();
-        Ok(Relation::new(attributes.collect(), move |env| (0..height).map(|row| columns.iter().map(|cells| cells[row].value(env)).collect()).collect()))
+        Ok(Relation::new(attributes.collect(), move |env| {
+            (0..height).map(|row| columns.iter().map(|cells| cells[row].value(env)).collect()).collect()
+        }))
     }
 
     fn limited(&self, relation: Relation, query: &ast::Query, outer: &Scope) -> Result<Relation> {
         let (limit, offset) = match &query.limit_clause {
-            Some(LimitClause::LimitOffset { limit, offset, .. }) => (limit.as_ref(), offset.as_ref().map(|offset| &offset.value)),
+            Some(LimitClause::LimitOffset { limit, offset, .. }) => {
+                (limit.as_ref(), offset.as_ref().map(|offset| &offset.value))
+            }
             Some(LimitClause::OffsetCommaLimit { offset, limit }) => (Some(limit), Some(offset)),
             None => (None, None),
         };
         let count = |written: Option<&ast::Expr>| -> Result<Option<usize>> {
             let Some(written) = written else { return Ok(None) };
-            let count = self.convert(self.expr(written, outer)?, Base::Int8.into())?.constant.ok_or_else(|| unsupported("a computed LIMIT"))?;
+            let count = self
+                .convert(self.expr(written, outer)?, Base::Int8.into())?
+                .constant
+                .ok_or_else(|| unsupported("a computed LIMIT"))?;
             Ok(count.integer().map(|count| count.max(0) as usize))
         };
         let fetched = match &query.fetch {
@@ -102,7 +114,9 @@ impl Compiler<'_> {
         };
         Ok(match (count(offset)?.unwrap_or(0), count(limit)?.or(fetched).unwrap_or(usize::MAX)) {
             (0, usize::MAX) => relation,
-            (offset, limit) => Relation::new(relation.columns, move |env| Ok((relation.produce)(env)?.iter().skip(offset).take(limit).cloned().collect())),
+            (offset, limit) => Relation::new(relation.columns, move |env| {
+                Ok((relation.produce)(env)?.iter().skip(offset).take(limit).cloned().collect())
+            }),
         })
     }
 }
@@ -117,9 +131,15 @@ pub fn renamed(mut relation: Relation, alias: Option<&ast::TableAlias>) -> Relat
 
 fn set_operation(left: Relation, operator: SetOperator, keeps_repeats: bool, right: Relation) -> Result<Relation> {
     if left.columns.len() != right.columns.len() {
-        return Err(Error::new(SqlState::SYNTAX_ERROR, format!("each side of {operator} must have the same number of columns")));
+        return Err(Error::new(
+            SqlState::SYNTAX_ERROR,
+            format!("each side of {operator} must have the same number of columns"),
+        ));
     }
-    let common = |(left, right): (&Attribute, &Attribute)| Attribute { ty: super::casts::common_type(left.ty, right.ty), ..left.clone() };
+    let common = |(left, right): (&Attribute, &Attribute)| Attribute {
+        ty: super::casts::common_type(left.ty, right.ty),
+        ..left.clone()
+    };
     let columns = left.columns.iter().zip(&right.columns).map(common).collect_vec();
     let types: Vec<PgType> = columns.iter().map(|column| column.ty).collect();
     let rows_of = move |side: &Relation, env: &Env| -> Result<Vec<Row>> {
@@ -127,7 +147,9 @@ fn set_operation(left: Relation, operator: SetOperator, keeps_repeats: bool, rig
         if side.columns.iter().map(|column| &column.ty).eq(&types) {
             return Ok(rows.to_vec());
         }
-        rows.iter().map(|row| row.iter().zip(&types).map(|(value, ty)| cast_value(value.clone(), *ty, env.world)).collect()).collect()
+        rows.iter()
+            .map(|row| row.iter().zip(&types).map(|(value, ty)| cast_value(value.clone(), *ty, env.world)).collect())
+            .collect()
     };
     Ok(Relation::new(columns, move |env| {
         let (mut rows, others) = (rows_of(&left, env)?, rows_of(&right, env)?);
@@ -136,7 +158,8 @@ fn set_operation(left: Relation, operator: SetOperator, keeps_repeats: bool, rig
         } else {
             let mut counts = others.into_iter().counts();
             rows.retain(|row| {
-                let found = counts.get_mut(row).filter(|count| **count > 0).map(|count| *count -= usize::from(keeps_repeats));
+                let found =
+                    counts.get_mut(row).filter(|count| **count > 0).map(|count| *count -= usize::from(keeps_repeats));
                 found.is_some() == (operator == SetOperator::Intersect)
             });
         }

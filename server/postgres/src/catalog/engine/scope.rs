@@ -69,11 +69,18 @@ impl<'a> Scope<'a> {
             match (found.next(), found.next()) {
                 (None, _) => scope.uses.set(Uses { outer_query: true, ..scope.uses.get() }),
                 (Some(only), None) => return Ok(scope.read(only)),
-                _ => return Err(Error::new(SqlState::AMBIGUOUS_COLUMN, format!("column reference \"{}\" is ambiguous", full_name()))),
+                _ => {
+                    return Err(Error::new(
+                        SqlState::AMBIGUOUS_COLUMN,
+                        format!("column reference \"{}\" is ambiguous", full_name()),
+                    ));
+                }
             }
         }
-        let names: Vec<_> = scopes().flat_map(|scope| scope.columns.borrow().clone()).map(|visible| visible.name).collect();
-        Err(Error::new(SqlState::UNDEFINED_COLUMN, format!("column \"{}\" does not exist", full_name())).with_optional_hint(nearest_name_hint(name, names)))
+        let names: Vec<_> =
+            scopes().flat_map(|scope| scope.columns.borrow().clone()).map(|visible| visible.name).collect();
+        Err(Error::new(SqlState::UNDEFINED_COLUMN, format!("column \"{}\" does not exist", full_name()))
+            .with_optional_hint(nearest_name_hint(name, names)))
     }
 
     pub fn read(&self, visible: &Visible) -> Expr {

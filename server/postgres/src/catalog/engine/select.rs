@@ -34,7 +34,8 @@ impl Compiler<'_> {
     pub(super) fn select(&self, select: &ast::Select, order_by: &[OrderByExpr], outer: &Scope) -> Result<Relation> {
         let scope = Scope::inside(outer);
         let source = self.from(&select.from, select.selection.as_ref(), &scope)?;
-        let outputs: Outputs = select.projection.iter().map(|item| self.select_item(item, &scope)).flatten_ok().try_collect()?;
+        let outputs: Outputs =
+            select.projection.iter().map(|item| self.select_item(item, &scope)).flatten_ok().try_collect()?;
         let GroupByExpr::Expressions(keys, _) = &select.group_by else { return Err(unsupported(&select.group_by)) };
         // Unlike ORDER BY, GROUP BY prefers an input column to an output of the same name.
         let group_key = |key: &ast::Expr| match key {
@@ -45,7 +46,9 @@ impl Compiler<'_> {
         let having = select.having.as_ref().map(|having| self.expr(having, &scope)).transpose()?;
         let distinct_on = match &select.distinct {
             Some(Distinct::Distinct) => Some(outputs.iter().map(|(_, expr)| expr.clone()).collect()),
-            Some(Distinct::On(keys)) => Some(keys.iter().map(|key| self.output_or_expr(key, &outputs, &scope)).try_collect()?),
+            Some(Distinct::On(keys)) => {
+                Some(keys.iter().map(|key| self.output_or_expr(key, &outputs, &scope)).try_collect()?)
+            }
             Some(Distinct::All) | None => None,
         };
         self.finish(Plan { group_by, having, distinct_on, ..Plan::over(source, &scope) }, outputs, order_by, &scope)
@@ -54,14 +57,21 @@ impl Compiler<'_> {
     /// Orders the result of a set operation or VALUES.
     pub(super) fn sorted(&self, relation: Relation, order_by: &[OrderByExpr], outer: &Scope) -> Result<Relation> {
         let scope = Scope::inside(outer);
-        let source = Source::item(scope.add_item("", &relation)?, relation, super::scope::Uses { items: 0, outer_query: true });
+        let source =
+            Source::item(scope.add_item("", &relation)?, relation, super::scope::Uses { items: 0, outer_query: true });
         self.finish(Plan::over(source, &scope), every_column(&scope, None)?, order_by, &scope)
     }
 
     fn finish(&self, mut plan: Plan, outputs: Outputs, order_by: &[OrderByExpr], scope: &Scope) -> Result<Relation> {
-        plan.order_by = order_by.iter().map(|key| Ok::<_, Error>(SortKey::new(self.output_or_expr(&key.expr, &outputs, scope)?, key))).try_collect()?;
+        plan.order_by = order_by
+            .iter()
+            .map(|key| Ok::<_, Error>(SortKey::new(self.output_or_expr(&key.expr, &outputs, scope)?, key)))
+            .try_collect()?;
         (plan.aggregates, plan.windows, plan.sets) = (scope.aggregates.take(), scope.windows.take(), scope.sets.take());
-        let column = |(position, (name, expr)): (usize, &(String, Expr))| Attribute { fields: expr.fields, ..Attribute::new(name.as_str(), expr.ty, position) };
+        let column = |(position, (name, expr)): (usize, &(String, Expr))| Attribute {
+            fields: expr.fields,
+            ..Attribute::new(name.as_str(), expr.ty, position)
+        };
         let columns = outputs.iter().enumerate().map(column).collect();
         plan.outputs = outputs.into_iter().map(|(_, expr)| expr).collect();
         Ok(Relation::new(columns, move |outer| plan.run(outer)))
@@ -69,10 +79,14 @@ impl Compiler<'_> {
 
     pub(super) fn select_item(&self, item: &SelectItem, scope: &Scope) -> Result<Outputs> {
         match item {
-            SelectItem::UnnamedExpr(expr) => Ok(vec![(label_of(expr).unwrap_or_else(|| "?column?".into()), self.expr(expr, scope)?)]),
+            SelectItem::UnnamedExpr(expr) => {
+                Ok(vec![(label_of(expr).unwrap_or_else(|| "?column?".into()), self.expr(expr, scope)?)])
+            }
             SelectItem::ExprWithAlias { expr, alias } => Ok(vec![(name_of(alias), self.expr(expr, scope)?)]),
             SelectItem::Wildcard(_) => every_column(scope, None),
-            SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), _) => every_column(scope, Some(&split_name(table).1)),
+            SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), _) => {
+                every_column(scope, Some(&split_name(table).1))
+            }
             other => Err(unsupported(other)),
         }
     }
@@ -80,10 +94,19 @@ impl Compiler<'_> {
     /// A key may give an output's position or name.
     fn output_or_expr(&self, key: &ast::Expr, outputs: &Outputs, scope: &Scope) -> Result<Expr> {
         match key {
-            ast::Expr::Identifier(name) if let Some((_, output)) = outputs.iter().find(|(label, _)| *label == name_of(name)) => Ok(output.clone()),
+            ast::Expr::Identifier(name)
+                if let Some((_, output)) = outputs.iter().find(|(label, _)| *label == name_of(name)) =>
+            {
+                Ok(output.clone())
+            }
             ast::Expr::Value(value) if let Ok(position) = value.to_string().parse::<usize>() => {
                 let output = outputs.get(position.wrapping_sub(1)).map(|(_, output)| output.clone());
-                output.ok_or_else(|| Error::new(SqlState::INVALID_COLUMN_REFERENCE, format!("position {position} is not in the select list")))
+                output.ok_or_else(|| {
+                    Error::new(
+                        SqlState::INVALID_COLUMN_REFERENCE,
+                        format!("position {position} is not in the select list"),
+                    )
+                })
             }
             _ => self.expr(key, scope),
         }
@@ -92,10 +115,15 @@ impl Compiler<'_> {
 
 fn every_column(scope: &Scope, table: Option<&str>) -> Result<Outputs> {
     let columns = scope.columns.borrow();
-    let chosen = columns.iter().filter(|visible| !visible.is_hidden && table.map_or(!visible.is_merged, |table| table == visible.table));
+    let chosen = columns
+        .iter()
+        .filter(|visible| !visible.is_hidden && table.map_or(!visible.is_merged, |table| table == visible.table));
     let outputs = chosen.map(|visible| (visible.name.to_string(), scope.read(visible))).collect_vec();
     if outputs.is_empty() {
-        return Err(Error::new(SqlState::UNDEFINED_TABLE, format!("missing FROM-clause entry for table \"{}\"", table.unwrap_or("*"))));
+        return Err(Error::new(
+            SqlState::UNDEFINED_TABLE,
+            format!("missing FROM-clause entry for table \"{}\"", table.unwrap_or("*")),
+        ));
     }
     Ok(outputs)
 }
@@ -106,12 +134,17 @@ fn label_of(expr: &ast::Expr) -> Option<String> {
         ast::Expr::Identifier(name) => Some(name_of(name)),
         ast::Expr::CompoundIdentifier(names) => names.last().map(name_of),
         ast::Expr::CompoundFieldAccess { root, access_chain } => {
-            let field = access_chain.iter().rev().find_map(|access| if let ast::AccessExpr::Dot(field) = access { Some(field) } else { None });
+            let field = access_chain
+                .iter()
+                .rev()
+                .find_map(|access| if let ast::AccessExpr::Dot(field) = access { Some(field) } else { None });
             label_of(field.unwrap_or(root))
         }
         ast::Expr::Function(function) => Some(split_name(&function.name).1),
         ast::Expr::Nested(inner) | ast::Expr::Collate { expr: inner, .. } => label_of(inner),
-        ast::Expr::Cast { expr, data_type, .. } => label_of(expr).or_else(|| Some(super::type_named(&data_type.to_string())?.base.facts().name.into())),
+        ast::Expr::Cast { expr, data_type, .. } => {
+            label_of(expr).or_else(|| Some(super::type_named(&data_type.to_string())?.base.facts().name.into()))
+        }
         ast::Expr::Subquery(query) => match query.body.as_select()?.projection.first()? {
             SelectItem::ExprWithAlias { alias, .. } => Some(name_of(alias)),
             SelectItem::UnnamedExpr(expr) => label_of(expr),
@@ -155,7 +188,8 @@ impl Plan {
         if !self.sets.is_empty() {
             rows = self.expand_sets(rows, env)?;
         }
-        let mut keyed: Vec<_> = rows.iter().map(|row| SortKey::values(&self.order_by, &env.on(row)).map(|key| (key, row))).try_collect()?;
+        let mut keyed: Vec<_> =
+            rows.iter().map(|row| SortKey::values(&self.order_by, &env.on(row)).map(|key| (key, row))).try_collect()?;
         keyed.sort_by(|(left, _), (right, _)| SortKey::compare(&self.order_by, left, right));
         let mut seen = std::collections::HashSet::new();
         let mut output = Vec::new();
@@ -176,7 +210,8 @@ impl Plan {
             let sets = values(&self.sets, &env.on(&row))?;
             let sets = sets.iter().map(|set| set.elements().unwrap_or_default()).collect_vec();
             for step in 0..sets.iter().map(|set| set.len()).max().unwrap_or(0) {
-                row[self.item_count + aggregates::SETS] = Some(sets.iter().map(|set| set.get(step).cloned().unwrap_or(Value::Null)).collect());
+                row[self.item_count + aggregates::SETS] =
+                    Some(sets.iter().map(|set| set.get(step).cloned().unwrap_or(Value::Null)).collect());
                 expanded.push(row.clone());
             }
             env.check(expanded.len())?;
