@@ -31,8 +31,8 @@ SELECT count(tags) FROM events;
 CREATE EXTERNAL TABLE csv (id INT, a STRING, b STRING) ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'
   LOCATION '${hivevar:tmp}/csv';
 SELECT * FROM csv;
---> WARNING: some fields did not parse and were read as NULL: 1 in column id of table csv, such as "4,\"never closed" in "$TMP/csv/1.csv"
---> HINT: A quote is not closed on its line. A table cannot read a field that spans lines, but COPY can.
+--> WARNING: some fields did not parse and were read as NULL: 1 in column id of table csv, such as "4,\"never closed" in "$TMP/csv/1.csv"; 1 in column a of table csv, such as "3" in "$TMP/csv/1.csv"
+--> HINT: A quote is not closed on its line. A table cannot read a field that spans lines, but COPY can. The line has too few fields. If the file has another separator, SET SERDEPROPERTIES ('separatorChar'=';'); if it has a title, SET TBLPROPERTIES ('skip.header.line.count'='2').
 --> 1 | salt, fine | a "big" jar
 --> 2 |  | N
 --> 3 | NULL | NULL
@@ -79,3 +79,13 @@ SELECT * FROM times;
 --> 1970-01-02 00:00:00.001
 --> 2020-01-31 10:30:00
 --> 2020-01-31 10:30:00.123456
+
+-- Every column is text, so only the count of fields can show that a file has another separator.
+-- @file semicolons/1.csv
+--| 1;Ada
+CREATE EXTERNAL TABLE semicolons (id STRING, name STRING) ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'
+  LOCATION '${hivevar:tmp}/semicolons';
+SELECT * FROM semicolons;
+--> WARNING: some fields did not parse and were read as NULL: 1 in column name of table semicolons, such as "1;Ada" in "$TMP/semicolons/1.csv"
+--> HINT: The line has too few fields. If the file has another separator, SET SERDEPROPERTIES ('separatorChar'=';'); if it has a title, SET TBLPROPERTIES ('skip.header.line.count'='2').
+--> 1;Ada | NULL

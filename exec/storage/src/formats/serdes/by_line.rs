@@ -15,6 +15,9 @@ use crate::formats::Selection;
 const BLANK_LINE: &str = "A blank line is a row of NULLs: remove it, or filter it out.";
 
 pub(super) trait LineParser: Send + Sync + 'static {
+    /// What to tell the user of a line that lacks a field, unless that is ordinary in this format.
+    const SHORT_LINE_ADVICE: Option<&'static str> = None;
+
     fn columns(&self) -> &[Column];
 
     /// Sets the fields that the line has. If it makes no row, gives advice, and the row is all NULL.
@@ -58,25 +61,31 @@ impl<P: LineParser> RowDecoder for ByLine<P> {
         self.text.clear();
         self.fields.clear();
         self.fields.resize(records.ranges.len() * columns.len(), None);
-        let mut misread: Option<Misread> = None;
+        let (mut unread, mut short) = (None, None);
         for (line, fields) in records.iter().zip(self.fields.chunks_mut(columns.len().max(1))) {
             let advice = if line.is_empty() {
                 Some(BLANK_LINE)
             } else {
                 self.parser.parse(&String::from_utf8_lossy(line), &mut Row { text: &mut self.text, fields })?
             };
-            if let Some(advice) = advice {
-                fields.fill(None);
-                let first = || Misread {
-                    column: columns[0].name.clone(),
-                    count: 0,
-                    example: misreads::excerpt(line),
-                    advice: advice.into(),
+            let (misread, column, advice) =
+                match (advice, fields.iter().position(Option::is_none), P::SHORT_LINE_ADVICE) {
+                    (Some(advice), ..) => {
+                        fields.fill(None);
+                        (&mut unread, 0, advice)
+                    }
+                    (None, Some(missing), Some(advice)) => (&mut short, missing, advice),
+                    _ => continue,
                 };
-                misread.get_or_insert_with(first).count += 1;
-            }
+            let first = || Misread {
+                column: columns[column].name.clone(),
+                count: 0,
+                example: misreads::excerpt(line),
+                advice: advice.into(),
+            };
+            misread.get_or_insert_with(first).count += 1;
         }
-        self.misreads.extend(misread);
+        self.misreads.extend(unread.into_iter().chain(short));
         Ok(())
     }
 

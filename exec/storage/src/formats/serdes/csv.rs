@@ -53,6 +53,11 @@ impl Csv {
 }
 
 impl LineParser for Csv {
+    const SHORT_LINE_ADVICE: Option<&'static str> = Some(
+        "The line has too few fields. If the file has another separator, SET SERDEPROPERTIES ('separatorChar'=';'); \
+         if it has a title, SET TBLPROPERTIES ('skip.header.line.count'='2').",
+    );
+
     fn columns(&self) -> &[Column] {
         &self.columns
     }
