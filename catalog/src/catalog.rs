@@ -10,12 +10,12 @@ use serde::de::DeserializeOwned;
 use skep_common::{Error, Result, SqlState, nearest_name_hint};
 
 use crate::sqlite::Sqlite;
-use crate::{Change, DataFile, Database, Partitions, SessionId, Table, TableId};
+use crate::{Change, DataFile, Database, Location, Partition, Partitions, SessionId, Table, TableId};
 
 pub const DEFAULT_DATABASE: &str = "default";
 
-/// Past this many partitions, what is remembered of a table's files is read afresh.
-const MOST_CACHED_FILE_LISTS: usize = 10_000;
+/// Past this many bytes, what is remembered of files is dropped, and read afresh when it is wanted.
+const FILE_CACHE_BYTES: usize = 64 << 20;
 
 /// A cheap handle. Names are looked up in lower case.
 #[derive(Clone)]
@@ -39,6 +39,8 @@ struct Cache {
     databases: BTreeMap<String, Arc<Database>>,
     ids: BTreeMap<(Option<SessionId>, String, String), TableId>,
     tables: HashMap<TableId, CachedTable>,
+    /// The size of the records of files that have been added since all were last dropped.
+    file_bytes: usize,
 }
 
 struct CachedTable {
@@ -157,6 +159,19 @@ impl Catalog {
         Ok(partitions)
     }
 
+    /// One partition, without reading the others.
+    pub fn partition(&self, table: TableId, name: &str) -> Result<Option<Arc<Partition>>> {
+        if let Some(known) = self.shared.cache.read().tables.get(&table).and_then(|cached| cached.partitions.as_ref()) {
+            return Ok(known.get(name).cloned());
+        }
+        Ok(self.shared.sqlite.lock().partition(table, name)?.map(Arc::new))
+    }
+
+    /// The partitions of any table that live in `folder` or under it: the table, name and location of each.
+    pub fn partitions_within(&self, folder: &Location) -> Result<Vec<(TableId, String, Location)>> {
+        self.shared.sqlite.lock().partitions_within(folder)
+    }
+
     /// What is known of a partition's files, by name. An unpartitioned table has the partition `""`.
     pub fn files(&self, table: TableId, partition: &str) -> Result<Arc<BTreeMap<String, DataFile>>> {
         if let Some(known) = self.shared.cache.read().tables.get(&table).and_then(|cached| cached.files.get(partition))
@@ -166,10 +181,10 @@ impl Catalog {
         let sqlite = self.shared.sqlite.lock();
         let files = sqlite.files(table, partition)?.into_iter().map(|file| (file.name.clone(), file));
         let files = Arc::new(files.collect::<Files>());
-        if let Some(cached) = self.shared.cache.write().tables.get_mut(&table) {
-            if cached.files.len() >= MOST_CACHED_FILE_LISTS {
-                cached.files.clear();
-            }
+        let mut cache = self.shared.cache.write();
+        cache.drop_files_if_full();
+        cache.file_bytes += size_of::<DataFile>() + files.values().map(DataFile::memory).sum::<usize>();
+        if let Some(cached) = cache.tables.get_mut(&table) {
             cached.files.insert(partition.to_owned(), files.clone());
         }
         Ok(files)
@@ -186,6 +201,7 @@ impl Catalog {
         sqlite.commit(&changes)?;
         let mut cache = self.shared.cache.write();
         changes.into_iter().for_each(|change| cache.apply(change));
+        cache.drop_files_if_full();
         self.shared.version.fetch_add(1, Ordering::Release);
         Ok(())
     }
@@ -223,6 +239,7 @@ impl Cache {
                 self.apply(Change::ForgetFiles { table, partition: Some(name) });
             }
             Change::PutFile { table, partition, file } => {
+                self.file_bytes += file.memory();
                 self.edit_files(table, &partition, |files| files.insert(file.name.clone(), file));
             }
             Change::DropFile { table, partition, name } => {
@@ -234,6 +251,13 @@ impl Cache {
                 (None, _) => {}
             },
             Change::PutRecord { .. } | Change::DropRecord { .. } => {}
+        }
+    }
+
+    fn drop_files_if_full(&mut self) {
+        if self.file_bytes > FILE_CACHE_BYTES {
+            self.tables.values_mut().for_each(|cached| cached.files = HashMap::new());
+            self.file_bytes = 0;
         }
     }
 
@@ -253,7 +277,7 @@ impl Cache {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Bound, ColumnStatistics, FileStatistics, Partition};
+    use crate::{Bound, ColumnStatistics, FileStatistics};
 
     fn table(catalog: &Catalog, name: &str) -> Table {
         Table { id: catalog.new_table_id(), database: DEFAULT_DATABASE.into(), name: name.into(), ..Table::default() }
@@ -267,7 +291,7 @@ mod tests {
         let partition = Arc::new(Partition { name: "p=1".into(), ..Partition::default() });
         let ranges = [(Bound::Whole(i128::MIN), Bound::Whole(0)), (Bound::Float(0.1), Bound::Float(f64::INFINITY))];
         let columns = ranges.map(|range| ColumnStatistics { range: Some(range), ..Default::default() }).into();
-        let statistics = Some(Arc::new(FileStatistics { rows: 2, columns }));
+        let statistics = Some(Arc::new(FileStatistics { rows: 2, columns, ..Default::default() }));
         let file = DataFile { name: "000000_0".into(), statistics, ..DataFile::default() };
         let changes = vec![
             Change::PutTable(before.clone().into()),

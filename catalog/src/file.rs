@@ -23,6 +23,13 @@ impl DataFile {
     pub fn is_own(&self) -> bool {
         self.checksum.is_some() && self.statistics.is_some()
     }
+
+    /// Roughly how many bytes this record takes.
+    pub fn memory(&self) -> usize {
+        let columns = self.statistics.iter().flat_map(|statistics| &statistics.columns);
+        2 * size_of::<Self>()
+            + columns.map(|column| size_of::<ColumnStatistics>() + column.distinct.memory()).sum::<usize>()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -48,6 +55,9 @@ pub struct FileStatistics {
     pub rows: u64,
     /// In the order of the table's data columns. Columns added later are missing.
     pub columns: Vec<ColumnStatistics>,
+    /// They were gathered under settings that change how the file reads, so they serve for estimates only.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub depend_on_settings: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -11,6 +11,12 @@ const REGISTERS: usize = 1 << INDEX_BITS;
 #[serde(into = "String", try_from = "String")]
 pub struct Sketch(Vec<u8>);
 
+impl Sketch {
+    pub(crate) fn memory(&self) -> usize {
+        self.0.capacity()
+    }
+}
+
 impl From<Sketch> for String {
     fn from(sketch: Sketch) -> String {
         hex::encode(sketch.0)
@@ -46,7 +52,12 @@ impl SketchBuilder {
     #[inline]
     pub fn add_bytes(&mut self, value: &[u8]) {
         let (words, tail) = value.as_chunks::<8>();
-        let start = tail.iter().fold(value.len() as u64, |hash, &byte| hash << 8 | u64::from(byte));
+        let (length, tail_bits) = (value.len() as u64, 8 * tail.len());
+        // The two arms agree. The first has no loop for the processor to mispredict.
+        let start = match value.last_chunk::<8>() {
+            Some(last) => length << tail_bits | u64::from_be_bytes(*last) & ((1u64 << tail_bits) - 1),
+            None => tail.iter().fold(length, |hash, &byte| hash << 8 | u64::from(byte)),
+        };
         self.add_number(words.iter().fold(start, |hash, word| mix(hash) ^ u64::from_le_bytes(*word)));
     }
 

@@ -4,15 +4,17 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use rusqlite::{Connection, ErrorCode, Params, params};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, params};
 use serde::de::DeserializeOwned;
 use serde_json::to_string as json;
 use skep_common::{Error, Result, SqlState};
 
-use crate::{Change, DataFile, Database, Partition, Partitions, Storage, Table, TableId};
+use crate::{Change, DataFile, Database, Location, Partition, Partitions, Storage, Table, TableId};
 
 /// Step `n` takes the format from version `n` to `n + 1`. A released step never changes.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE databases (name TEXT PRIMARY KEY, definition TEXT NOT NULL);
     CREATE TABLE tables (id INTEGER PRIMARY KEY AUTOINCREMENT, definition TEXT NOT NULL);
     CREATE TABLE storages (
@@ -33,15 +35,22 @@ const MIGRATIONS: &[&str] = &["
         definition TEXT NOT NULL,
         PRIMARY KEY (table_id, partition, name));
     CREATE TABLE records (kind TEXT NOT NULL, key TEXT NOT NULL, definition TEXT NOT NULL, PRIMARY KEY (kind, key));
-"];
+",
+    "
+    CREATE INDEX partitions_by_location ON partitions (json_extract(definition, '$.location'));
+",
+];
 
 pub(crate) struct Sqlite(Connection);
 
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
+        let has_log = Path::new(&format!("{}-wal", path.display())).exists();
         let mut connection = Connection::open(path).map_err(failure)?;
         let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failure)?;
         let Some(pending) = MIGRATIONS.get(version as usize..) else {
+            // Closing would otherwise fold the log that a killed server left into the file.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log).map_err(failure)?;
             let message = format!("the catalog \"{}\" was written by a newer skep", path.display());
             return Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, message)
                 .with_detail(format!("Its format is {version}; this skep reads up to {}.", MIGRATIONS.len()))
@@ -82,6 +91,26 @@ impl Sqlite {
             Ok((partition.name.clone(), Arc::new(Partition { storage, ..partition })))
         };
         partitions.into_iter().map(complete).collect()
+    }
+
+    pub fn partition(&self, table: TableId, name: &str) -> Result<Option<Partition>> {
+        let query = "SELECT p.definition, s.definition FROM partitions p JOIN storages s ON s.id = p.storage_id
+                     WHERE p.table_id = ? AND p.name = ?";
+        let mut statement = self.0.prepare_cached(query).map_err(failure)?;
+        let found = statement.query_row(params![table.0, name], |row| Ok((row.get(0)?, row.get(1)?)));
+        let found: Option<(String, String)> = found.optional().map_err(failure)?;
+        let Some((partition, storage)) = found else { return Ok(None) };
+        Ok(Some(Partition { storage: parse(&storage)?, ..parse::<Partition>(&partition)? }))
+    }
+
+    pub fn partitions_within(&self, folder: &Location) -> Result<Vec<(TableId, String, Location)>> {
+        // `0` is the character after `/`.
+        let query = "SELECT table_id, name, json_extract(definition, '$.location') AS location FROM partitions
+                     WHERE location = ?1 OR location >= ?1 || '/' AND location < ?1 || '0'";
+        let mut statement = self.0.prepare_cached(query).map_err(failure)?;
+        let rows =
+            statement.query_map([&folder.0], |row| Ok((TableId(row.get(0)?), row.get(1)?, Location(row.get(2)?))));
+        rows.map_err(failure)?.map(|row| row.map_err(failure)).collect()
     }
 
     pub fn files(&self, table: TableId, partition: &str) -> Result<Vec<DataFile>> {

@@ -52,6 +52,8 @@ settings! {
         /// Make MERGE fail if it matches a row of the table with more than one source row.
         "hive.merge.cardinality.check" => merge_checks_cardinality: bool = true;
 
+        /// Answer `count`, `min` and `max` from statistics when every file still matches them.
+        "hive.compute.query.using.stats" => answer_from_statistics: bool = true;
         /// What to do when a field does not parse and would be read as NULL.
         "skep.misread.action" => on_misread: OnMisread = OnMisread::Warn;
         /// Read `t`, `f`, `1` and `0` in text files as booleans.

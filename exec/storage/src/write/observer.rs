@@ -47,7 +47,7 @@ impl Observer {
     pub fn describe(self, file: DataFile) -> DataFile {
         let columns = self.columns.into_iter().map(ColumnObserver::finish).collect();
         DataFile {
-            statistics: Some(Arc::new(FileStatistics { rows: self.rows, columns })),
+            statistics: Some(Arc::new(FileStatistics { rows: self.rows, columns, depend_on_settings: false })),
             layout: self.layout.finish(),
             ..file
         }
