@@ -59,8 +59,12 @@ class Server:
 
 @contextlib.contextmanager
 def serve(binary: Path, flags: Sequence[object] = ()) -> Iterator[Server]:
-    """Run `skep serve` on a new warehouse and a free loopback port until the block ends."""
+    """Run `skep serve` on a new warehouse and a free loopback port until the block ends.
+
+    Its result cache is off, so that no cached result is ever timed, unless `flags` turn it on again.
+    """
     port = free_port()
+    flags = ["--hiveconf", "hive.query.results.cache.enabled=false", *flags]
     with tempfile.TemporaryDirectory() as warehouse:
         command = [str(word) for word in (binary, "serve", "--warehouse", warehouse, "--port", port, *flags)]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:

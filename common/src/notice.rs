@@ -1,6 +1,6 @@
 //! Messages for the user that do not fail the statement.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -35,18 +35,34 @@ impl Notice {
 
 /// The notices waiting to be sent to one client. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct Notices(Arc<Mutex<Vec<Notice>>>);
+pub struct Notices(Arc<Mutex<Queue>>);
+
+#[derive(Debug, Default)]
+struct Queue {
+    waiting: Vec<Notice>,
+    raised: u64,
+}
 
 impl Notices {
     /// Queues a notice, unless the same one is already waiting.
     pub fn push(&self, notice: Notice) {
-        let mut waiting = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !waiting.contains(&notice) {
-            waiting.push(notice);
+        let mut queue = self.queue();
+        queue.raised += 1;
+        if !queue.waiting.contains(&notice) {
+            queue.waiting.push(notice);
         }
     }
 
     pub fn take(&self) -> Vec<Notice> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.queue().waiting)
+    }
+
+    /// How many there have ever been, sent or not.
+    pub fn raised(&self) -> u64 {
+        self.queue().raised
+    }
+
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

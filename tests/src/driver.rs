@@ -22,6 +22,14 @@ pub fn tls_file(extension: &str) -> String {
     project_root().join("tests/data/tls/localhost").with_extension(extension).display().to_string()
 }
 
+/// Trusts the test certificate alone.
+pub fn tls_config() -> Arc<ClientConfig> {
+    let mut roots = RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_file(tls_file("crt")).unwrap()).unwrap();
+    let builder = ClientConfig::builder_with_provider(Arc::new(skep_postgres::crypto_provider()));
+    Arc::new(builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth())
+}
+
 pub async fn connect(server: &Server) -> Client {
     log_in(TcpStream::connect(("127.0.0.1", server.port)).await.unwrap(), "tester", "").await.unwrap()
 }
@@ -31,12 +39,7 @@ pub async fn connect_with_tls(server: &Server, user: &str, password: &str) -> Re
     let mut socket = TcpStream::connect(("127.0.0.1", server.port)).await.unwrap();
     socket.write_all(&[8u32, 80_877_103].map(u32::to_be_bytes).concat()).await.unwrap();
     assert_eq!(socket.read_u8().await.unwrap(), b'S');
-    let mut roots = RootCertStore::empty();
-    roots.add(CertificateDer::from_pem_file(tls_file("crt")).unwrap()).unwrap();
-    let builder = ClientConfig::builder_with_provider(Arc::new(skep_postgres::crypto_provider()));
-    let config =
-        builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
-    let stream = TlsConnector::from(Arc::new(config)).connect("localhost".try_into().unwrap(), socket).await.unwrap();
+    let stream = TlsConnector::from(tls_config()).connect("localhost".try_into().unwrap(), socket).await.unwrap();
     log_in(stream, user, password).await
 }
 

@@ -4,6 +4,7 @@
 //! pages are rewritten with what they gave.
 
 mod driver;
+mod http;
 mod scenarios;
 mod script;
 mod server;

@@ -5,9 +5,15 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use skep_cli::client::{Client, Column, Event, Report};
 use tempfile::TempDir;
+
+/// A table of the numbers from 0 to 2,999.
+pub const NUMBERS: &str = "CREATE TABLE numbers AS SELECT pos AS n FROM (SELECT posexplode(split(space(2999), ' '))) t";
+/// 27 billion rows: it ends only by being stopped.
+pub const ENDLESS: &str = "SELECT sum((a.n + b.n + c.n) % 7) FROM numbers a, numbers b, numbers c";
 
 /// The `skep` command.
 pub fn skep() -> Command {
@@ -18,6 +24,8 @@ pub fn skep() -> Command {
 
 pub struct Server {
     pub port: u16,
+    /// With `--http-port 0`, the port of the web page.
+    pub http_port: Option<u16>,
     process: Child,
     /// Gives all that the server logged after it had started, once it has ended.
     log: Option<JoinHandle<String>>,
@@ -37,8 +45,8 @@ impl Server {
     /// Serves `warehouse` in `home`, which is also the working folder, and so a path that SQL may use.
     pub fn start_in(home: TempDir, flags: &[&str]) -> Self {
         let flags: Vec<_> = flags.iter().map(|flag| flag.to_string()).collect();
-        let (process, port, log) = launch(home.path(), &flags);
-        Self { port, process, log: Some(log), flags, home }
+        let (process, port, http_port, log) = launch(home.path(), &flags);
+        Self { port, http_port, process, log: Some(log), flags, home }
     }
 
     pub fn home(&self) -> &Path {
@@ -73,8 +81,8 @@ impl Server {
     /// Starts again on the same warehouse, after a SIGKILL if the server is still running.
     pub fn restart(&mut self) {
         self.kill();
-        let (process, port, log) = launch(self.home.path(), &self.flags);
-        (self.process, self.port, self.log) = (process, port, Some(log));
+        let (process, port, http_port, log) = launch(self.home.path(), &self.flags);
+        (self.process, self.port, self.http_port, self.log) = (process, port, http_port, Some(log));
     }
 
     fn kill(&mut self) {
@@ -88,7 +96,7 @@ impl Drop for Server {
     }
 }
 
-fn launch(home: &Path, flags: &[String]) -> (Child, u16, JoinHandle<String>) {
+fn launch(home: &Path, flags: &[String]) -> (Child, u16, Option<u16>, JoinHandle<String>) {
     let mut process =
         skep().args(["serve", "--port", "0"]).args(flags).current_dir(home).stderr(Stdio::piped()).spawn().unwrap();
     let mut output = BufReader::new(process.stderr.take().unwrap());
@@ -97,7 +105,9 @@ fn launch(home: &Path, flags: &[String]) -> (Child, u16, JoinHandle<String>) {
         assert!(output.read_line(&mut log).unwrap() > 0, "the server did not start: {log}");
     }
     let port = log.split_whitespace().skip_while(|word| *word != "-p").nth(1).unwrap().parse().unwrap();
-    (process, port, std::thread::spawn(move || output.read_to_string(&mut log).map(|_| log).unwrap()))
+    let url = log.split_whitespace().find(|word| word.starts_with("http"));
+    let http_port = url.and_then(|url| url.trim_end_matches('/').rsplit(':').next()?.parse().ok());
+    (process, port, http_port, std::thread::spawn(move || output.read_to_string(&mut log).map(|_| log).unwrap()))
 }
 
 pub struct Session(pub Client);
@@ -147,6 +157,25 @@ impl Session {
             panic!("{sql}\n{error}");
         }
         answer.rows.iter().map(|row| row.join(" | ")).collect()
+    }
+
+    /// Repeats a query until it gives rows, and gives the first.
+    #[track_caller]
+    pub fn wait_for(&mut self, sql: &str) -> String {
+        let started = Instant::now();
+        loop {
+            if let Some(row) = self.run(sql).into_iter().next() {
+                return row;
+            }
+            assert!(started.elapsed() < Duration::from_secs(120), "no rows ever came from {sql}");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// Sends a statement, and leaves it running. The thread gives its answer.
+    pub fn start(mut self, sql: &str) -> JoinHandle<Answer> {
+        let sql = sql.to_owned();
+        std::thread::spawn(move || self.ask(&sql, b""))
     }
 
     /// Runs a statement that must fail.

@@ -2,11 +2,13 @@
 
 mod language;
 mod planner;
+mod server;
 mod session;
 mod storage;
 
 pub use language::*;
 pub use planner::*;
+pub use server::*;
 pub use session::*;
 pub use storage::*;
 
@@ -18,6 +20,7 @@ pub struct Settings {
     pub language: LanguageSettings,
     pub storage: StorageSettings,
     pub planner: PlannerSettings,
+    pub server: ServerSettings,
 }
 
 impl Settings {
@@ -27,5 +30,6 @@ impl Settings {
         ("Language", LanguageSettings::DECLARATIONS),
         ("Storage", StorageSettings::DECLARATIONS),
         ("Joins, GROUP BY and memory", PlannerSettings::DECLARATIONS),
+        ("The server, at its start", ServerSettings::DECLARATIONS),
     ];
 }

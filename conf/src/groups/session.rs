@@ -1,5 +1,6 @@
 //! Settings for the session and for functions.
 
+use crate::Bytes;
 use crate::declare::settings;
 use crate::value::choice;
 
@@ -23,5 +24,13 @@ settings! {
         "hive.strict.checks.type.safety" => strict_type_safety: bool = false, hive "true";
         /// The digest that `mask_hash` takes.
         "hive.masking.algo" => masking_digest: MaskingDigest = MaskingDigest::Sha256;
+        /// Answer a query from memory if nothing that it depends on has changed since it last ran.
+        "hive.query.results.cache.enabled" => result_cache: bool = true;
+        /// A larger result is not cached.
+        "hive.query.results.cache.max.entry.size" => cached_result_bytes: Bytes = Bytes(10 << 20);
+        /// Log the plan and advice of a statement that takes at least this many milliseconds. Empty means never.
+        "skep.log.slow.query.ms" => slow_query_ms: Option<u64> = None;
+        /// Send a notice of a statement's progress at this interval, in milliseconds. Zero means never.
+        "skep.progress.interval.ms" => progress_interval_ms: u64 = 0, within 0..=86400000;
     }
 }

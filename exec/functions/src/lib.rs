@@ -5,6 +5,7 @@
 mod aggregate;
 mod binding;
 mod cast;
+mod clock;
 mod coercion;
 mod date_pattern;
 mod hash;
@@ -18,6 +19,7 @@ mod window;
 
 pub use aggregate::{AggregateOptions, aggregate};
 pub use cast::{cast, cast_array, condition, fit_text, typed_literal};
+pub use clock::Clock;
 pub use coercion::{Unify, common_type, comparable, normalize_key};
 pub use date_pattern::DatePattern;
 pub use hash::{HashVersion, bucket_of, hash_rows};

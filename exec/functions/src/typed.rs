@@ -10,16 +10,15 @@ use datafusion_physical_expr::create_physical_expr;
 use skep_common::{Error, HiveType, Notices, Result, SqlState};
 use skep_conf::Settings;
 
-use crate::TimeZone;
 use crate::value::{decimal, parse};
+use crate::{Clock, TimeZone};
 
 /// What an expression may know of its statement and session.
 #[derive(Clone, Debug)]
 pub struct Context {
     pub settings: Arc<Settings>,
     pub zone: TimeZone,
-    /// When the statement began, in nanoseconds since the epoch.
-    pub start: i128,
+    pub clock: Clock,
     pub user: String,
     pub database: String,
     pub notices: Notices,

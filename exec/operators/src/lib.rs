@@ -8,6 +8,7 @@ mod buffer;
 mod exchange;
 mod expand;
 pub mod join;
+mod key_sample;
 mod keys;
 mod lanes;
 mod memory;
@@ -24,6 +25,7 @@ mod task;
 pub mod window;
 
 pub use expand::{Expand, Generate};
+pub use key_sample::CommonKey;
 pub use lanes::{Fold, Gather};
 pub use memory::Resources;
 pub use metrics::Metrics;

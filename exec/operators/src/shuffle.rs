@@ -36,11 +36,13 @@ pub(crate) fn shuffle(input: Partitions, routing: Routing, task: &Task) -> Parti
     if input.len() == 1 && outputs == 1 {
         return input;
     }
-    let mut dealer = Dealer::new(outputs);
+    let (mut dealer, sample) = (Dealer::new(outputs), task.metrics.sample_keys());
     let route = move |batch: RecordBatch| match &routing {
         _ if outputs == 1 => Ok(vec![(0, batch)]),
         Routing::Hash(keys) => {
-            scatter(&batch, &hash_routes(&evaluate_all(keys, &batch)?, batch.num_rows(), outputs, 0)?, outputs)
+            let keys = evaluate_all(keys, &batch)?;
+            sample.observe(&keys)?;
+            scatter(&batch, &hash_routes(&keys, batch.num_rows(), outputs, 0)?, outputs)
         }
         Routing::Number(number) => {
             let numbers = evaluate(number, &batch)?;

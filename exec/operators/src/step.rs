@@ -107,14 +107,14 @@ impl ExecutionPlan for Step {
     }
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let mut unclaimed = self.unclaimed.lock();
+        let (mut unclaimed, pool) = (self.unclaimed.lock(), Arc::clone(context.memory_pool()));
         let partitions = match &mut *unclaimed {
             Some(partitions) => partitions,
             None => unclaimed.insert(self.open(context)?.into_iter().map(Some).collect()),
         };
         let claimed = partitions.get_mut(partition).and_then(Option::take);
         let batches = claimed.ok_or_else(|| internal_datafusion_err!("{} has no partition {partition}", self.name))?;
-        let measured = Arc::clone(&self.metrics).measure(partition, batches);
+        let measured = Arc::clone(&self.metrics).measure(partition, batches, pool);
         Ok(Box::pin(cooperative(RecordBatchStreamAdapter::new(self.schema(), measured))))
     }
 }

@@ -1,7 +1,7 @@
 //! What the reads and writes of one statement share: its settings, and the values that they could not parse.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -21,6 +21,8 @@ pub struct StorageContext {
     notices: Notices,
     on_misread: OnMisread,
     cancelled: Arc<AtomicBool>,
+    /// All that the statement has read from files.
+    pub bytes_read: Arc<AtomicU64>,
     /// The first file in which each column was misread, with the count over all files.
     misreads: Mutex<Vec<(String, Place, Misread)>>,
 }
@@ -39,7 +41,15 @@ impl StorageContext {
     pub fn new(context: &Context) -> Arc<Self> {
         let (settings, notices) = (context.settings.clone(), context.notices.clone());
         let (zone, on_misread) = (context.zone, settings.storage.on_misread);
-        Arc::new(Self { settings, zone, notices, on_misread, cancelled: Arc::default(), misreads: Mutex::default() })
+        Arc::new(Self {
+            settings,
+            zone,
+            notices,
+            on_misread,
+            cancelled: Arc::default(),
+            bytes_read: Arc::default(),
+            misreads: Mutex::default(),
+        })
     }
 
     /// For a look at rows that the statement will read again.
@@ -51,6 +61,7 @@ impl StorageContext {
             notices,
             on_misread: OnMisread::Ignore,
             cancelled,
+            bytes_read: self.bytes_read.clone(),
             misreads: Mutex::default(),
         })
     }

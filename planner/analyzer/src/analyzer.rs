@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use datafusion_expr::LogicalPlan;
@@ -13,7 +14,7 @@ use skep_syntax::{MAX_DEPTH, Options, QuotedIdentifiers, Quoting, ast};
 use crate::expr::Macros;
 use crate::nodes::HintMark;
 use crate::plan::{Plan, Slot};
-use crate::query::Order;
+use crate::query::{Order, SystemTable};
 use crate::relation::{Column, Columns, Relation};
 use crate::scope::{Outer, Scope};
 
@@ -22,6 +23,7 @@ const MAX_EXPANDED_DEPTH: usize = 2 * MAX_DEPTH;
 const MAX_TABLE_READS: usize = 10_000;
 
 type Authorizer<'a> = Box<dyn Fn(&Table) -> Result<()> + 'a>;
+type SystemTables<'a> = Rc<dyn Fn(&str, &str) -> Option<SystemTable> + 'a>;
 
 pub struct Analyzer<'a> {
     pub(crate) catalog: &'a Catalog,
@@ -29,6 +31,7 @@ pub struct Analyzer<'a> {
     pub(crate) macros: Option<&'a Macros>,
     pub(crate) parameters: &'a [Option<Typed>],
     pub(crate) script_files: Option<&'a [PathBuf]>,
+    pub(crate) system_tables: Option<SystemTables<'a>>,
     pub(crate) inferred_parameters: HashMap<usize, HiveType>,
     /// The views being expanded, outermost first.
     pub(crate) views: Vec<Arc<Table>>,
@@ -88,6 +91,7 @@ impl<'a> Analyzer<'a> {
             macros: None,
             parameters: &[],
             script_files: None,
+            system_tables: None,
             inferred_parameters: HashMap::new(),
             views: Vec::new(),
             hints: Vec::new(),
@@ -108,6 +112,11 @@ impl<'a> Analyzer<'a> {
     /// `authorize` may refuse each table or view that the statement's own text reads, before its columns are seen.
     pub fn with_authorizer(self, authorize: impl Fn(&Table) -> Result<()> + 'a) -> Self {
         Self { authorize: Some(Box::new(authorize)), ..self }
+    }
+
+    /// `find` is asked for each table by its database and name, before the catalog is.
+    pub fn with_system_tables(self, find: impl Fn(&str, &str) -> Option<SystemTable> + 'a) -> Self {
+        Self { system_tables: Some(Rc::new(find)), ..self }
     }
 
     /// Allows TRANSFORM, if there is a list of the files that its programs find in their working folder.

@@ -17,5 +17,6 @@ mod write;
 
 pub use analyzer::{Analyzer, OutputColumn, QueryPlan, TableRead, syntax_options};
 pub use expr::{Macro, Macros};
+pub use query::SystemTable;
 pub use view::ViewPlan;
 pub use write::{InsertPlan, RowChanges};

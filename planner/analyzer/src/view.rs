@@ -32,6 +32,7 @@ impl Analyzer<'_> {
         // Spans of the stored text differ from the statement's, so it is analyzed by itself. It may use no macro.
         let mut analyzer = Analyzer::new(self.catalog, self.context);
         analyzer.script_files = self.script_files;
+        analyzer.system_tables = self.system_tables.clone();
         analyzer.expansions = Some(Vec::new());
         let expanded =
             parse_query(&query.text).and_then(|stored| analyzer.relation(&stored, Outer::default(), Order::Unseen));

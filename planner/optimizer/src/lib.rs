@@ -2,8 +2,9 @@
 //!
 //! [`plan`] takes a statement through three stages: `rewrite` narrows the logical plans and orders their joins by the
 //! sizes that `estimate` derives; `physical` picks a strategy for each join and GROUP BY and places every shuffle and
-//! sort; and `explain` keeps the reasons.
+//! sort; and `explain` keeps the reasons. Once the plan has run, `advice` reads its measurements.
 
+mod advice;
 mod estimate;
 mod explain;
 mod physical;
@@ -13,6 +14,7 @@ mod tree;
 
 use std::sync::Arc;
 
+use datafusion_execution::memory_pool::MemoryPool;
 use datafusion_execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_expr::LogicalPlan;
 use datafusion_physical_plan::ExecutionPlan;
@@ -20,9 +22,10 @@ use skep_common::Result;
 use skep_conf::PlannerSettings;
 use skep_functions::Context;
 use skep_operators::{Resources, Step};
-use skep_storage::{StorageContext, Warehouse, WriteTarget};
+use skep_storage::{Snapshot, StorageContext, Warehouse, WriteTarget};
 
-pub use explain::{Explained, Figures};
+pub use advice::Finding;
+pub use explain::{Explained, Profile, ProfileStep};
 
 /// What planning may consult.
 pub struct Environment<'a> {
@@ -50,9 +53,16 @@ pub struct PhysicalPlan {
     root: Arc<Step>,
     context: Arc<TaskContext>,
     pub explained: Explained,
+    /// All the files on which the rows of the statement depend.
+    pub snapshots: Arc<[Snapshot]>,
 }
 
 impl PhysicalPlan {
+    /// The account that the plans of one statement share.
+    pub fn memory(&self) -> Arc<dyn MemoryPool> {
+        Arc::clone(self.context.memory_pool())
+    }
+
     /// The plans of one statement may share a spool, so all of them must be run, and at the same time.
     pub fn run(self) -> Result<SendableRecordBatchStream> {
         Ok(self.root.execute(0, self.context)?)
@@ -65,9 +75,15 @@ pub fn plan(goals: Vec<Goal>, environment: &Environment) -> Result<Vec<PhysicalP
     let (plans, sources) = rewrite::rewrite(plans, environment)?;
     let mut planner = physical::Planner::new(environment, &sources, &plans);
     let context = planner.task_context();
+    let snapshots = sources.snapshots();
     let plan_goal = |(plan, target)| {
         let planned = planner.plan_goal(plan, target)?;
-        Ok(PhysicalPlan { root: planned.step, context: Arc::clone(&context), explained: planned.explained })
+        Ok(PhysicalPlan {
+            root: planned.step,
+            context: Arc::clone(&context),
+            explained: planned.explained,
+            snapshots: Arc::clone(&snapshots),
+        })
     };
     plans.iter().zip(targets).map(plan_goal).collect()
 }

@@ -37,6 +37,11 @@ impl Sources {
         &self.scans[&scan.id]
     }
 
+    /// In the order in which the statement names the tables.
+    pub fn snapshots(&self) -> Arc<[Snapshot]> {
+        self.scans.iter().sorted_by_key(|(id, _)| **id).map(|(_, scan)| scan.snapshot.clone()).collect()
+    }
+
     pub fn bytes(&self) -> u64 {
         self.scans.values().map(|scan| scan.snapshot.bytes()).sum()
     }

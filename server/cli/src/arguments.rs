@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use skep_conf::{Bytes, SettingValue};
 
+use crate::log::LogFormat;
+
 /// Runs HiveQL and speaks the PostgreSQL wire protocol.
 #[derive(Parser)]
 #[command(name = "skep", version)]
@@ -56,6 +58,18 @@ pub struct Serve {
     /// Let clients on other hosts connect without TLS
     #[arg(long)]
     pub allow_plaintext: bool,
+    /// The most sessions at once
+    #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    pub max_connections: u32,
+    /// Serve the web page, /metrics and /health on this port. 0 takes any free one
+    #[arg(long, value_name = "PORT")]
+    pub http_port: Option<u16>,
+    /// Another name by which browsers reach this host
+    #[arg(long, value_name = "NAME", requires = "http_port")]
+    pub http_name: Vec<String>,
+    /// How the log on standard error is written
+    #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
+    pub log_format: LogFormat,
     #[command(flatten)]
     pub engine: EngineArguments,
 }

@@ -3,7 +3,10 @@
 mod arguments;
 pub mod client;
 mod import;
+mod interrupt;
+mod log;
 mod output;
+mod progress;
 mod script;
 
 use std::io::{IsTerminal, Read};
@@ -16,21 +19,26 @@ use clap::Parser;
 use skep_common::{Error, Result, SqlState};
 use skep_conf::Config;
 use skep_postgres::{ListenerOptions, SCRIPT_PARAMETER, Server, TlsFiles};
-use skep_session::{Engine, EngineOptions};
+use skep_session::{Engine, EngineOptions, Interruption};
+use skep_web::{Web, WebOptions};
 
 use crate::arguments::{Arguments, Command, EngineArguments, Serve, Sql};
 use crate::client::{Client, Report};
 use crate::output::Layout;
 use crate::script::Script;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false).with_target(false).init();
+    log::start(if let Command::Serve(serve) = &arguments.command { serve.log_format } else { Default::default() });
     let outcome = match arguments.command {
         Command::Serve(arguments) => serve(arguments),
         Command::Sql(arguments) => sql(arguments),
         Command::Import(arguments) => import::run(arguments),
     };
+    log::flush();
     outcome.unwrap_or_else(|error| {
         eprintln!("{}", Report::from(error));
         ExitCode::FAILURE
@@ -41,8 +49,10 @@ fn serve(arguments: Serve) -> Result<ExitCode> {
     let init = arguments.init.as_deref().map(read_script).transpose()?;
     let tls = arguments.tls_cert.zip(arguments.tls_key).map(|(certificate, key)| TlsFiles { certificate, key });
     let engine = open_engine(&arguments.engine, &arguments.hiveconf, tls.as_ref().map(|tls| tls.key.as_path()))?;
-    let server = Server::new(Arc::clone(&engine))?;
+    let server = Server::new(Arc::clone(&engine), arguments.max_connections)?;
     let has_tls = tls.is_some();
+    let names = arguments.http_name.into_iter().chain([arguments.host.clone()]).collect();
+    let web_options = arguments.http_port.map(|port| WebOptions { port, names, tls: tls.clone() });
     let options =
         ListenerOptions { host: arguments.host, port: arguments.port, tls, allow_plaintext: arguments.allow_plaintext };
     let outcome = server.bind(options).and_then(|listener| {
@@ -52,8 +62,9 @@ fn serve(arguments: Serve) -> Result<ExitCode> {
             return Ok(ExitCode::FAILURE);
         }
         let address = listener.address();
+        let web = web_options.map(|options| Web::start(Arc::clone(&engine), address.ip(), options)).transpose()?;
         server.serve(listener, || {
-            announce(address, &arguments.engine.warehouse, engine.accounts().has_users(), has_tls)
+            announce(address, web.as_ref(), &arguments.engine.warehouse, engine.accounts().has_users(), has_tls)
         })?;
         tracing::info!("shutting down");
         Ok(ExitCode::SUCCESS)
@@ -62,13 +73,14 @@ fn serve(arguments: Serve) -> Result<ExitCode> {
     outcome
 }
 
-fn announce(address: SocketAddr, warehouse: &Path, has_users: bool, has_tls: bool) {
+fn announce(address: SocketAddr, web: Option<&Web>, warehouse: &Path, has_users: bool, has_tls: bool) {
     let host = if address.ip().is_unspecified() { "localhost".to_owned() } else { address.ip().to_string() };
     let (user, tls) = (if has_users { " -U USER" } else { "" }, if has_tls { ", with TLS" } else { "" });
     if cfg!(debug_assertions) {
         eprintln!("This is an unoptimised build, many times slower than one from `cargo install`.");
     }
     eprintln!("skep {} serves {} on {address}{tls}", env!("CARGO_PKG_VERSION"), warehouse.display());
+    web.into_iter().for_each(|web| eprintln!("Queries and tables are shown at {}", web.url()));
     eprintln!("Connect with: psql -h {host} -p {}{user} -d default", address.port());
 }
 
@@ -81,18 +93,35 @@ fn sql(arguments: Sql) -> Result<ExitCode> {
         if std::io::stdout().is_terminal() { Layout::Table } else { Layout::Tabs { header: arguments.header } };
     let variables = arguments.hivevar.into_iter().map(|(name, value)| (format!("hivevar:{name}"), value));
     let mut parameters = script_parameters();
-    parameters.extend(variables);
+    parameters.extend(variables.chain(progress::request()));
     let succeeded = match &arguments.connect {
-        Some(url) => script.run(&mut Client::connect(url, [parameters, arguments.hiveconf].concat())?, layout),
+        Some(url) => {
+            let mut client = Client::connect(url, [parameters, arguments.hiveconf].concat())?;
+            interrupt::cancel_on_ctrl_c(client.canceler())?;
+            script.run(&mut client, layout)
+        }
         None => {
-            let server = Server::new(open_engine(&arguments.engine, &arguments.hiveconf, None)?)?;
+            let engine = open_engine(&arguments.engine, &arguments.hiveconf, None)?;
+            let server = Server::new(Arc::clone(&engine), 1)?;
+            let engine = Arc::downgrade(&engine);
+            interrupt::cancel_on_ctrl_c(move || {
+                engine
+                    .upgrade()
+                    .iter()
+                    .flat_map(|engine| engine.activities())
+                    .for_each(|own| own.interrupt(Interruption::Canceled))
+            })?;
             let client = server.connect_as_owner().and_then(|socket| Client::over(socket, parameters));
             let succeeded = client.and_then(|mut client| script.run(&mut client, layout));
             server.shut_down();
             succeeded
         }
     };
-    Ok(if succeeded? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(match succeeded? {
+        true => ExitCode::SUCCESS,
+        false if interrupt::was_pressed() => interrupt::EXIT_STATUS.into(),
+        false => ExitCode::FAILURE,
+    })
 }
 
 fn script_parameters() -> Vec<(String, String)> {

@@ -74,6 +74,11 @@ impl Printer {
         Ok(())
     }
 
+    /// Whether a part of a table is on the terminal, perhaps with an unfinished line.
+    pub fn is_amid_table(&self) -> bool {
+        !self.columns.is_empty() && !self.widths.is_empty()
+    }
+
     pub fn finish_rows(&mut self) -> io::Result<()> {
         if self.layout == Layout::Table && !self.columns.is_empty() {
             self.print_waiting()?;

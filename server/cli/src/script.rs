@@ -6,7 +6,9 @@ use skep_common::Result;
 use unicode_width::UnicodeWidthStr;
 
 use crate::client::{Client, Event, Report};
+use crate::interrupt;
 use crate::output::{Layout, Printer};
+use crate::progress::{self, Bar};
 
 pub struct Script {
     /// The file that it came from.
@@ -23,8 +25,23 @@ impl Script {
         while let Some(piece) = skep_syntax::split(&self.text[done..], client.quoting()).next() {
             let start = done + piece.offset;
             done = start + piece.text.len();
+            if interrupt::was_pressed() {
+                return Ok(false);
+            }
             client.send_query(piece.text)?;
+            let mut bar = Bar::default();
             while let Some(event) = client.next_event()? {
+                match &event {
+                    Event::Notice(notice) if let Some((percent, words)) = progress::read(notice) => {
+                        if !printer.is_amid_table() {
+                            bar.show(percent, words);
+                        }
+                        continue;
+                    }
+                    // These go to a pipe or a file.
+                    Event::Row(_) | Event::Data(_) if layout != Layout::Table => {}
+                    _ => bar.clear(),
+                }
                 let printed = match event {
                     Event::Error(report) => {
                         let _ = printer.finish_rows();

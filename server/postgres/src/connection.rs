@@ -1,6 +1,7 @@
 //! One client's conversation: the message loop, simple queries, and the ways in which work is stopped.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use tokio::runtime::Handle;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::extended::{Portal, PreparedStatement};
+use crate::progress::Progress;
 use crate::startup::Admitted;
 use crate::statement::Statement;
 use crate::values::Format;
@@ -28,13 +30,16 @@ pub struct Connection {
     pub portals: HashMap<String, Portal>,
     /// The text that the span of an error points into.
     pub current_text: Rc<str>,
+    /// The statement in it that failed, if there are several.
+    failed_piece: Option<Range<usize>>,
     /// The settings as the client last heard them.
     reported: HashMap<&'static str, String>,
     /// After an error in the extended protocol, messages are dropped until a Sync.
     is_skipping: bool,
     is_idle: bool,
     is_script: bool,
-    network: Handle,
+    pub progress: Progress,
+    pub network: Handle,
 }
 
 /// Moves an error's position from one statement to the message in which it begins at `offset`.
@@ -51,12 +56,14 @@ impl Connection {
             Err(error) => return outbox.part_with(&error).await,
         };
         let mut connection = Self {
-            inbox: Inbox::new(reader, Arc::clone(session.activity()), &network),
+            inbox: Inbox::new(reader, &session, &network),
+            progress: Progress::of(&session, &network),
             session,
             outbox,
             statements: HashMap::new(),
             portals: HashMap::new(),
             current_text: "".into(),
+            failed_piece: None,
             reported: HashMap::new(),
             is_skipping: false,
             is_idle: true,
@@ -64,6 +71,7 @@ impl Connection {
             network,
         };
         if let Err(error) = connection.converse().await {
+            connection.session.fail(&error, "");
             connection.portals.clear();
             connection.outbox.part_with(&error).await;
         }
@@ -164,7 +172,10 @@ impl Connection {
                 }
                 connection.outbox.flush_if_full().await
             };
-            self.guarded(run).await.map_err(|error| shifted(error, piece.offset))?;
+            if let Err(error) = self.guarded(run).await {
+                self.failed_piece = Some(piece.offset..piece.offset + piece.text.len());
+                return Err(shifted(error, piece.offset));
+            }
         }
         Ok(())
     }
@@ -197,9 +208,9 @@ impl Connection {
         if error.state() == SqlState::INTERNAL_ERROR {
             tracing::error!("session {}: {error}", activity.id);
         }
-        self.session.fail();
+        let text = Rc::clone(&self.current_text);
+        self.session.fail(&error, &text[self.failed_piece.take().unwrap_or(0..text.len())]);
         self.send_notices()?;
-        let text = &self.current_text;
         let position = error.span().map(|span| text[..text.floor_char_boundary(span.start)].chars().count() + 1);
         self.outbox.push_error("ERROR", &error, position)
     }

@@ -16,6 +16,8 @@ use crate::types::{Base, Field, PgType};
 use crate::values::{Format, decode_parameter};
 use crate::wire::violation;
 
+const MANY_OPEN: usize = 1000;
+
 pub struct PreparedStatement {
     text: Rc<str>,
     /// Where the statement begins in its text.
@@ -88,6 +90,7 @@ impl Connection {
             ));
         }
         self.statements.remove(&name);
+        self.require_room()?;
         self.current_text = Rc::clone(&text);
         let dialect = self.check_quoting(&text)?;
         let mut pieces = skep_syntax::split(&text, dialect.quoting);
@@ -146,6 +149,14 @@ impl Connection {
             .collect())
     }
 
+    /// A client that never closes its statements or portals must not grow the server for ever.
+    fn require_room(&self) -> Result<()> {
+        match self.statements.len() + self.portals.len() {
+            ..MANY_OPEN => Ok(()),
+            _ => self.session.engine().require_memory(0, "more prepared statements or portals"),
+        }
+    }
+
     fn prepared(&self, name: &str) -> Result<Rc<PreparedStatement>> {
         self.statements.get(name).cloned().ok_or_else(|| {
             Error::new(SqlState::INVALID_SQL_STATEMENT_NAME, format!("prepared statement \"{name}\" does not exist"))
@@ -167,6 +178,7 @@ impl Connection {
 
     fn bind(&mut self, bind: Bind) -> Result<()> {
         let prepared = self.prepared(&bind.statement_name.unwrap_or_default())?;
+        self.require_room()?;
         let (sent, wanted) = (bind.parameters.len(), prepared.parameters.len());
         if sent != wanted {
             return Err(violation(format!("{sent} parameters were sent for a statement that has {wanted}")));
@@ -236,6 +248,7 @@ impl Connection {
         };
         self.current_text = Rc::clone(&portal.prepared.text);
         action(self, &mut portal).await.map_err(|error| shifted(error, portal.prepared.offset))?;
+        self.session.leave(None);
         self.portals.insert(name, portal);
         Ok(())
     }
@@ -265,7 +278,7 @@ impl Connection {
     async fn execute(&mut self, portal: &mut Portal, limit: usize) -> Result<()> {
         match portal.state {
             PortalState::Bound(_) => self.open(portal).await?,
-            PortalState::Streaming(_) => self.session.resume()?,
+            PortalState::Streaming(ref result) => self.session.resume(&result.rows)?,
             PortalState::Finished => {
                 return Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, "the portal has already run"));
             }

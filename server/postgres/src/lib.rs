@@ -4,6 +4,7 @@ mod catalog;
 mod connection;
 mod copy;
 mod extended;
+mod progress;
 mod server;
 mod startup;
 mod statement;
@@ -12,6 +13,8 @@ mod types;
 mod values;
 mod wire;
 
+pub use pgwire::tokio::TlsAcceptor;
+pub use progress::PROGRESS_PREFIX;
 pub use server::{Listener, ListenerOptions, Server};
-pub use startup::SCRIPT_PARAMETER;
+pub use startup::{SCRIPT_PARAMETER, password_matches};
 pub use tls::{TlsFiles, crypto_provider};

@@ -1,7 +1,8 @@
 //! Listens for clients, and gives each a thread.
 //!
 //! Three kinds of thread keep each other responsive. The network runtime logs clients in, reads their sockets and
-//! keeps time. A connection's own thread parses, plans and encodes. The CPU runtime runs the operators.
+//! keeps time. A connection's own thread parses, plans and encodes. The CPU runtime runs the operators of light
+//! queries; heavy ones have a runtime of their own.
 
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -21,7 +22,6 @@ use crate::startup::{self, Admitted, Gate};
 use crate::tls::{Tls, TlsFiles};
 use crate::wire::Socket;
 
-const MOST_SESSIONS: u32 = 500;
 /// How long a client may take to log in.
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long shutdown waits for sessions to end.
@@ -60,19 +60,25 @@ struct Shared {
     cpu: Handle,
     /// A permit for each session.
     sessions: Arc<Semaphore>,
+    most_sessions: u32,
 }
 
 impl Server {
-    pub fn new(engine: Arc<Engine>) -> Result<Self> {
+    pub fn new(engine: Arc<Engine>, most_sessions: u32) -> Result<Self> {
         let network = Builder::new_multi_thread().worker_threads(1).thread_name("skep-network").enable_all().build()?;
         let cpu = Builder::new_multi_thread()
             .thread_name("skep-cpu")
             .thread_stack_size(skep_syntax::STACK_SIZE)
             .enable_all()
             .build()?;
-        let sessions = Arc::new(Semaphore::new(MOST_SESSIONS as usize));
-        let shared =
-            Arc::new(Shared { engine, network: network.handle().clone(), cpu: cpu.handle().clone(), sessions });
+        let sessions = Arc::new(Semaphore::new(most_sessions as usize));
+        let shared = Arc::new(Shared {
+            engine,
+            network: network.handle().clone(),
+            cpu: cpu.handle().clone(),
+            sessions,
+            most_sessions,
+        });
         Ok(Self { shared, network, cpu })
     }
 
@@ -100,7 +106,10 @@ impl Server {
             return Err(Error::new(SqlState::CONFIG_FILE_ERROR, format!("listening on {host} needs TLS"))
                 .with_hint("Give --tls-cert and --tls-key, or --allow-plaintext if the network is private."));
         }
-        let gate = Arc::new(Gate { tls: tls.as_ref().map(Tls::load).transpose()?, allow_plaintext });
+        let gate = Arc::new(Gate {
+            tls: tls.as_ref().map(|files| Tls::load(files, "postgresql")).transpose()?,
+            allow_plaintext,
+        });
         let _inside = self.network.enter();
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }.map_err(failed)?;
         socket.set_reuseaddr(true).and_then(|()| socket.bind(address)).map_err(failed)?;
@@ -164,7 +173,7 @@ impl Server {
         };
         self.network.block_on(async {
             tokio::select! {
-                _ = self.shared.sessions.acquire_many(MOST_SESSIONS) => {}
+                _ = self.shared.sessions.acquire_many(self.shared.most_sessions) => {}
                 _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, interrupt_all) => tracing::warn!("some sessions did not end in time"),
             }
         });
@@ -178,8 +187,10 @@ impl Shared {
         let login = tokio::time::timeout(LOGIN_TIMEOUT, startup::admit(socket, peer, &gate, &self.engine));
         let Ok(Some(mut client)) = login.await else { return };
         let Ok(permit) = Arc::clone(&self.sessions).try_acquire_owned() else {
-            let error =
-                Error::new(SqlState::TOO_MANY_CONNECTIONS, format!("the server already has {MOST_SESSIONS} sessions"));
+            let message = format!("too many connections: the server already has its {} sessions", self.most_sessions);
+            tracing::warn!(user = client.login.user, "refused a connection: {message}");
+            let error = Error::new(SqlState::TOO_MANY_CONNECTIONS, message)
+                .with_hint("Close some, or start the server with a higher --max-connections.");
             return client.outbox.part_with(&error).await;
         };
         let thread = std::thread::Builder::new().name("skep-session".into()).stack_size(skep_syntax::STACK_SIZE);

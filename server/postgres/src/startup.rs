@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramSecret, ScramServerAuth};
+use pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramSecret, ScramServerAuth, gen_salted_password};
 use pgwire::messages::startup::{Authentication, NegotiateProtocolVersion, PasswordMessageFamily, SecretKey, Startup};
 use pgwire::messages::{PgWireFrontendMessage as Frontend, SslNegotiationMetaMessage as Negotiation};
 use skep_common::{Error, Result, SqlState};
@@ -153,6 +153,15 @@ fn log_refusal(error: &Error, address: std::net::SocketAddr) {
     if error.state() == SqlState::INVALID_PASSWORD {
         tracing::warn!("refused {address}: {}", error.message().escape_debug());
     }
+}
+
+/// For a client that sends the password itself. An unknown user takes as long as a known one.
+pub fn password_matches(engine: &Engine, user: &str, password: &str) -> bool {
+    let secret = engine.accounts().verifier(user).and_then(parse_verifier).unwrap_or_else(|| decoy(user));
+    let ScramSecret::Verifier { salt, iterations, stored_key, .. } = secret else { return false };
+    let salted = gen_salted_password(password, &salt, iterations);
+    let given = ScramSecret::verifier_from_salted_password(salt, salted, iterations);
+    matches!(given, ScramSecret::Verifier { stored_key: given, .. } if given == stored_key)
 }
 
 fn parse_verifier(verifier: &str) -> Option<ScramSecret> {

@@ -1,5 +1,7 @@
 //! One statement of either language, and the sending of what it gives.
 
+use std::sync::Arc;
+
 use pgwire::messages::data::{FieldDescription, RowDescription};
 use pgwire::messages::response::{CommandComplete, EmptyQueryResponse};
 use skep_common::{Error, Result, SqlState};
@@ -10,6 +12,7 @@ use skep_syntax::ast;
 use crate::catalog::CatalogQuery;
 use crate::connection::Connection;
 use crate::copy::CopyOptions;
+use crate::progress::Progress;
 use crate::types::{Field, table_oid, type_modifier};
 use crate::values::{Format, Style, encoder, write_tuple};
 
@@ -37,6 +40,13 @@ impl Connection {
 
     /// Runs a statement. It is finished, and the client told so, unless there are rows to send.
     pub async fn start(&mut self, statement: &Statement, parameters: Vec<Typed>) -> Result<Option<ResultSet>> {
+        self.progress = Progress::of(&self.session, &self.network);
+        let mut result = self.run(statement, parameters).await?;
+        result.iter_mut().for_each(|result| self.session.own(&mut result.rows));
+        Ok(result)
+    }
+
+    async fn run(&mut self, statement: &Statement, parameters: Vec<Typed>) -> Result<Option<ResultSet>> {
         let prepared = match statement {
             Statement::Empty => return self.outbox.push(&EmptyQueryResponse::new()).map(|()| None),
             Statement::Catalog(query) => return self.start_catalog_query(query, parameters).await,
@@ -49,7 +59,11 @@ impl Connection {
             ast::Statement::Copy(copy) => Some(CopyOptions::new(&copy.options)?),
             _ => None,
         };
-        match (self.session.execute(prepared, parameters).await?, copy) {
+        let activity = Arc::clone(self.session.activity());
+        match (
+            self.progress.during(self.session.execute(prepared, parameters), &activity, &mut self.outbox).await?,
+            copy,
+        ) {
             (Outcome::Done { verb, rows }, _) => self.complete(verb, rows)?,
             (Outcome::Rows(rows), copy) => {
                 let result = ResultSet { fields: Field::all(&rows.columns, self.session.quoting()), rows };
@@ -83,6 +97,7 @@ impl Connection {
     }
 
     pub fn complete(&mut self, verb: &str, rows: Option<u64>) -> Result<()> {
+        self.session.leave(rows);
         self.send_notices()?;
         self.outbox.push(&CommandComplete::new(match rows {
             // The 0 was once the oid of the new row.
@@ -128,9 +143,11 @@ impl Connection {
         let style = Style { quoting: self.session.quoting(), zone: self.session.zone() };
         self.send_notices()?;
         let mut sent = 0;
-        while sent < limit
-            && let Some(batch) = result.rows.next((limit - sent).min(ROWS_AT_ONCE)).await?
-        {
+        while sent < limit {
+            let next = result.rows.next((limit - sent).min(ROWS_AT_ONCE));
+            let Some(batch) = self.progress.during(next, self.session.activity(), &mut self.outbox).await? else {
+                break;
+            };
             let columns = itertools::izip!(batch.columns(), &result.fields, formats);
             let encoders: Vec<_> = columns
                 .map(|(array, field, format)| encoder(array, &field.column.ty, field.ty, *format, style))

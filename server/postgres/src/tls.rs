@@ -23,8 +23,15 @@ pub struct Tls {
     pub certificate_pem: Vec<u8>,
 }
 
+impl TlsFiles {
+    /// For another protocol than PostgreSQL's, by its name in ALPN.
+    pub fn acceptor(&self, protocol: &str) -> Result<TlsAcceptor> {
+        Ok(Tls::load(self, protocol)?.acceptor)
+    }
+}
+
 impl Tls {
-    pub fn load(files: &TlsFiles) -> Result<Self> {
+    pub fn load(files: &TlsFiles, protocol: &str) -> Result<Self> {
         let read = |path: &Path| {
             std::fs::read(path).map_err(|cause| Error::io(format!("could not read {}", path.display()), &cause))
         };
@@ -44,7 +51,7 @@ impl Tls {
             .with_no_client_auth()
             .with_single_cert(chain, key)
             .map_err(|cause| unusable(&files.key, "key", &cause))?;
-        config.alpn_protocols = vec![b"postgresql".to_vec()];
+        config.alpn_protocols = vec![protocol.into()];
         Ok(Self { acceptor: Arc::new(config).into(), certificate_pem })
     }
 }

@@ -7,7 +7,7 @@ use bytes::{Buf, BytesMut};
 use pgwire::messages::response::{ErrorResponse, NoticeResponse};
 use pgwire::messages::{DecodeContext, Message, PgWireFrontendMessage as Frontend, ProtocolVersion};
 use skep_common::{Error, Notice, Result, Severity, SqlState};
-use skep_session::{Activity, Interruption};
+use skep_session::{Activity, Engine, Interruption, Session};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::sync::mpsc;
 
@@ -18,6 +18,9 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 /// The longest message from a client that has not logged in, and from one that has.
 const LOGIN_MESSAGE_BYTES: usize = 10_000;
 const MESSAGE_BYTES: usize = 64 << 20;
+/// A longer message is read only if the server has the memory for it, and for the copies that parsing makes.
+const LARGE_MESSAGE_BYTES: usize = 1 << 20;
+const COPIES: usize = 3;
 /// Output is sent once this much is waiting.
 const SEND_BYTES: usize = 64 << 10;
 
@@ -80,9 +83,14 @@ impl Reader {
         }
     }
 
-    fn decode(&mut self) -> Option<Incoming> {
+    /// The size of the next message's tag, and of the rest of it.
+    fn next_length(&self) -> Option<(usize, usize)> {
         let tag_bytes = usize::from(!self.context.awaiting_frontend_startup);
-        let length = u32::from_be_bytes(*self.buffer.get(tag_bytes..)?.first_chunk()?) as usize;
+        Some((tag_bytes, u32::from_be_bytes(*self.buffer.get(tag_bytes..)?.first_chunk()?) as usize))
+    }
+
+    fn decode(&mut self) -> Option<Incoming> {
+        let (tag_bytes, length) = self.next_length()?;
         if length > self.limit {
             let message = format!("a message of {length} bytes is longer than the limit of {}", self.limit);
             return Some(Incoming::Broken(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, message)));
@@ -103,7 +111,7 @@ impl Reader {
     }
 
     /// Reads ahead of the session, so that a client that vanishes is noticed while its statement runs.
-    async fn forward(mut self, messages: mpsc::Sender<Vec<Incoming>>, activity: Arc<Activity>) {
+    async fn forward(mut self, messages: mpsc::Sender<Vec<Incoming>>, activity: Arc<Activity>, engine: Arc<Engine>) {
         self.limit = MESSAGE_BYTES;
         loop {
             let mut decoded = Vec::new();
@@ -111,6 +119,14 @@ impl Reader {
                 && let Some(incoming) = self.decode()
             {
                 decoded.push(incoming);
+            }
+            if let Some((_, length @ LARGE_MESSAGE_BYTES..=MESSAGE_BYTES)) = self.next_length() {
+                let refusal =
+                    engine.require_memory(COPIES * length - self.buffer.len().min(length), "so long a message");
+                decoded.extend(refusal.err().map(Incoming::Broken));
+            } else if self.buffer.is_empty() && self.buffer.try_reclaim(LARGE_MESSAGE_BYTES) {
+                // It grew for a long message.
+                self.buffer = BytesMut::new();
             }
             let is_broken = matches!(decoded.last(), Some(Incoming::Broken(_)));
             if !decoded.is_empty() && messages.send(decoded).await.is_err() || is_broken {
@@ -133,9 +149,9 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    pub fn new(reader: Reader, activity: Arc<Activity>, network: &tokio::runtime::Handle) -> Self {
+    pub fn new(reader: Reader, session: &Session, network: &tokio::runtime::Handle) -> Self {
         let (sender, channel) = mpsc::channel(4);
-        network.spawn(reader.forward(sender, activity));
+        network.spawn(reader.forward(sender, Arc::clone(session.activity()), Arc::clone(session.engine())));
         Self { channel, ready: Vec::new().into_iter() }
     }
 
@@ -219,7 +235,7 @@ impl Outbox {
         }
         self.sent = 0;
         self.buffer.clear();
-        self.buffer.shrink_to(16 * SEND_BYTES);
+        self.buffer.shrink_to(4 * SEND_BYTES);
         self.socket.flush().await.map_err(connection_lost)
     }
 }

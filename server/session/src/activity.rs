@@ -12,7 +12,7 @@ use skep_common::{Error, SqlState};
 use skep_storage::StorageContext;
 use tokio::sync::watch;
 
-use crate::TransactionStatus;
+use crate::{Record, TransactionStatus};
 
 /// How much of a statement other sessions can see.
 pub(crate) const SHOWN_BYTES: usize = 1024;
@@ -21,7 +21,9 @@ pub(crate) const SHOWN_BYTES: usize = 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Interruption {
     Canceled,
+    Killed,
     TimedOut,
+    OutOfMemory,
     Terminated,
     ShuttingDown,
     Disconnected,
@@ -35,6 +37,12 @@ impl Interruption {
     pub fn error(self) -> Error {
         let (state, message) = match self {
             Self::Canceled => (SqlState::QUERY_CANCELED, "canceling statement due to user request"),
+            Self::Killed => (SqlState::QUERY_CANCELED, "canceling statement due to KILL QUERY"),
+            Self::OutOfMemory => {
+                return Error::new(SqlState::OUT_OF_MEMORY, "out of memory: the server passed its limit")
+                    .with_detail("This was the largest of its statements.")
+                    .with_hint("Work on smaller values, or raise the server's --memory-limit.");
+            }
             Self::TimedOut => (SqlState::QUERY_CANCELED, "canceling statement due to statement timeout"),
             Self::Terminated => (SqlState::ADMIN_SHUTDOWN, "terminating connection due to administrator command"),
             Self::ShuttingDown => {
@@ -57,11 +65,13 @@ pub enum Peer {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Status {
     pub application: String,
     /// The running or last statement, cut short and without any password.
     pub statement: String,
+    /// Its record, while the session works on it.
+    pub record: Option<Arc<Record>>,
     pub statement_started: Option<SystemTime>,
     pub is_running: bool,
     pub transaction: TransactionStatus,
@@ -93,6 +103,13 @@ impl Activity {
         self.interruption.send_modify(|current| *current = Some(reason).max(*current));
         if let Some(storage) = self.storage.lock().upgrade().filter(|_| self.status.lock().is_running) {
             storage.cancel();
+        }
+    }
+
+    /// Does nothing if the session has gone on to another statement.
+    pub(crate) fn interrupt_statement(&self, record: u64, reason: Interruption) {
+        if self.status.lock().record.as_ref().is_some_and(|current| current.id == record) {
+            self.interrupt(reason);
         }
     }
 
@@ -130,6 +147,7 @@ impl Activities {
             status: Mutex::new(Status {
                 application: String::new(),
                 statement: String::new(),
+                record: None,
                 statement_started: None,
                 is_running: false,
                 transaction: TransactionStatus::Idle,

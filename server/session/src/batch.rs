@@ -103,6 +103,12 @@ impl Session {
 
     pub async fn write_pending(&mut self) -> Result<()> {
         let Some(PendingRows { target, rows, statements, .. }) = self.pending.take() else { return Ok(()) };
+        if self.current.is_none() {
+            self.begin(&format!(
+                "INSERT INTO {} ... -- writes the rows of {statements} statement(s)",
+                target.table_name()
+            ));
+        }
         let column = |position: usize| ScalarValue::iter_to_array(rows.iter().map(|row| row[position].clone()));
         let batch = target.batch((0..target.columns.len()).map(column).collect::<Result<_, _>>()?)?;
         let mut load = self.begin_load(target)?;

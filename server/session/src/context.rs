@@ -11,10 +11,13 @@ use skep_functions::{Context, Typed};
 use skep_operators::Resources;
 use skep_storage::{StorageContext, Warehouse};
 
+use crate::history::{Live, system_table};
 use crate::{Engine, Privilege, Rights};
 
 pub(crate) struct StatementContext {
     pub engine: Arc<Engine>,
+    /// `None` while a statement is only being described.
+    pub statement: Option<Arc<Live>>,
     /// Sees the session's temporary tables too.
     pub catalog: Catalog,
     /// The settings, time zone, user, current database and notices.
@@ -60,6 +63,7 @@ impl StatementContext {
             .with_macros(&self.macros)
             .with_scripts(self.script_files.as_deref())
             .with_parameters(&self.parameters)
+            .with_system_tables(|database, name| system_table::find(self, database, name))
             .with_authorizer(|table| self.rights.require(Privilege::Select, table))
     }
 }

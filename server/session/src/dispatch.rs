@@ -8,6 +8,7 @@ use skep_syntax::ast::{
     Access, CopyDirection, Definition, Function, Ident, Parsed, ResourceAction, Setting, Statement,
 };
 
+use crate::history::system_table;
 use crate::{Outcome, Session, StatementContext, ddl, dml, query, show};
 
 /// Whether a statement changes nothing and is cheap, so that it can be run just to see its columns.
@@ -72,6 +73,7 @@ impl Session {
                 }
                 Ok(outcome)
             }
+            Statement::Show(show) if let Some(described) = system_table::describe(cx, show) => described,
             Statement::Show(show) => show::run(cx, show).await,
             Statement::Copy(copy) => match &copy.direction {
                 CopyDirection::Out(query) => query::run(cx, query).await.map(Outcome::Rows),
@@ -114,6 +116,7 @@ impl Session {
                 self.named_statements.clear();
                 Ok(Outcome::done("DEALLOCATE ALL"))
             }
+            Statement::Kill(ids) => self.kill(ids),
             Statement::DiscardAll => {
                 self.drop_temporary_tables()?;
                 self.transaction.close_cursors();

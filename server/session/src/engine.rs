@@ -5,14 +5,21 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::{Mutex, RwLock};
+use skep_catalog::{Catalog, Table};
 use skep_common::{Error, Result};
-use skep_conf::Config;
-use skep_functions::TimeZone;
+use skep_conf::{Bytes, Config};
+use skep_functions::{Context, TimeZone};
 use skep_operators::Resources;
-use skep_storage::{Access, Warehouse};
+use skep_storage::{Access, Snapshot, StorageContext, Warehouse};
 
 use crate::activity::Activities;
-use crate::{Accounts, Activity, settings};
+use crate::cache::ResultCache;
+use crate::history::{History, Metrics};
+use crate::workload::{Queue, start_watchdog};
+use crate::{Accounts, Activity, Rights, settings};
+
+/// The history takes at most this much memory, and at most a 64th of the limit.
+const HISTORY_BYTES: u64 = 32 << 20;
 
 pub struct EngineOptions {
     pub warehouse: PathBuf,
@@ -33,6 +40,11 @@ pub struct Engine {
     pub(crate) allow_transform: bool,
     pub(crate) local_zone: TimeZone,
     pub(crate) activities: Activities,
+    pub(crate) memory_limit: u64,
+    pub(crate) queue: Queue,
+    pub(crate) cache: Arc<ResultCache>,
+    pub(crate) history: History,
+    pub(crate) metrics: Metrics,
     accounts: RwLock<Arc<Accounts>>,
     /// Held while the accounts change, so that readers never wait for the disk.
     account_changes: Mutex<()>,
@@ -45,11 +57,18 @@ impl Engine {
         settings::zone_of(&options.defaults, local_zone)?;
         let access = Access { allowed: options.allowed_paths, secret: options.secret_files };
         let warehouse = Warehouse::open(&options.warehouse, access, options.defaults.settings())?;
-        Ok(Arc::new(Self {
-            resources: Resources::new(
-                options.memory_limit.unwrap_or_else(default_memory_limit) as usize,
-                &empty_spill_folder(&options.warehouse)?,
-            )?,
+        let memory_limit = options.memory_limit.unwrap_or_else(default_memory_limit);
+        let resources = Resources::new(memory_limit as usize, &empty_spill_folder(&options.warehouse)?)?;
+        let server = &options.defaults.settings().server;
+        let cache_bytes =
+            server.result_cache_bytes.map_or(memory_limit / 16, |Bytes(bytes)| bytes.min(memory_limit / 4));
+        let engine = Arc::new(Self {
+            memory_limit,
+            queue: Queue::new(server, resources.threads(), memory_limit)?,
+            cache: ResultCache::new(cache_bytes as usize)?,
+            history: History::new(server.history_size, HISTORY_BYTES.min(memory_limit / 64) as usize),
+            metrics: Metrics::default(),
+            resources,
             accounts: RwLock::new(Arc::new(Accounts::load(warehouse.catalog())?)),
             account_changes: Mutex::new(()),
             warehouse,
@@ -58,7 +77,9 @@ impl Engine {
             local_zone,
             activities: Activities::default(),
             started: SystemTime::now(),
-        }))
+        });
+        start_watchdog(&engine)?;
+        Ok(engine)
     }
 
     pub fn started(&self) -> SystemTime {
@@ -67,6 +88,30 @@ impl Engine {
 
     pub fn accounts(&self) -> Arc<Accounts> {
         Arc::clone(&self.accounts.read())
+    }
+
+    /// Without any session's temporary tables.
+    pub fn catalog(&self) -> &Catalog {
+        self.warehouse.catalog()
+    }
+
+    /// For a user who has proved the name, but has no session.
+    pub fn rights_of(&self, user: &str) -> Rights {
+        Rights::of_user(self.accounts(), &user.to_lowercase(), self.catalog().clone())
+    }
+
+    /// The files that a table has now.
+    pub fn files_of(&self, table: &Arc<Table>) -> Result<Snapshot> {
+        let (clock, user, database, notices) = Default::default();
+        let context = Context {
+            settings: Arc::clone(self.defaults.settings()),
+            zone: self.local_zone,
+            clock,
+            user,
+            database,
+            notices,
+        };
+        self.warehouse.snapshot_of(table, |_| true, &StorageContext::new(&context))
     }
 
     /// Applies a change to the accounts and makes it durable, or leaves them as they were.

@@ -33,6 +33,7 @@ impl Load<'_> {
         }
         self.bytes += batch.get_array_memory_size();
         self.batches.push(batch);
+        self.cx.statement.iter().for_each(|statement| statement.record.note_held(self.bytes));
         Ok(())
     }
 

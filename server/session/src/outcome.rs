@@ -11,6 +11,7 @@ use skep_catalog::TableId;
 use skep_common::{HiveType, Result};
 
 use crate::LoadTarget;
+use crate::history::Live;
 
 pub enum Outcome {
     Rows(Rows),
@@ -75,11 +76,13 @@ pub struct Rows {
     pub verb: &'static str,
     batches: BoxStream<'static, Result<RecordBatch>>,
     leftover: Option<RecordBatch>,
+    /// The statement that they belong to, which does not end before they do.
+    pub(crate) statement: Option<Arc<Live>>,
 }
 
 impl Rows {
     pub fn new(columns: Vec<Column>, batches: impl Stream<Item = Result<RecordBatch>> + Send + 'static) -> Self {
-        Self { columns, verb: "SELECT", batches: batches.fuse().boxed(), leftover: None }
+        Self { columns, verb: "SELECT", batches: batches.fuse().boxed(), leftover: None, statement: None }
     }
 
     pub fn from_arrays(columns: Vec<Column>, arrays: Vec<ArrayRef>) -> Result<Self> {
@@ -89,6 +92,17 @@ impl Rows {
 
     /// Between one and `most` rows, or `None` at the end.
     pub async fn next(&mut self, most: usize) -> Result<Option<RecordBatch>> {
+        let batch = self.take(most).await?;
+        match (&batch, &self.statement) {
+            (Some(batch), Some(statement)) => {
+                statement.record.update(|summary| summary.rows += batch.num_rows() as u64)
+            }
+            _ => self.statement = None,
+        }
+        Ok(batch)
+    }
+
+    async fn take(&mut self, most: usize) -> Result<Option<RecordBatch>> {
         loop {
             let batch = match self.leftover.take() {
                 Some(batch) => batch,

@@ -9,7 +9,7 @@ use skep_functions::Typed;
 use skep_syntax::Quoting;
 use skep_syntax::ast::{Access, Cursor, Parsed, Setting, Statement, Write};
 
-use crate::activity::SHOWN_BYTES;
+use crate::history::KEPT_BYTES;
 use crate::{Column, Dialect, Outcome, Session, query};
 
 /// A parsed statement. It is analyzed afresh each time that it runs.
@@ -87,7 +87,7 @@ impl Session {
             }
             // A variable may hold a password on its way to one of those.
             Statement::Setting(Setting::Assign(setting)) => format!("SET {} ...", setting.name),
-            _ => text[..text.floor_char_boundary(SHOWN_BYTES)].to_owned(),
+            _ => text[..text.floor_char_boundary(KEPT_BYTES)].to_owned(),
         };
         Ok(Prepared { parsed: Arc::new(parsed), display, expansion })
     }

@@ -1,16 +1,18 @@
 //! Plans and runs the part of a statement that makes rows, and explains it.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use arrow::array::RecordBatch;
 use datafusion_expr::LogicalPlan;
-use futures::future::try_join_all;
-use futures::{TryStreamExt, future};
+use futures::{TryStreamExt, future, stream};
 use skep_common::{Error, HiveType, Notice, Result};
-use skep_optimizer::{Environment, Explained, Figures, Goal, PhysicalPlan};
+use skep_optimizer::{Environment, Explained, Goal, PhysicalPlan};
 use skep_storage::WriteTarget;
 use skep_syntax::ast::{Definition, Explain, Query, Statement, Write};
 
+use crate::cache::Fingerprint;
+use crate::workload::execute;
 use crate::{Column, Outcome, Rows, StatementContext};
 
 const EXPLAIN_LABEL: &str = "Explain";
@@ -19,9 +21,23 @@ const EXPLAIN_LABEL: &str = "Explain";
 const OTHER_REPORTS: [&str; 6] = ["ast", "authorization", "ddl", "dependency", "locks", "rewrite"];
 
 pub(crate) async fn run(cx: &StatementContext, query: &Query) -> Result<Rows> {
-    let analyzed = cx.analyzer().query(query)?;
-    let plan = plan(cx, vec![(analyzed.plan, None)])?.remove(0);
-    Ok(Rows::new(analyzed.columns.iter().map(Column::from).collect(), plan.run()?.err_into()))
+    let mut analyzer = cx.analyzer();
+    let analyzed = analyzer.query(query)?;
+    let columns = analyzed.columns.iter().map(Column::from).collect();
+    let is_cacheable = cx.settings().session.result_cache
+        && !analyzer.reads().is_empty()
+        && Fingerprint::is_possible(cx, &analyzed.plan);
+    let plans = plan(cx, vec![(analyzed.plan, None)])?;
+    let fingerprint = is_cacheable.then(|| Fingerprint::of(cx, query, analyzer.reads(), &plans[0].snapshots)).flatten();
+    if let Some(batches) = fingerprint.as_ref().and_then(|fingerprint| cx.engine.cache.get(fingerprint)) {
+        cx.statement.iter().for_each(|statement| statement.record.update(|summary| summary.was_cached = true));
+        return Ok(Rows::new(columns, stream::iter(batches.into_iter().map(Ok))));
+    }
+    let batches = execute(cx, plans).map_ok(|(_, batch)| batch);
+    Ok(match fingerprint {
+        Some(fingerprint) => Rows::new(columns, cx.engine.cache.keeping(cx, fingerprint, batches)),
+        None => Rows::new(columns, batches),
+    })
 }
 
 /// Runs the plans of one statement together. One with a target gives descriptions of the files that it wrote.
@@ -29,7 +45,12 @@ pub(crate) async fn run_writes(
     cx: &StatementContext,
     writes: Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>,
 ) -> Result<Vec<Vec<RecordBatch>>> {
-    try_join_all(plan(cx, writes)?.into_iter().map(async |plan| Ok(plan.run()?.try_collect().await?))).await
+    let mut outputs = vec![Vec::new(); writes.len()];
+    let mut batches = execute(cx, plan(cx, writes)?);
+    while let Some((position, batch)) = batches.try_next().await? {
+        outputs[position].push(batch);
+    }
+    Ok(outputs)
 }
 
 fn plan(cx: &StatementContext, goals: Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>) -> Result<Vec<PhysicalPlan>> {
@@ -50,17 +71,20 @@ pub(crate) async fn explain(cx: &StatementContext, explain: &Explain) -> Result<
     if let Some(option) = explain.options.iter().find(|option| OTHER_REPORTS.contains(&option.name.as_str())) {
         return Err(Error::unsupported(format!("EXPLAIN {}", option.name.to_uppercase())).at(option.span));
     }
+    let started = Instant::now();
     let plans = plan(cx, goals_of(cx, &explain.statement)?)?;
     let explained = Explained::of_statement(plans.iter().map(|plan| plan.explained.clone()).collect());
     if explain.analyze {
-        let discard = async |plan: PhysicalPlan| Result::<_>::Ok(plan.run()?.try_for_each(|_| future::ok(())).await?);
-        try_join_all(plans.into_iter().map(discard)).await?;
+        execute(cx, plans).try_for_each(|_| future::ok(())).await?;
         if !matches!(explain.statement, Statement::Query(_)) {
             cx.notify(Notice::new("EXPLAIN ANALYZE ran the statement, but changed nothing"));
         }
     }
-    let figures = if explain.analyze { Figures::Measured } else { Figures::Estimated };
-    let lines = if explain.formatted { vec![explained.to_json(figures)] } else { explained.to_lines(figures) };
+    let lines = match explain.analyze.then(|| explained.profile(started.elapsed(), Some(cx.settings()))) {
+        profile if explain.formatted => vec![explained.to_json(profile.as_ref())],
+        Some(profile) => profile.to_lines(),
+        None => explained.to_lines(),
+    };
     Outcome::text(&[EXPLAIN_LABEL], lines.into_iter().map(|line| [line]))
 }
 

@@ -7,16 +7,17 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use skep_analyzer::Macros;
 use skep_catalog::{Catalog, DEFAULT_DATABASE, SessionId};
 use skep_common::{Error, Notices, Result, SqlState};
-use skep_functions::{Context, Typed};
+use skep_functions::{Clock, Context, Typed};
 use skep_storage::StorageContext;
 use skep_syntax::ast::Parsed;
 
 use crate::activity::SHOWN_BYTES;
 use crate::batch::PendingRows;
+use crate::history::Live;
 use crate::resources::AddedFiles;
 use crate::settings::Preferences;
 use crate::transaction::Transaction;
-use crate::{Activity, Engine, Outcome, Peer, Prepared, Rights, Standing, StatementContext, TransactionStatus};
+use crate::{Activity, Engine, Outcome, Peer, Prepared, Rights, Rows, Standing, StatementContext, TransactionStatus};
 
 /// A client that has been let in.
 pub struct Login {
@@ -36,6 +37,8 @@ pub struct Session {
     pub(crate) preferences: Preferences,
     /// What RESET goes back to.
     pub(crate) initial_preferences: Preferences,
+    /// The statement that it is working on.
+    pub(crate) current: Option<Arc<Live>>,
     pub(crate) transaction: Transaction,
     pub(crate) pending: Option<PendingRows>,
     pub(crate) named_statements: HashMap<String, Arc<Parsed>>,
@@ -68,6 +71,7 @@ impl Session {
             initial_preferences: preferences.clone(),
             preferences,
             transaction: Transaction::default(),
+            current: None,
             pending: None,
             named_statements: HashMap::new(),
             macros: Arc::default(),
@@ -116,7 +120,7 @@ impl Session {
             settings: Arc::clone(self.config().settings()),
             zone: self.zone(),
             // Hive's clock counts milliseconds.
-            start: since_epoch.as_millis() as i128 * 1_000_000,
+            clock: Clock::stopped_at(since_epoch.as_millis() as i128 * 1_000_000),
             user: self.activity.user.clone(),
             database: self.database().to_owned(),
             notices: self.notices.clone(),
@@ -127,8 +131,10 @@ impl Session {
         let functions = self.function_context();
         let storage = StorageContext::new(&functions);
         *self.activity.storage.lock() = Arc::downgrade(&storage);
+        self.current.iter().for_each(|statement| statement.record.count_reads_in(&storage.bytes_read));
         StatementContext {
             engine: Arc::clone(&self.engine),
+            statement: self.current.clone(),
             catalog: self.catalog.clone(),
             storage,
             functions,
@@ -156,7 +162,8 @@ impl Session {
     }
 
     /// Shows other sessions that a statement has begun.
-    pub fn begin(&self, statement: &str) {
+    pub fn begin(&mut self, statement: &str) {
+        self.work_on(Some(self.open_record(statement)));
         self.activity.update(|status| {
             statement[..statement.floor_char_boundary(SHOWN_BYTES)].clone_into(&mut status.statement);
             status.statement_started = Some(SystemTime::now());
@@ -164,20 +171,54 @@ impl Session {
         });
     }
 
-    /// Notes that more rows of the last statement are being read.
-    pub fn resume(&self) -> Result<()> {
+    fn work_on(&mut self, statement: Option<Arc<Live>>) {
+        self.activity
+            .update(|status| status.record = statement.as_ref().map(|statement| Arc::clone(&statement.record)));
+        self.current = statement;
+    }
+
+    /// Makes the current statement last for as long as these rows are unread.
+    pub fn own(&self, rows: &mut Rows) {
+        rows.statement.clone_from(&self.current);
+    }
+
+    /// Takes up again the statement of these rows.
+    pub fn resume(&mut self, rows: &Rows) -> Result<()> {
+        self.work_on(rows.statement.clone());
         self.activity.update(|status| status.is_running = true);
         self.transaction.status().require_usable()
     }
 
-    /// Notes that a statement failed, wherever that was found out.
-    pub fn fail(&mut self) {
+    /// Leaves the current statement, which ends unless it has unread rows. It may have changed `rows` rows.
+    pub fn leave(&mut self, rows: Option<u64>) {
+        if let Some((statement, rows)) = self.current.as_ref().zip(rows) {
+            statement.record.update(|summary| summary.rows = summary.rows.max(rows));
+        }
+        self.work_on(None);
+    }
+
+    /// Notes that a statement failed, wherever that was found out. `text` is its text, in case it never began.
+    pub fn fail(&mut self, error: &Error, text: &str) {
+        let mut recorded = error.clone();
+        if self.current.is_none() && !text.is_empty() {
+            // In text that may not even parse, there is no telling which part is the secret.
+            let lowercase = text.to_ascii_lowercase();
+            let words = lowercase.split_whitespace().take(2).collect::<Vec<_>>();
+            let is_secret = lowercase.contains("password") || matches!(words[..], ["set", ..] | [_, "user"]);
+            self.begin(if is_secret { "..." } else { text });
+            if is_secret {
+                recorded = Error::new(error.state(), "the statement is not shown, since it may hold a password");
+            }
+        }
+        self.current.iter().for_each(|statement| statement.record.fail(&recorded));
+        self.work_on(None);
         self.pending = None;
         self.transaction.fail();
     }
 
     /// Notes that the client has nothing more in flight.
     pub fn rest(&mut self) -> TransactionStatus {
+        self.work_on(None);
         let transaction = self.transaction.status();
         self.activity.update(|status| (status.is_running, status.transaction) = (false, transaction));
         transaction

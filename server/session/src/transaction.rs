@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::stream;
+use parking_lot::Mutex;
 use skep_common::{Error, Notice, Result, SqlState};
 use skep_syntax::ast::{self, Cursor, Ident, Statement, TransactionModes};
-use tokio::sync::Mutex;
 
 use crate::{Column, Outcome, Rows, Session, StatementContext, query};
 
@@ -34,7 +34,8 @@ pub(crate) struct Transaction {
 
 struct OpenCursor {
     columns: Vec<Column>,
-    rows: Arc<Mutex<Rows>>,
+    /// Taken out while they are read, so that an error or an interruption drops them and stops their work.
+    rows: Arc<Mutex<Option<Rows>>>,
     outlives_transaction: bool,
 }
 
@@ -195,7 +196,7 @@ impl Session {
         self.transaction.cursors.get(&name.to_lowercase()).map(|cursor| cursor.columns.clone())
     }
 
-    pub fn declare_cursor(&mut self, name: &Ident, outlives_transaction: bool, rows: Rows) -> Result<()> {
+    pub fn declare_cursor(&mut self, name: &Ident, outlives_transaction: bool, mut rows: Rows) -> Result<()> {
         if !outlives_transaction && self.transaction.status == TransactionStatus::Idle {
             return Err(Error::new(SqlState::NO_ACTIVE_SQL_TRANSACTION, "a cursor needs a transaction")
                 .with_hint("Send BEGIN first, or declare it WITH HOLD."));
@@ -205,8 +206,9 @@ impl Session {
                 Error::new(SqlState::DUPLICATE_OBJECT, format!("cursor \"{name}\" already exists")).at(name.span)
             );
         }
+        self.own(&mut rows);
         let cursor =
-            OpenCursor { columns: rows.columns.clone(), rows: Arc::new(Mutex::new(rows)), outlives_transaction };
+            OpenCursor { columns: rows.columns.clone(), rows: Arc::new(Mutex::new(Some(rows))), outlives_transaction };
         self.transaction.cursors.insert(name.name.clone(), cursor);
         Ok(())
     }
@@ -246,7 +248,12 @@ impl Session {
 impl OpenCursor {
     fn fetch(&self, count: usize) -> Rows {
         let batches = stream::try_unfold((Arc::clone(&self.rows), count), |(source, wanted)| async move {
-            let batch = if wanted == 0 { None } else { source.lock().await.next(wanted).await? };
+            let mut rows = source.lock().take().ok_or_else(|| {
+                Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, "the cursor's query has failed or was stopped")
+                    .with_hint("CLOSE the cursor, and declare it again.")
+            })?;
+            let batch = if wanted == 0 { None } else { rows.next(wanted).await? };
+            *source.lock() = Some(rows);
             Ok(batch.map(|batch| {
                 let still_wanted = wanted - batch.num_rows();
                 (batch, (source, still_wanted))

@@ -9,21 +9,26 @@ macro_rules! scenarios {
     };
 }
 
+mod advice;
 mod command_line;
 mod explain;
 mod formats;
 mod functions;
 mod generated_sql;
+mod history;
 mod kernels;
 mod lifecycle;
+mod load;
 mod metastore;
 mod protocol;
+mod result_cache;
 mod s3;
 mod security;
 mod strategies;
 mod subqueries;
 mod tour;
 mod warehouse;
+mod web;
 
 macro_rules! modules {
     ($($module:ident),* $(,)?) => {
@@ -32,30 +37,45 @@ macro_rules! modules {
 }
 
 modules![
+    advice,        //
     command_line,  //
     explain,       //
     formats,       //
     functions,     //
     generated_sql, //
+    history,       //
     kernels,       //
     lifecycle,     //
+    load,          //
     metastore,     //
     protocol,      //
+    result_cache,  //
     s3,            //
     security,      //
     strategies,    //
     subqueries,    //
     tour,          //
     warehouse,     //
+    web,           //
 ];
 
 pub fn all() -> impl Iterator<Item = libtest_mimic::Trial> {
-    let trial = |module, &(name, test): &(&str, fn())| {
+    let trial = |module: &str, &(name, test): &(&str, fn())| {
         libtest_mimic::Trial::test(format!("{module}/{name}"), move || {
             test();
             Ok(())
         })
-        .with_ignored_flag(module == &"s3" && !s3::is_available())
+        .with_ignored_flag(lacks_means(module, name))
     };
     MODULES.iter().flat_map(move |(module, tests)| tests.iter().map(move |test| trial(module, test)))
+}
+
+/// Whether a test needs something that this machine does not have.
+fn lacks_means(module: &str, name: &str) -> bool {
+    match module {
+        "s3" => !s3::is_available(),
+        "web" if name.contains("chromium") => web::chromium().is_none(),
+        "security" if name.contains("another_address") => security::own_address().is_none(),
+        _ => false,
+    }
 }

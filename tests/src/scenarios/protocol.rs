@@ -10,11 +10,7 @@ use rand::{RngExt, SeedableRng};
 use tokio_postgres::NoTls;
 
 use crate::driver::{block_on, connect, state_of};
-use crate::server::{Server, Session};
-
-const NUMBERS: &str = "CREATE TABLE numbers AS SELECT pos AS n FROM (SELECT posexplode(split(space(2999), ' '))) t";
-/// 27 billion rows: it ends only by being stopped.
-const ENDLESS: &str = "SELECT sum((a.n + b.n + c.n) % 7) FROM numbers a, numbers b, numbers c";
+use crate::server::{ENDLESS, NUMBERS, Server, Session};
 
 fn parameters_are_inferred_and_values_come_back_as_they_went() {
     let server = Server::start();

@@ -111,6 +111,13 @@ fn tables_are_written_listed_read_and_dropped() {
     assert_eq!(run("DROP TABLE twin; DROP TABLE t; CREATE TABLE t (n INT) LOCATION 's3://lake/allowed/t'; SELECT count(*) FROM t").unwrap(), "0\n");
 
     assert_eq!(run("CREATE TABLE near (n INT); LOAD DATA INPATH 's3://lake/allowed/first/0*' INTO TABLE near; SELECT * FROM near").unwrap(), "7\n");
+    // The cache sees that an object has changed behind the table's back.
+    let (read, folder) = ("SELECT max(n) FROM watched", "'s3://lake/allowed/watched'");
+    let script = format!(
+        "INSERT OVERWRITE DIRECTORY {folder} SELECT 1; CREATE EXTERNAL TABLE watched (n INT) LOCATION {folder}; {read}; {read};
+         INSERT OVERWRITE DIRECTORY {folder} SELECT 2; {read}; SELECT count(*) FROM sys.queries WHERE cached"
+    );
+    assert_eq!(run(&script).unwrap(), "1\n1\n2\n1\n");
     assert!(run("CREATE TABLE far (n INT) LOCATION 's3://lake/allowed-not'").unwrap_err().contains("42501"));
 }
 

@@ -1,10 +1,13 @@
 //! TLS, passwords and privileges, through a stock driver.
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{Ipv4Addr, TcpStream};
+
+use itertools::Itertools;
+use skep_cli::client::Client;
 
 use crate::driver::{block_on, connect_with_tls, state_of, tls_file};
-use crate::server::{Server, skep};
+use crate::server::{Server, Session, skep};
 
 const DENIED: &str = "42501";
 
@@ -48,6 +51,7 @@ fn only_the_right_password_gets_in_and_none_is_kept() {
         connect_with_tls(&server, "drone", "pollen").await.unwrap();
     });
     assert!(server.connect_as("queen").is_err());
+    assert_eq!(server.connect_as("drone:pollen").unwrap().error("ALTER USER drone PASWORD 'pollen'").state, "42601");
     let (_, log) = server.stop("TERM");
     assert!(
         log.contains("refused") && !["pollen", "nectar", "jelly"].iter().any(|secret| log.contains(secret)),
@@ -140,6 +144,27 @@ fn the_server_will_not_start_beyond_loopback_unprotected() {
     }
 }
 
+/// An address of this machine that is not loopback, from the kernel's list of local routes.
+pub fn own_address() -> Option<Ipv4Addr> {
+    let routes = std::fs::read_to_string("/proc/net/fib_trie").ok()?;
+    let local = routes.lines().tuple_windows().filter(|(_, route)| route.contains("/32 host LOCAL"));
+    let mut addresses = local.filter_map(|(address, _)| address.rsplit(' ').next()?.parse::<Ipv4Addr>().ok());
+    addresses.find(|address| !address.is_loopback() && !address.is_link_local())
+}
+
+fn a_client_from_another_address_must_use_tls() {
+    let (home, host) = (tempfile::tempdir().unwrap(), own_address().unwrap().to_string());
+    let password = format!("{:x}", rand::random::<u128>());
+    std::fs::write(home.path().join("init.hql"), format!("CREATE USER queen PASSWORD '{password}'")).unwrap();
+    let (certificate, key) = (tls_file("crt"), tls_file("key"));
+    let server =
+        Server::start_in(home, &["--host", &host, "--init", "init.hql", "--tls-cert", &certificate, "--tls-key", &key]);
+    let connect =
+        |mode| Client::connect(&format!("queen:{password}@{host}:{}?sslmode={mode}", server.port), Vec::new());
+    assert_eq!(connect("disable").err().unwrap().message(), "connections from other hosts must use TLS");
+    assert_eq!(Session(connect("require").unwrap()).run("SELECT current_user()"), ["queen"]);
+}
+
 fn a_long_message_before_the_login_is_refused_unread() {
     let server = Server::start();
     let mut socket = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
@@ -168,6 +193,7 @@ scenarios![
     only_the_right_password_gets_in_and_none_is_kept,
     a_reader_is_denied_everything_else_by_every_way,
     the_server_will_not_start_beyond_loopback_unprotected,
+    a_client_from_another_address_must_use_tls,
     a_long_message_before_the_login_is_refused_unread,
     the_command_line_logs_in_over_verified_tls,
 ];

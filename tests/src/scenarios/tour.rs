@@ -1,5 +1,7 @@
 //! The tour runs, and the plans in the tuning guide are what its tables really give.
 
+use itertools::Itertools;
+
 use crate::server::{Server, skep};
 use crate::{expect_file, project_root};
 
@@ -25,7 +27,9 @@ fn the_tuning_guide_shows_real_plans() {
             let untimed = |line: &String| {
                 line.split_once(" time=").map_or(format!("{line}\n"), |(head, _)| format!("{head} time=...]\n"))
             };
-            *block = plan.iter().map(untimed).fold("text\n".to_owned(), |text, line| text + &line);
+            // Where the time went is a paragraph of its own, which differs from run to run.
+            let paragraphs = plan.split(String::is_empty).filter(|lines| !lines[0].starts_with("Time: "));
+            *block = format!("text\n{}", paragraphs.map(|lines| lines.iter().map(untimed).join("")).join("\n"));
         }
     }
     expect_file(&page, &blocks.join("```")).unwrap();

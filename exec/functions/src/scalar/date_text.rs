@@ -1,6 +1,6 @@
 //! Dates and times to and from text and epoch seconds.
 
-use chrono::{Datelike, NaiveDate, NaiveDateTime};
+use chrono::{NaiveDate, NaiveDateTime};
 use skep_common::{Error, HiveType, Notice, Result, SqlState};
 
 use super::dates::{date_text, period_start};
@@ -44,7 +44,7 @@ functions! { Scalar "Dates as text";
 const DEFAULT_PATTERN: &str = "yyyy-MM-dd HH:mm:ss";
 
 fn this_year(context: &Context) -> i32 {
-    calendar::datetime(context.start).year()
+    context.clock.year()
 }
 
 fn date_format(call: Call) -> Result<Typed> {
@@ -74,7 +74,7 @@ fn unix_timestamp(mut call: Call) -> Result<Typed> {
     let seconds = |instant| calendar::split_seconds(instant).0;
     let (zone, year) = (call.context.zone, this_year(call.context));
     match call.args.first() {
-        None => Ok(seconds(call.context.start).into()),
+        None => Ok(seconds(call.context.clock.now()).into()),
         Some(time) if time.ty.is_text() => {
             call.or(1, DEFAULT_PATTERN).map((Text, Compiled::by(DatePattern::simple_java)), move |(text, pattern)| {
                 let (time, written_zone) = pattern.read(text, year)?;

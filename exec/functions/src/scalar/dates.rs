@@ -98,7 +98,7 @@ functions! { Scalar "Dates and times";
 }
 
 fn now(call: &Call) -> Typed {
-    Typed::nanoseconds(call.context.start, HiveType::TimestampLocalTz)
+    Typed::nanoseconds(call.context.clock.now(), HiveType::TimestampLocalTz)
 }
 
 pub fn date_text(date: NaiveDate) -> String {

@@ -112,6 +112,11 @@ impl ScanExec {
         self.scan.snapshot.partitions_read() - pruned
     }
 
+    /// The size of the pieces of files that have been read to their end.
+    pub fn bytes_done(&self) -> u64 {
+        self.metrics.clone_inner().sum_by_name("bytes_done").map_or(0, |count| count.as_usize() as u64)
+    }
+
     fn plan_work(&self) -> Result<Arc<Work>> {
         let Scan { snapshot, projection, filter, runtime_filters, arrangement, .. } = &*self.scan;
         let current = |filter: &Arc<dyn PhysicalExpr>| {
@@ -194,7 +199,11 @@ impl ScanExec {
         splits: impl Iterator<Item = Split> + Send + 'static,
     ) -> SendableRecordBatchStream {
         let gathers = plan.filters_rows() && self.scan.limit.is_none() && !self.scan.projection.is_empty();
-        let files = splits.map(move |(file, range)| FileRows::open(&plan, &file, range));
+        let (done, mut begun) = (MetricBuilder::new(&self.metrics).counter("bytes_done", partition), 0);
+        let files = splits.map(move |(file, range)| {
+            done.add(std::mem::replace(&mut begun, (range.end - range.start) as usize));
+            FileRows::open(&plan, &file, range)
+        });
         let mut batches: Box<dyn Iterator<Item = _> + Send> = Box::new(files.flatten_ok().map(|batch| batch?));
         if gathers {
             batches = Box::new(gather_small_batches(batches, self.schema()));

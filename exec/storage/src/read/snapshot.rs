@@ -272,7 +272,8 @@ impl Snapshot {
     }
 
     pub(crate) fn open(&self, file: &ScanFile) -> Result<OpenFile> {
-        self.stores.open(&file.place, &file.record.version, Some(&file.fallback))
+        let opened = self.stores.open(&file.place, &file.record.version, Some(&file.fallback))?;
+        Ok(opened.counted_in(&self.context.bytes_read))
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use skep_catalog::FileVersion;
@@ -15,7 +16,7 @@ use super::{Place, s3, version_of};
 
 /// Clones share the file.
 #[derive(Clone)]
-pub(crate) struct OpenFile(Arc<Shared>);
+pub(crate) struct OpenFile(Arc<Shared>, Option<Arc<AtomicU64>>);
 
 struct Shared {
     place: Place,
@@ -36,12 +37,17 @@ impl OpenFile {
             Err(cause) => return Err(Error::io(format_args!("could not open \"{place}\""), &cause)),
         };
         let file = current.or_else(|| File::open(fallback?).ok()).ok_or_else(|| changed(place))?;
-        Ok(Self(Arc::new(Shared { place: place.clone(), version: version.clone(), source: Source::Local(file) })))
+        Ok(Self(Arc::new(Shared { place: place.clone(), version: version.clone(), source: Source::Local(file) }), None))
     }
 
     pub(super) fn remote(place: &Place, version: &FileVersion, fallback: Option<&Path>, object: s3::Object) -> Self {
         let source = Source::Remote { object, fallback: fallback.map(Path::to_owned) };
-        Self(Arc::new(Shared { place: place.clone(), version: version.clone(), source }))
+        Self(Arc::new(Shared { place: place.clone(), version: version.clone(), source }), None)
+    }
+
+    /// Adds all that is read to `bytes_read`.
+    pub fn counted_in(self, bytes_read: &Arc<AtomicU64>) -> Self {
+        Self(self.0, Some(Arc::clone(bytes_read)))
     }
 
     pub fn place(&self) -> &Place {
@@ -96,6 +102,9 @@ impl OpenFile {
     }
 
     fn read_at(&self, position: u64, buffer: &mut [u8]) -> Result<()> {
+        if let Some(bytes_read) = &self.1 {
+            bytes_read.fetch_add(buffer.len() as u64, Ordering::Relaxed);
+        }
         let place = self.place();
         let read_local = |file: &File, buffer: &mut [u8]| {
             file.read_exact_at(buffer, position).map_err(|cause| match cause.kind() {

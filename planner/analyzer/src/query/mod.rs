@@ -12,6 +12,7 @@ mod items;
 mod join;
 mod select;
 mod set;
+mod system;
 mod table;
 mod transform;
 mod unique_join;
@@ -23,6 +24,7 @@ use skep_syntax::ast::{self, QueryBody};
 
 pub use cte::CteFrame;
 pub use group::Grouping;
+pub use system::SystemTable;
 pub use table::ROW_POSITION;
 
 use crate::Analyzer;

@@ -41,6 +41,9 @@ impl Analyzer<'_> {
         let cte = if name.database.is_none() { self.cte(&name.name, outer)? } else { None };
         let (Relation { plan, columns }, database) = match cte {
             Some(relation) => (relation, None),
+            None if let Some(relation) = self.system_table(name)? => {
+                (relation, Some(name.database_or(self.database()).to_owned()))
+            }
             None => {
                 let near_cte =
                     || nearest_name_hint(&name.name.name, cte_names(outer).filter(|cte| *cte != name.name.name));

@@ -2,11 +2,20 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Explained, Figures};
+use super::{Explained, Figures, Profile, ProfileStep};
+use crate::Finding;
 
 impl Explained {
-    pub fn to_json(&self, figures: Figures) -> String {
-        self.as_value(figures).to_string()
+    /// With the profile of a run, the root also says where the time went, and has the advice.
+    pub fn to_json(&self, profile: Option<&Profile>) -> String {
+        let Some(profile) = profile else { return self.as_value(Figures::Estimated).to_string() };
+        let time = |(step, share): (&ProfileStep, f64)| json!({"operator": step.title, "summary": step.summary, "seconds": step.time.as_secs_f64(), "share": share});
+        let advice = |Finding { kind, fact, remedy, sql, .. }: &Finding| json!({"kind": kind, "finding": fact, "remedy": remedy, "sql": sql});
+        let mut root = self.as_value(Figures::Measured);
+        root["elapsed_seconds"] = json!(profile.elapsed.as_secs_f64());
+        root["time"] = profile.slowest_steps().into_iter().map(time).collect();
+        root["advice"] = profile.advice.iter().map(advice).collect();
+        root.to_string()
     }
 
     fn as_value(&self, figures: Figures) -> Value {
@@ -45,6 +54,9 @@ impl Explained {
             if self.streamed.is_some() {
                 set("hot_keys", json!(metrics.hot_keys.get().cloned().unwrap_or_default()));
             }
+            if let Some(key) = metrics.commonest_key() {
+                set("commonest_key", json!({"key": key.name, "share": key.share}));
+            }
             if let Some(chose) = self.chose() {
                 set("chose", json!(chose));
             }
@@ -54,10 +66,5 @@ impl Explained {
         }
         node.insert("children".into(), self.children.iter().map(|child| child.as_value(figures)).collect());
         Value::Object(node)
-    }
-
-    /// A skew join runs on the same operator as a conditional join, but has only one thing to choose.
-    pub(super) fn chose(&self) -> Option<&'static str> {
-        self.metrics.chose.get().copied().filter(|_| self.operator == "Conditional Join")
     }
 }

@@ -2,18 +2,22 @@
 
 mod expr;
 mod json;
+mod profile;
 mod text;
+mod totals;
 
 use std::sync::Arc;
 
 use skep_operators::Metrics;
 use skep_storage::ScanExec;
 
+use crate::advice::TableKeys;
 pub(crate) use expr::{expr_text, label, list_text, order_text};
+pub use profile::{Profile, ProfileStep};
 
 /// Which numbers to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Figures {
+enum Figures {
     Estimated,
     /// Also those measured while the plan ran.
     Measured,
@@ -21,7 +25,7 @@ pub enum Figures {
 
 #[derive(Clone, Debug)]
 pub struct Explained {
-    operator: &'static str,
+    pub(crate) operator: &'static str,
     pub(crate) summary: String,
     pub(crate) estimated_rows: Option<f64>,
     pub(crate) why: Option<String>,
@@ -29,12 +33,14 @@ pub struct Explained {
     pub(crate) declined: Vec<(&'static str, String)>,
     /// For a join, the tables on the side that is not held.
     pub(crate) streamed: Option<Vec<String>>,
+    /// For a join, the keys of the streamed and the held side.
+    pub(crate) table_keys: [Option<TableKeys>; 2],
     /// For a GROUP BY, which stage it is.
     pub(crate) mode: Option<&'static str>,
     /// A scan is asked what it reads, since run-time filters can make that less.
     pub(crate) scan: Option<Arc<ScanExec>>,
     notes: Vec<(&'static str, String)>,
-    metrics: Arc<Metrics>,
+    pub(crate) metrics: Arc<Metrics>,
     pub(crate) children: Vec<Explained>,
 }
 
@@ -47,6 +53,7 @@ impl Explained {
             why: None,
             declined: Vec::new(),
             streamed: None,
+            table_keys: [None, None],
             mode: None,
             scan: None,
             notes: Vec::new(),
@@ -65,5 +72,25 @@ impl Explained {
 
     pub(crate) fn note(&mut self, heading: &'static str, text: String) {
         self.notes.push((heading, text));
+    }
+
+    /// This step and all below it, in the order in which EXPLAIN lists them.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|step| pending.extend(step.children.iter().rev())))
+    }
+
+    pub(crate) fn is_join(&self) -> bool {
+        self.streamed.is_some()
+    }
+
+    /// A skew join runs on the same operator as a conditional join, but has only one thing to choose.
+    pub(crate) fn chose(&self) -> Option<&'static str> {
+        self.metrics.chose.get().copied().filter(|_| self.operator == "Conditional Join")
+    }
+
+    /// Such as `Group By (final)`.
+    pub(crate) fn title(&self) -> String {
+        self.mode.map_or_else(|| self.operator.to_owned(), |mode| format!("{} ({mode})", self.operator))
     }
 }

@@ -31,6 +31,8 @@ pub enum Statement {
     },
     /// No name means ALL.
     Deallocate(Option<Ident>),
+    /// KILL QUERY, with ids from `sys.queries`.
+    Kill(Vec<String>),
     DiscardAll,
     Unlisten,
 }

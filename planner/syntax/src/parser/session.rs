@@ -33,6 +33,8 @@ impl Parser<'_> {
             Statement::Execute { name, arguments: arguments.unwrap_or_default() }
         } else if self.eat_any(&["deallocate prepare", "deallocate"]) {
             Statement::Deallocate(self.name_or_all()?)
+        } else if self.eat("kill query") {
+            Statement::Kill(self.query_ids()?)
         } else if self.eat("discard all") {
             Statement::DiscardAll
         } else if self.eat("unlisten") {
@@ -41,6 +43,15 @@ impl Parser<'_> {
         } else {
             return Err(self.expected("a statement"));
         })
+    }
+
+    /// Hive writes them as strings, with no commas.
+    fn query_ids(&mut self) -> Result<Vec<String>> {
+        let mut ids = Vec::new();
+        while ids.is_empty() || self.eat(",") || self.at_string() {
+            ids.push(if self.at_string() { self.one_string()?.0 } else { self.unsigned::<u64>()?.to_string() });
+        }
+        Ok(ids)
     }
 
     fn name_or_all(&mut self) -> Result<Option<Ident>> {

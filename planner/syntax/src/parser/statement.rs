@@ -20,11 +20,7 @@ const REFUSED: [(&[&str], &str, &str); 9] = [
         "Partition, bucket or sort the table.",
     ),
     (&["lock table", "lock database", "unlock"], "an explicit lock", "Each statement locks what it needs."),
-    (
-        &["abort", "kill query"],
-        "stopping work by Hive's ids",
-        "Use pg_cancel_backend with a pid from pg_stat_activity.",
-    ),
+    (&["abort"], "aborting a transaction or compaction", "Use KILL QUERY with an id from sys.queries."),
     (&["repl"], "replication", "Copy the warehouse's folder, or use EXPORT and IMPORT."),
     (&["create scheduled", "alter scheduled", "drop scheduled"], "a scheduled query", "Run `skep sql` from cron."),
     (

@@ -5,8 +5,9 @@ use std::net::TcpStream;
 use std::os::unix::net::UnixStream;
 
 use percent_encoding::percent_decode_str;
-use pgwire::messages::PgWireBackendMessage as Backend;
+use pgwire::messages::cancel::CancelRequest;
 use pgwire::messages::startup::{Authentication, SASLInitialResponse, SASLResponse, Startup};
+use pgwire::messages::{Message, PgWireBackendMessage as Backend};
 use postgres_protocol::authentication::sasl::{ChannelBinding, SCRAM_SHA_256, ScramSha256};
 use skep_common::{Error, Result, SqlState};
 use url::Url;
@@ -37,6 +38,7 @@ impl Client {
                 Error::new(SqlState::CONNECTION_FAILURE, format!("could not connect to {host} port {port}: {cause}"))
                     .with_hint("Is `skep serve` running there?")
             })?;
+        let address = socket.peer_addr().ok();
         let stream = tls::negotiate(
             socket,
             host,
@@ -46,7 +48,8 @@ impl Client {
         parameters.extend(options);
         parameters.extend(decode(url.username()).map(|user| ("user".to_owned(), user)));
         parameters.extend(decode(url.path().trim_start_matches('/')).map(|database| ("database".to_owned(), database)));
-        Self::log_in(stream, parameters, url.password().and_then(decode).or_else(|| std::env::var("PGPASSWORD").ok()))
+        let password = url.password().and_then(decode).or_else(|| std::env::var("PGPASSWORD").ok());
+        Ok(Self { address, ..Self::log_in(stream, parameters, password)? })
     }
 
     /// Talks to a server in this process.
@@ -55,7 +58,8 @@ impl Client {
     }
 
     fn log_in(stream: Box<dyn Stream>, parameters: Parameters, password: Option<String>) -> Result<Self> {
-        let mut client = Self { stream, buffer: Default::default(), parameters: HashMap::new() };
+        let (buffer, cancel_request) = Default::default();
+        let mut client = Self { stream, buffer, parameters: HashMap::new(), address: None, cancel_request };
         let mut startup = Startup::new();
         let user = ["PGUSER", "USER"].iter().find_map(|name| std::env::var(name).ok());
         startup.parameters.insert("user".into(), user.unwrap_or_else(|| "skep".into()));
@@ -84,7 +88,10 @@ impl Client {
                     exchange.finish(&signature).map_err(lost)?;
                     scram = None;
                 }
-                (Backend::Authentication(Authentication::Ok) | Backend::BackendKeyData(_), None) => {}
+                (Backend::Authentication(Authentication::Ok), None) => {}
+                (Backend::BackendKeyData(key), None) => {
+                    CancelRequest::new(key.pid, key.secret_key).encode(&mut client.cancel_request).map_err(lost)?;
+                }
                 (Backend::NoticeResponse(notice), _) => eprintln!("{}", Report::from_fields(notice.fields)),
                 (Backend::ErrorResponse(error), _) => {
                     let report = Report::from_fields(error.fields);

@@ -9,6 +9,7 @@ mod tls;
 
 use std::collections::HashMap;
 use std::io::{self, Read, Write};
+use std::net::{SocketAddr, TcpStream};
 
 use bytes::{Buf, Bytes, BytesMut};
 use pgwire::api::Type;
@@ -29,6 +30,10 @@ pub struct Client {
     buffer: BytesMut,
     /// The settings that the server has reported.
     parameters: HashMap<String, String>,
+    /// Where the server listens, unless it is in this process.
+    address: Option<SocketAddr>,
+    /// The request that cancels this session's statement.
+    cancel_request: BytesMut,
 }
 
 pub enum Event {
@@ -75,6 +80,13 @@ impl Client {
     pub fn quoting(&self) -> Quoting {
         let is_standard = self.parameters.get("standard_conforming_strings").is_some_and(|value| value == "on");
         if is_standard { Quoting::Standard } else { Quoting::Hive }
+    }
+
+    /// Something that asks the server, from any thread, to cancel the running statement.
+    pub fn canceler(&self) -> impl Fn() + Send + use<> {
+        let (address, request) = (self.address, self.cancel_request.clone());
+        // If the request is lost, the statement merely runs on.
+        move || drop(address.map(|address| TcpStream::connect(address)?.write_all(&request)))
     }
 
     pub fn send_query(&mut self, text: &str) -> Result<()> {

@@ -111,7 +111,11 @@ impl Rights {
 
     /// Whether the session's statements may be read and stopped.
     pub fn controls(&self, session: &Activity) -> bool {
-        self.is_administrator || session.user == self.user
+        self.acts_for(&session.user)
+    }
+
+    pub(crate) fn acts_for(&self, user: &str) -> bool {
+        self.is_administrator || user == self.user
     }
 
     pub fn require(&self, privilege: Privilege, table: &Table) -> Result<()> {

@@ -46,7 +46,7 @@ pub fn import_metastore(
     let context = Context {
         settings: Arc::default(),
         zone: TimeZone::UTC,
-        start: 0,
+        clock: Default::default(),
         user: "".into(),
         database: "".into(),
         notices: Default::default(),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use skep_catalog::DEFAULT_DATABASE;
 use skep_common::{Error, Notice, Result, SqlState, nearest_name_hint};
-use skep_conf::{Config, Declaration};
+use skep_conf::{Config, Declaration, ServerSettings};
 use skep_functions::TimeZone;
 use skep_syntax::Quoting;
 use skep_syntax::ast::{Setting, SettingValue, TransactionModes};
@@ -142,6 +142,11 @@ impl Session {
     /// Sets a setting of either kind, or a variable.
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
         let Some(setting) = ClientSetting::find(name) else {
+            if ServerSettings::includes(name) {
+                let notice = Notice::new(format!("{name} is read only when the server starts, and stays as it is"));
+                self.notices.push(notice.with_hint("Give it in the config file, or with --hiveconf."));
+                return Ok(());
+            }
             let mut config = self.config().clone();
             let notice = config.set(name, value)?;
             self.adopt(config)?;

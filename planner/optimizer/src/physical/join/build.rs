@@ -156,6 +156,7 @@ impl<'a> Planner<'a> {
         let explained = &mut planned.explained;
         explained.summary = summary(join)?;
         explained.why = Some(why);
+        explained.table_keys = [streamed, other(streamed)].map(|side| join.table_keys(side));
         explained.declined = declined.iter().map(|(strategy, reason)| (*strategy, reason.to_string())).collect();
         explained.streamed = Some(scans(join.inputs[streamed]).map(|scan| scan.table.name.clone()).unique().collect());
         Ok(planned)

@@ -11,6 +11,7 @@ use skep_functions::cast_array;
 use skep_operators::join::{DeclaredKeys, Role, Skew};
 
 use super::{EquiJoin, Side, other};
+use crate::advice::TableKeys;
 use crate::physical::Planner;
 use crate::tree::{definition, name_of};
 
@@ -48,6 +49,17 @@ impl Planner<'_> {
             )
         });
         declared.try_collect()
+    }
+}
+
+impl EquiJoin<'_> {
+    /// A side's keys as columns of its table, if it is one table and they are not computed.
+    pub(super) fn table_keys(&self, side: Side) -> Option<TableKeys> {
+        let found = self.key_names(side).into_iter().map(|name| table_column(self.inputs[side], name?));
+        let found: Vec<_> = found.collect::<Option<_>>()?;
+        let (scan, _) = found.first()?;
+        let columns = found.iter().map(|&(_, index)| scan.table.columns()[index].clone()).collect();
+        Some(TableKeys { table: Arc::clone(&scan.table), alias: scan.alias.clone(), columns })
     }
 }
 

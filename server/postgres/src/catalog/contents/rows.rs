@@ -67,7 +67,9 @@ pub fn rows_of(name: &str, world: &World) -> Vec<Row> {
             .iter()
             .map(|other| row![other.id, matches!(other.peer, Peer::Network { encrypted: true, .. })])
             .collect(),
-        "pg_timezone_names" => TimeZone::regions().filter_map(|name| time_zone(name, world.context.start)).collect(),
+        "pg_timezone_names" => {
+            TimeZone::regions().filter_map(|name| time_zone(name, world.context.clock.now())).collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -1,0 +1,27 @@
+//! Settings that the server reads once, when it starts.
+
+use crate::Bytes;
+use crate::declare::settings;
+
+settings! {
+    pub struct ServerSettings in server {
+        /// How many heavy queries run at once. Zero means one for each core and for each 256MB of the memory limit,
+        /// whichever is fewer, and at least 2.
+        "skep.queue.slots" => queue_slots: usize = 0, within 0..=10000;
+        /// A query is heavy if its operators are expected to handle this many rows. 100 bytes of a file count as a row.
+        "skep.queue.heavy.rows" => heavy_rows: u64 = 1_000_000;
+        /// How many ended statements `sys.queries` and the web page keep. Zero keeps none.
+        "skep.history.size" => history_size: usize = 1000;
+        /// Log one line for each statement.
+        "skep.log.statements" => log_statements: bool = true;
+        /// The most memory that cached results may take. Empty means a sixteenth of the memory limit. More than a
+        /// quarter is not granted.
+        "hive.query.results.cache.max.size" => result_cache_bytes: Option<Bytes> = None, hive "2147483648";
+    }
+}
+
+impl ServerSettings {
+    pub fn includes(name: &str) -> bool {
+        Self::DECLARATIONS.iter().any(|setting| setting.name.eq_ignore_ascii_case(name))
+    }
+}

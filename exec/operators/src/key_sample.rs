@@ -1,0 +1,92 @@
+//! Finds the commonest key of a shuffle, from a sample of its rows.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::compute::take_arrays;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use datafusion_common::Result;
+use datafusion_common::hash_utils::{RandomState, create_hashes};
+use itertools::Itertools;
+use parking_lot::Mutex;
+
+const ROWS_PER_SAMPLE: u64 = 128;
+
+/// With this many candidates, Misra and Gries's count keeps any key that has more than a seventeenth of the rows.
+const CANDIDATES: usize = 16;
+
+/// A candidate is written out once it has been seen this often.
+const HITS_TO_NAME: u64 = 8;
+const MOST_NAME_BYTES: usize = 100;
+
+#[derive(Debug, Default)]
+pub struct KeySample {
+    rows: AtomicU64,
+    candidates: Mutex<Vec<Candidate>>,
+}
+
+#[derive(Debug)]
+struct Candidate {
+    hash: u64,
+    hits: u64,
+    /// The hits less the times that another key found no room. At zero it makes room.
+    lead: u64,
+    name: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CommonKey {
+    pub name: String,
+    /// About how many rows have it.
+    pub rows: u64,
+    /// Their share of the shuffled rows.
+    pub share: f64,
+}
+
+impl KeySample {
+    pub(crate) fn observe(&self, keys: &[ArrayRef]) -> Result<()> {
+        let rows = keys.first().map_or(0, |key| key.len() as u64);
+        let before = self.rows.fetch_add(rows, Relaxed);
+        // Multiples of the golden ratio fall in step with no pattern of the data, as a fixed stride would.
+        let place = |number: u64| (((number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) * rows) >> 32) as u32;
+        let places =
+            UInt32Array::from_iter_values((before / ROWS_PER_SAMPLE..(before + rows) / ROWS_PER_SAMPLE).map(place));
+        if places.is_empty() {
+            return Ok(());
+        }
+        let (sample, mut hashes) = (take_arrays(keys, &places, None)?, vec![0; places.len()]);
+        create_hashes(&sample, &RandomState::with_seed(0), &mut hashes)?;
+        let mut candidates = self.candidates.lock();
+        for (row, hash) in hashes.into_iter().enumerate() {
+            if let Some(known) = candidates.iter_mut().find(|known| known.hash == hash) {
+                (known.hits, known.lead) = (known.hits + 1, known.lead + 1);
+                if known.hits == HITS_TO_NAME {
+                    known.name = Some(name_of(&sample, row)?);
+                }
+            } else if candidates.len() < CANDIDATES {
+                candidates.push(Candidate { hash, hits: 1, lead: 1, name: None });
+            } else {
+                candidates.iter_mut().for_each(|known| known.lead -= 1);
+                candidates.retain(|known| known.lead > 0);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn commonest(&self) -> Option<CommonKey> {
+        let candidates = self.candidates.lock();
+        let Candidate { hits, name, .. } = candidates.iter().max_by_key(|candidate| candidate.hits)?;
+        let rows = hits * ROWS_PER_SAMPLE;
+        Some(CommonKey { name: name.clone()?, rows, share: rows as f64 / self.rows.load(Relaxed) as f64 })
+    }
+}
+
+fn name_of(keys: &[ArrayRef], row: usize) -> Result<String> {
+    let options = FormatOptions::new().with_null("NULL");
+    let columns: Vec<_> = keys.iter().map(|key| ArrayFormatter::try_new(key, &options)).try_collect()?;
+    let name = columns.iter().map(|column| column.value(row)).join(", ");
+    Ok(match name.len() {
+        ..=MOST_NAME_BYTES => name,
+        _ => format!("{}...", &name[..name.floor_char_boundary(MOST_NAME_BYTES)]),
+    })
+}

@@ -1,0 +1,44 @@
+//! Findings about GROUP BY.
+
+use super::{Case, Finding, MANY_ROWS, hot_key_of};
+use crate::Explained;
+
+/// The map side was of no use if there are this many groups for each row.
+const USELESS_REDUCTION: f64 = 0.9;
+
+/// The shuffle that feeds a GROUP BY's last stage.
+fn shuffle_below(step: &Explained) -> Option<&Explained> {
+    step.children.first().filter(|child| matches!(step.mode, Some("final" | "complete")) && child.operator == "Shuffle")
+}
+
+pub(super) fn hot_key(case: &Case) -> Option<Finding> {
+    let (shuffle, settings) = (shuffle_below(case.step)?, case.settings);
+    let key = hot_key_of([shuffle]).filter(|_| !settings.spread_group_by)?;
+    let has_few_groups = case.step.metrics.rows() < shuffle.metrics.rows() / 10;
+    let (remedy, setting) = match has_few_groups && !settings.map_side_aggregation {
+        true => ("Aggregating before the shuffle would leave few of them:", "hive.map.aggr"),
+        false => ("A first shuffle at random would spread them:", "hive.groupby.skewindata"),
+    };
+    Some(case.hot_key_finding(&key, remedy, vec![format!("SET {setting}=true")]))
+}
+
+pub(super) fn map_side_did_not_reduce(case: &Case) -> Option<Finding> {
+    let map_side = shuffle_below(case.step)?.children.first().filter(|child| child.mode == Some("hash"))?;
+    let (rows, groups) = (map_side.children.first()?.metrics.rows(), case.step.metrics.rows());
+    // The setting holds for the whole query. After giving up by itself, a map side wastes little beside a join.
+    let gave_up = map_side.metrics.remark.get().is_some();
+    let helps_elsewhere = |step: &Explained| {
+        step.mode == Some("hash")
+            && step.metrics.rows() * 2 < step.children[0].metrics.rows()
+            && step.metrics.rows() > 100
+    };
+    let is_minor = gave_up && case.plan.steps().any(Explained::is_join) || case.plan.steps().any(helps_elsewhere);
+    if rows < MANY_ROWS || (groups as f64) < rows as f64 * USELESS_REDUCTION || is_minor {
+        return None;
+    }
+    let fact = format!(
+        "Map-side aggregation took {rows} rows and gave {}: nearly every row has a key of its own.",
+        map_side.metrics.rows()
+    );
+    Some(case.finding("map side", fact, "Leave that stage out:", vec!["SET hive.map.aggr=false".into()]))
+}

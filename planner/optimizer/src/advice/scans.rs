@@ -1,0 +1,81 @@
+//! Findings about the tables that were read.
+
+use bytesize::ByteSize;
+use itertools::Itertools;
+use skep_storage::Scan;
+use skep_syntax::quote_string;
+
+use super::{Case, Finding, MANY_ROWS, table_name, written};
+use crate::Explained;
+
+/// An estimate is bad if it is this many times too high or too low.
+const BAD_FACTOR: f64 = 10.0;
+
+const MANY_PARTITIONS: usize = 4;
+
+/// Files are many and small if there are this many, of at most this size on average, and a quarter as many would do.
+const MANY_FILES: usize = 32;
+const SMALL_FILE_BYTES: u64 = 1 << 20;
+
+/// The scan of a step that read all that it had to.
+fn whole_scan(step: &Explained) -> Option<&Scan> {
+    step.scan.as_ref().map(|scan| scan.scan()).filter(|scan| step.metrics.has_ended() && scan.limit.is_none())
+}
+
+/// Estimates matter only to joins, and ANALYZE betters only those that had no statistics to go by.
+pub(super) fn bad_estimate(case: &Case) -> Option<Finding> {
+    let Scan { snapshot, runtime_filters, .. } = whole_scan(case.step)?;
+    let (rows, expected) = (case.step.metrics.rows() as f64, case.step.estimated_rows?);
+    // A run-time filter drops rows that the estimate rightly counted.
+    let is_bad = rows > BAD_FACTOR * expected || expected > BAD_FACTOR * rows && runtime_filters.is_empty();
+    let lacks_statistics = || snapshot.files.iter().any(|file| file.record.statistics.is_none());
+    if !is_bad
+        || rows.max(expected) < MANY_ROWS as f64
+        || !lacks_statistics()
+        || !case.plan.steps().any(Explained::is_join)
+    {
+        return None;
+    }
+    let fact =
+        format!("The joins were planned for {expected:.0} rows of {}, and there were {rows}.", snapshot.table.name);
+    let sql = vec![format!("ANALYZE TABLE {} COMPUTE STATISTICS FOR COLUMNS", table_name(&snapshot.table, ""))];
+    Some(case.finding("bad estimate", fact, "It has files with no statistics:", sql))
+}
+
+/// A query that wants most of a table is right to read all of it.
+pub(super) fn no_partition_pruned(case: &Case) -> Option<Finding> {
+    let Scan { snapshot, filter, .. } = whole_scan(case.step)?;
+    let (column, total) = (snapshot.table.partition_columns.first()?, snapshot.partitions_total);
+    let with_files = snapshot.files.iter().map(|file| &file.partition.name).dedup().count();
+    let read = with_files.min(case.step.scan.as_ref()?.partitions_read());
+    if filter.is_none() || total < MANY_PARTITIONS || read < total {
+        return None;
+    }
+    let rows_of = |file: &skep_storage::ScanFile| {
+        file.record.statistics.as_ref().map_or(file.record.version.bytes / 20, |it| it.rows)
+    };
+    let (rows, kept) = (snapshot.files.iter().map(|file| rows_of(file)).sum::<u64>(), case.step.metrics.rows());
+    if rows < MANY_ROWS || kept > rows / 2 {
+        return None;
+    }
+    let fact = format!("The scan of {} read all {total} partitions, and kept {kept} rows.", snapshot.table.name);
+    let (name, value) = (written(&column.name), quote_string(snapshot.files.last()?.partition.text_values.first()?));
+    let remedy =
+        format!("If they lie in only some, add a condition on the partition column, such as {name} = {value}.");
+    Some(case.finding("no pruning", fact, remedy, Vec::new()))
+}
+
+pub(super) fn small_files(case: &Case) -> Option<Finding> {
+    let snapshot = &whole_scan(case.step)?.snapshot;
+    let count = snapshot.files.len();
+    if count < MANY_FILES || snapshot.bytes() / count as u64 > SMALL_FILE_BYTES {
+        return None;
+    }
+    // Each folder and bucket needs a file of its own.
+    let folders = snapshot.files.iter().map(|file| file.place.parent()).dedup().count();
+    let needed = folders * snapshot.buckets_read().unwrap_or(1);
+    let (table, average) = (&snapshot.table, ByteSize(snapshot.bytes() / count as u64));
+    let fact = format!("The scan of {} opened {count} files, of {average} on average.", table.name);
+    let sql = vec![format!("ALTER TABLE {} CONCATENATE", table_name(table, ""))];
+    (count >= 4 * needed).then(|| case.finding("small files", fact, "Merge them:", sql))
+}

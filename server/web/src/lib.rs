@@ -1,0 +1,69 @@
+//! The read-only web page of queries and tables, `/metrics` and `/health`.
+//!
+//! Pages are HTML and one style sheet. They have no script, and their security policy allows none.
+
+mod format;
+mod gate;
+mod listener;
+mod pages;
+
+use std::sync::Arc;
+
+use axum::extract::{Path, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Extension, Router, middleware};
+use maud::Markup;
+use skep_common::{Error, Result};
+use skep_session::Engine;
+
+use crate::gate::{Gate, Visitor};
+pub use crate::listener::{Web, WebOptions};
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+fn router(gate: Arc<Gate>) -> Router {
+    Router::new()
+        .route("/", get(|Extension(visitor)| render(visitor, |visitor| Ok(Some(pages::queries::list(visitor))))))
+        .route(
+            "/queries/{id}",
+            get(|Extension(visitor), Path(id)| render(visitor, move |visitor| Ok(pages::queries::one(visitor, id)))),
+        )
+        .route("/tables", get(|Extension(visitor)| render(visitor, |visitor| Ok(Some(pages::tables::list(visitor))))))
+        .route(
+            "/tables/{id}",
+            get(|Extension(visitor), Path(id)| render(visitor, move |visitor| pages::tables::one(visitor, id))),
+        )
+        .route("/metrics", get(metrics))
+        .route_layer(middleware::from_fn_with_state(Arc::clone(&gate), gate::log_in))
+        .route("/health", get("ok\n"))
+        .route("/style.css", get(([(header::CONTENT_TYPE, "text/css")], include_str!("style.css"))))
+        .layer(middleware::from_fn_with_state(Arc::clone(&gate), gate::protect))
+        .with_state(Arc::clone(&gate.engine))
+}
+
+/// A page may list files, so it is made on a thread that can block. `None` is one that is not there, or not for this user.
+async fn render(visitor: Visitor, page: impl FnOnce(&Visitor) -> Result<Option<Markup>> + Send + 'static) -> Response {
+    let rendered = tokio::task::spawn_blocking(move || match page(&visitor) {
+        Ok(Some(page)) => page.into_response(),
+        Ok(None) => {
+            (StatusCode::NOT_FOUND, pages::message(&visitor, "Not found", "It is gone, or is not yours to see."))
+                .into_response()
+        }
+        Err(error) => {
+            (StatusCode::INTERNAL_SERVER_ERROR, pages::message(&visitor, "Error", error.message())).into_response()
+        }
+    });
+    rendered.await.unwrap_or_else(|panic| failure(&Error::internal(panic)))
+}
+
+async fn metrics(State(engine): State<Arc<Engine>>) -> Response {
+    engine
+        .metrics_text()
+        .map_or_else(|error| failure(&error), |text| ([(header::CONTENT_TYPE, OPEN_METRICS)], text).into_response())
+}
+
+fn failure(error: &Error) -> Response {
+    (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response()
+}

@@ -1,0 +1,174 @@
+//! Each finding of EXPLAIN ANALYZE appears where it should, and goes when it is followed.
+
+use serde_json::Value;
+
+use crate::server::{Server, Session};
+
+pub const JOIN: &str = "SELECT count(*), sum(f.v + d.v) FROM facts f JOIN dims d ON f.k = d.k";
+pub const COMMON_JOINS: &str = "SET hive.auto.convert.join=false; SET hive.optimize.skewjoin=false";
+
+/// The numbers below `count`, as a source with the column `n`.
+fn numbers(count: usize) -> String {
+    format!("(SELECT posexplode(split(space({}), ' ')) AS (n, blank)) numbers", count - 1)
+}
+
+/// `facts` has 60,000 rows, half of them with key 7. `dims` has one row for each of 30,000 keys.
+pub fn skewed_tables() -> String {
+    format!(
+        "CREATE TABLE facts STORED AS PARQUET AS SELECT if(n % 2 = 0, 7, n) AS k, n AS v FROM {};
+         CREATE TABLE dims STORED AS PARQUET AS SELECT n AS k, n % 10 AS v FROM {};
+         SET mapreduce.job.reduces=4",
+        numbers(60_000),
+        numbers(30_000)
+    )
+}
+
+fn with(setup: &str) -> (Server, Session) {
+    let server = Server::start();
+    let mut session = server.connect();
+    session.run(setup);
+    (server, session)
+}
+
+fn advice(session: &mut Session, query: &str) -> Vec<Value> {
+    let mut plan: Value = serde_json::from_str(&session.run(&format!("EXPLAIN ANALYZE FORMATTED {query}"))[0]).unwrap();
+    serde_json::from_value(plan["advice"].take()).unwrap()
+}
+
+/// Checks that the query has one finding, that it has these words, and that after its statements `then` has none.
+#[track_caller]
+fn follow(session: &mut Session, query: &str, words: &[&str], then: &str) {
+    let found = advice(session, query);
+    assert!(found.len() == 1 && words.iter().all(|word| found[0].to_string().contains(word)), "{found:#?}");
+    let answer = session.run(query);
+    found[0]["sql"].as_array().unwrap().iter().for_each(|statement| drop(session.run(statement.as_str().unwrap())));
+    assert_eq!(advice(session, then), [] as [Value; 0]);
+    assert_eq!(session.run(then), answer);
+}
+
+fn healthy_queries_get_none() {
+    let (_server, mut session) = with(&skewed_tables());
+    for query in [JOIN, "SELECT v % 9, count(*) FROM facts GROUP BY v % 9", "SELECT * FROM facts LIMIT 3", "SELECT 1"] {
+        assert_eq!(advice(&mut session, query), [] as [Value; 0], "{query}");
+    }
+    let text = session.run(&format!("EXPLAIN ANALYZE {JOIN}")).join("\n");
+    assert!(text.contains("\nTime: ") && text.contains("% ") && !text.contains("Advice"), "{text}");
+}
+
+fn a_hot_key_in_a_join() {
+    let (_server, mut session) = with(&format!("{}; {COMMON_JOINS}", skewed_tables()));
+    let text = session.run(&format!("EXPLAIN ANALYZE {JOIN}")).join("\n");
+    assert!(
+        text.contains("\nAdvice: The key 7 has about ") && text.contains("\n    SET hive.optimize.skewjoin=true;"),
+        "{text}"
+    );
+    follow(&mut session, JOIN, &["hot key", "The key 7 has", "hive.skewjoin.key"], JOIN);
+}
+
+fn a_hot_key_that_comes_late() {
+    let late = format!("INSERT OVERWRITE TABLE facts SELECT if(n < 270000, n, 7), n FROM {}", numbers(360_000));
+    let (_server, mut session) =
+        with(&format!("{}; {late}; SET hive.auto.convert.join=false; SET hive.skewjoin.key=20000", skewed_tables()));
+    session.run("INSERT INTO dims SELECT k + 30000, v FROM dims");
+    follow(&mut session, JOIN, &["hot key", "ALTER TABLE facts SKEWED BY (k) ON ('7')"], JOIN);
+}
+
+fn a_hot_key_in_a_group_by() {
+    let (_server, mut session) = with(&skewed_tables());
+    for (keys, setting) in [("k", "hive.groupby.skewindata=true"), ("k % 1000", "hive.map.aggr=true")] {
+        session.run("SET hive.map.aggr=false; SET hive.groupby.skewindata=false");
+        let query = format!("SELECT max(total) FROM (SELECT sum(v) AS total FROM facts GROUP BY {keys}) totals");
+        follow(&mut session, &query, &["hot key", "The key 7 has", setting], &query);
+    }
+}
+
+fn a_small_side_that_was_shuffled() {
+    let (_server, mut session) = with(&skewed_tables());
+    let query = "SELECT count(*) FROM facts f LEFT JOIN dims d ON f.v = d.k AND d.k % 100 = 0";
+    session.run("SET hive.auto.convert.join=false");
+    follow(&mut session, query, &["small side", "300 rows", "hive.auto.convert.join=true"], query);
+    session.run("SET hive.auto.convert.join.noconditionaltask=false; SET hive.mapjoin.smalltable.filesize=100");
+    follow(&mut session, query, &["small side", "hive.mapjoin.smalltable.filesize=1MB"], query);
+}
+
+fn a_spill() {
+    let (_server, mut session) =
+        with(&format!("{}; SET skep.query.memory.limit=64KB; SET hive.map.aggr=false", skewed_tables()));
+    let query = "SELECT max(most) FROM (SELECT max(k) AS most FROM facts GROUP BY v) groups";
+    follow(&mut session, query, &["spill", "SET skep.query.memory.limit="], query);
+}
+
+fn a_map_side_that_did_not_reduce() {
+    let (_server, mut session) = with(&skewed_tables());
+    let query = "SELECT max(most) FROM (SELECT max(k) AS most FROM facts GROUP BY v) groups";
+    follow(&mut session, query, &["map side", "60000 rows", "hive.map.aggr=false"], query);
+}
+
+/// The first rows of the file, from which its values are guessed, are all alike.
+fn a_bad_estimate_for_lack_of_statistics() {
+    let (server, mut session) = with(&skewed_tables());
+    let lines: String = (0..60_000).map(|n| format!("{n}\x01{}\n", if n < 20_000 { 0 } else { n })).collect();
+    std::fs::create_dir(server.home().join("raw"))
+        .and_then(|()| std::fs::write(server.home().join("raw/part"), lines))
+        .unwrap();
+    session.run("CREATE EXTERNAL TABLE raw (k INT, v INT) LOCATION 'raw'");
+    let query = "SELECT count(*) FROM raw r JOIN dims d ON r.k = d.k WHERE r.v > 100";
+    follow(&mut session, query, &["bad estimate", "ANALYZE TABLE raw"], query);
+}
+
+/// Conditions that always hold together seem to leave few rows.
+fn a_bad_estimate_that_held_the_larger_side() {
+    let big = format!("CREATE TABLE big STORED AS PARQUET AS SELECT n AS k FROM {}", numbers(130_000));
+    let (_server, mut session) = with(&format!("{}; {big}", skewed_tables()));
+    let query = "SELECT count(*) FROM big b JOIN dims d ON b.k = d.k WHERE sign(b.k + 1) = 1 AND sign(b.k + 2) = 1 AND sign(b.k + 3) = 1";
+    follow(
+        &mut session,
+        query,
+        &["bad estimate", "/*+ MAPJOIN(d) */"],
+        &query.replace("SELECT", "SELECT /*+ MAPJOIN(d) */"),
+    );
+}
+
+fn a_scan_with_no_partition_pruned() {
+    let (_server, mut session) =
+        with(&format!("CREATE TABLE days PARTITIONED BY (day) AS SELECT n, n % 5 AS day FROM {}", numbers(30_000)));
+    let query = "SELECT sum(n) FROM days WHERE n % 5 = 4";
+    follow(&mut session, query, &["no pruning", "all 5 partitions", "day = '4'"], &format!("{query} AND day = '4'"));
+    assert_eq!(advice(&mut session, "SELECT sum(n) FROM days WHERE n <> 3"), [] as [Value; 0]);
+}
+
+fn many_small_files() {
+    let (server, mut session) = with("CREATE TABLE crumbs (n INT); INSERT INTO crumbs VALUES (0)");
+    (1..40).for_each(|n| std::fs::write(server.warehouse().join(format!("crumbs/{n}")), format!("{n}\n")).unwrap());
+    let query = "SELECT sum(n) FROM crumbs";
+    follow(&mut session, query, &["small files", "40 files", "ALTER TABLE crumbs CONCATENATE"], query);
+}
+
+fn a_join_that_buckets_would_speed_up() {
+    let create = |name| format!("CREATE TABLE {name} STORED AS PARQUET AS SELECT n AS k FROM {}", numbers(100_000));
+    let (_server, mut session) = with(&format!("{}; {}; SET hive.auto.convert.join=false", create("a"), create("b")));
+    let merged = "SELECT count(*) FROM a_bucketed a JOIN b_bucketed b ON a.k = b.k";
+    follow(
+        &mut session,
+        "SELECT count(*) FROM a JOIN b ON a.k = b.k",
+        &["buckets", "CLUSTERED BY (k) SORTED BY (k)"],
+        merged,
+    );
+    session.run("SET hive.auto.convert.sortmerge.join=false");
+    follow(&mut session, merged, &["buckets", "hive.auto.convert.sortmerge.join=true"], merged);
+}
+
+scenarios![
+    healthy_queries_get_none,
+    a_hot_key_in_a_join,
+    a_hot_key_that_comes_late,
+    a_hot_key_in_a_group_by,
+    a_small_side_that_was_shuffled,
+    a_spill,
+    a_map_side_that_did_not_reduce,
+    a_bad_estimate_for_lack_of_statistics,
+    a_bad_estimate_that_held_the_larger_side,
+    a_scan_with_no_partition_pruned,
+    many_small_files,
+    a_join_that_buckets_would_speed_up,
+];
