@@ -62,10 +62,13 @@ settings! {
         "hive.optimize.clustered.sort" => sort_unsorted_buckets: bool = true;
         /// Aggregate in a hash table before the shuffle.
         "hive.map.aggr" => map_side_aggregation: bool = true;
-        /// Map-side aggregation gives up when it keeps more than this share of its rows. 1 means never.
+        /// Map-side aggregation gives up when it keeps more than this share of its rows, unless keys recur so often that
+        /// the share will fall below it. 1 means never.
         "hive.map.aggr.hash.min.reduction" => map_side_min_reduction: f64 = 0.5, within 0.0..=1.0, hive "0.99";
         /// The rows that map-side aggregation reads before it checks that it reduces them.
         "hive.groupby.mapaggr.checkinterval" => map_side_check_rows: usize = 100_000, within 1..;
+        /// Start a GROUP BY before the joins that only look up its keys' names, and before grouping sets repeat its rows.
+        "hive.transpose.aggr.join" => group_early: bool = true, hive "false";
         /// Shuffle twice for a GROUP BY, first at random, so that no partition gets all the rows of a hot key.
         "hive.groupby.skewindata" => spread_group_by: bool = false;
         /// Aggregate sorted buckets as they stream, with no shuffle and no hash table.

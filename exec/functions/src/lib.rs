@@ -17,7 +17,7 @@ mod typed;
 mod value;
 mod window;
 
-pub use aggregate::{AggregateOptions, aggregate};
+pub use aggregate::{AggregateOptions, AnyFold, aggregate, frame_fold};
 pub use cast::{cast, cast_array, condition, fit_text, typed_literal};
 pub use clock::Clock;
 pub use coercion::{Unify, common_type, comparable, normalize_key};
@@ -34,7 +34,7 @@ pub use value::complex::parse_complex;
 pub use value::render::Renderer;
 pub use value::zone::TimeZone;
 pub use value::{calendar, decimal, parse, render};
-pub use window::{WindowOptions, window};
+pub use window::{WindowOptions, shifted_rows, window};
 
 /// The rows that the examples of aggregate and window functions read.
 pub const EXAMPLE_TABLE: &str = "VALUES (1 x, 2 y, 'a' s), (2, 4, 'b'), (2, 5, 'b'), (7, 9, NULL)";

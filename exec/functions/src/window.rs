@@ -97,6 +97,14 @@ fn shift(call: Call, direction: i64) -> Result<Typed> {
         .call(call)
 }
 
+/// How far `lag` or `lead` looks from the current row, unless it skips NULLs.
+pub fn shifted_rows(function: &WindowUDF) -> Option<usize> {
+    match function.inner().downcast_ref::<Declared>()?.function {
+        Positional::Shift { rows, ignore_nulls: false } => Some(rows.unsigned_abs() as usize),
+        _ => None,
+    }
+}
+
 fn edge(mut call: Call, function: Arc<WindowUDF>) -> Result<Typed> {
     let ignore_nulls = match call.args.get(1) {
         None => call.modifiers.ignore_nulls,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, make_array};
 use datafusion_common::{Result, exec_datafusion_err};
 use datafusion_common_runtime::SpawnedTask;
 use datafusion_execution::memory_pool::MemoryReservation;
@@ -17,15 +17,24 @@ use crate::{Batches, Partitions, Task};
 const INDEX_BYTES_PER_ROW: usize = 24;
 
 /// Lets go of text that a filter left behind: a few short views can pin whole pages of a file.
-pub(crate) fn compact_column(column: &ArrayRef) -> ArrayRef {
-    match column.as_string_view_opt() {
+pub(crate) fn compact_column(column: &ArrayRef) -> Result<ArrayRef> {
+    Ok(match column.as_string_view_opt() {
         Some(text) if pinned_bytes(column) > 2 * text.total_buffer_bytes_used() => Arc::new(text.gc()),
+        None if column.data_type().is_nested() => {
+            let data = column.to_data();
+            let members = data.child_data().iter().map(|it| Ok(compact_column(&make_array(it.clone()))?.to_data()));
+            let members = members.collect::<Result<Vec<_>>>()?;
+            match members.iter().zip(data.child_data()).all(|(new, old)| new.ptr_eq(old)) {
+                true => Arc::clone(column),
+                false => make_array(data.into_builder().child_data(members).build()?),
+            }
+        }
         _ => Arc::clone(column),
-    }
+    })
 }
 
 pub(crate) fn compact(batch: &RecordBatch) -> Result<RecordBatch> {
-    batch_of(batch.schema_ref(), batch.columns().iter().map(compact_column).collect(), batch.num_rows())
+    batch_of(batch.schema_ref(), batch.columns().iter().map(compact_column).collect::<Result<_>>()?, batch.num_rows())
 }
 
 fn pinned_bytes(column: &ArrayRef) -> usize {

@@ -17,8 +17,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::buffer::{batch_bytes, compact};
 use crate::lanes::lanes;
-use crate::spill::{SpillWriter, Spilled};
-use crate::task::{emit_all, produce};
+use crate::spill::{Stashed, Stasher};
+use crate::task::produce;
 use crate::{Batches, Partitions, Task};
 
 /// A reader with fewer batches than this in its queue is about to wait.
@@ -35,8 +35,9 @@ pub(crate) trait Route:
 impl<F: FnMut(RecordBatch) -> Result<Vec<(usize, RecordBatch)>> + Clone + Send + 'static> Route for F {}
 
 enum Message {
+    /// With the bytes that are reserved for it.
     Rows(RecordBatch, usize),
-    Spilled(Spilled),
+    Spilled(Stashed),
     Failed(Arc<DataFusionError>),
 }
 
@@ -86,35 +87,31 @@ impl Writer {
     }
 
     async fn write(&self, mut input: Batches, mut route: impl Route) -> Result<()> {
-        let mut overflow: Vec<_> = self.senders.iter().map(|_| SpillWriter::new(&self.task)).collect();
+        let mut overflow = Stasher::to_disk(&self.task);
         while let Some(batch) = input.try_next().await? {
             for (output, rows) in route(batch)? {
-                if rows.num_rows() > 0 && !self.senders[output].is_closed() && !self.enqueue(output, &rows)? {
-                    overflow[output].write(&rows)?;
+                if rows.num_rows() > 0 && !self.senders[output].is_closed() {
+                    let message = self.message(output, rows, &mut overflow)?;
+                    self.queues.lengths[output].fetch_add(1, SeqCst);
+                    self.send(output, message);
                 }
             }
             self.wait_for_demand().await;
         }
-        for (output, file) in overflow.into_iter().enumerate() {
-            self.send(output, Message::Spilled(file.finish()?));
-        }
         Ok(())
     }
 
-    /// Queues rows in memory, unless there is no room.
-    fn enqueue(&self, output: usize, rows: &RecordBatch) -> Result<bool> {
-        let (reservation, bytes) = (&self.queues.reservation, batch_bytes(rows));
-        let rows = if self.is_hungry(output) {
+    /// Keeps the rows in memory, unless there is no room.
+    fn message(&self, output: usize, rows: RecordBatch, overflow: &mut Stasher) -> Result<Message> {
+        let (reservation, bytes) = (&self.queues.reservation, batch_bytes(&rows));
+        if self.is_hungry(output) {
             reservation.grow(bytes);
-            rows.clone()
+            Ok(Message::Rows(rows, bytes))
         } else if reservation.size() + bytes <= self.allowance && reservation.try_grow(bytes).is_ok() {
-            compact(rows)?
+            Ok(Message::Rows(compact(&rows)?, bytes))
         } else {
-            return Ok(false);
-        };
-        self.queues.lengths[output].fetch_add(1, SeqCst);
-        self.send(output, Message::Rows(rows, bytes));
-        Ok(true)
+            overflow.put(&rows).map(Message::Spilled)
+        }
     }
 
     fn send(&self, output: usize, message: Message) {
@@ -150,17 +147,18 @@ impl Reader {
         produce(async move |mut output| {
             LazyLock::force(&self.writers);
             while let Some(message) = self.messages.recv().await {
-                match message {
+                let rows = match message {
                     Message::Rows(rows, bytes) => {
                         self.queues.reservation.shrink(bytes);
-                        if self.queues.lengths[self.index].fetch_sub(1, SeqCst) <= SHORT_QUEUE / 2 {
-                            self.queues.drained.notify_waiters();
-                        }
-                        output.emit(rows).await;
+                        rows
                     }
-                    Message::Spilled(file) => emit_all(file.read(), &mut output).await?,
+                    Message::Spilled(rows) => rows.read()?,
                     Message::Failed(error) => return Err(DataFusionError::Shared(error)),
+                };
+                if self.queues.lengths[self.index].fetch_sub(1, SeqCst) <= SHORT_QUEUE / 2 {
+                    self.queues.drained.notify_waiters();
                 }
+                output.emit(rows).await;
             }
             Ok(())
         })

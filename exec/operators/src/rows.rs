@@ -7,7 +7,7 @@ use arrow::compute::{filter_record_batch, take_arrays};
 use datafusion_common::Result;
 use futures::{StreamExt, TryStreamExt, future, stream};
 
-use crate::task::{BATCH_ROWS, batch_of, evaluate, evaluate_all, produce};
+use crate::task::{batch_of, evaluate, evaluate_all, produce, slices};
 use crate::{Batches, Expression, Operator, Partitions, Task};
 
 pub(crate) fn take_rows(batch: &RecordBatch, rows: &UInt32Array) -> Result<RecordBatch> {
@@ -32,10 +32,7 @@ pub struct Constant(pub Vec<RecordBatch>);
 
 impl Operator for Constant {
     fn open(self: Arc<Self>, _: Vec<Partitions>, task: Task) -> Result<Partitions> {
-        let slices = self.0.clone().into_iter().flat_map(|batch| {
-            let starts = (0..batch.num_rows()).step_by(BATCH_ROWS);
-            starts.map(move |start| batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start)))
-        });
+        let slices = self.0.clone().into_iter().flat_map(|batch| slices(&batch));
         Ok(vec![stream::iter(slices).map(move |batch| task.batch(batch.columns().to_vec(), batch.num_rows())).boxed()])
     }
 }

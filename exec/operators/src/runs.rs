@@ -1,17 +1,20 @@
 //! Runs of equal keys in sorted rows.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, make_comparator};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::cmp::distinct;
 use arrow::compute::{SortOptions, concat_batches};
 use datafusion_common::Result;
-use futures::TryStreamExt;
+use datafusion_execution::async_try_stream;
+use datafusion_execution::memory_pool::MemoryReservation;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 
 use crate::buffer::batch_bytes;
-use crate::task::{evaluate_all, produce};
+use crate::spill::{Stash, Stasher};
+use crate::task::evaluate_all;
 use crate::{Batches, Expression, Task};
 
 /// For each row of a batch but the last, whether the next row has another key. NULLs are equal.
@@ -32,12 +35,17 @@ pub(crate) fn same_key(left: &[ArrayRef], right: &[ArrayRef]) -> Result<impl Fn(
     Ok(move |left, right| comparators.iter().all(|compare| compare(left, right).is_eq()))
 }
 
+pub(crate) enum Runs {
+    Whole(RecordBatch),
+    /// One run that does not fit in memory.
+    Oversized(Stash),
+}
+
 /// Recuts sorted batches so that no run spans two. Only the run at each seam is copied, and only one is held.
-pub(crate) fn whole_runs(mut input: Batches, keys: Vec<Expression>, task: &Task) -> Batches {
-    let reservation = task.reservation();
-    produce(async move |mut output| {
-        let mut unfinished: Vec<RecordBatch> = Vec::new();
-        let mut unfinished_key: Vec<ArrayRef> = Vec::new();
+pub(crate) fn whole_runs(mut input: Batches, keys: Vec<Expression>, task: &Task) -> BoxStream<'static, Result<Runs>> {
+    let mut open = OpenRun { task: task.clone(), pieces: Vec::new(), memory: task.reservation(), spilled: None };
+    let runs = async_try_stream(async move |mut output| {
+        let mut open_key: Option<Vec<ArrayRef>> = None;
         while let Some(batch) = input.try_next().await? {
             let rows = batch.num_rows();
             if rows == 0 {
@@ -45,39 +53,66 @@ pub(crate) fn whole_runs(mut input: Batches, keys: Vec<Expression>, task: &Task)
             }
             let key = evaluate_all(&keys, &batch)?;
             let mut start = 0;
-            if !unfinished.is_empty() {
+            if let Some(open_key) = &open_key {
                 start = {
-                    let continues = same_key(&unfinished_key, &key)?;
+                    let continues = same_key(open_key, &key)?;
                     partition_point(0..rows, |row| continues(0, row))
                 };
-                unfinished.push(batch.slice(0, start));
+                open.pieces.push(batch.slice(0, start));
                 if start == rows {
-                    // Twice, because joining the pieces up copies them.
-                    reservation.try_grow(2 * batch_bytes(&batch))?;
+                    open.account_for(&batch)?;
                     continue;
                 }
-                output.emit(join_up(std::mem::take(&mut unfinished))?).await;
-                reservation.free();
+                output.emit(open.close()?).await;
+                open.memory.free();
             }
             let last_run = {
                 let same = same_key(&key, &key)?;
                 partition_point(start..rows, |row| !same(row, rows - 1))
             };
             if last_run > start {
-                output.emit(batch.slice(start, last_run - start)).await;
+                output.emit(Runs::Whole(batch.slice(start, last_run - start))).await;
             }
-            unfinished.push(batch.slice(last_run, rows - last_run));
-            unfinished_key = key.iter().map(|column| column.slice(rows - 1, 1)).collect();
+            open.pieces.push(batch.slice(last_run, rows - last_run));
+            open_key = Some(key.iter().map(|column| column.slice(rows - 1, 1)).collect());
         }
-        if !unfinished.is_empty() {
-            output.emit(join_up(unfinished)?).await;
+        drop(input);
+        if open_key.is_some() {
+            output.emit(open.close()?).await;
         }
         Ok(())
-    })
+    });
+    runs.boxed()
 }
 
-fn join_up(pieces: Vec<RecordBatch>) -> Result<RecordBatch> {
-    Ok(concat_batches(&Arc::clone(pieces[0].schema_ref()), &pieces)?)
+/// The run that the next batch may continue.
+struct OpenRun {
+    task: Task,
+    pieces: Vec<RecordBatch>,
+    memory: MemoryReservation,
+    spilled: Option<(Stash, Stasher)>,
+}
+
+impl OpenRun {
+    fn account_for(&mut self, batch: &RecordBatch) -> Result<()> {
+        // Joining the pieces up copies them, and the operator then adds its results.
+        if self.spilled.is_none() && self.memory.try_grow(2 * batch_bytes(batch) + 64 * batch.num_rows()).is_ok() {
+            return Ok(());
+        }
+        let (run, stasher) = self.spilled.get_or_insert_with(|| (Stash::default(), Stasher::to_disk(&self.task)));
+        self.pieces.drain(..).try_for_each(|piece| run.push(&piece, stasher))?;
+        self.memory.free();
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<Runs> {
+        let pieces = std::mem::take(&mut self.pieces);
+        let Some((mut run, mut stasher)) = self.spilled.take() else {
+            return Ok(Runs::Whole(concat_batches(pieces[0].schema_ref(), &pieces)?));
+        };
+        pieces.iter().try_for_each(|piece| run.push(piece, &mut stasher))?;
+        Ok(Runs::Oversized(run))
+    }
 }
 
 /// The first row for which `before` is false, given that it is true only for a prefix.

@@ -1,99 +1,165 @@
-//! Batches on disk. A file is deleted when its last holder is dropped.
+//! Puts batches aside: in memory while there is room, and then on disk.
+//!
+//! A spill file has no name, so it goes with the last batch in it, or with the process however that ends.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow::array::RecordBatch;
-use datafusion_common::Result;
-use datafusion_execution::SpillFile;
-use datafusion_physical_plan::spill::SpillManager;
+use arrow::buffer::{Buffer, MutableBuffer};
+use arrow::ipc::reader::StreamDecoder;
+use arrow::ipc::writer::StreamWriter;
+use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
+use datafusion_execution::memory_pool::MemoryReservation;
 use futures::{StreamExt, TryStreamExt, stream};
+use skep_common::{Error, SqlState};
+use tokio::task::coop::consume_budget;
 
-use crate::shuffle::{hash_routes, scatter};
-use crate::task::evaluate_all;
-use crate::{Batches, Expression, Task};
+use crate::buffer::{batch_bytes, compact};
+use crate::resources::SpillSpace;
+use crate::{Batches, Task};
 
-/// How many pieces one level of spilling makes.
-pub(crate) const FAN_OUT: usize = 16;
-
-type Append = Box<dyn FnMut(Option<&RecordBatch>) -> Result<Option<Arc<dyn SpillFile>>> + Send>;
-
-/// Creates its file with the first batch.
-pub(crate) struct SpillWriter {
-    task: Task,
-    open: Option<(SpillManager, Append)>,
-    rows: usize,
-}
-
-impl SpillWriter {
-    pub fn new(task: &Task) -> Self {
-        Self { task: task.clone(), open: None, rows: 0 }
-    }
-
-    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let (_, append) = match &mut self.open {
-            Some(open) => open,
-            None => {
-                let spills = self.task.metrics.spills.clone();
-                let manager = SpillManager::new(self.task.context.runtime_env(), spills, batch.schema());
-                // DataFusion does not export this file's type, so only a closure can hold it.
-                let mut file = manager.create_in_progress_file(self.task.name)?;
-                let append: Append = Box::new(move |batch| match batch {
-                    Some(batch) => file.append_batch(batch).map(|_| None),
-                    None => file.finish(),
-                });
-                self.open.insert((manager, append))
-            }
-        };
-        self.rows += batch.num_rows();
-        append(Some(batch)).map(drop)
-    }
-
-    pub fn finish(self) -> Result<Spilled> {
-        let Some((manager, mut append)) = self.open else { return Ok(Spilled { file: None, rows: 0 }) };
-        Ok(Spilled { file: append(None)?.map(|file| (manager, file)), rows: self.rows })
-    }
-}
-
+/// One batch that was put aside. Clones share it.
 #[derive(Clone)]
-pub(crate) struct Spilled {
-    file: Option<(SpillManager, Arc<dyn SpillFile>)>,
+pub(crate) enum Stashed {
+    InMemory { batch: RecordBatch, _memory: Arc<MemoryReservation> },
+    OnDisk { file: Arc<SpillFile>, offset: usize, length: usize },
+}
+
+impl Stashed {
+    pub fn read(self) -> Result<RecordBatch> {
+        let (file, offset, mut encoded) = match self {
+            Self::InMemory { batch, .. } => return Ok(batch),
+            Self::OnDisk { file, offset, length } => (file, offset, MutableBuffer::from_len_zeroed(length)),
+        };
+        file.file.read_exact_at(&mut encoded, offset as u64).map_err(|cause| disk_error("read", &cause))?;
+        let batch = StreamDecoder::new().decode(&mut Buffer::from(encoded))?;
+        batch.ok_or_else(|| internal_datafusion_err!("a spilled batch is incomplete"))
+    }
+}
+
+/// Batches that were put aside, in order. They can be read as often as needed.
+#[derive(Clone, Default)]
+pub(crate) struct Stash {
+    batches: Vec<Stashed>,
     pub rows: usize,
 }
 
-impl Spilled {
-    /// Reads from the start, as often as needed.
-    pub fn read(&self) -> Batches {
-        let open = |(manager, file): (SpillManager, _)| manager.read_spill_as_stream_unbuffered(file, None);
-        stream::iter(self.file.clone()).map(open).try_flatten().boxed()
-    }
-}
-
-/// Splits rows into [`FAN_OUT`] files by key.
-pub(crate) struct SplitWriter {
-    pieces: Vec<SpillWriter>,
-    keys: Vec<Expression>,
-    /// How many times these rows have been split before. Each level hashes differently.
-    level: u64,
-}
-
-impl SplitWriter {
-    pub fn new(keys: Vec<Expression>, level: u64, task: &Task) -> Self {
-        Self { pieces: (0..FAN_OUT).map(|_| SpillWriter::new(task)).collect(), keys, level }
-    }
-
-    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let routes = hash_routes(&evaluate_all(&self.keys, batch)?, batch.num_rows(), FAN_OUT, self.level + 1)?;
-        scatter(batch, &routes, FAN_OUT)?.iter().try_for_each(|(piece, rows)| self.pieces[*piece].write(rows))
-    }
-
-    pub fn finish(self) -> Result<Vec<Spilled>> {
-        self.pieces.into_iter().map(SpillWriter::finish).collect()
-    }
-
-    pub async fn write_all(mut self, mut input: Batches) -> Result<Vec<Spilled>> {
+impl Stash {
+    pub async fn of(mut input: Batches, stasher: &mut Stasher) -> Result<Self> {
+        let mut stash = Self::default();
         while let Some(batch) = input.try_next().await? {
-            self.write(&batch)?;
+            stash.push(&batch, stasher)?;
         }
-        self.finish()
+        Ok(stash)
     }
+
+    pub fn push(&mut self, batch: &RecordBatch, stasher: &mut Stasher) -> Result<()> {
+        if batch.num_rows() > 0 {
+            self.rows += batch.num_rows();
+            self.batches.push(stasher.put(batch)?);
+        }
+        Ok(())
+    }
+
+    pub fn first_row(&self) -> Result<RecordBatch> {
+        let first = self.batches.first().ok_or_else(|| internal_datafusion_err!("nothing was put aside"))?;
+        Ok(first.clone().read()?.slice(0, 1))
+    }
+
+    pub fn read(&self) -> Batches {
+        self.clone().into_batches()
+    }
+
+    /// Lets go of each batch as it is read.
+    pub fn into_batches(self) -> Batches {
+        let read = async |stashed: Stashed| {
+            consume_budget().await;
+            stashed.read()
+        };
+        stream::iter(self.batches).then(read).boxed()
+    }
+}
+
+/// Decides where batches go. Those for the disk share one file, which it creates with the first.
+pub(crate) struct Stasher {
+    task: Task,
+    /// How many more bytes it may keep in memory.
+    room: usize,
+    file: Option<Arc<SpillFile>>,
+    encoded: Vec<u8>,
+}
+
+impl Stasher {
+    pub fn new(room: usize, task: &Task) -> Self {
+        Self { task: task.clone(), room, file: None, encoded: Vec::new() }
+    }
+
+    pub fn to_disk(task: &Task) -> Self {
+        Self::new(0, task)
+    }
+
+    pub fn put(&mut self, batch: &RecordBatch) -> Result<Stashed> {
+        let batch = compact(batch)?;
+        let bytes = batch_bytes(&batch).max(1);
+        match self.room.checked_sub(bytes).and_then(|left| Some((left, self.task.reserve_if_free(bytes)?))) {
+            Some((left, memory)) => {
+                self.room = left;
+                Ok(Stashed::InMemory { batch, _memory: Arc::new(memory) })
+            }
+            None => self.write(&batch),
+        }
+    }
+
+    fn write(&mut self, batch: &RecordBatch) -> Result<Stashed> {
+        self.encoded.clear();
+        let mut writer = StreamWriter::try_new(&mut self.encoded, batch.schema_ref())?;
+        writer.write(batch)?;
+        writer.finish()?;
+        let file = match &self.file {
+            Some(file) => file,
+            None => self.file.insert(Arc::new(SpillFile::create(self.task.spill_space()?)?)),
+        };
+        let (offset, length) = (file.append(&self.encoded, self.task.name)?, self.encoded.len());
+        self.task.metrics.spills.spilled_bytes.add(length);
+        Ok(Stashed::OnDisk { file: Arc::clone(file), offset, length })
+    }
+}
+
+pub(crate) struct SpillFile {
+    file: File,
+    length: AtomicUsize,
+    space: Arc<SpillSpace>,
+}
+
+impl SpillFile {
+    fn create(space: Arc<SpillSpace>) -> Result<Self> {
+        let file = tempfile::tempfile_in(&space.folder).map_err(|cause| disk_error("create", &cause))?;
+        Ok(Self { file, length: AtomicUsize::new(0), space })
+    }
+
+    /// Gives the offset at which the bytes went.
+    fn append(&self, bytes: &[u8], operator: &str) -> Result<usize> {
+        let (offset, quota) = (self.length.fetch_add(bytes.len(), Relaxed), &self.space.quota);
+        if quota.used.fetch_add(bytes.len(), Relaxed) + bytes.len() > quota.limit {
+            let error = Error::new(SqlState::DISK_FULL, format!("out of room for spill files in {operator}"))
+                .with_detail(format!("All queries together may spill {} bytes.", quota.limit))
+                .with_hint("Raise the server's --spill-limit or its --memory-limit.");
+            return Err(DataFusionError::External(error.boxed()));
+        }
+        self.file.write_all_at(bytes, offset as u64).map_err(|cause| disk_error("write", &cause))?;
+        Ok(offset)
+    }
+}
+
+impl Drop for SpillFile {
+    fn drop(&mut self) {
+        self.space.quota.used.fetch_sub(*self.length.get_mut(), Relaxed);
+    }
+}
+
+fn disk_error(action: &str, cause: &std::io::Error) -> DataFusionError {
+    DataFusionError::External(Error::io(format_args!("could not {action} a spill file"), cause).boxed())
 }

@@ -74,10 +74,15 @@ where
     async_try_stream(producer).boxed()
 }
 
-/// Emits a batch of any size as batches of the usual size.
+/// A batch of any size as batches of the usual size.
+pub(crate) fn slices(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> + use<> {
+    let (batch, rows) = (batch.clone(), batch.num_rows());
+    (0..rows).step_by(BATCH_ROWS).map(move |start| batch.slice(start, BATCH_ROWS.min(rows - start)))
+}
+
 pub(crate) async fn emit_sliced(batch: RecordBatch, output: &mut Output) {
-    for start in (0..batch.num_rows()).step_by(BATCH_ROWS) {
-        output.emit(batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start))).await;
+    for slice in slices(&batch) {
+        output.emit(slice).await;
     }
 }
 

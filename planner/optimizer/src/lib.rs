@@ -11,6 +11,7 @@ mod physical;
 mod rewrite;
 mod sources;
 mod tree;
+mod unfinished;
 
 use std::sync::Arc;
 

@@ -122,6 +122,9 @@ pub struct EngineArguments {
     /// The most memory to use, such as 4GB [default: 80% of the machine's]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub memory_limit: Option<u64>,
+    /// The most disk space for spill files [default: 80% of what is free at the start]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub spill_limit: Option<u64>,
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

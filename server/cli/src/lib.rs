@@ -165,5 +165,6 @@ fn open_engine(arguments: &EngineArguments, settings: &[(String, String)], key: 
         secret_files: arguments.config.as_deref().into_iter().chain(key).map(Path::to_owned).collect(),
         allow_transform: arguments.allow_transform,
         memory_limit: arguments.memory_limit,
+        spill_limit: arguments.spill_limit,
     })
 }

@@ -31,6 +31,8 @@ pub struct EngineOptions {
     pub allow_transform: bool,
     /// In bytes. `None` takes a share of the machine's memory.
     pub memory_limit: Option<u64>,
+    /// In bytes. `None` takes a share of the free disk space.
+    pub spill_limit: Option<u64>,
 }
 
 pub struct Engine {
@@ -58,7 +60,8 @@ impl Engine {
         let access = Access { allowed: options.allowed_paths, secret: options.secret_files };
         let warehouse = Warehouse::open(&options.warehouse, access, options.defaults.settings())?;
         let memory_limit = options.memory_limit.unwrap_or_else(default_memory_limit);
-        let resources = Resources::new(memory_limit as usize, &empty_spill_folder(&options.warehouse)?)?;
+        let spill_limit = options.spill_limit.map(|limit| limit as usize);
+        let resources = Resources::new(memory_limit as usize, &empty_spill_folder(&options.warehouse)?, spill_limit)?;
         let server = &options.defaults.settings().server;
         let cache_bytes =
             server.result_cache_bytes.map_or(memory_limit / 16, |Bytes(bytes)| bytes.min(memory_limit / 4));

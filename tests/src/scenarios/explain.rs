@@ -95,6 +95,19 @@ fn a_join_filters_the_scan_that_feeds_it() {
     assert_eq!(streamed("SELECT sum(f.v) FROM parts f JOIN dims d ON f.p = d.v WHERE d.k = 12")["partitions_read"], 1);
 }
 
+fn a_filter_on_rank_drops_rows_before_the_sort() {
+    let (_server, mut session) = with_tables(
+        "CREATE TABLE wide AS SELECT v % 3 AS k, v * 7919 % 20000 AS score, repeat('x', 40) AS padding FROM facts",
+    );
+    let sql = "SELECT k, score, place FROM (SELECT *, rank() OVER (PARTITION BY k ORDER BY score DESC) AS place FROM wide) ranked";
+    let mut rows = |condition| session.run(&format!("{sql} WHERE {condition} ORDER BY k, place"));
+    assert_eq!(rows("place <= 5"), rows("place * 2 <= 10"));
+    if std::thread::available_parallelism().unwrap().get() > 1 {
+        let sorted = analyzed(&mut session, &format!("{sql} WHERE place <= 5"), "Sort")["rows"].as_u64().unwrap();
+        assert!((15..2000).contains(&sorted), "{sorted}");
+    }
+}
+
 fn a_large_join_declines_buckets_that_would_leave_cores_idle() {
     let (_server, mut session) =
         with_tables("CREATE TABLE single (k INT) CLUSTERED BY (k) SORTED BY (k) INTO 1 BUCKETS");
@@ -105,6 +118,7 @@ fn a_large_join_declines_buckets_that_would_leave_cores_idle() {
 }
 
 scenarios![
+    a_filter_on_rank_drops_rows_before_the_sort,
     a_large_join_declines_buckets_that_would_leave_cores_idle,
     a_conditional_join_follows_the_real_size,
     a_skew_join_spreads_the_key_that_a_common_join_does_not,

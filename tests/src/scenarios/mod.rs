@@ -24,6 +24,7 @@ mod protocol;
 mod result_cache;
 mod s3;
 mod security;
+mod spilling;
 mod strategies;
 mod subqueries;
 mod tour;
@@ -52,6 +53,7 @@ modules![
     result_cache,  //
     s3,            //
     security,      //
+    spilling,      //
     strategies,    //
     subqueries,    //
     tour,          //

@@ -26,7 +26,11 @@ fn result_of<F: Fold>(fold: &F, state: &F::State) -> Result<ScalarValue> {
 }
 
 /// The state of each row by itself.
-fn row_states<F: Fold>(fold: &F, inputs: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<F::State>> {
+pub(super) fn row_states<F: Fold>(
+    fold: &F,
+    inputs: &[ArrayRef],
+    filter: Option<&BooleanArray>,
+) -> Result<Vec<F::State>> {
     let count = row_count(inputs);
     let mut states = vec![F::State::default(); count];
     fold.update(&mut states, inputs, &Rows { groups: Some(&(0..count).collect_vec()), filter, count })

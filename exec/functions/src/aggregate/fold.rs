@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
@@ -14,6 +15,7 @@ use datafusion_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, GroupsAccumul
 use skep_common::{HiveType, Result};
 
 use super::accumulators::{Distinct, Grouped, Sliding, Whole, external};
+use super::frames::over_frames;
 use crate::Typed;
 use crate::binding::{Call, Modifiers};
 
@@ -90,23 +92,76 @@ impl Rows<'_> {
     }
 }
 
+/// A [`Fold`] whose state's type is hidden.
+pub trait AnyFold: Send + Sync {
+    fn grouped(&self) -> Box<dyn GroupsAccumulator>;
+    fn whole(&self) -> Box<dyn Accumulator>;
+    fn sliding(&self, args: AccumulatorArgs) -> datafusion_common::Result<Box<dyn Accumulator>>;
+    fn no_states(&self) -> datafusion_common::Result<Vec<ArrayRef>>;
+
+    /// The result for each frame of rows, whose starts and ends must never decrease.
+    /// `earlier` is no columns, or those of one state that every frame begins with.
+    fn over_frames(
+        &self,
+        inputs: &[ArrayRef],
+        frames: &[Range<usize>],
+        earlier: &[ArrayRef],
+    ) -> datafusion_common::Result<ArrayRef>;
+}
+
+impl<F: Fold> AnyFold for F {
+    fn grouped(&self) -> Box<dyn GroupsAccumulator> {
+        Box::new(Grouped::new(self.clone()))
+    }
+
+    fn whole(&self) -> Box<dyn Accumulator> {
+        Box::new(Whole::new(self.clone()))
+    }
+
+    fn sliding(&self, args: AccumulatorArgs) -> datafusion_common::Result<Box<dyn Accumulator>> {
+        Ok(match args.is_distinct {
+            true => Box::new(Distinct::new(self.clone(), args.expr_fields)?),
+            false => Box::new(Sliding::new(self.clone())),
+        })
+    }
+
+    fn no_states(&self) -> datafusion_common::Result<Vec<ArrayRef>> {
+        self.save(&[]).map_err(external)
+    }
+
+    fn over_frames(
+        &self,
+        inputs: &[ArrayRef],
+        frames: &[Range<usize>],
+        earlier: &[ArrayRef],
+    ) -> datafusion_common::Result<ArrayRef> {
+        over_frames(self, inputs, frames, earlier)
+    }
+}
+
+/// The fold of one of skep's aggregate functions.
+pub fn frame_fold(function: &AggregateUDF) -> Option<Arc<dyn AnyFold>> {
+    function.inner().downcast_ref::<Aggregate>().map(|aggregate| Arc::clone(&aggregate.fold))
+}
+
 /// The arguments of a call that a fold may have captured.
 type Identity = (String, Vec<Typed>, Modifiers, HiveType);
 
-struct Aggregate<F> {
+struct Aggregate {
     identity: Identity,
     signature: Signature,
-    fold: F,
+    fold: Arc<dyn AnyFold>,
 }
 
 /// The call as an aggregate expression of type `ty`.
 pub fn fold_call(mut call: Call, ty: HiveType, fold: impl Fold) -> Result<Typed> {
     let identity = (call.name.clone(), call.written().to_vec(), call.modifiers, ty.clone());
-    let function = Aggregate { identity, signature: Signature::user_defined(Volatility::Immutable), fold };
+    let function =
+        Aggregate { identity, signature: Signature::user_defined(Volatility::Immutable), fold: Arc::new(fold) };
     Ok(Typed::new(AggregateUDF::from(function).call(call.take_exprs()), ty))
 }
 
-impl<F: Fold> AggregateUDFImpl for Aggregate<F> {
+impl AggregateUDFImpl for Aggregate {
     fn name(&self) -> &str {
         &self.identity.0
     }
@@ -124,25 +179,18 @@ impl<F: Fold> AggregateUDFImpl for Aggregate<F> {
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> datafusion_common::Result<Vec<FieldRef>> {
-        let columns = self.fold.save(&[]).map_err(external)?;
         let field = |(part, column): (usize, &ArrayRef)| {
             Field::new(format!("{}[{part}]", args.name), column.data_type().clone(), true)
         };
-        Ok(columns.iter().enumerate().map(field).map(Arc::new).collect())
+        Ok(self.fold.no_states()?.iter().enumerate().map(field).map(Arc::new).collect())
     }
 
     fn accumulator(&self, args: AccumulatorArgs) -> datafusion_common::Result<Box<dyn Accumulator>> {
-        match args.is_distinct {
-            true => self.create_sliding_accumulator(args),
-            false => Ok(Box::new(Whole::new(self.fold.clone()))),
-        }
+        if args.is_distinct { self.fold.sliding(args) } else { Ok(self.fold.whole()) }
     }
 
     fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> datafusion_common::Result<Box<dyn Accumulator>> {
-        Ok(match args.is_distinct {
-            true => Box::new(Distinct::new(self.fold.clone(), args.expr_fields)?),
-            false => Box::new(Sliding::new(self.fold.clone())),
-        })
+        self.fold.sliding(args)
     }
 
     fn groups_accumulator_supported(&self, args: AccumulatorArgs) -> bool {
@@ -150,7 +198,7 @@ impl<F: Fold> AggregateUDFImpl for Aggregate<F> {
     }
 
     fn create_groups_accumulator(&self, _: AccumulatorArgs) -> datafusion_common::Result<Box<dyn GroupsAccumulator>> {
-        Ok(Box::new(Grouped::new(self.fold.clone())))
+        Ok(self.fold.grouped())
     }
 
     fn order_sensitivity(&self) -> AggregateOrderSensitivity {
@@ -158,25 +206,25 @@ impl<F: Fold> AggregateUDFImpl for Aggregate<F> {
     }
 
     fn default_value(&self, _: &DataType) -> datafusion_common::Result<ScalarValue> {
-        Whole::new(self.fold.clone()).evaluate()
+        self.fold.whole().evaluate()
     }
 }
 
-impl<F> fmt::Debug for Aggregate<F> {
+impl fmt::Debug for Aggregate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.identity.fmt(f)
     }
 }
 
-impl<F> PartialEq for Aggregate<F> {
+impl PartialEq for Aggregate {
     fn eq(&self, other: &Self) -> bool {
         self.identity == other.identity
     }
 }
 
-impl<F> Eq for Aggregate<F> {}
+impl Eq for Aggregate {}
 
-impl<F> Hash for Aggregate<F> {
+impl Hash for Aggregate {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.identity.hash(state);
     }

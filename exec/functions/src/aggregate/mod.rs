@@ -4,6 +4,7 @@ mod accumulators;
 mod basic;
 mod collect;
 mod fold;
+mod frames;
 mod ngrams;
 mod percentile;
 mod statistics;
@@ -14,6 +15,7 @@ use skep_common::{Error, Result, SqlState};
 
 use crate::binding::Modifiers;
 use crate::{Context, Family, FunctionKind, Typed, registry};
+pub use fold::{AnyFold, frame_fold};
 
 pub const FAMILIES: &[Family] = &[basic::FAMILY, statistics::FAMILY, percentile::FAMILY, collect::FAMILY];
 

@@ -100,22 +100,21 @@ fn multiply(call: Call, left: Shape, right: Shape) -> Typed {
     call.kernel(result.ty(), move |operands, rows| {
         // Real values nearly always fit 64 bits, whatever their type. Their product is one instruction, and
         // has at most 38 digits.
-        if dropped == 0 {
-            let mut high_bits = 0;
-            let products = pairwise(operands, rows, |left: i128, right: i128| {
-                let beyond_64 = |value: i128| (value >> 64) as i64 ^ (value as i64 >> 63);
-                high_bits |= beyond_64(left) | beyond_64(right);
-                i128::from(left as i64) * i128::from(right as i64)
-            });
-            if high_bits == 0 {
-                return Ok(decimals(products, &result.ty()));
-            }
+        if dropped == 0 && operands.iter().all(fits_64_bits) {
+            let products =
+                pairwise(operands, rows, |left: i128, right: i128| i128::from(left as i64) * i128::from(right as i64));
+            return Ok(decimals(products, &result.ty()));
         }
         Ok(each_pair(operands, rows, result, |left, right| match left.checked_mul(right) {
             Some(product) if dropped <= MAX_PRECISION => decimal::rescale(product, dropped, 0),
             _ => narrow(widen(left, 0)? * widen(right, 0)?, dropped),
         }))
     })
+}
+
+fn fits_64_bits(operand: &Operand) -> bool {
+    let values = operand.array().as_primitive::<Decimal128Type>().values();
+    values.iter().fold(0, |beyond, &value| beyond | (value >> 64) as i64 ^ (value as i64 >> 63)) == 0
 }
 
 fn remainder(call: Call, left: Shape, right: Shape, operation: Operation) -> Typed {

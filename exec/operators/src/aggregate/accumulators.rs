@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, StructArray};
 use arrow::compute::{filter, prep_null_mask_filter};
 use datafusion_common::Result;
 use datafusion_expr::{EmitTo, GroupsAccumulator};
@@ -33,6 +33,7 @@ impl Call {
     fn input<'a>(&self, batch: &'a RecordBatch) -> Result<Input<'a>> {
         match &self.reads {
             Reads::States(columns) => Ok(Input::States(&batch.columns()[columns.clone()])),
+            Reads::Unfinished(column) => Ok(Input::States(batch.column(*column).as_struct().columns())),
             Reads::Rows { filter } => {
                 let passes = filter.as_ref().map(|filter| evaluate(filter, batch)).transpose()?;
                 let passes = passes.map(|passes| match passes.as_boolean() {
@@ -42,6 +43,10 @@ impl Call {
                 Ok(Input::Rows(evaluate_all(&self.function.expressions(), batch)?, passes))
             }
         }
+    }
+
+    fn pack(&self, states: Vec<ArrayRef>) -> Result<ArrayRef> {
+        Ok(Arc::new(StructArray::try_new(self.function.state_fields()?.into(), states, None)?))
     }
 }
 
@@ -65,19 +70,24 @@ impl<'a> Accumulators<'a> {
     }
 
     pub fn emit(&mut self, groups: EmitTo, gives: Gives) -> Result<Vec<ArrayRef>> {
-        match gives {
-            Gives::States => self.states.iter_mut().map(|state| state.state(groups)).flatten_ok().collect(),
-            Gives::Values => self.states.iter_mut().map(|state| state.evaluate(groups)).collect(),
-        }
+        let columns = self.calls.iter().zip(&mut self.states).map(|(call, state)| match gives {
+            Gives::States => state.state(groups),
+            Gives::Values if call.unfinished => Ok(vec![call.pack(state.state(groups)?)?]),
+            Gives::Values => Ok(vec![state.evaluate(groups)?]),
+        });
+        columns.flatten_ok().collect()
     }
 
-    /// The states as if each row were a group of its own.
-    pub fn states_of_rows(&mut self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
-        let states = self.calls.iter().zip(&self.states).map(|(call, state)| match call.input(batch)? {
-            Input::Rows(arguments, passes) => state.convert_to_state(&arguments, passes.as_ref()),
-            Input::States(states) => Ok(states.to_vec()),
+    /// The states as if each row were a group of its own. Only unfinished calls can give them as values.
+    pub fn states_of_rows(&mut self, batch: &RecordBatch, gives: Gives) -> Result<Vec<ArrayRef>> {
+        let columns = self.calls.iter().zip(&self.states).map(|(call, state)| {
+            let states = match call.input(batch)? {
+                Input::Rows(arguments, passes) => state.convert_to_state(&arguments, passes.as_ref())?,
+                Input::States(states) => states.to_vec(),
+            };
+            Ok(if gives == Gives::Values { vec![call.pack(states)?] } else { states })
         });
-        states.flatten_ok().collect()
+        columns.flatten_ok().collect()
     }
 
     pub fn bytes(&self) -> usize {

@@ -1,18 +1,22 @@
 //! GROUP BY. One operator serves every stage: it reads rows or states, and gives states or values.
 
 mod accumulators;
+mod groups;
 mod hashed;
+mod map_side;
 mod sorted;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow::array::{ArrayRef, RecordBatch};
 use datafusion_common::Result;
 use datafusion_physical_expr::aggregate::AggregateFunctionExpr;
 
 use crate::task::produce;
 use crate::{Expression, Operator, Partitions, Task};
 pub(crate) use accumulators::groups_accumulator;
+pub use map_side::MapSide;
 
 /// The output has the keys, and then each call's value or the columns of its state.
 #[derive(Clone, Debug)]
@@ -28,6 +32,8 @@ pub struct Aggregate {
 pub struct Call {
     pub function: Arc<AggregateFunctionExpr>,
     pub reads: Reads,
+    /// Its value is a struct of its states, which a later GROUP BY will finish.
+    pub unfinished: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +42,8 @@ pub enum Reads {
     Rows { filter: Option<Expression> },
     /// The input columns that hold states from an earlier stage.
     States(Range<usize>),
+    /// The input column that holds the values of an unfinished call.
+    Unfinished(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,11 +59,16 @@ pub enum Method {
     /// As `Hashed`, but the rows of each value of this input column are adjacent. It is a key, so the table can be
     /// emptied wherever it changes.
     Clustered(usize),
-    /// Only shrinks its input: it flushes when its table is full, so a key may come out again. After `check_rows`
-    /// rows it stops hashing if it keeps more than `min_reduction` of them.
-    MapSide { check_rows: usize, min_reduction: f64 },
+    /// Only shrinks its input, so a key may come out again.
+    MapSide(MapSide),
     /// Equal keys are adjacent, so each group is given as soon as it ends.
     Sorted,
+}
+
+impl Aggregate {
+    fn keys_of(&self, batch: &RecordBatch) -> Vec<ArrayRef> {
+        self.keys.iter().map(|&key| Arc::clone(batch.column(key))).collect()
+    }
 }
 
 impl Operator for Aggregate {
@@ -65,11 +78,9 @@ impl Operator for Aggregate {
             produce(async move |mut output| match aggregate.method {
                 _ if aggregate.keys.is_empty() => accumulators::total(&aggregate, input, &task, &mut output).await,
                 Method::Hashed | Method::Clustered(_) => {
-                    hashed::spilling(&aggregate, input, 0, &task, &mut output).await
+                    hashed::run(&aggregate, input, hashed::Depth::default(), &task, &mut output).await.map(drop)
                 }
-                Method::MapSide { check_rows, min_reduction } => {
-                    hashed::map_side(&aggregate, check_rows, min_reduction, input, &task, &mut output).await
-                }
+                Method::MapSide(map_side) => map_side.run(&aggregate, input, &task, &mut output).await,
                 Method::Sorted => sorted::stream(&aggregate, input, &task, &mut output).await,
             })
         };

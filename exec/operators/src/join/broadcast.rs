@@ -4,13 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 
 use datafusion_common::Result;
-use futures::TryStreamExt;
 
 use super::partitioned::{chain, join_partition};
 use super::table::JoinTable;
 use super::{JoinSpec, KeyFilter};
 use crate::buffer::{Buffer, BufferLimit};
-use crate::spill::SpillWriter;
+use crate::spill::{Stash, Stasher};
 use crate::task::{deferred, produce};
 use crate::{Operator, Partitions, Task};
 
@@ -30,12 +29,9 @@ impl Operator for MapJoin {
                 return broadcast(Arc::clone(&self.spec), streamed, held, &self.filters, &task);
             }
             task.metrics.note("the held side outgrew memory, so each partition joined it from disk");
-            let (mut rows, mut file) = (chain(held.into_iter().map(Buffer::replay).collect()), SpillWriter::new(&task));
-            while let Some(batch) = rows.try_next().await? {
-                file.write(&batch)?;
-            }
-            let file = file.finish()?;
-            let join = |streamed| join_partition(Arc::clone(&self.spec), streamed, file.read(), 0, task.clone());
+            let rows = chain(held.into_iter().map(Buffer::replay).collect());
+            let held = Stash::of(rows, &mut Stasher::to_disk(&task)).await?;
+            let join = |streamed| join_partition(Arc::clone(&self.spec), streamed, held.read(), 0, task.clone());
             Ok(streamed.into_iter().map(join).collect())
         }))
     }

@@ -35,8 +35,12 @@ impl KeyFilter {
         Self { key, range: pending(), members: pending(), column }
     }
 
-    pub fn predicates(&self) -> [Expression; 2] {
-        [Arc::clone(&self.range) as _, Arc::clone(&self.members) as _]
+    pub fn range(&self) -> Expression {
+        Arc::clone(&self.range) as _
+    }
+
+    pub fn members(&self) -> Expression {
+        Arc::clone(&self.members) as _
     }
 
     pub(super) fn publish(&self, table: &JoinTable) -> Result<()> {

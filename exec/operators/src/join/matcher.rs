@@ -32,6 +32,16 @@ impl<'a> Candidates<'a> {
         Self::Many { ranges: runs.iter().map(range).collect(), rows }
     }
 
+    /// Keeps only the rows before the first that has a candidate, and gives their number.
+    pub fn split_off_matched(&mut self) -> usize {
+        let before = match self {
+            Self::One(partners) => partners.iter().take_while(|&&partner| partner == MISSING).count(),
+            Self::Many { ranges, .. } => ranges.iter().take_while(|range| range.is_empty()).count(),
+        };
+        *self = Self::One(vec![MISSING; before]);
+        before
+    }
+
     pub fn forget(&mut self, row: usize) {
         match self {
             Self::One(partners) => partners[row] = MISSING,

@@ -1,7 +1,7 @@
 //! Joins two inputs that are sorted on the keys by walking them together, a batch at a time.
 //!
-//! It holds one batch of the held side, or one key's rows if they are more. The output keeps the streamed side's
-//! order, unless it has lone held rows; those of a semi or anti join keep the held side's.
+//! It holds one batch of the held side, or one key's rows if they are more and fit. The output keeps the order of the
+//! streamed side's keys, unless it has lone held rows; those of a semi or anti join keep the held side's.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,9 +14,11 @@ use datafusion_common::{Result, internal_err};
 use futures::TryStreamExt;
 
 use super::matcher::{Candidates, Matcher};
+use super::partitioned::join_in_blocks;
 use super::{JoinSpec, Lone};
 use crate::keys::{MISSING, as_integers};
-use crate::runs::{partition_point, whole_runs};
+use crate::runs::{Runs, partition_point, whole_runs};
+use crate::spill::{Stash, Stasher};
 use crate::task::{Output, evaluate_all, produce};
 use crate::{Batches, Operator, Partitions, Task};
 
@@ -63,18 +65,30 @@ impl MergeJoin {
         let mut held = whole_runs(held, spec.held.keys.clone(), task);
         let mut pending = self.next_pending(&mut streamed, &encoder).await?;
         while (pending.is_some() || spec.held.lone == Lone::Unmatched)
-            && let Some(held_batch) = held.try_next().await?
+            && let Some(runs) = held.try_next().await?
         {
+            // Until a run on disk is reached, one of its rows stands for it.
+            let (held_batch, oversized) = match runs {
+                Runs::Whole(batch) => (batch, None),
+                Runs::Oversized(run) => (run.first_row()?, Some(run)),
+            };
             let held_keys = self.sorted_keys(&evaluate_all(&spec.held.keys, &held_batch)?, &encoder)?;
             let matcher = Matcher::new(Arc::clone(spec), held_batch, task.clone());
+            let (mut partners, mut stasher) = (Stash::default(), Stasher::to_disk(task));
             while let Some(current) = &mut pending {
                 let (covered, mut candidates) = walk(&current.keys, current.done, &held_keys)?;
-                if !covered.is_empty() {
-                    if let Some(valid) = spec.matchable(&current.columns) {
-                        let unmatchable = !&valid.inner().slice(covered.start, covered.len());
-                        unmatchable.set_indices().for_each(|row| candidates.forget(row));
-                    }
-                    matcher.emit(&current.batch.slice(covered.start, covered.len()), candidates, output).await?;
+                if let Some(valid) = spec.matchable(&current.columns) {
+                    let unmatchable = !&valid.inner().slice(covered.start, covered.len());
+                    unmatchable.set_indices().for_each(|row| candidates.forget(row));
+                }
+                let mut rows = current.batch.slice(covered.start, covered.len());
+                if oversized.is_some() {
+                    let before = candidates.split_off_matched();
+                    partners.push(&rows.slice(before, rows.num_rows() - before), &mut stasher)?;
+                    rows = rows.slice(0, before);
+                }
+                if rows.num_rows() > 0 {
+                    matcher.emit(&rows, candidates, output).await?;
                 }
                 current.done = covered.end;
                 if current.done < current.batch.num_rows() {
@@ -82,7 +96,10 @@ impl MergeJoin {
                 }
                 pending = self.next_pending(&mut streamed, &encoder).await?;
             }
-            matcher.finish(output).await?;
+            match oversized {
+                Some(run) => join_in_blocks(spec, &partners, &run, task, output).await?,
+                None => matcher.finish(output).await?,
+            }
         }
         let nothing =
             Matcher::new(Arc::clone(spec), RecordBatch::new_empty(Arc::clone(&spec.held.schema)), task.clone());

@@ -8,7 +8,8 @@ use futures::{StreamExt, stream};
 use super::table::JoinTable;
 use super::{JoinSpec, Lone};
 use crate::buffer::{Buffer, BufferLimit};
-use crate::spill::{Spilled, SplitWriter};
+use crate::spill::Stash;
+use crate::split::Splitter;
 use crate::task::{Output, emit_all, produce};
 use crate::{Batches, Operator, Partitions, Task};
 
@@ -34,8 +35,8 @@ pub(super) fn join_partition(spec: Arc<JoinSpec>, streamed: Batches, held: Batch
         if held.is_whole() {
             return join_in_memory(&spec, streamed, held, &task, &mut output).await;
         }
-        let held = SplitWriter::new(spec.held.keys.clone(), level, &task).write_all(held.replay()).await?;
-        let streamed = SplitWriter::new(spec.streamed.keys.clone(), level, &task).write_all(streamed).await?;
+        let held = Splitter::new(spec.held.keys.clone(), level, 0, &task).split_all(held.replay()).await?;
+        let streamed = Splitter::new(spec.streamed.keys.clone(), level, 0, &task).split_all(streamed).await?;
         let held_rows: usize = held.iter().map(|piece| piece.rows).sum();
         for (streamed, held) in streamed.into_iter().zip(held) {
             let (spec, streamed, held) = match streamed.rows < held.rows {
@@ -46,8 +47,9 @@ pub(super) fn join_partition(spec: Arc<JoinSpec>, streamed: Batches, held: Batch
             if held.rows > held_rows / 2 {
                 join_in_blocks(&spec, &streamed, &held, &task, &mut output).await?;
             } else {
-                emit_all(join_partition(spec, streamed.read(), held.read(), level + 1, task.clone()), &mut output)
-                    .await?;
+                let joined =
+                    join_partition(spec, streamed.into_batches(), held.into_batches(), level + 1, task.clone());
+                emit_all(joined, &mut output).await?;
             }
         }
         Ok(())
@@ -69,10 +71,10 @@ async fn join_in_memory(
 /// Holds one side a block at a time, and streams the whole of the other past each block.
 ///
 /// That settles the pairs and the held side's lone rows. The streamed side's take a second round, with the sides swapped.
-async fn join_in_blocks(
+pub(super) async fn join_in_blocks(
     spec: &JoinSpec,
-    streamed: &Spilled,
-    held: &Spilled,
+    streamed: &Stash,
+    held: &Stash,
     task: &Task,
     output: &mut Output,
 ) -> Result<()> {

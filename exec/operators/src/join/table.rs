@@ -40,6 +40,7 @@ impl KeyIndex {
             let slices: Vec<_> = keys.iter().map(|key| key.slice(start, BATCH_ROWS.min(rows - start))).collect();
             numbers.extend(map.insert(&slices)?.0);
         }
+        map.seal();
         Ok((Self::Hashed(Box::new(map)), numbers))
     }
 

@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::MISSING;
 
-/// A bitmap is worth it up to this many positions per key (32 bytes), or this many in all (1 MB).
-const POSITIONS_PER_KEY: u64 = 128;
+/// A bitmap is worth it up to this many positions per key (64 bytes), or this many in all (1 MB).
+const POSITIONS_PER_KEY: u64 = 256;
 const FREE_POSITIONS: u64 = 4 << 20;
 
 /// Keys are numbered by their rank.

@@ -6,8 +6,9 @@ use arrow::row::{RowConverter, Rows, SortField};
 use datafusion_common::Result;
 
 use super::MISSING;
+use super::bytes::BytesTable;
 use super::packing::{Packed, Packing};
-use super::tables::{BytesTable, Numbering, PackedTable, packed_table};
+use super::tables::{Numbering, PackedTable, packed_table};
 
 /// Keys that pack into words go to one table, and the rest to another in Arrow's row format.
 pub(crate) struct KeyMap {
@@ -63,6 +64,11 @@ impl KeyMap {
             }
         }
         Ok((numbers, std::mem::take(&mut self.numbering.first_rows).into()))
+    }
+
+    /// Prepares for many look-ups. No key may be inserted afterwards.
+    pub fn seal(&mut self) {
+        self.packed.iter_mut().for_each(|(_, table)| table.seal());
     }
 
     /// Each row's number, or [`MISSING`].

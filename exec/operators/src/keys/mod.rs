@@ -1,5 +1,6 @@
 //! Numbers the distinct keys of a join or GROUP BY.
 
+mod bytes;
 mod dense;
 mod map;
 mod packing;

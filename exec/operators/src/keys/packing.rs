@@ -7,7 +7,8 @@ use arrow::datatypes::{DataType, Decimal128Type, Float32Type, Float64Type};
 
 use super::as_integers;
 
-pub(super) const MAX_WORDS: usize = 8;
+const MAX_WORDS: usize = 32;
+const MAX_TEXT_WORDS: usize = 8;
 
 /// Text is packed as a length byte and then its bytes. This length means NULL.
 const NULL_LENGTH: u64 = 0xff;
@@ -67,9 +68,7 @@ impl Packing {
             null_flag: (null_flags && column.data_type() != &DataType::Utf8View).then(|| place(1)),
         };
         let fields = sample.iter().zip(widths).map(field).collect();
-        // Tables exist for 1, 2, 3, 4, 6 and 8 words.
-        let words = if used.len() > 4 { used.len().next_multiple_of(2) } else { used.len().max(1) };
-        Self { words, fields }
+        Self { words: used.len().max(1), fields }
     }
 
     pub fn pack(&self, columns: &[ArrayRef], rows: usize) -> Packed {
@@ -134,7 +133,7 @@ impl Packing {
                 packed.misfits.push(row as u32);
                 continue;
             }
-            let mut bytes = [0; MAX_WORDS * 8];
+            let mut bytes = [0; MAX_TEXT_WORDS * 8];
             bytes[0] = value.len() as u8;
             bytes[1..=value.len()].copy_from_slice(value);
             let key = &mut packed.words[row * self.words + place.word..][..place.bits as usize / 64];
@@ -188,7 +187,7 @@ fn bits_for(column: &ArrayRef) -> Option<u32> {
             // Text that is all NULL so far gets the room that most names need.
             match lengths.max().unwrap_or(15) {
                 ..=3 => Some(32),
-                longest if longest < MAX_WORDS * 8 => Some((longest as u32 + 1).next_multiple_of(8) * 8),
+                longest if longest < MAX_TEXT_WORDS * 8 => Some((longest as u32 + 1).next_multiple_of(8) * 8),
                 _ => None,
             }
         }

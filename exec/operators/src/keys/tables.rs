@@ -1,10 +1,9 @@
-//! Hash tables from keys to numbers: one for packed words, one for bytes.
+//! Hash tables from keys to numbers: for keys that are packed into words.
 
 use std::hash::BuildHasher;
 use std::hint::black_box;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 
 use super::MISSING;
 
@@ -33,145 +32,252 @@ impl Numbering {
 pub(super) trait PackedTable: Send + Sync {
     /// Numbers the keys, of which the first is in row `first_row`.
     fn insert(&mut self, words: &[u64], first_row: usize, numbers: &mut [u32], numbering: &mut Numbering);
+    /// Prepares for many look-ups. No key may be inserted afterwards.
+    fn seal(&mut self);
+    /// Leaves the numbers of absent keys as they are.
     fn look_up(&self, words: &[u64], numbers: &mut [u32]);
     fn bytes(&self) -> usize;
 }
 
 pub(super) fn packed_table(words: usize, capacity: usize) -> Box<dyn PackedTable> {
     match words {
-        1 => Box::new(Slots::<1>::new(capacity)),
-        2 => Box::new(Slots::<2>::new(capacity)),
-        3 => Box::new(Slots::<3>::new(capacity)),
-        4 => Box::new(Slots::<4>::new(capacity)),
-        6 => Box::new(Slots::<6>::new(capacity)),
-        _ => Box::new(Slots::<8>::new(capacity)),
+        1 => Box::new(Table::new(InSlot::<1>, capacity)),
+        2 => Box::new(Table::new(InSlot::<2>, capacity)),
+        _ => Box::new(Table::new(Aside { width: words, keys: Vec::new(), numbers: Vec::new() }, capacity)),
     }
 }
 
-/// Open addressing with the key in the slot, so that a look-up costs one cache miss, and a batch's misses overlap.
-struct Slots<const WORDS: usize> {
-    slots: Vec<([u64; WORDS], u32)>,
-    len: usize,
-    /// Random, so that no input can be made to collide.
-    seed: u64,
+/// Where a table keeps its keys.
+trait Keys: Send + Sync {
+    /// With a number that is [`MISSING`] in an empty slot, it identifies a key.
+    type Mark: Copy + Send + Sync;
+    const NO_MARK: Self::Mark;
+
+    fn width(&self) -> usize;
+    fn is_at(&self, slot: &(Self::Mark, u32), key: &[u64], hash: u64) -> bool;
+    fn number_at(&self, slot: &(Self::Mark, u32)) -> u32;
+    /// Only its high half counts.
+    fn hash_at(mark: &Self::Mark, seed: u64) -> u64;
+    fn store(&mut self, key: &[u64], hash: u64, number: u32) -> (Self::Mark, u32);
+    fn bytes(&self) -> usize;
 }
 
-impl<const WORDS: usize> Slots<WORDS> {
-    fn new(capacity: usize) -> Self {
-        let slots = vec![([0; WORDS], MISSING); (capacity * 3 / 2).max(64).next_power_of_two()];
-        Self { slots, len: 0, seed: RandomState::default().hash_one(0) }
+/// A look-up costs one cache miss.
+struct InSlot<const WORDS: usize>;
+
+impl<const WORDS: usize> Keys for InSlot<WORDS> {
+    type Mark = [u64; WORDS];
+    const NO_MARK: Self::Mark = [0; WORDS];
+
+    #[inline]
+    fn width(&self) -> usize {
+        WORDS
     }
 
     #[inline]
-    fn home(&self, key: &[u64; WORDS]) -> usize {
-        let mix = |hash: u64, word: &u64| {
-            let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
-            product as u64 ^ (product >> 64) as u64
-        };
-        let hash = key.iter().fold(self.seed, mix).wrapping_mul(0xd6e8_feb8_6659_fd93);
+    fn is_at(&self, slot: &(Self::Mark, u32), key: &[u64], _: u64) -> bool {
+        are_equal(&slot.0, key)
+    }
+
+    #[inline]
+    fn number_at(&self, slot: &(Self::Mark, u32)) -> u32 {
+        slot.1
+    }
+
+    #[inline]
+    fn hash_at(mark: &Self::Mark, seed: u64) -> u64 {
+        hash_words(mark, seed)
+    }
+
+    #[inline]
+    fn store(&mut self, key: &[u64], _: u64, number: u32) -> (Self::Mark, u32) {
+        (std::array::from_fn(|word| key[word]), number)
+    }
+
+    fn bytes(&self) -> usize {
+        0
+    }
+}
+
+/// Wide keys lie end to end, so that empty slots stay small. A slot has half of the hash, and the key's position.
+struct Aside {
+    width: usize,
+    keys: Vec<u64>,
+    numbers: Vec<u32>,
+}
+
+impl Keys for Aside {
+    type Mark = u32;
+    const NO_MARK: u32 = 0;
+
+    #[inline]
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    #[inline]
+    fn is_at(&self, &(mark, position): &(u32, u32), key: &[u64], hash: u64) -> bool {
+        mark == (hash >> 32) as u32 && are_equal(&self.keys[position as usize * self.width..], key)
+    }
+
+    #[inline]
+    fn number_at(&self, slot: &(u32, u32)) -> u32 {
+        self.numbers.get(slot.1 as usize).copied().unwrap_or(MISSING)
+    }
+
+    #[inline]
+    fn hash_at(mark: &u32, _: u64) -> u64 {
+        u64::from(*mark) << 32
+    }
+
+    #[inline]
+    fn store(&mut self, key: &[u64], hash: u64, number: u32) -> (u32, u32) {
+        self.keys.extend_from_slice(key);
+        self.numbers.push(number);
+        ((hash >> 32) as u32, self.numbers.len() as u32 - 1)
+    }
+
+    fn bytes(&self) -> usize {
+        self.keys.capacity() * size_of::<u64>() + self.numbers.capacity() * size_of::<u32>()
+    }
+}
+
+/// Comparing slices would call `memcmp`.
+#[inline]
+fn are_equal(left: &[u64], right: &[u64]) -> bool {
+    left.iter().zip(right).fold(0, |differences, (left, right)| differences | left ^ right) == 0
+}
+
+#[inline]
+fn hash_words(key: &[u64], seed: u64) -> u64 {
+    let mix = |hash: u64, word: &u64| {
+        let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    };
+    key.iter().fold(seed, mix).wrapping_mul(0xd6e8_feb8_6659_fd93)
+}
+
+/// Open addressing, a few hundred keys at a time so that their cache misses overlap.
+struct Table<K: Keys> {
+    keys: K,
+    slots: Vec<(K::Mark, u32)>,
+    len: usize,
+    /// Random, so that no input can be made to collide.
+    seed: u64,
+    /// Once sealed, a byte for each slot, with a bit set for each key that belongs there. It turns most absent keys
+    /// away without a branch that would be guessed wrong, and from nearer in the cache.
+    signs: Vec<u8>,
+}
+
+impl<K: Keys> Table<K> {
+    fn new(keys: K, capacity: usize) -> Self {
+        let slots = vec![(K::NO_MARK, MISSING); (capacity * 3 / 2).max(64).next_power_of_two()];
+        Self { keys, slots, len: 0, seed: RandomState::default().hash_one(0), signs: Vec::new() }
+    }
+
+    #[inline]
+    fn home(&self, hash: u64) -> usize {
         (hash >> (64 - self.slots.len().trailing_zeros())) as usize
+    }
+
+    #[inline]
+    fn sign(hash: u64) -> u8 {
+        1 << (hash >> 32 & 7)
     }
 
     /// The slot that holds the key, or else the empty one where it belongs.
     #[inline]
-    fn find(&self, key: &[u64; WORDS]) -> usize {
-        let mut index = self.home(key);
-        while self.slots[index].0 != *key && self.slots[index].1 != MISSING {
+    fn find(&self, key: &[u64], hash: u64) -> usize {
+        let mut index = self.home(hash);
+        while self.slots[index].1 != MISSING && !self.keys.is_at(&self.slots[index], key, hash) {
             index = (index + 1) & (self.slots.len() - 1);
         }
         index
     }
 
-    /// Reads the keys' slots in a loop without branches, which lets the processor wait for them all at once.
-    fn fetch(&self, keys: &[[u64; WORDS]]) {
-        if self.bytes() > CACHED_BYTES {
-            black_box(keys.iter().fold(0, |seen, key| seen ^ self.slots[self.home(key)].1));
+    #[inline]
+    fn hash_all<'h>(&self, words: &[u64], hashes: &'h mut [u64; FETCH_AHEAD]) -> &'h [u64] {
+        let keys = words.chunks_exact(self.keys.width());
+        let hashes = &mut hashes[..keys.len()];
+        hashes.iter_mut().zip(keys).for_each(|(hash, key)| *hash = hash_words(key, self.seed));
+        hashes
+    }
+
+    /// Reads the slots in a loop without branches, which lets the processor wait for them all at once.
+    #[inline]
+    fn fetch(&self, hashes: impl Iterator<Item = u64>) {
+        if size_of_val(self.slots.as_slice()) > CACHED_BYTES {
+            black_box(hashes.fold(0, |seen, hash| seen ^ self.slots[self.home(hash)].1));
         }
     }
 
     /// Small tables stay sparse, because a collision there costs more than the space does.
-    fn make_room(&mut self) {
-        let most = if self.bytes() < CACHED_BYTES { self.slots.len() / 4 } else { self.slots.len() * 2 / 3 };
-        if self.len >= most {
-            let larger = vec![([0; WORDS], MISSING); self.slots.len() * 2];
-            for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.1 != MISSING) {
-                let index = self.find(&slot.0);
-                self.slots[index] = slot;
+    #[inline]
+    fn is_full(&self) -> bool {
+        let is_cached = size_of_val(self.slots.as_slice()) < CACHED_BYTES;
+        self.len >= if is_cached { self.slots.len() / 4 } else { self.slots.len() * 2 / 3 }
+    }
+
+    fn grow(&mut self) {
+        let larger = vec![(K::NO_MARK, MISSING); self.slots.len() * 2];
+        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.1 != MISSING) {
+            let mut index = self.home(K::hash_at(&slot.0, self.seed));
+            while self.slots[index].1 != MISSING {
+                index = (index + 1) & (self.slots.len() - 1);
             }
+            self.slots[index] = slot;
         }
     }
 }
 
-impl<const WORDS: usize> PackedTable for Slots<WORDS> {
+impl<K: Keys> PackedTable for Table<K> {
     fn insert(&mut self, words: &[u64], first_row: usize, numbers: &mut [u32], numbering: &mut Numbering) {
-        let mut row = first_row;
-        for (keys, numbers) in words.as_chunks().0.chunks(FETCH_AHEAD).zip(numbers.chunks_mut(FETCH_AHEAD)) {
-            self.fetch(keys);
-            for (key, number) in keys.iter().zip(numbers) {
-                let index = self.find(key);
-                *number = self.slots[index].1;
+        let (width, mut row, mut hashes) = (self.keys.width(), first_row, [0; FETCH_AHEAD]);
+        for (words, numbers) in words.chunks(FETCH_AHEAD * width).zip(numbers.chunks_mut(FETCH_AHEAD)) {
+            let hashes = self.hash_all(words, &mut hashes);
+            self.fetch(hashes.iter().copied());
+            for ((key, &hash), number) in words.chunks_exact(width).zip(hashes).zip(numbers) {
+                let index = self.find(key, hash);
+                *number = self.keys.number_at(&self.slots[index]);
                 if *number == MISSING {
                     *number = numbering.next(row);
-                    self.slots[index] = (*key, *number);
+                    self.slots[index] = self.keys.store(key, hash, *number);
                     self.len += 1;
-                    self.make_room();
+                    if self.is_full() {
+                        self.grow();
+                    }
                 }
                 row += 1;
             }
         }
     }
 
+    fn seal(&mut self) {
+        let mut signs = vec![0; self.slots.len()];
+        for hash in self.slots.iter().filter(|slot| slot.1 != MISSING).map(|slot| K::hash_at(&slot.0, self.seed)) {
+            signs[self.home(hash)] |= Self::sign(hash);
+        }
+        self.signs = signs;
+    }
+
     fn look_up(&self, words: &[u64], numbers: &mut [u32]) {
-        for (keys, numbers) in words.as_chunks().0.chunks(FETCH_AHEAD).zip(numbers.chunks_mut(FETCH_AHEAD)) {
-            self.fetch(keys);
-            keys.iter().zip(numbers).for_each(|(key, number)| *number = self.slots[self.find(key)].1);
+        let (width, mut hashes, mut likely) = (self.keys.width(), [0; FETCH_AHEAD], [0u8; FETCH_AHEAD]);
+        for (words, numbers) in words.chunks(FETCH_AHEAD * width).zip(numbers.chunks_mut(FETCH_AHEAD)) {
+            let (hashes, mut count) = (self.hash_all(words, &mut hashes), 0);
+            for (row, &hash) in hashes.iter().enumerate() {
+                likely[count % FETCH_AHEAD] = row as u8;
+                count += usize::from(self.signs.get(self.home(hash)).is_none_or(|it| it & Self::sign(hash) != 0));
+            }
+            let rows = || likely[..count].iter().map(|&row| usize::from(row));
+            self.fetch(rows().map(|row| hashes[row]));
+            for row in rows() {
+                let index = self.find(&words[row * width..][..width], hashes[row]);
+                numbers[row] = self.keys.number_at(&self.slots[index]);
+            }
         }
     }
 
     fn bytes(&self) -> usize {
-        size_of_val(self.slots.as_slice())
-    }
-}
-
-#[derive(Default)]
-pub(super) struct BytesTable {
-    entries: HashTable<Entry>,
-    /// All keys, end to end.
-    keys: Vec<u8>,
-    hasher: RandomState,
-}
-
-struct Entry {
-    hash: u64,
-    start: usize,
-    length: u32,
-    number: u32,
-}
-
-impl BytesTable {
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
-    }
-
-    fn find(&self, hash: u64, key: &[u8]) -> Option<u32> {
-        let same = |entry: &Entry| entry.hash == hash && self.keys[entry.start..][..entry.length as usize] == *key;
-        self.entries.find(hash, same).map(|entry| entry.number)
-    }
-
-    pub fn look_up(&self, key: &[u8]) -> u32 {
-        self.find(self.hasher.hash_one(key), key).unwrap_or(MISSING)
-    }
-
-    pub fn insert(&mut self, key: &[u8], row: usize, numbering: &mut Numbering) -> u32 {
-        let hash = self.hasher.hash_one(key);
-        self.find(hash, key).unwrap_or_else(|| {
-            let entry = Entry { hash, start: self.keys.len(), length: key.len() as u32, number: numbering.next(row) };
-            self.keys.extend_from_slice(key);
-            self.entries.insert_unique(hash, entry, |entry| entry.hash).get().number
-        })
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.entries.allocation_size() + self.keys.capacity()
+        size_of_val(self.slots.as_slice()) + self.signs.len() + self.keys.bytes()
     }
 }

@@ -26,20 +26,20 @@ impl<'a> Picks<'a> {
             return Self { stored: total, indexes: rows.map(Into::into), nulls: None };
         };
         // A NULL points at the value before it, or at the first.
-        let mut stored = 0u32;
-        let rank = |is_present| {
-            stored += u32::from(is_present);
-            stored.saturating_sub(1)
-        };
-        let ranks: Vec<_> = present.iter().map(rank).collect();
+        let stored = total - present.null_count();
         let (indexes, nulls) = match rows {
-            None => (ranks, present),
+            None => (all_ranks(present.inner()), present),
             Some(rows) => {
                 let nulls = BooleanBuffer::collect_bool(rows.len(), |row| present.is_valid(rows[row] as usize));
-                (rows.iter().map(|&row| ranks[row as usize]).collect(), nulls.into())
+                (ranks_at(present.inner(), rows), nulls.into())
             }
         };
-        Self { stored: stored as usize, indexes: Some(indexes.into()), nulls: Some(nulls) }
+        Self { stored, indexes: Some(indexes.into()), nulls: Some(nulls) }
+    }
+
+    /// They never decrease. `None` if each stored value is wanted.
+    pub fn indexes(&self) -> Option<&[u32]> {
+        self.indexes.as_deref()
     }
 
     pub fn len(&self) -> usize {
@@ -78,8 +78,32 @@ impl<'a> Picks<'a> {
     }
 }
 
+/// For each row, how many bits are set up to and including its own, less one.
+fn all_ranks(present: &BooleanBuffer) -> Vec<u32> {
+    let (mut ranks, mut seen) = (vec![0; present.len()], 0u32);
+    for (ranks, word) in ranks.chunks_mut(64).zip(present.bit_chunks().iter_padded()) {
+        for (bit, rank) in ranks.iter_mut().enumerate() {
+            seen += (word >> bit & 1) as u32;
+            *rank = seen.saturating_sub(1);
+        }
+    }
+    ranks
+}
+
+fn ranks_at(present: &BooleanBuffer, rows: &[u32]) -> Vec<u32> {
+    let with_count_before =
+        |seen: &mut u32, word: u64| Some((word, std::mem::replace(seen, *seen + word.count_ones())));
+    let words: Vec<_> = present.bit_chunks().iter_padded().scan(0, with_count_before).collect();
+    let rank = |&row: &u32| {
+        let (word, before) = words[row as usize / 64];
+        (before + (word << (63 - row % 64)).count_ones()).saturating_sub(1)
+    };
+    rows.iter().map(rank).collect()
+}
+
 pub(super) fn look_up(dictionary: &ArrayRef, keys: &UInt32Array) -> Result<ArrayRef> {
-    match keys.values().iter().copied().max().is_some_and(|key| key as usize >= dictionary.len()) {
+    let entries = u32::try_from(dictionary.len()).unwrap_or(u32::MAX);
+    match keys.values().iter().fold(false, |is_beyond, &key| is_beyond | (key >= entries)) {
         false => Ok(take(dictionary, keys, None)?),
         true if keys.null_count() == keys.len() => Ok(new_null_array(dictionary.data_type(), keys.len())),
         true => Err(super::damaged("a value is not in its dictionary")),

@@ -1,30 +1,25 @@
 //! The rows of a run that are still in, after the conditions applied so far.
 
-use arrow::array::{ArrayRef, BooleanArray, UInt32Array};
-use arrow::compute::{FilterPredicate, take};
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::compute::take;
 use skep_common::Result;
 
 pub(crate) struct Selection {
     total: usize,
     /// Ascending. `None` if all are in.
     rows: Option<UInt32Array>,
-    /// The same rows, while only one condition has dropped any. It copies long stretches faster.
-    filter: Option<FilterPredicate>,
 }
 
 impl Selection {
     pub fn all(total: usize) -> Self {
-        Self { total, rows: None, filter: None }
+        Self { total, rows: None }
     }
 
-    /// Keeps those of its rows for which `passed` is true. `filter` was built from `passed`.
-    pub fn narrow(self, passed: &BooleanArray, filter: FilterPredicate) -> Self {
-        let mut rows = Vec::with_capacity(filter.count());
-        match self.rows() {
-            None => rows.extend(passed.values().set_indices_u32()),
-            Some(before) => rows.extend(passed.values().set_indices().map(|index| before[index])),
-        }
-        Self { total: self.total, filter: self.rows.is_none().then_some(filter), rows: Some(rows.into()) }
+    /// Keeps those of its rows that are at these positions in it.
+    pub fn narrow(self, kept: UInt32Array) -> Self {
+        let rows =
+            self.rows().map(|before| kept.values().iter().map(|&index| before[index as usize]).collect::<Vec<_>>());
+        Self { total: self.total, rows: Some(rows.map_or(kept, UInt32Array::from)) }
     }
 
     /// The length of the run.
@@ -50,10 +45,9 @@ impl Selection {
 
     /// Picks from an array that holds the whole run.
     pub fn apply(&self, array: ArrayRef) -> Result<ArrayRef> {
-        Ok(match (&self.filter, &self.rows) {
-            (Some(filter), _) => filter.filter(&array)?,
-            (None, Some(rows)) => take(&array, rows, None)?,
-            (None, None) => array,
+        Ok(match &self.rows {
+            Some(rows) => take(&array, rows, None)?,
+            None => array,
         })
     }
 }

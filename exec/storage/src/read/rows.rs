@@ -1,7 +1,7 @@
 //! Reads part of one file into batches, in any format.
 //!
 //! The filter's conditions are applied one at a time, and each column is decoded only when it is first needed,
-//! for the rows that are still in.
+//! for the rows that are still in. Those that drop the most rows for their cost go first.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,9 +9,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch, RecordBatchOptions, new_null_array,
+    Array, ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
 };
-use arrow::compute::{FilterBuilder, prep_null_mask_filter};
+use arrow::compute::{prep_null_mask_filter, take};
 use arrow::datatypes::SchemaRef;
 use datafusion_common::ScalarValue;
 use datafusion_common::tree_node::{Transformed, TreeNode};
@@ -27,6 +27,8 @@ use crate::formats::{ReadRequest, RowReader, Selection, reading};
 
 /// An optional condition is dropped if it passes more than nine in ten of this many rows.
 const TRIAL_ROWS: usize = 1 << 16;
+
+const TEXT_COST: f64 = 6.0;
 
 /// One of the conditions that a row must pass.
 pub(super) struct Condition {
@@ -89,6 +91,14 @@ impl Condition {
         })
     }
 
+    /// What it costs for each row that it drops. Numbers are far cheaper than text to decode and compare.
+    fn cost_of_dropping(&self) -> f64 {
+        let cost =
+            self.schema.fields().iter().map(|field| if field.data_type().is_primitive() { 1.0 } else { TEXT_COST });
+        let (seen, passed) = (self.seen.load(Ordering::Relaxed), self.passed.load(Ordering::Relaxed));
+        cost.sum::<f64>() * (seen + 2) as f64 / (seen.saturating_sub(passed) + 1) as f64
+    }
+
     fn is_worthwhile(&self) -> bool {
         let (seen, passed) = (self.seen.load(Ordering::Relaxed), self.passed.load(Ordering::Relaxed));
         !self.optional || seen < TRIAL_ROWS || passed * 10 <= seen * 9
@@ -118,8 +128,8 @@ pub(crate) struct ReadPlan {
     output: SchemaRef,
     pub(super) partition_conditions: Vec<Condition>,
     row_conditions: Vec<Condition>,
-    /// For each column that is read, the last of `row_conditions` to need it, or one past them if it is output.
-    last_use: HashMap<usize, usize>,
+    /// The columns of the conditions and the projection, ascending.
+    read: Vec<usize>,
     pub(super) pruner: Option<Arc<Pruner>>,
 }
 
@@ -127,7 +137,7 @@ impl ReadPlan {
     /// Reads these columns of every row.
     pub fn unfiltered(snapshot: &Snapshot, projection: Vec<usize>) -> Result<Arc<Self>> {
         let output = Arc::new(scan_schema(&snapshot.table).project(&projection)?);
-        Self::new(snapshot.clone(), projection, output, None, &[]).map(Arc::new)
+        Self::new(snapshot.clone(), projection, output, None, &[], &[]).map(Arc::new)
     }
 
     pub fn new(
@@ -136,23 +146,21 @@ impl ReadPlan {
         output: SchemaRef,
         filter: Option<&Arc<dyn PhysicalExpr>>,
         runtime_filters: &[Arc<dyn PhysicalExpr>],
+        runtime_bounds: &[Arc<dyn PhysicalExpr>],
     ) -> Result<Self> {
         let table = &snapshot.table;
         let conditions = [Condition::all_of(table, filter, false)?, Condition::all_of(table, runtime_filters, true)?];
-        let (partition_conditions, mut row_conditions): (Vec<_>, Vec<_>) =
+        let (partition_conditions, row_conditions): (Vec<_>, Vec<_>) =
             conditions.into_iter().flatten().partition(|condition| condition.is_per_partition(table));
-        // Numbers are the cheapest to decode and compare.
-        row_conditions
-            .sort_by_key(|condition| condition.schema.fields().iter().any(|field| !field.data_type().is_primitive()));
-        let uses = row_conditions.iter().map(|condition| &condition.columns).chain([&projection]).enumerate();
-        let last_use = uses.flat_map(|(step, columns)| columns.iter().map(move |&column| (column, step))).collect();
-        let pruner = Pruner::new(table, filter.into_iter().chain(runtime_filters))?.map(Arc::new);
-        Ok(Self { snapshot, projection, output, partition_conditions, row_conditions, last_use, pruner })
+        let read = row_conditions.iter().flat_map(|condition| &condition.columns).chain(&projection);
+        let read = read.copied().sorted().dedup().collect();
+        let pruner = Pruner::new(table, filter.into_iter().chain(runtime_bounds))?.map(Arc::new);
+        Ok(Self { snapshot, projection, output, partition_conditions, row_conditions, read, pruner })
     }
 
     /// Whether rows are numbered, which needs each file to be read whole.
     pub fn counts_rows(&self) -> bool {
-        self.last_use.keys().any(|&index| ScanColumn::of(&self.snapshot.table, index) == ScanColumn::Position)
+        self.read.iter().any(|&index| ScanColumn::of(&self.snapshot.table, index) == ScanColumn::Position)
     }
 
     pub fn filters_rows(&self) -> bool {
@@ -176,7 +184,7 @@ impl FileRows {
     pub fn open(plan: &Arc<ReadPlan>, file: &Arc<ScanFile>, range: Range<u64>) -> Result<Self> {
         let format = &file.partition.format;
         let stored = format.columns().len().min(plan.snapshot.table.columns().len());
-        let columns = plan.last_use.keys().copied().filter(|&index| index < stored).sorted().collect_vec();
+        let columns = plan.read.iter().copied().filter(|&index| index < stored).collect_vec();
         let pruner = plan.pruner.as_ref().filter(|_| !plan.counts_rows());
         let opened = plan.snapshot.open(file)?;
         let reader =
@@ -199,9 +207,10 @@ impl FileRows {
         let plan = self.plan.clone();
         let mut selection = Selection::all(stored_rows);
         let mut decoded = HashMap::new();
-        for (step, condition) in
-            plan.row_conditions.iter().enumerate().filter(|(_, condition)| condition.is_worthwhile())
-        {
+        let worthwhile = plan.row_conditions.iter().filter(|condition| condition.is_worthwhile());
+        let conditions =
+            worthwhile.sorted_by_cached_key(|condition| condition.cost_of_dropping().to_bits()).collect_vec();
+        for (step, condition) in conditions.iter().enumerate() {
             let rows = selection.len();
             let answer = condition.evaluate(self.columns(&condition.columns, &selection, &mut decoded)?, rows)?;
             let passed = answer.true_count();
@@ -211,12 +220,15 @@ impl FileRows {
                 return Ok(RecordBatch::new_empty(plan.output.clone()));
             }
             if passed < rows {
-                let filter = FilterBuilder::new(&answer).optimize().build();
-                decoded.retain(|column, _| plan.last_use[column] > step);
+                let mut kept = Vec::with_capacity(passed);
+                kept.extend(answer.values().set_indices_u32());
+                let kept = UInt32Array::from(kept);
+                let later = || conditions[step + 1..].iter().map(|later| &later.columns).chain([&plan.projection]);
+                decoded.retain(|column, _| later().any(|columns| columns.contains(column)));
                 for array in decoded.values_mut() {
-                    *array = filter.filter(array)?;
+                    *array = take(array, &kept, None)?;
                 }
-                selection = selection.narrow(&answer, filter);
+                selection = selection.narrow(kept);
             }
         }
         batch_of(&plan.output, self.columns(&plan.projection, &selection, &mut decoded)?, selection.len())

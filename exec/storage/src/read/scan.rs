@@ -59,6 +59,8 @@ pub struct Scan {
     pub filter: Option<Arc<dyn PhysicalExpr>>,
     /// Read when the scan is first polled, and applied as far as that saves work.
     pub runtime_filters: Vec<Arc<dyn PhysicalExpr>>,
+    /// Like those, but used only to skip files, row groups and pages.
+    pub runtime_bounds: Vec<Arc<dyn PhysicalExpr>>,
     /// The most rows that each partition gives.
     pub limit: Option<usize>,
     pub arrangement: Arrangement,
@@ -118,14 +120,14 @@ impl ScanExec {
     }
 
     fn plan_work(&self) -> Result<Arc<Work>> {
-        let Scan { snapshot, projection, filter, runtime_filters, arrangement, .. } = &*self.scan;
+        let Scan { snapshot, projection, filter, runtime_filters, runtime_bounds, arrangement, .. } = &*self.scan;
         let current = |filter: &Arc<dyn PhysicalExpr>| {
             filter.clone().transform_up(|node| Ok(node.snapshot()?.map_or(Transformed::no(node), Transformed::yes)))
         };
-        let runtime_filters: Vec<_> =
-            runtime_filters.iter().map(|filter| current(filter).map(|now| now.data)).try_collect()?;
+        let current = |filters: &[_]| filters.iter().map(|filter| current(filter).map(|now| now.data)).try_collect();
+        let (runtime_filters, bounds): (Vec<_>, Vec<_>) = (current(runtime_filters)?, current(runtime_bounds)?);
         let columns = projection.iter().map(|(index, _)| *index).collect();
-        let plan = ReadPlan::new(snapshot.clone(), columns, self.schema(), filter.as_ref(), &runtime_filters)?;
+        let plan = ReadPlan::new(snapshot.clone(), columns, self.schema(), filter.as_ref(), &runtime_filters, &bounds)?;
         let pruned = MetricBuilder::new(&self.metrics).global_counter("partitions_pruned");
         let mut files = Vec::new();
         for same_partition in snapshot.files.chunk_by(|left, right| Arc::ptr_eq(&left.partition, &right.partition)) {

@@ -9,6 +9,22 @@ use crate::tree::as_binary;
 /// An anti join is never taken to remove more than this.
 const MOST_REMOVED: f64 = 0.8;
 
+/// A column that spans less than this share of another's range may be what a filter on the other aims at.
+const NARROW: f64 = 0.25;
+
+/// Two joined columns, each with its side's rows.
+///
+/// A calendar has far more days than there are facts for, and a filter that leaves few of them aims at those days.
+pub(crate) fn paired(left: (Values, f64), right: (Values, f64)) -> (Values, Values) {
+    let aimed = |(values, rows): (Values, f64), other: Values| {
+let span = |values: Values| values.range.map(|(low, high)| high - low + 1.0);
+        let share = span(other).zip(span(values)).map_or(1.0, |(other, own)| other / own);
+        let within = values.domain * share;
+        if share < NARROW && values.distinct_among(rows) < within { Values { domain: within, ..values } } else { values }
+    };
+    (aimed(left, right.0), aimed(right, left.0))
+}
+
 /// How many values a key of these pairs of columns has.
 pub(crate) fn key_values(keys: &[(Values, Values)]) -> f64 {
     let domains = keys.iter().map(|(left, right)| left.domain.max(right.domain));
@@ -36,6 +52,8 @@ pub(crate) fn join_estimate(kind: JoinType, left: &Estimate, right: &Estimate, c
     let matched = keys.iter().map(|&(column, other)| matched_share(column, other, right.rows));
     let matched = matched.fold((pairs.rows / left.rows).min(1.0), f64::min);
     match kind {
+        // With no key, it only asks whether the right side has a row that should not be there, as NOT IN does.
+        JoinType::LeftAnti if keys.is_empty() => left.clone(),
         JoinType::LeftSemi => Estimate { rows: (left.rows * matched).max(1.0), ..left.clone() },
         JoinType::LeftAnti => {
             Estimate { rows: (left.rows * (1.0 - matched.min(MOST_REMOVED))).max(1.0), ..left.clone() }
@@ -53,5 +71,5 @@ fn key_of(predicate: &Expr, left: &Estimate, right: &Estimate) -> Option<(Values
         expr.any_column_refs() && expr.column_refs().iter().all(|column| side.columns.contains_key(&column.name))
     };
     let (a, b) = [(a, b), (b, a)].into_iter().find(|(a, b)| is_from(a, left) && is_from(b, right))?;
-    Some((left.values_of(a), right.values_of(b)))
+    Some(paired((left.values_of(a), left.rows), (right.values_of(b), right.rows)))
 }

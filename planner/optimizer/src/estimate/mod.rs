@@ -14,7 +14,7 @@ use skep_analyzer::nodes::Node;
 
 use crate::sources::Sources;
 use crate::tree::{conjuncts, name_of, output_names, row_count, unaliased};
-pub(crate) use joins::{join_estimate, key_values, matched_share};
+pub(crate) use joins::{join_estimate, key_values, matched_share, paired};
 pub(crate) use predicates::{as_number, selectivity};
 
 /// How many rows LATERAL VIEW is taken to make of one.

@@ -15,7 +15,7 @@ use datafusion_expr::{self as logical, Expr, LogicalPlan};
 use datafusion_physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
 use itertools::Itertools;
 use skep_common::{Error, Result};
-use skep_operators::aggregate::{Aggregate, Call, Gives, Method, Reads};
+use skep_operators::aggregate::{Aggregate, Call, Gives, MapSide, Method, Reads};
 
 use super::buckets::{Arrangement, Bucketed, Finding, Proof};
 use super::join::Declined;
@@ -23,6 +23,7 @@ use super::planned::schema_of;
 use super::{Planned, Planner, Request};
 use crate::explain::{expr_text, list_text};
 use crate::tree::{name_of, read_by, unaliased};
+use crate::unfinished::Part;
 
 /// An aggregate call on its way through the stages.
 #[derive(Clone)]
@@ -58,6 +59,11 @@ impl Grouping {
         self.calls.iter().any(|it| it.call.params.distinct)
     }
 
+    /// Whether a later GROUP BY will merge its groups, so that it need not give each key once.
+    fn is_early(&self) -> bool {
+        self.calls.iter().any(|it| Part::of(&it.call).is_some_and(|part| part.unfinished))
+    }
+
     /// The last stage: `complete` if it reads rows, `final` if it merges.
     pub fn finish(&mut self, input: Planned) -> Result<Planned> {
         self.stage(input, "complete", Method::Hashed, self.gives)
@@ -74,6 +80,9 @@ impl Grouping {
                 Arc::new(Field::new(name, field.data_type().clone(), true))
             });
             match gives {
+                Gives::Values if call.unfinished => {
+                    fields.push(Arc::new(Field::new_struct(name, call.function.state_fields()?, true)));
+                }
                 Gives::Values => fields.push(field(name.clone(), &call.function.field())),
                 Gives::States => {
                     let states = call.function.state_fields()?;
@@ -97,17 +106,24 @@ fn state_name(call: &str, index: usize) -> String {
 
 impl Aggregation {
     fn next_call(&mut self, input: &Planned) -> Result<Call> {
+        let (part, params) = (Part::of(&self.call), &self.call.params);
+        let unfinished = part.is_some_and(|part| part.unfinished);
         if let Some(function) = &self.started {
             let start = input.position(&state_name(&self.name, 0))?;
-            return Ok(Call {
-                reads: Reads::States(start..start + function.state_fields()?.len()),
-                function: Arc::clone(function),
-            });
+            let reads = Reads::States(start..start + function.state_fields()?.len());
+            return Ok(Call { function: Arc::clone(function), reads, unfinished });
         }
-        let function = input.aggregate_function(&self.call.func, &self.call.params.args, &self.name)?;
-        let filter = self.call.params.filter.as_deref().map(|filter| input.lower(filter)).transpose()?;
+        let rows = Reads::Rows { filter: params.filter.as_deref().map(|filter| input.lower(filter)).transpose()? };
+        let (function, reads) = match part {
+            Some(part) if part.continues => {
+                let states = input.position(name_of(&params.args[0]).unwrap_or_default())?;
+                (part.function(None, &input.schema())?, Reads::Unfinished(states))
+            }
+            Some(part) => (part.function(Some(input.lower_all(&params.args)?), &input.schema())?, rows),
+            None => (input.aggregate_function(&self.call.func, &params.args, &self.name)?, rows),
+        };
         self.started = Some(Arc::clone(&function));
-        Ok(Call { function, reads: Reads::Rows { filter } })
+        Ok(Call { function, reads, unfinished })
     }
 }
 
@@ -134,6 +150,12 @@ impl<'a> Planner<'a> {
             Some(buckets) => {
                 let count = request.buckets.map_or(buckets.count, |wanted| wanted.count);
                 self.group_buckets(&node.input, &mut grouping, &Bucketed { count, ..buckets }, below)
+            }
+            None if grouping.is_early() => {
+                let input = self.plan(&node.input, below)?;
+                let mut planned = self.shrink(input, &mut grouping, Gives::Values)?;
+                planned.explained.why = Some("grouping early leaves fewer rows for the steps above".into());
+                Ok(planned)
             }
             None => {
                 let input = self.plan(&node.input, below)?;
@@ -185,17 +207,24 @@ impl<'a> Planner<'a> {
         })
     }
 
+    fn shrink(&self, input: Planned, grouping: &mut Grouping, gives: Gives) -> Result<Planned> {
+        let (settings, rows) = (self.settings(), input.explained.estimated_rows.unwrap_or(0.0));
+        let input = input.fold(self.threads);
+        let method = Method::MapSide(MapSide {
+            check_rows: settings.map_side_check_rows,
+            min_reduction: settings.map_side_min_reduction,
+            expected_rows: rows / input.partitions() as f64,
+        });
+        grouping.stage(input, "hash", method, gives)
+    }
+
     pub(super) fn group(&self, mut input: Planned, grouping: &mut Grouping, spread: bool) -> Result<Planned> {
         let (settings, spread) = (self.settings(), spread && !grouping.keys.is_empty());
         if self.needs_no_shuffle(&input, &grouping.keys) && !spread {
             return grouping.finish(input);
         }
         if settings.map_side_aggregation {
-            let method = Method::MapSide {
-                check_rows: settings.map_side_check_rows,
-                min_reduction: settings.map_side_min_reduction,
-            };
-            input = grouping.stage(input.fold(self.threads), "hash", method, Gives::States)?;
+            input = self.shrink(input, grouping, Gives::States)?;
         }
         if spread {
             input = grouping.stage(self.spread(input), "partial", Method::Hashed, Gives::States)?;

@@ -60,6 +60,8 @@ pub(crate) struct Request {
     buckets: Option<buckets::Arrangement>,
     /// It reads no more rows than this.
     limit: Option<usize>,
+    /// The input is a window, and only the rows that rank this high are read.
+    ranks: Option<usize>,
 }
 
 impl Request {
@@ -69,7 +71,7 @@ impl Request {
 
     /// The request of a node that drops or adds rows, and also reads these expressions.
     fn also_reading<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Self {
-        Self { columns: &self.columns | &read_by(exprs), buckets: self.buckets, limit: None }
+        Self { columns: &self.columns | &read_by(exprs), buckets: self.buckets, ..Self::default() }
     }
 }
 

@@ -40,7 +40,8 @@ impl<'a> Planner<'a> {
             snapshot: open.snapshot.clone(),
             projection: projection.map(|column| (storage_index(scan, column), column.field.name().clone())).collect(),
             filter: open.filter.clone(),
-            runtime_filters: pending.iter().flat_map(|pending| pending.filter.predicates()).collect(),
+            runtime_filters: pending.iter().map(|pending| pending.filter.members()).collect(),
+            runtime_bounds: pending.iter().map(|pending| pending.filter.range()).collect(),
             limit,
             arrangement,
         })?;

@@ -10,6 +10,7 @@ use skep_common::Result;
 use skep_operators::{Constant, Expand, Filter, Generate, Limit, Union};
 
 use super::planned::schema_of;
+use super::window::ranks_kept;
 use super::{Planned, Planner, Request};
 use crate::explain::expr_text;
 use crate::tree::{Names, read_by, row_count};
@@ -67,7 +68,8 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn plan_filter(&mut self, node: &'a logical::Filter, request: Request) -> Result<Planned> {
-        let input = self.plan(&node.input, request.also_reading([&node.predicate]))?;
+        let input =
+            self.plan(&node.input, Request { ranks: ranks_kept(node), ..request.also_reading([&node.predicate]) })?;
         let filter = Filter { predicate: input.lower(&node.predicate)?, columns: input.positions(&request.columns) };
         let schema = Arc::new(input.schema().project(&filter.columns)?);
         Ok(input.then("Filter", filter, schema).described(expr_text(&node.predicate)))
@@ -85,7 +87,7 @@ impl<'a> Planner<'a> {
             node.schema.fields().iter().positions(|field| request.columns.contains(field.name())).collect_vec();
         let plan_branch = |branch: &'a Arc<LogicalPlan>| {
             let columns = positions.iter().map(|&position| branch.schema().field(position).name().clone()).collect();
-            self.plan_exactly(branch, Request { columns, buckets: None, limit: request.limit })
+            self.plan_exactly(branch, Request { limit: request.limit, ..Request::for_columns(columns) })
         };
         let branches: Vec<_> = node.inputs.iter().map(plan_branch).try_collect()?;
         let schema = schema_of(positions.iter().map(|&position| node.schema.fields()[position].clone()));

@@ -1,14 +1,13 @@
-//! ORDER BY, SORT BY and DISTRIBUTE BY, with DataFusion's sorts.
+//! ORDER BY, SORT BY and DISTRIBUTE BY.
 
 use std::sync::Arc;
 
 use datafusion_expr::{LogicalPlan, Sort, SortExpr};
 use datafusion_physical_expr::LexOrdering;
 use datafusion_physical_plan::sorts::sort::SortExec;
-use datafusion_physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use skep_analyzer::nodes::Distribute;
 use skep_common::{HiveType, Result};
-use skep_operators::Number;
+use skep_operators::{GatherInOrder, Number};
 
 use super::planned::schema_of;
 use super::{Planned, Planner, Request};
@@ -16,9 +15,9 @@ use crate::explain::order_text;
 use crate::tree::column;
 
 /// Up to this many rows, keeping the best in a heap beats sorting them all. The heap cannot spill.
-const MAX_TOP_ROWS: usize = 100_000;
+const MAX_TOP_ROWS: usize = 20_000;
 
-/// The column that breaks a small sort's ties.
+/// The column that breaks ties in a small statement's heap.
 const ARRIVAL: &str = "arrival#";
 
 impl<'a> Planner<'a> {
@@ -28,14 +27,18 @@ impl<'a> Planner<'a> {
     pub(super) fn sort(&self, mut input: Planned, order: &[SortExpr], top: Option<usize>) -> Result<Planned> {
         let Some(mut ordering) = LexOrdering::new(input.lower_order(order)?) else { return Ok(input) };
         let schema = input.schema();
+        let Some(top) = top.filter(|top| (1..=MAX_TOP_ROWS).contains(top)) else {
+            return Ok(input
+                .then("Sort", skep_operators::Sort(ordering.to_vec()), schema)
+                .described(order_text(order)));
+        };
         if self.threads == 1 {
             let numbered = schema_of(schema.fields().iter().cloned().chain([HiveType::BigInt.field(ARRIVAL)]));
             input = input.then("Number", Number, numbered).hidden();
             ordering.extend(input.lower_order(&[column(ARRIVAL).sort(true, false)])?);
         }
-        let top = top.filter(|top| (1..=MAX_TOP_ROWS).contains(top));
-        let sort = SortExec::new(ordering, input.step).with_preserve_partitioning(true).with_fetch(top);
-        let summary = order_text(order) + &top.map(|top| format!(", keeping the first {top}")).unwrap_or_default();
+        let sort = SortExec::new(ordering, input.step).with_preserve_partitioning(true).with_fetch(Some(top));
+        let summary = format!("{}, keeping the first {top}", order_text(order));
         let sorted = Planned::stock("Sort", Arc::new(sort), vec![input.explained]).described(summary);
         let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
         Planned { hashed_on: input.hashed_on, ..sorted }.select(&names)
@@ -44,13 +47,11 @@ impl<'a> Planner<'a> {
     pub(super) fn plan_order_by(&mut self, node: &'a Sort, request: Request) -> Result<Planned> {
         let input = self.plan(&node.input, request.also_reading(node.expr.iter().map(|key| &key.expr)))?;
         let sorted = self.sort(input.fold(self.threads), &node.expr, request.limit)?;
-        match LexOrdering::new(sorted.lower_order(&node.expr)?) {
-            Some(ordering) if sorted.partitions() > 1 => {
-                let merge = SortPreservingMergeExec::new(ordering, sorted.step).with_fetch(request.limit);
-                Ok(Planned::stock("Gather", Arc::new(merge), vec![sorted.explained]).described("in order"))
-            }
-            _ => Ok(sorted),
+        if sorted.partitions() == 1 || node.expr.is_empty() {
+            return Ok(sorted);
         }
+        let (gather, schema) = (GatherInOrder(sorted.lower_order(&node.expr)?), sorted.schema());
+        Ok(Planned::new("Gather", gather, vec![sorted], schema, 1).described("in order"))
     }
 
     pub(super) fn plan_distribute(

@@ -3,19 +3,25 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, FieldRef};
+use datafusion_common::ScalarValue;
 use datafusion_expr::expr::{NullTreatment, WindowFunction};
-use datafusion_expr::{self as logical, Expr, WindowFunctionDefinition};
+use datafusion_expr::utils::split_conjunction;
+use datafusion_expr::{
+    self as logical, Expr, LogicalPlan, Operator, WindowFrame, WindowFrameBound, WindowFrameUnits,
+    WindowFunctionDefinition,
+};
 use datafusion_physical_plan::windows::create_window_expr;
 use itertools::Itertools;
 use skep_common::{Error, Result};
-use skep_operators::window::{Window, WindowCall};
+use skep_operators::window::{Edge, Frame, Leaders, OverFrames, RankKind, Window, WindowCall};
 
 use super::buckets::{Arrangement, Bucketed, Finding, Proof};
 use super::join::Declined;
 use super::planned::schema_of;
 use super::{Planned, Planner, Request};
+use crate::estimate::as_number;
 use crate::explain::{list_text, order_text};
-use crate::tree::unaliased;
+use crate::tree::{as_binary, name_of, output_names, unaliased};
 
 /// All of a node's calls have the same PARTITION BY and ORDER BY.
 fn calls_of(node: &logical::Window) -> Result<Vec<&WindowFunction>> {
@@ -24,6 +30,25 @@ fn calls_of(node: &logical::Window) -> Result<Vec<&WindowFunction>> {
         other => Err(Error::internal(format!("{other} is not a window function"))),
     };
     node.window_expr.iter().map(call).collect()
+}
+
+/// The greatest rank that a filter on a window's output lets through, if no call looks at the rows that rank lower.
+pub(super) fn ranks_kept(filter: &logical::Filter) -> Option<usize> {
+    let LogicalPlan::Window(node) = filter.input.as_ref() else { return None };
+    let functions = calls_of(node).ok()?.into_iter().map(|call| call.fun.name()).collect_vec();
+    if !functions.iter().all(|name| ["row_number", "rank"].contains(name)) {
+        return None;
+    }
+    let ranks = output_names(&filter.input).skip(node.input.schema().fields().len()).collect_vec();
+    let bound = |predicate| match as_binary(predicate)? {
+        (rank, Operator::Lt | Operator::LtEq | Operator::Eq, Expr::Literal(bound, _))
+            if ranks.contains(&name_of(rank)?) =>
+        {
+            as_number(bound).map(|bound| bound.max(1.0) as usize)
+        }
+        _ => None,
+    };
+    split_conjunction(&filter.predicate).into_iter().filter_map(bound).min()
 }
 
 impl<'a> Planner<'a> {
@@ -39,6 +64,13 @@ impl<'a> Planner<'a> {
         let mut input =
             self.plan(&node.input, Request { buckets: arrangement, ..request.also_reading(&node.window_expr) })?;
         if buckets.is_none() {
+            if let Some(ranks) = request.ranks.filter(|_| self.threads > 1 && !order.is_empty()) {
+                let leaders =
+                    Leaders { partition_by: input.lower_all(keys)?, order_by: input.lower_order(order)?, ranks };
+                let schema = input.schema();
+                input =
+                    input.then("Top Rows", leaders, schema).described(format!("those that may rank within {ranks}"));
+            }
             input = self.bring_together(input, keys)?;
         }
         if !adjacent {
@@ -88,26 +120,62 @@ fn has_partitions_adjacent(buckets: &Bucketed, keys: &[Expr]) -> bool {
 }
 
 fn window_call(call: &WindowFunction, output: &FieldRef, input: &Planned) -> Result<WindowCall> {
-    let (params, frame) = (&call.params, &call.params.window_frame);
-    let sees_all = frame.start_bound.is_unbounded() && frame.end_bound.is_unbounded() && !params.distinct;
-    Ok(match (&call.fun, call.fun.name()) {
-        (WindowFunctionDefinition::AggregateUDF(function), _) if sees_all => {
-            WindowCall::Total(input.aggregate_function(function, &params.args, Field::name(output))?)
+    let (params, frame) = (&call.params, simple_frame(&call.params.window_frame));
+    if let WindowFunctionDefinition::AggregateUDF(udf) = &call.fun
+        && let Some(frame) = frame.filter(|_| !params.distinct)
+    {
+        let function = input.aggregate_function(udf, &params.args, Field::name(output))?;
+        if (frame.first, frame.last) == (Edge::Partition, Edge::Partition) {
+            return Ok(WindowCall::Total(function));
         }
-        (_, "row_number") => WindowCall::RowNumber,
-        (_, "rank") => WindowCall::Rank,
-        (_, "dense_rank") => WindowCall::DenseRank,
-        _ => WindowCall::PerPartition(create_window_expr(
-            &call.fun,
-            output.name().clone(),
-            &input.lower_all(&params.args)?,
-            &input.lower_all(&params.partition_by)?,
-            &input.lower_order(&params.order_by)?,
-            Arc::new(frame.clone()),
-            input.schema(),
-            params.null_treatment == Some(NullTreatment::IgnoreNulls),
-            params.distinct,
-            None,
-        )?),
-    })
+        if let Some(fold) = skep_functions::frame_fold(udf) {
+            let over_frames =
+                OverFrames(Box::new(move |inputs, frames, earlier| fold.over_frames(inputs, frames, earlier)));
+            return Ok(WindowCall::Framed { function, frame, over_frames });
+        }
+    }
+    let ignores_nulls = params.null_treatment == Some(NullTreatment::IgnoreNulls);
+    let reach = match &call.fun {
+        WindowFunctionDefinition::WindowUDF(udf) => match udf.name() {
+            "row_number" => return Ok(WindowCall::Rank(RankKind::RowNumber)),
+            "rank" => return Ok(WindowCall::Rank(RankKind::Rank)),
+            "dense_rank" => return Ok(WindowCall::Rank(RankKind::DenseRank)),
+            "first_value" | "last_value" => frame.and_then(Frame::reach),
+            _ => skep_functions::shifted_rows(udf),
+        },
+        WindowFunctionDefinition::AggregateUDF(_) => frame.and_then(Frame::reach),
+    };
+    let function = create_window_expr(
+        &call.fun,
+        output.name().clone(),
+        &input.lower_all(&params.args)?,
+        &input.lower_all(&params.partition_by)?,
+        &input.lower_order(&params.order_by)?,
+        Arc::new(params.window_frame.clone()),
+        input.schema(),
+        ignores_nulls,
+        params.distinct,
+        None,
+    )?;
+    Ok(WindowCall::PerPartition { function, reach })
+}
+
+/// The frame, unless one of its bounds is a distance between values.
+fn simple_frame(frame: &WindowFrame) -> Option<Frame> {
+    let edge = |bound: &WindowFrameBound| {
+        let rows = |count: &u64| isize::try_from(*count).unwrap_or(isize::MAX);
+        match (frame.units, bound) {
+            _ if bound.is_unbounded() => Some(Edge::Partition),
+            (WindowFrameUnits::Rows, WindowFrameBound::CurrentRow) => Some(Edge::Rows(0)),
+            (WindowFrameUnits::Rows, WindowFrameBound::Preceding(ScalarValue::UInt64(Some(count)))) => {
+                Some(Edge::Rows(-rows(count)))
+            }
+            (WindowFrameUnits::Rows, WindowFrameBound::Following(ScalarValue::UInt64(Some(count)))) => {
+                Some(Edge::Rows(rows(count)))
+            }
+            (WindowFrameUnits::Range, WindowFrameBound::CurrentRow) => Some(Edge::Peers),
+            _ => None,
+        }
+    };
+    Some(Frame { first: edge(&frame.start_bound)?, last: edge(&frame.end_bound)? })
 }

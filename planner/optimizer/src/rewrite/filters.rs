@@ -8,7 +8,7 @@ use itertools::Itertools;
 use skep_analyzer::nodes::{Node, Sample, Scan, fresh_id};
 use skep_common::Result;
 
-use super::join_filters::push_into_join;
+use super::join_filters::{implied_by_or, push_into_join};
 use super::simplify::{constant_verdict, simplifier};
 use crate::tree::{
     Names, column, conjuncts, definition, filter, map_inputs, name_of, name_set, nullable_schema, output_names,
@@ -38,8 +38,11 @@ pub(super) fn push_down(plan: LogicalPlan, mut predicates: Vec<Expr>) -> Result<
             Some(Node::Scan(scan)) => into_scan(scan, predicates),
             _ => {
                 let open = open_columns(&plan);
-                let (below, above): (Vec<_>, Vec<_>) =
+                let (mut below, above): (Vec<_>, Vec<_>) =
                     predicates.into_iter().partition(|predicate| !open.is_empty() && reads_only(predicate, &open));
+                below.extend(
+                    above.iter().filter(|_| !open.is_empty()).filter_map(|predicate| implied_by_or(predicate, &open)),
+                );
                 filter(map_inputs(plan, |input| push_down(input, below.clone()))?, above)
             }
         },

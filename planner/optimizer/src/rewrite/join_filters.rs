@@ -98,7 +98,7 @@ fn without_needless_padding(node: &Join, above: &[Expr]) -> Result<JoinType> {
 }
 
 /// `(a1 AND b1) OR (a2 AND b2)` implies `a1 OR a2`.
-fn implied_by_or(predicate: &Expr, names: &Names) -> Option<Expr> {
+pub(super) fn implied_by_or(predicate: &Expr, names: &Names) -> Option<Expr> {
     let branches = split_binary(predicate, Operator::Or);
     if branches.len() < 2 || predicate.is_volatile() {
         return None;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use datafusion_common::JoinType;
 use datafusion_expr::{Expr, LogicalPlan};
 use itertools::Itertools;
-use skep_common::Result;
+use skep_common::{Error, Result};
 
 use crate::tree::{as_column_equality, column, conjuncts, filter, join, name_set, output_names};
 
@@ -60,6 +60,12 @@ pub(super) fn is_reorderable(plan: &LogicalPlan) -> bool {
         LogicalPlan::Filter(node) => !node.predicate.is_volatile() && is_reorderable(&node.input),
         _ => false,
     }
+}
+
+/// Where a class has several columns on one side, that of the largest relation is the key.
+fn key_of(class: &Class, side: Set, rows: &[f64]) -> Option<Expr> {
+    let columns = class.iter().filter(|(relation, _)| side >> relation & 1 == 1);
+    columns.max_by(|a, b| rows[a.0].total_cmp(&rows[b.0])).map(|(_, name)| column(name))
 }
 
 impl JoinGraph {
@@ -135,13 +141,56 @@ impl JoinGraph {
         self.relations[set.trailing_zeros() as usize].attachment.as_ref().filter(|_| set.is_power_of_two())
     }
 
-    /// The plan for an order. Where a class has several columns on one side, that of the largest relation is the key.
+    /// Whether a relation is joined by nothing but equalities of columns.
+    pub fn joins_by_keys_alone(&self, index: usize) -> bool {
+        let needs = self.relations.iter().filter_map(|it| it.attachment.as_ref()).map(|attachment| attachment.needs);
+        let mut reading = needs.chain(self.predicates.iter().map(|(_, reads)| *reads));
+        self.relations[index].attachment.is_none() && reading.all(|set| set >> index & 1 == 0)
+    }
+
+    /// Whether keys link the relations of a set, and its first is not attached.
+    pub fn is_connected(&self, set: Set) -> bool {
+        let inner = members(set).filter(|&index| self.relations[index].attachment.is_none());
+        let inner = inner.fold(0, |inner: Set, index| inner | 1 << index);
+        let links = self.classes.iter().map(|class| class.iter().fold(0, |all, member| all | 1 << member.0) & inner);
+        let mut reached = set & set.wrapping_neg() & inner;
+        while let Some(link) = links.clone().find(|link| link & reached != 0 && link & !reached != 0) {
+            reached |= link;
+        }
+        reached != 0 && reached == inner
+    }
+
+    /// The columns of one set by which it is joined to another.
+    pub fn keys_towards(&self, own: Set, other: Set, rows: &[f64]) -> Vec<Expr> {
+        self.classes.iter().filter_map(|class| key_of(class, other, rows).and(key_of(class, own, rows))).collect()
+    }
+
+    /// Joins the relations of a set in the order written, after a plan that stands for others, if there is one.
+    pub fn join_in_turn(&self, mut joined: Option<(LogicalPlan, Set)>, set: Set, rows: &[f64]) -> Result<LogicalPlan> {
+        for index in members(set) {
+            let next = self.build_relation(index)?;
+            joined = Some(match joined {
+                Some(so_far) => self.join_sides(so_far, next, rows)?,
+                None => next,
+            });
+        }
+        joined.map(|(plan, _)| plan).ok_or_else(|| Error::internal("a join of no relations"))
+    }
+
+    /// The plan for an order.
     pub fn build(&self, shape: &Shape, rows: &[f64]) -> Result<(LogicalPlan, Set)> {
-        let halves = match shape {
-            Shape::Relation(index) => return self.build_relation(*index),
-            Shape::Join(halves) => halves,
-        };
-        let ((left, left_set), (right, right_set)) = (self.build(&halves.0, rows)?, self.build(&halves.1, rows)?);
+        match shape {
+            Shape::Relation(index) => self.build_relation(*index),
+            Shape::Join(halves) => self.join_sides(self.build(&halves.0, rows)?, self.build(&halves.1, rows)?, rows),
+        }
+    }
+
+    fn join_sides(
+        &self,
+        (left, left_set): (LogicalPlan, Set),
+        (right, right_set): (LogicalPlan, Set),
+        rows: &[f64],
+    ) -> Result<(LogicalPlan, Set)> {
         let set = left_set | right_set;
         let settled =
             |reads: Set| reads & !left_set == 0 || reads & !right_set == 0 && self.attachment(right_set).is_none();
@@ -153,11 +202,10 @@ impl JoinGraph {
                 set,
             ));
         }
-        let key = |class: &Class, side: Set| {
-            let columns = class.iter().filter(|(relation, _)| side >> relation & 1 == 1);
-            columns.max_by(|a, b| rows[a.0].total_cmp(&rows[b.0])).map(|(_, name)| column(name))
-        };
-        let keys = self.classes.iter().filter_map(|class| Some(key(class, left_set)?.eq(key(class, right_set)?)));
+        let keys = self
+            .classes
+            .iter()
+            .filter_map(|class| Some(key_of(class, left_set, rows)?.eq(key_of(class, right_set, rows)?)));
         Ok((join(JoinType::Inner, left, right, keys.chain(due).collect())?, set))
     }
 

@@ -11,7 +11,7 @@ use skep_analyzer::nodes::HintKind;
 use skep_common::Result;
 
 use super::join_graph::{JoinGraph, Set, Shape, is_reorderable, members};
-use crate::estimate::{Estimate, Estimator, join_estimate, key_values, selectivity};
+use crate::estimate::{Estimate, Estimator, join_estimate, key_values, paired, selectivity};
 use crate::sources::Sources;
 use crate::tree::{map_inputs, output_names, scans, select};
 
@@ -21,10 +21,13 @@ const MAX_SEARCHED_RELATIONS: usize = 10;
 /// What putting a row in a hash table costs, where looking one up or outputting one costs 1.
 const BUILD_COST: f64 = 3.0;
 
+/// A hint speaks of the joins as they were written.
+pub(super) fn is_hinted(plan: &LogicalPlan) -> bool {
+    scans(plan).flat_map(|scan| &scan.hints).any(|hint| hint.kind != HintKind::NoMapJoin)
+}
+
 pub(super) fn order_joins(plan: LogicalPlan, sources: &Sources) -> Result<LogicalPlan> {
-    // A hint speaks of the joins as they were written.
-    let hinted = || scans(&plan).flat_map(|scan| &scan.hints).any(|hint| hint.kind != HintKind::NoMapJoin);
-    let graph = (is_reorderable(&plan) && !hinted()).then(|| JoinGraph::of(&plan)).flatten();
+    let graph = (is_reorderable(&plan) && !is_hinted(&plan)).then(|| JoinGraph::of(&plan)).flatten();
     let Some(mut graph) = graph.filter(|graph| graph.relations.len() > 2) else {
         return map_inputs(plan, |input| order_joins(input, sources));
     };
@@ -111,8 +114,11 @@ impl<'a> Search<'a> {
     }
 
     fn values<'k>(&self, edge: &Edge, keys: impl IntoIterator<Item = &'k (usize, [String; 2])>) -> f64 {
-        let column = |end: usize, names: &[String; 2]| self.estimates[edge.ends[end]].column(&names[end]);
-        key_values(&keys.into_iter().map(|(_, names)| (column(0, names), column(1, names))).collect_vec())
+        let [left, right] = edge.ends.map(|end| &self.estimates[end]);
+        let key = |(_, names): &(usize, [String; 2])| {
+            paired((left.column(&names[0]), left.rows), (right.column(&names[1]), right.rows))
+        };
+        key_values(&keys.into_iter().map(key).collect_vec())
     }
 
     /// The rows of a set's join, which do not depend on its order.
@@ -126,7 +132,9 @@ impl<'a> Search<'a> {
         for edge in self.edges.iter().filter(|edge| edge.ends.iter().all(|end| set >> end & 1 == 1)) {
             let is_new = |&&(class, _): &&(usize, [String; 2])| {
                 let [a, b] = edge.ends.map(|end| equated.get(&(class, end)).copied().unwrap_or(1 << end));
-                equated.extend(members(a | b).map(|member| ((class, member), a | b)));
+                if a != b {
+                    equated.extend(members(a | b).map(|member| ((class, member), a | b)));
+                }
                 a != b
             };
             let new_keys = edge.keys.iter().filter(is_new).collect_vec();

@@ -1,6 +1,7 @@
 //! Logical rewrites. None of them depends on how a join or GROUP BY will run.
 
 mod columns;
+mod early_grouping;
 mod filters;
 mod join_filters;
 mod join_graph;
@@ -44,7 +45,11 @@ fn narrow(plan: LogicalPlan) -> Result<LogicalPlan> {
 /// Finds the files to read, and orders the joins by their sizes.
 fn order(mut plan: LogicalPlan, sources: &mut Sources, environment: &Environment) -> Result<LogicalPlan> {
     sources.open_scans(&plan, environment)?;
-    if environment.settings().order_joins_by_cost {
+    let settings = environment.settings();
+    if settings.order_joins_by_cost {
+        if settings.group_early && settings.map_side_aggregation {
+            plan = early_grouping::group_early(plan, sources)?;
+        }
         plan = columns::prune(join_order::order_joins(plan, sources)?)?;
     }
     let compute_once = Optimizer::with_rules(vec![Arc::new(CommonSubexprEliminate::new())]);

@@ -5,12 +5,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
-use arrow::buffer::{BooleanBuffer, OffsetBuffer};
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::buffer::OffsetBuffer;
 use arrow::compute::concat;
-use arrow::datatypes::{
-    DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type, UInt32Type,
-};
+use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type};
 use bytes::{Buf, Bytes};
 use itertools::Itertools;
 use parquet::basic::{Encoding, Type as Physical};
@@ -22,6 +20,9 @@ use skep_common::Result;
 use super::hybrid::Hybrid;
 use crate::formats::picks::{Picks, byte_values, look_up};
 use crate::formats::{BATCH_ROWS, Selection, damaged};
+
+/// If fewer than one key in this many is wanted, only those are unpacked.
+const SPARSE: usize = 5;
 
 /// Takes the stored values from the front of a page, and gives those that are picked.
 type Plain = Box<dyn Fn(&mut Bytes, &Picks) -> Result<ArrayRef> + Send>;
@@ -239,18 +240,17 @@ impl FlatColumn {
         let page = self.page.as_mut().ok_or_else(|| damaged("a column has no page"))?;
         page.rows_left -= count;
         self.position += count;
-        let mut present = None;
-        if let Some(levels) = &mut page.levels
-            && !levels.skip_if_all(1, count)?
-        {
-            let levels = levels.read(count)?;
-            present = Some(BooleanBuffer::collect_bool(count, |row| levels[row] == 1));
-        }
+        let present = page.levels.as_mut().map(|levels| levels.read_bits(count)).transpose()?.flatten();
         let picks = Picks::new(count, present, rows);
         match (&mut page.values, &self.dictionary) {
             (Values::Plain(bytes), _) => (self.convert)(&(self.plain)(bytes, &picks)?),
             (Values::Keys(keys), Some(dictionary)) => {
-                look_up(dictionary, &picks.map::<_, UInt32Type>(&keys.read(picks.stored)?, |key| key))
+                let keys = match picks.indexes() {
+                    None => keys.read(picks.stored)?,
+                    Some(few) if few.len() * SPARSE < picks.stored => keys.pick(picks.stored, few)?,
+                    Some(_) => picks.gather(&keys.read(picks.stored)?, |key| key),
+                };
+                look_up(dictionary, &UInt32Array::new(keys.into(), picks.nulls()))
             }
             (Values::Keys(_), None) => Err(damaged("a column has no dictionary")),
         }

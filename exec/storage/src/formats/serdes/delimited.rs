@@ -11,6 +11,7 @@ use skep_common::Result;
 use super::fields::Fields;
 use super::text_values::TextOptions;
 use super::text_writer::{self, Surroundings, TextWriter};
+use super::usual_values::Block;
 use super::{Records, RowDecoder, RowEncoder, RowFormat, misreads};
 use crate::StorageContext;
 use crate::context::Misread;
@@ -135,6 +136,14 @@ impl RowDecoder for Decoder {
     fn decode(&mut self, records: &Records, column: usize, selection: &Selection) -> Result<ArrayRef> {
         let Delimited { columns, options, delimiter, last_takes_rest, context } = &*self.format;
         let takes_rest = *last_takes_rest && column + 1 == columns.len();
+        if options.escape.is_none()
+            && !takes_rest
+            && let Some(fields) = self.fields.spans(records, selection, column, delimiter.len())
+            && let Some(values) =
+                (Block { text: &records.bytes, null: &options.null }).column(&fields, &columns[column].ty)
+        {
+            return Ok(values);
+        }
         let cells = selection.map(|row| {
             let (start, end) = self.fields.get(records, row, column, delimiter.len())?;
             options.cell(&records.bytes[start..if takes_rest { records.ranges[row].end as usize } else { end }])

@@ -3,6 +3,8 @@
 use wide::u8x16;
 
 use super::Records;
+use super::usual_values::Span;
+use crate::formats::Selection;
 
 const CHUNK: usize = 64;
 
@@ -83,6 +85,27 @@ impl Fields {
 
     pub fn count(&self, row: usize) -> usize {
         (self.firsts[row + 1] - self.firsts[row]) as usize
+    }
+
+    /// One field of each selected record, if all have that many.
+    pub fn spans(
+        &self,
+        records: &Records,
+        rows: &Selection,
+        field: usize,
+        delimiter_length: usize,
+    ) -> Option<Vec<Span>> {
+        if self.firsts.windows(2).fold(false, |is_short, firsts| is_short | (firsts[1] - firsts[0] <= field as u32)) {
+            return None;
+        }
+        let (ends, firsts) = (&self.ends[..], &self.firsts[..]);
+        Some(match field {
+            0 => rows.map(|row| (records.ranges[row].start, ends[firsts[row] as usize])),
+            _ => rows.map(|row| {
+                let index = firsts[row] as usize + field;
+                (ends[index - 1] + delimiter_length as u32, ends[index])
+            }),
+        })
     }
 
     /// Where a field begins and ends, if the record has that many.

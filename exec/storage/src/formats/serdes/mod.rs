@@ -11,6 +11,7 @@ mod regex;
 pub(super) mod text_values;
 pub(super) mod text_writer;
 mod timestamp_formats;
+mod usual_values;
 
 use std::fmt::Debug;
 use std::ops::Range;

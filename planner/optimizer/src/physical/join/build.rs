@@ -172,7 +172,7 @@ impl<'a> Planner<'a> {
         };
         let columns = request.also_reading(&node.filter).columns;
         let [streamed, held] = [choice.streamed, other(choice.streamed)].map(|side| choice.join.inputs[side]);
-        let request_of = |input, buckets| Request { columns: &columns & &name_set(input), buckets, limit: None };
+        let request_of = |input, buckets| Request { buckets, ..Request::for_columns(&columns & &name_set(input)) };
         let mut planned = [
             self.plan(streamed, request_of(streamed, arrangements[0]))?,
             self.plan(held, request_of(held, arrangements[1]))?,

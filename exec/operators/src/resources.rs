@@ -1,13 +1,14 @@
-//! The server's memory, each query's share of it, and each operator's share of that.
+//! The server's memory and spill space, each query's share of them, and each operator's share of that.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use datafusion_common::{DataFusionError, Result};
+use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
 use datafusion_execution::TaskContext;
 use datafusion_execution::config::SessionConfig;
+use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
 use datafusion_execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use skep_common::{Error, SqlState};
@@ -27,15 +28,27 @@ const LEAST_ALLOWANCE: usize = 256 << 10;
 #[derive(Clone, Debug)]
 pub struct Resources {
     memory: Arc<Account>,
+    spill: Arc<SpillSpace>,
     runtime: Arc<RuntimeEnv>,
     threads: usize,
 }
 
+#[derive(Debug)]
+pub(crate) struct SpillSpace {
+    pub folder: PathBuf,
+    pub quota: Account,
+}
+
 impl Resources {
-    pub fn new(memory_limit: usize, spill_folder: impl Into<PathBuf>) -> Result<Self> {
+    /// With no `spill_limit`, spill files may take four fifths of the space that is free now.
+    pub fn new(memory_limit: usize, spill_folder: &Path, spill_limit: Option<usize>) -> Result<Self> {
+        let disk = rustix::fs::statvfs(spill_folder).map_err(std::io::Error::from)?;
+        let spill_limit = spill_limit.unwrap_or((disk.f_bavail * disk.f_frsize / 5 * 4) as usize);
+        let no_files = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);
         Ok(Self {
             memory: Arc::new(Account::new((memory_limit as f64 * ACCOUNTED_SHARE) as usize)),
-            runtime: RuntimeEnvBuilder::new().with_temp_file_path(spill_folder).build_arc()?,
+            spill: Arc::new(SpillSpace { folder: spill_folder.into(), quota: Account::new(spill_limit) }),
+            runtime: RuntimeEnvBuilder::new().with_disk_manager_builder(no_files).build_arc()?,
             threads: std::thread::available_parallelism().map_or(1, usize::from),
         })
     }
@@ -51,20 +64,19 @@ impl Resources {
 
     /// The context for one query that may hold `memory` bytes and works on `threads` partitions at once.
     pub fn task_context(&self, memory: usize, threads: usize) -> Arc<TaskContext> {
-        let pool = QueryPool { query: Account::new(memory), server: Arc::clone(&self.memory), threads };
+        let pool =
+            QueryPool { query: Account::new(memory), server: Arc::clone(&self.memory), spill: Arc::clone(&self.spill) };
         let runtime = Arc::new(RuntimeEnv { memory_pool: Arc::new(pool), ..RuntimeEnv::clone(&self.runtime) });
-        let merge_bytes = (memory / (16 * threads)).min(10 << 20);
-        let config =
-            SessionConfig::new().with_target_partitions(threads).with_sort_spill_reservation_bytes(merge_bytes);
+        let config = SessionConfig::new().with_target_partitions(threads);
         let (scalar, higher_order, aggregate, window) = Default::default();
         Arc::new(TaskContext::new(None, String::new(), config, scalar, higher_order, aggregate, window, runtime))
     }
 }
 
 #[derive(Debug)]
-struct Account {
-    limit: usize,
-    used: AtomicUsize,
+pub(crate) struct Account {
+    pub limit: usize,
+    pub used: AtomicUsize,
 }
 
 impl Account {
@@ -81,7 +93,7 @@ impl Account {
 struct QueryPool {
     query: Account,
     server: Arc<Account>,
-    threads: usize,
+    spill: Arc<SpillSpace>,
 }
 
 impl QueryPool {
@@ -106,15 +118,9 @@ impl MemoryPool for QueryPool {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
-        // A sort spills only when it is refused, and must leave room for its siblings and its input.
-        let wanted = reservation.size() + bytes;
-        let over_its_share = reservation.consumer().can_spill() && wanted > self.query.limit / (self.threads + 1);
-        if wanted > ALWAYS_GRANTED && (over_its_share || bytes > self.free()) {
-            let message = format!("out of memory in {}", reservation.consumer().name());
-            let error = Error::new(SqlState::OUT_OF_MEMORY, message)
-                .with_detail(format!("It held {} bytes and needed {bytes} more.", reservation.size()))
-                .with_hint("Raise skep.query.memory.limit, or the server's --memory-limit.");
-            return Err(DataFusionError::External(error.boxed()));
+        if reservation.size() + bytes > ALWAYS_GRANTED && bytes > self.free() {
+            let detail = format!("It held {} bytes and needed {bytes} more.", reservation.size());
+            return Err(out_of_memory(reservation.consumer().name(), &detail));
         }
         self.grow(reservation, bytes);
         Ok(())
@@ -135,7 +141,30 @@ impl fmt::Display for QueryPool {
     }
 }
 
+pub(crate) fn out_of_memory(operator: &str, detail: &str) -> DataFusionError {
+    let error = Error::new(SqlState::OUT_OF_MEMORY, format!("out of memory in {operator}"))
+        .with_detail(detail)
+        .with_hint("Raise skep.query.memory.limit, or the server's --memory-limit.");
+    DataFusionError::External(error.boxed())
+}
+
 impl Task {
+    fn pool(&self) -> Option<&QueryPool> {
+        self.context.memory_pool().downcast_ref()
+    }
+
+    fn free_memory(&self) -> usize {
+        self.pool().map_or(usize::MAX, QueryPool::free)
+    }
+
+    pub(crate) fn spill_space(&self) -> Result<Arc<SpillSpace>> {
+        self.pool().map(|pool| Arc::clone(&pool.spill)).ok_or_else(|| internal_datafusion_err!("no spill folder"))
+    }
+
+    pub(crate) fn reserve_if_free(&self, bytes: usize) -> Option<MemoryReservation> {
+        (bytes <= self.free_memory()).then(|| self.reservation()).inspect(|reservation| reservation.grow(bytes))
+    }
+
     pub(crate) fn reservation(&self) -> MemoryReservation {
         MemoryConsumer::new(self.name).register(self.context.memory_pool())
     }
@@ -143,8 +172,7 @@ impl Task {
     /// What each of `sharers` may hold before it spills: together half of what is free, so that the operators that
     /// start later get some too.
     pub(crate) fn allowance(&self, sharers: usize) -> usize {
-        let free = self.context.memory_pool().downcast_ref::<QueryPool>().map_or(usize::MAX, QueryPool::free);
-        (free / 2 / sharers).max(LEAST_ALLOWANCE)
+        (self.free_memory() / 2 / sharers).max(LEAST_ALLOWANCE)
     }
 }
 

@@ -1,0 +1,65 @@
+//! The rows that each row's aggregate covers.
+
+use std::ops::Range;
+
+use arrow::buffer::BooleanBuffer;
+use itertools::Itertools;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub first: Edge,
+    pub last: Edge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    /// The partition's first or last row.
+    Partition,
+    /// The first or last row that ties with the current one.
+    Peers,
+    /// So many rows after the current one, or before it if negative.
+    Rows(isize),
+}
+
+/// The ranges between the changes, where bit i says that row i + 1 starts a new one.
+pub(super) fn ranges(changes: &BooleanBuffer) -> Vec<Range<usize>> {
+    let bounds = std::iter::once(0).chain(changes.set_indices().map(|row| row + 1)).chain([changes.len() + 1]);
+    bounds.tuple_windows().map(|(start, end)| start..end).collect()
+}
+
+impl Frame {
+    /// Each row's frame. Neither the starts nor the ends ever decrease.
+    pub(super) fn of_rows(self, partitions: &BooleanBuffer, peers: &BooleanBuffer) -> Vec<Range<usize>> {
+        let each_row =
+            |changes| ranges(changes).into_iter().flat_map(|rows| std::iter::repeat_n(rows.clone(), rows.len()));
+        let peers = peers | partitions;
+        let frame = |(row, (partition, peers)): (usize, (Range<usize>, Range<usize>))| {
+            let shifted = |row: usize, rows| row.saturating_add_signed(rows).clamp(partition.start, partition.end);
+            let start = match self.first {
+                Edge::Partition => partition.start,
+                Edge::Peers => peers.start,
+                Edge::Rows(rows) => shifted(row, rows),
+            };
+            let end = match self.last {
+                Edge::Partition => partition.end,
+                Edge::Peers => peers.end,
+                Edge::Rows(rows) => shifted(row + 1, rows),
+            };
+            start..end.max(start)
+        };
+        each_row(partitions).zip(each_row(&peers)).enumerate().map(frame).collect()
+    }
+
+    /// How far from the current row it reaches, if that is a number of rows.
+    pub fn reach(self) -> Option<usize> {
+        match (self.first, self.last) {
+            (Edge::Rows(first), Edge::Rows(last)) => Some(first.unsigned_abs().max(last.unsigned_abs())),
+            _ => None,
+        }
+    }
+
+    /// Whether it covers all rows up to the current one.
+    pub(super) fn is_running(self) -> bool {
+        self.first == Edge::Partition && matches!(self.last, Edge::Peers | Edge::Rows(0))
+    }
+}

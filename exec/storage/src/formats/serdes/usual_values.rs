@@ -1,0 +1,163 @@
+//! Reads a column of delimited text straight from its block, when every field is NULL or parses.
+//!
+//! With the bytes around a field at hand, sixteen are loaded at once, and no loop depends on the field's length.
+
+use std::sync::Arc;
+
+use arrow::array::builder::make_view;
+use arrow::array::{ArrayRef, NullBufferBuilder, PrimitiveArray, StringViewArray};
+use arrow::buffer::{Buffer, NullBuffer};
+use arrow::datatypes::{ArrowPrimitiveType, Date32Type, Decimal128Type, Int32Type, Int64Type};
+use skep_common::HiveType;
+use skep_functions::decimal::{power_of_ten, within};
+use skep_functions::parse;
+
+/// The longest text that a view holds by itself.
+const INLINE_BYTES: usize = 12;
+
+/// Where a field begins and ends.
+pub(super) type Span = (u32, u32);
+
+pub(super) struct Block<'a> {
+    pub text: &'a [u8],
+    pub null: &'a [u8],
+}
+
+impl Block<'_> {
+    /// `None` leaves the column to the general reader, which knows every spelling and reports what it cannot read.
+    pub fn column(&self, fields: &[Span], ty: &HiveType) -> Option<ArrayRef> {
+        if self.null.first().is_some_and(|&first| first == b'-' || first.is_ascii_digit()) {
+            return None;
+        }
+        match *ty {
+            HiveType::Int => self.each::<Int32Type>(fields, ty, |span| self.number(span, 0)?.0.try_into().ok()),
+            HiveType::BigInt => self.each::<Int64Type>(fields, ty, |span| Some(self.number(span, 0)?.0)),
+            HiveType::Decimal { precision, scale: scale @ ..=14 } => {
+                let unit = power_of_ten(scale);
+                self.each::<Decimal128Type>(fields, ty, |span| match self.number(span, scale.into()) {
+                    Some((digits, true)) => within(digits.into(), precision),
+                    Some((whole, false)) => within(i128::from(whole) * unit, precision),
+                    None => parse::decimal(self.field(span), precision, scale),
+                })
+            }
+            HiveType::Date => self.each::<Date32Type>(fields, ty, |span| {
+                parse::date(Some(self.field(span)).filter(|it| it.len() == 10)?)
+            }),
+            HiveType::String => self.strings(fields),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn field(&self, (start, end): Span) -> &[u8] {
+        &self.text[start as usize..end as usize]
+    }
+
+    fn each<T: ArrowPrimitiveType>(
+        &self,
+        fields: &[Span],
+        ty: &HiveType,
+        parse: impl Fn(Span) -> Option<T::Native>,
+    ) -> Option<ArrayRef> {
+        let (mut values, mut missing) = (vec![T::Native::default(); fields.len()], Vec::new());
+        for (row, (value, &span)) in values.iter_mut().zip(fields).enumerate() {
+            match parse(span) {
+                Some(parsed) => *value = parsed,
+                None if span.0 == span.1 || self.field(span) == self.null => missing.push(row),
+                None => return None,
+            }
+        }
+        Some(Arc::new(
+            PrimitiveArray::<T>::new(values.into(), nulls(fields.len(), &missing)).with_data_type(ty.to_arrow()),
+        ))
+    }
+
+    /// A sign and up to sixteen digits, and whether a point before the last `scale` of them was passed over.
+    #[inline]
+    fn number(&self, (start, end): Span, scale: usize) -> Option<(i64, bool)> {
+        const EACH_BYTE: u128 = u128::MAX / 0xff;
+        let is_negative = self.text.get(start as usize) == Some(&b'-') && start < end;
+        let length = (end - start) as usize - usize::from(is_negative);
+        if !(1..=16).contains(&length) {
+            return None;
+        }
+        // The last character is the highest byte.
+        let before = &self.text[..end as usize];
+        let window = before.last_chunk().copied().unwrap_or_else(|| {
+            std::array::from_fn(|at| (at + before.len()).checked_sub(16).map_or(0, |at| before[at]))
+        });
+        let mut digits =
+            (u128::from_le_bytes(window) ^ (EACH_BYTE * u128::from(b'0'))) & u128::MAX << (8 * (16 - length));
+        let point = 8 * (15 - scale);
+        let has_point = scale > 0 && (digits >> point) as u8 == b'.' ^ b'0';
+        if has_point {
+            digits = digits & u128::MAX << (point + 8) | (digits & !(u128::MAX << point)) << 8;
+        }
+        let is_digits = (digits.wrapping_add(EACH_BYTE * 0x76) | digits) & (EACH_BYTE * 0x80) == 0;
+        let value =
+            (eight_digits(digits as u64) * 100_000_000).wrapping_add(eight_digits((digits >> 64) as u64)) as i64;
+        is_digits.then_some((if is_negative { -value } else { value }, has_point))
+    }
+
+    fn strings(&self, fields: &[Span]) -> Option<ArrayRef> {
+        let (mut long, mut missing) = (Vec::new(), Vec::new());
+        let view = |(row, &span): (usize, &Span)| {
+            let field = self.field(span);
+            if field.first() == self.null.first() && field == self.null {
+                missing.push(row);
+            }
+            match self.text[span.0 as usize..].first_chunk() {
+                Some(window) if field.len() <= INLINE_BYTES => {
+                    (u128::from_le_bytes(*window) & !(u128::MAX << (8 * field.len()))) << 32 | field.len() as u128
+                }
+                _ => {
+                    let offset = long.len() as u32;
+                    long.extend_from_slice(field);
+                    make_view(field, 0, offset)
+                }
+            }
+        };
+        let views = fields.iter().enumerate().map(view).collect();
+        let column = StringViewArray::try_new(views, vec![Buffer::from_vec(long)], nulls(fields.len(), &missing));
+        Some(Arc::new(column.ok()?))
+    }
+}
+
+/// Each byte is a digit, and the lowest is the most significant.
+#[inline]
+fn eight_digits(digits: u64) -> u64 {
+    let pairs = (digits.wrapping_mul(10).wrapping_add(digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100).wrapping_add(pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    fours.wrapping_mul(10_000).wrapping_add(fours >> 32) & 0xffff_ffff
+}
+
+fn nulls(rows: usize, missing: &[usize]) -> Option<NullBuffer> {
+    let mut valid = NullBufferBuilder::new(rows);
+    valid.append_n_non_nulls(rows);
+    missing.iter().for_each(|&row| valid.set_bit(row, false));
+    valid.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::AsArray;
+
+    use super::*;
+
+    #[test]
+    fn a_decimal_reads_as_it_does_one_digit_at_a_time() {
+        let mut state = 1u64;
+        let mut next = |bound: usize| {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (state >> 33) as usize % bound
+        };
+        for _ in 0..20_000 {
+            let (start, scale) = (next(20), next(5) as u8);
+            let text: Vec<_> = (0..start + 1 + next(18)).map(|_| b"01234567890123456789.-x"[next(23)]).collect();
+            let column = Block { text: &text, null: b"\\N" }
+                .column(&[(start as u32, text.len() as u32)], &HiveType::decimal(15, scale));
+            let read = column.map(|column| column.as_primitive::<Decimal128Type>().value(0));
+            assert_eq!(read, parse::decimal(&text[start..], 15, scale), "{}", String::from_utf8_lossy(&text[start..]));
+        }
+    }
+}
