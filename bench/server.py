@@ -34,6 +34,7 @@ def free_port() -> int:
 class Server:
     port: int
     process: subprocess.Popen[bytes]
+    warehouse: Path
 
     def connect(self) -> Connection:
         """A connection with Hive's quoting, once the server listens."""
@@ -69,6 +70,6 @@ def serve(binary: Path, flags: Sequence[object] = ()) -> Iterator[Server]:
         command = [str(word) for word in (binary, "serve", "--warehouse", warehouse, "--port", port, *flags)]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             try:
-                yield Server(port, process)
+                yield Server(port, process, Path(warehouse))
             finally:
                 process.kill()

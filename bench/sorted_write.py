@@ -55,7 +55,9 @@ def main() -> int:
     if not written:
         raise SystemExit("skep's table differs from its source")
     ours, theirs = map(statistics.median, zip(*runs, strict=True))
-    print(f"lineitem at scale {args.scale:g}, median: skep {ours:.2f} s, DuckDB {theirs:.2f} s, ratio {ours / theirs:.2f}")
+    print(
+        f"lineitem at scale {args.scale:g}, median: skep {ours:.2f} s, DuckDB {theirs:.2f} s, ratio {ours / theirs:.2f}"
+    )
     print(f"skep's peak memory {peak} MB")
     return 1 if ours > theirs else 0
 
