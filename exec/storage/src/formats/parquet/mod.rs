@@ -1,8 +1,11 @@
 //! Parquet, as Hive, Spark, Impala and others write it, and as Hive reads it.
 
+mod chunk_writer;
 mod flat;
 mod footer;
 mod hybrid;
+mod page_bounds;
+mod page_values;
 mod read;
 mod write;
 

@@ -11,10 +11,12 @@ use parquet::file::metadata::{ColumnChunkMetaData, KeyValue};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
+use skep_catalog::Column;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_conf::TimestampUnit;
 use skep_functions::calendar::{self, DAY};
 
+use super::chunk_writer::ChunkWriter;
 use super::footer::int96_as_bytes;
 use super::{EPOCH_DAY_NUMBER, PROLEPTIC_KEY, Parquet, WRITER_ZONE_KEY};
 use crate::formats::calendar::{has_old_days, shift_day_of, shift_days, to_hybrid};
@@ -176,12 +178,18 @@ fn int96(nanos: i128) -> [u8; 12] {
     bytes
 }
 
+enum Encoder {
+    Own(Box<ChunkWriter>),
+    Library(Box<ArrowColumnWriter>),
+}
+
 pub(super) struct Writer {
     format: Arc<Parquet>,
     file: SerializedFileWriter<StagedFile>,
     /// The library cannot encode INT96, so columns are encoded for a twin of the file that has twelve bytes there.
     twin: SerializedFileWriter<std::io::Sink>,
-    group: Vec<ArrowColumnWriter>,
+    /// One for each leaf of the schema.
+    group: Vec<Encoder>,
     group_rows: usize,
 }
 
@@ -212,6 +220,24 @@ impl Writer {
         })
     }
 
+    fn begin_group(&mut self, fields: &[Field]) -> Result<()> {
+        let (schema, compression) = (self.file.schema_descr(), self.format.options.compression);
+        let is_own = |column: &Column| ChunkWriter::can_write(&column.ty, compression);
+        let mut library = Vec::new().into_iter();
+        if !self.format.columns().iter().all(is_own) {
+            let factory = ArrowRowGroupWriterFactory::new(&self.twin, Arc::new(Schema::new(fields.to_vec())));
+            library = factory.create_column_writers(self.file.flushed_row_groups().len())?.into_iter();
+        }
+        let encoder = |leaf| match library.next() {
+            Some(writer) if !is_own(&self.format.columns()[schema.get_column_root_idx(leaf)]) => {
+                Encoder::Library(Box::new(writer))
+            }
+            _ => Encoder::Own(Box::new(ChunkWriter::new(schema.column(leaf), compression))),
+        };
+        self.group = (0..schema.num_columns()).map(encoder).collect();
+        Ok(())
+    }
+
     fn flush_group(&mut self) -> Result<()> {
         if std::mem::take(&mut self.group_rows) == 0 {
             return Ok(());
@@ -219,11 +245,19 @@ impl Writer {
         let columns = self.file.schema_descr().columns().to_vec();
         let mut group = self.file.next_row_group()?;
         for (encoder, column) in self.group.drain(..).zip(columns) {
-            let mut chunk = encoder.close()?;
-            if column.physical_type() == Physical::INT96 {
-                chunk.close_mut().metadata = relabel(&chunk.close().metadata, column)?;
+            match encoder {
+                Encoder::Own(writer) => {
+                    let (bytes, closed) = writer.close()?;
+                    group.append_column(&bytes, closed)?;
+                }
+                Encoder::Library(writer) => {
+                    let mut chunk = writer.close()?;
+                    if column.physical_type() == Physical::INT96 {
+                        chunk.close_mut().metadata = relabel(&chunk.close().metadata, column)?;
+                    }
+                    chunk.append_to_row_group(&mut group)?;
+                }
             }
-            chunk.append_to_row_group(&mut group)?;
         }
         group.close()?;
         Ok(())
@@ -251,22 +285,30 @@ impl FileWriter for Writer {
         let stored: Vec<_> = stored.try_collect()?;
         let fields = stored.iter().map(|values| Field::new("", values.data_type().clone(), true)).collect_vec();
         if self.group.is_empty() {
-            let encoders = ArrowRowGroupWriterFactory::new(&self.twin, Arc::new(Schema::new(fields.clone())));
-            self.group = encoders.create_column_writers(self.file.flushed_row_groups().len())?;
+            self.begin_group(&fields)?;
         }
-        let leaves: Vec<_> = fields
-            .iter()
-            .zip(&stored)
-            .map(|(field, values)| compute_leaves(field, values))
-            .flatten_ok()
-            .try_collect()?;
-        self.group.iter_mut().zip(&leaves).try_for_each(|(encoder, leaf)| encoder.write(leaf))?;
+        let mut encoders = self.group.iter_mut().peekable();
+        for (field, values) in fields.iter().zip(&stored) {
+            if let Some(Encoder::Own(writer)) = encoders.next_if(|next| matches!(next, Encoder::Own(_))) {
+                writer.write(values)?;
+                continue;
+            }
+            for leaf in compute_leaves(field, values)? {
+                if let Some(Encoder::Library(writer)) = encoders.next() {
+                    writer.write(&leaf)?;
+                }
+            }
+        }
         self.group_rows += columns.first().map_or(0, |values| values.len());
         if self.group_rows >= GROUP_ROWS || self.buffered_bytes() >= GROUP_BYTES { self.flush_group() } else { Ok(()) }
     }
 
     fn buffered_bytes(&self) -> usize {
-        self.group.iter().map(ArrowColumnWriter::memory_size).sum()
+        let bytes = |encoder: &Encoder| match encoder {
+            Encoder::Own(writer) => writer.memory(),
+            Encoder::Library(writer) => writer.memory_size(),
+        };
+        self.group.iter().map(bytes).sum()
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
