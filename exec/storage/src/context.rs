@@ -82,6 +82,26 @@ impl StorageContext {
         &self.settings.storage
     }
 
+    /// Whether the settings that decide which values a file holds are at their defaults.
+    pub(crate) fn reads_as_usual(&self) -> bool {
+        let reading = |settings: &StorageSettings| {
+            [
+                settings.on_misread == OnMisread::Error,
+                settings.short_booleans,
+                settings.orc_by_position,
+                settings.parquet_by_position,
+                settings.orc_assume_proleptic,
+                settings.parquet_assume_proleptic,
+                settings.avro_assume_proleptic,
+                settings.parquet_skip_zone_conversion,
+                settings.avro_skip_zone_conversion,
+                settings.avro_legacy_zone_rules,
+                settings.lazy_binary_proleptic,
+            ]
+        };
+        reading(self.settings()) == reading(&StorageSettings::default())
+    }
+
     pub(crate) fn warn(&self, warning: Notice) {
         self.notices.push(warning);
     }

@@ -6,6 +6,7 @@
 mod context;
 mod formats;
 mod layout;
+mod parallel;
 mod read;
 mod store;
 mod warehouse;
@@ -15,8 +16,8 @@ pub use context::StorageContext;
 pub use formats::{LineCodec, check_format};
 pub use layout::bucket_in_name;
 pub use read::{
-    Arrangement, ColumnEstimate, LayoutFault, LayoutVerdict, Scan, ScanExec, ScanFile, Snapshot, TableStatistics,
-    VIRTUAL_COLUMNS, partition_batch, scan_schema,
+    Arrangement, ColumnEstimate, LayoutFault, LayoutVerdict, Scan, ScanExec, ScanFile, Snapshot, Summary,
+    TableStatistics, VIRTUAL_COLUMNS, partition_batch, scan_schema,
 };
 pub use store::Place;
 pub use warehouse::{Access, Replace, TableLocks, Transaction, Warehouse};

@@ -46,18 +46,27 @@ impl Sources {
         self.scans.values().map(|scan| scan.snapshot.bytes()).sum()
     }
 
-    pub fn open_scans(&mut self, plan: &LogicalPlan, environment: &Environment) -> Result<()> {
-        for scan in scans(plan) {
-            self.scans.insert(scan.id, OpenScan::new(scan, environment)?);
+    /// Lists the files of all the scans at one moment, so that no commit falls between two of them.
+    pub fn open_scans<'a>(
+        &mut self,
+        plans: impl IntoIterator<Item = &'a LogicalPlan>,
+        environment: &Environment,
+    ) -> Result<()> {
+        let scans = plans.into_iter().flat_map(scans).collect_vec();
+        let filter =
+            |scan: &&Scan| conjunction(scan.filters.clone()).map(|it| lower_for_storage(&it, scan)).transpose();
+        let filters: Vec<_> = scans.iter().map(filter).try_collect()?;
+        let wanted = scans.iter().zip(&filters).map(|(scan, filter)| (&scan.table, filter.as_ref())).collect_vec();
+        let snapshots = environment.warehouse.snapshots(&wanted, environment.storage)?;
+        for ((scan, filter), snapshot) in scans.into_iter().zip(filters).zip(snapshots) {
+            self.scans.insert(scan.id, OpenScan::new(scan, filter, snapshot, environment)?);
         }
         Ok(())
     }
 }
 
 impl OpenScan {
-    fn new(scan: &Scan, environment: &Environment) -> Result<Self> {
-        let filter = conjunction(scan.filters.clone()).map(|filter| lower_for_storage(&filter, scan)).transpose()?;
-        let mut snapshot = environment.warehouse.snapshot(&scan.table, filter.as_ref(), environment.storage)?;
+    fn new(scan: &Scan, filter: Option<Expression>, mut snapshot: Snapshot, environment: &Environment) -> Result<Self> {
         match scan.sample {
             Some(Sample::Bucket { bucket, out_of }) => {
                 snapshot.sample_buckets(environment.warehouse, bucket + 1, out_of)?

@@ -114,7 +114,7 @@ impl Engine {
             database,
             notices,
         };
-        self.warehouse.snapshot_of(table, |_| true, &StorageContext::new(&context))
+        self.warehouse.snapshot(table, None, &StorageContext::new(&context))
     }
 
     /// Applies a change to the accounts and makes it durable, or leaves them as they were.

@@ -46,11 +46,21 @@ pub(crate) async fn run_writes(
     writes: Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>,
 ) -> Result<Vec<Vec<RecordBatch>>> {
     let mut outputs = vec![Vec::new(); writes.len()];
+    stream_writes(cx, writes, |position, batch| outputs[position].push(batch)).await?;
+    Ok(outputs)
+}
+
+/// The same for outputs that are too large to keep. `take` gets each batch with the position of its plan.
+pub(crate) async fn stream_writes(
+    cx: &StatementContext,
+    writes: Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>,
+    mut take: impl FnMut(usize, RecordBatch),
+) -> Result<()> {
     let mut batches = execute(cx, plan(cx, writes)?);
     while let Some((position, batch)) = batches.try_next().await? {
-        outputs[position].push(batch);
+        take(position, batch);
     }
-    Ok(outputs)
+    Ok(())
 }
 
 fn plan(cx: &StatementContext, goals: Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>) -> Result<Vec<PhysicalPlan>> {

@@ -33,12 +33,14 @@ SELECT * FROM everything;
 --> second
 --> third
 
--- A managed table spares another table that lives inside its folder.
+-- A managed table spares the other tables that live in its folder.
 CREATE TABLE outer_table (line STRING) LOCATION '${hivevar:tmp}/logs';
 CREATE EXTERNAL TABLE inner_table (line STRING) LOCATION '${hivevar:tmp}/logs/day=1';
 DROP TABLE outer_table;
 SELECT * FROM everything;
 --> first
+--> not a number
+--> second
 --> third
 
 -- SQL stays inside the allowed folders, and away from the catalog.

@@ -11,15 +11,19 @@ macro_rules! scenarios {
 
 mod advice;
 mod command_line;
+mod concurrency;
+mod crashes;
 mod explain;
 mod formats;
 mod functions;
 mod generated_sql;
+mod growth;
 mod history;
 mod kernels;
 mod lifecycle;
 mod load;
 mod metastore;
+mod operations;
 mod protocol;
 mod result_cache;
 mod s3;
@@ -40,15 +44,19 @@ macro_rules! modules {
 modules![
     advice,        //
     command_line,  //
+    concurrency,   //
+    crashes,       //
     explain,       //
     formats,       //
     functions,     //
     generated_sql, //
+    growth,        //
     history,       //
     kernels,       //
     lifecycle,     //
     load,          //
     metastore,     //
+    operations,    //
     protocol,      //
     result_cache,  //
     s3,            //

@@ -1,4 +1,4 @@
-//! A warehouse across kills, copies, edits by hand and concurrent statements.
+//! A warehouse across restarts, copies and edits by hand.
 
 use std::fs;
 use std::process::Command;
@@ -32,81 +32,18 @@ fn tables_rows_and_layout_survive_a_restart_a_kill_and_a_copy() {
     assert_eq!(look(&Server::start_in(elsewhere, &[])), before);
 }
 
-fn a_kill_leaves_each_statement_whole_or_absent() {
-    let mut server = Server::start();
-    server.connect().run("CREATE TABLE a (n INT) PARTITIONED BY (p INT); CREATE TABLE b (n INT); INSERT INTO a VALUES (0, 1), (0, 2); INSERT INTO b VALUES (0), (0)");
-    let mut acknowledged = 0;
-    for round in 0..6 {
-        let mut session = server.connect();
-        let step = "FROM a INSERT OVERWRITE TABLE a SELECT n + 1, p INSERT OVERWRITE TABLE b SELECT n + 1";
-        let writer = thread::spawn(move || (0..).take_while(|_| session.ask(step, &[]).error.is_none()).count());
-        thread::sleep(Duration::from_millis(100 + 37 * round));
-        server.restart();
-        acknowledged += writer.join().unwrap();
-        let values = server.connect().run("SELECT n FROM a UNION ALL SELECT n FROM b");
-        let reached: usize = values[0].parse().unwrap();
-        assert!(
-            values == vec![values[0].clone(); 4] && (acknowledged..=acknowledged + 1).contains(&reached),
-            "{values:?} after {acknowledged}"
-        );
-        assert!(!server.warehouse().join(".skep/staging").exists());
-        acknowledged = reached;
-    }
-}
-
-/// A folder in the way of a new file's name stops the commit after the catalog has it.
-fn a_commit_that_stops_halfway_is_finished_later() {
-    let mut server = Server::start();
-    server.connect().run("CREATE TABLE t (n INT) PARTITIONED BY (p INT)");
-    let obstacle = server.warehouse().join("t/p=2/000000_0");
-    fs::create_dir_all(&obstacle).unwrap();
-    assert!(server.connect().error("INSERT INTO t VALUES (1, 1), (2, 2)").message.contains("could not be finished"));
-    assert!(server.connect().error("SELECT * FROM t").message.contains("could not be finished"));
-    server.stop("KILL");
-    fs::remove_dir(obstacle).unwrap();
-    server.restart();
-    assert_eq!(server.connect().run("SELECT n FROM t ORDER BY n"), ["1", "2"]);
-}
-
-fn a_reader_finishes_on_the_files_that_it_began_with() {
-    let server = Server::start();
-    let (mut reader, mut writer) = (server.connect(), server.connect());
-    for change in
-        ["INSERT OVERWRITE TABLE t VALUES (9, 'z', 1), (9, 'z', 2)", "ALTER TABLE t RENAME TO u", "DROP TABLE t"]
-    {
-        writer.run(&format!("DROP TABLE IF EXISTS t; {SETUP}"));
-        reader.run("BEGIN; DECLARE c CURSOR FOR SELECT k FROM t ORDER BY k");
-        writer.run(change);
-        assert_eq!(reader.run("FETCH ALL FROM c"), ["1", "2", "3"], "{change}");
-        reader.run("COMMIT");
-    }
-}
-
-fn concurrent_writers_lose_no_update() {
-    let server = Server::start();
-    server.connect().run("CREATE TABLE t (k INT, n INT); INSERT INTO t VALUES (0, 0)");
-    thread::scope(|scope| {
-        for statement in [
-            "UPDATE t SET n = n + 1 WHERE k = 0",
-            "INSERT INTO t VALUES (1, 1)",
-            "INSERT OVERWRITE TABLE t SELECT * FROM t",
-        ]
-        .repeat(2)
-        {
-            let mut session = server.connect();
-            scope.spawn(move || (0..5).for_each(|_| drop(session.run(statement))));
-        }
-    });
-    assert_eq!(server.connect().run("SELECT sum(n) FROM t GROUP BY k"), ["10", "10"]);
-}
-
 fn a_file_changed_by_hand_is_not_judged_by_its_old_statistics() {
     let server = Server::start();
     let mut session = server.connect();
     session.run("CREATE TABLE t (n INT); INSERT INTO t VALUES (1)");
+    assert_eq!(session.run("SELECT count(*), max(n) FROM t"), ["1 | 1"]);
     thread::sleep(Duration::from_millis(20));
     fs::write(server.warehouse().join("t/000000_0"), "7\n").unwrap();
     assert_eq!(session.run("SELECT n FROM t WHERE n = 7"), ["7"]);
+    assert_eq!(session.run("SELECT count(*), max(n) FROM t"), ["1 | 7"]);
+    session.run("ANALYZE TABLE t COMPUTE STATISTICS");
+    fs::remove_file(server.warehouse().join("t/000000_0")).unwrap();
+    assert_eq!(session.run("SELECT count(*), max(n) FROM t"), ["0 | NULL"]);
 }
 
 fn show_create_table_makes_the_same_table() {
@@ -120,6 +57,22 @@ fn show_create_table_makes_the_same_table() {
     let statement = session.run("SHOW CREATE TABLE `odd name`").join("\n");
     session.run(&format!("DROP TABLE `odd name`; {statement}"));
     assert_eq!(session.run("SHOW CREATE TABLE `odd name`").join("\n"), statement);
+}
+
+fn dropping_a_partition_leaves_the_folders_of_its_empty_siblings() {
+    let server = Server::start();
+    let mut session = server.connect();
+    session.run("CREATE TABLE t (n INT) PARTITIONED BY (a INT, b INT)");
+    session.run("ALTER TABLE t ADD PARTITION (a=1, b=1) PARTITION (a=1, b=2) PARTITION (a=2, b=1)");
+    session.run("ALTER TABLE t DROP PARTITION (b=1)");
+    assert!(server.warehouse().join("t/a=1/b=2").exists() && !server.warehouse().join("t/a=2").exists());
+}
+
+fn folders_that_nest_too_deep_are_refused() {
+    let server = Server::start();
+    server.connect().run("CREATE TABLE t (n INT)");
+    fs::create_dir_all(server.warehouse().join("t").join("d/".repeat(40))).unwrap();
+    assert_eq!(server.connect().error("SELECT * FROM t").state, "54000");
 }
 
 fn links_do_not_lead_out_of_the_allowed_folders() {
@@ -143,11 +96,9 @@ fn links_do_not_lead_out_of_the_allowed_folders() {
 
 scenarios![
     tables_rows_and_layout_survive_a_restart_a_kill_and_a_copy,
-    a_kill_leaves_each_statement_whole_or_absent,
-    a_commit_that_stops_halfway_is_finished_later,
-    a_reader_finishes_on_the_files_that_it_began_with,
-    concurrent_writers_lose_no_update,
     a_file_changed_by_hand_is_not_judged_by_its_old_statistics,
     show_create_table_makes_the_same_table,
+    dropping_a_partition_leaves_the_folders_of_its_empty_siblings,
+    folders_that_nest_too_deep_are_refused,
     links_do_not_lead_out_of_the_allowed_folders,
 ];

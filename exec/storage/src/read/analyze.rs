@@ -6,11 +6,11 @@ use itertools::Itertools;
 use skep_catalog::DataFile;
 use skep_common::{HiveType, Result};
 
-use super::verify::in_parallel;
 use super::{FileRows, ReadPlan, Snapshot};
 use crate::Warehouse;
 use crate::formats::describes_itself;
 use crate::layout::Placement;
+use crate::parallel::in_parallel;
 use crate::write::Observer;
 
 impl Warehouse {
@@ -18,7 +18,11 @@ impl Warehouse {
     pub fn analyze(&self, snapshot: &Snapshot) -> Result<()> {
         let table = &snapshot.table;
         let width = table.columns().len();
-        let is_known = |record: &DataFile| record.statistics.as_ref().is_some_and(|known| known.columns.len() >= width);
+        let is_usual = snapshot.context.reads_as_usual();
+        let is_known = |record: &DataFile| {
+            let known = record.statistics.as_ref();
+            known.is_some_and(|known| known.columns.len() >= width && !(known.depend_on_settings && is_usual))
+        };
         let unknown = snapshot.files.iter().filter(|file| !is_known(&file.record)).collect_vec();
         let placement = Arc::new(Placement::new(table.layout(), table.columns(), snapshot.context.zone)?);
         let plan = ReadPlan::unfiltered(snapshot, (0..width).collect())?;
@@ -36,7 +40,9 @@ impl Warehouse {
                     .positions(|column| column.ty == HiveType::Timestamp)
                     .for_each(|column| observer.forget_range(column));
             }
-            Ok(file.fact(table, observer.describe(file.record.clone())))
+            let mut record = observer.describe(file.record.clone());
+            record.statistics.iter_mut().for_each(|known| Arc::make_mut(known).depend_on_settings = !is_usual);
+            Ok(file.fact(table, record))
         })?;
         self.remember(table, facts)
     }

@@ -3,11 +3,15 @@
 mod analyze;
 mod estimates;
 mod file_pruning;
+mod merge;
+mod partition_index;
+mod partition_lookup;
 mod partitions;
 mod pruner;
 mod rows;
 mod scan;
 mod snapshot;
+mod summary;
 mod verify;
 
 use std::sync::Arc;
@@ -17,13 +21,13 @@ use skep_catalog::Table;
 use skep_common::HiveType;
 
 pub use estimates::{ColumnEstimate, TableStatistics};
-pub(crate) use partitions::PartitionIndexes;
+pub(crate) use partition_index::PartitionIndexes;
 pub use partitions::partition_batch;
 pub(crate) use pruner::{Pruner, Zones};
 pub(crate) use rows::{FileRows, ReadPlan};
 pub use scan::{Arrangement, Scan, ScanExec};
 pub use snapshot::{ScanFile, Snapshot};
-pub(crate) use verify::in_parallel;
+pub use summary::Summary;
 pub use verify::{LayoutFault, LayoutVerdict};
 
 /// The columns that every table has but `*` leaves out. The last is a row's number in its file, from 0.

@@ -11,15 +11,13 @@ use arrow::datatypes::{Schema, SchemaRef};
 use datafusion_common::DataFusionError;
 use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion_execution::TaskContext;
-use datafusion_execution::memory_pool::MemoryConsumer;
 use datafusion_physical_expr::expressions::Column;
 use datafusion_physical_expr::{EquivalenceProperties, LexOrdering, PhysicalExpr, PhysicalSortExpr};
 use datafusion_physical_plan::coop::cooperative;
 use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
 use datafusion_physical_plan::metrics::{
-    BaselineMetrics, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet, RecordOutput,
+    BaselineMetrics, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet, RecordOutput, SpillMetrics,
 };
-use datafusion_physical_plan::sorts::streaming_merge::StreamingMergeBuilder;
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties, SendableRecordBatchStream,
@@ -29,6 +27,7 @@ use itertools::Itertools;
 use skep_common::{Error, Result};
 
 use super::file_pruning::prune_by_statistics;
+use super::merge::Merge;
 use super::partitions::passing_partitions;
 use super::{FileRows, ReadPlan, ScanFile, Snapshot, scan_schema};
 use crate::formats::BATCH_ROWS;
@@ -156,7 +155,7 @@ impl ScanExec {
         Ok(Arc::new(Work { splits: splits.collect(), plan: Arc::new(plan), next_split: AtomicUsize::new(0) }))
     }
 
-    fn open(&self, partition: usize, context: &TaskContext) -> Result<SendableRecordBatchStream> {
+    fn open(&self, partition: usize, context: &Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let work = self.work.get_or_init(|| self.plan_work()).clone()?;
         let Arrangement::Buckets { count, merge_sorted } = self.scan.arrangement else {
             let plan = work.plan.clone();
@@ -169,16 +168,10 @@ impl ScanExec {
         let Some(order) = self.merge_order().filter(|_| merge_sorted && splits.len() > 1) else {
             return Ok(self.read(partition, work.plan.clone(), splits.into_iter()));
         };
-        let merge = StreamingMergeBuilder::new()
-            .with_streams(
-                splits.into_iter().map(|split| self.read(partition, work.plan.clone(), iter::once(split))).collect(),
-            )
-            .with_schema(self.schema())
-            .with_expressions(&order)
-            .with_metrics(BaselineMetrics::new(&ExecutionPlanMetricsSet::new(), partition))
-            .with_batch_size(BATCH_ROWS)
-            .with_reservation(MemoryConsumer::new("merge of a bucket's files").register(context.memory_pool()));
-        Ok(merge.build()?)
+        let file = |split: Split| (split.0.length, self.read(partition, work.plan.clone(), iter::once(split)));
+        let spills = SpillMetrics::new(&self.metrics, partition);
+        let merge = Merge { schema: self.schema(), order, context: context.clone(), spills };
+        Ok(merge.of(splits.into_iter().map(file).collect()))
     }
 
     fn merge_order(&self) -> Option<LexOrdering> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion_physical_expr::PhysicalExpr;
+use itertools::Itertools;
 use skep_catalog::{Change, DataFile, Partition, Storage, Table};
 use skep_common::{Error, Result, SqlState};
 
@@ -14,7 +15,7 @@ use super::partitions::{partition_batch, passing_partitions};
 use super::rows::Condition;
 use crate::formats::{self, FileFormat};
 use crate::store::{Entry, OpenFile, Stores};
-use crate::warehouse::Pin;
+use crate::warehouse::{Pin, Stillness};
 use crate::{Place, StorageContext, Warehouse};
 
 #[derive(Clone, Debug)]
@@ -53,70 +54,61 @@ pub struct ScanPartition {
     pub(crate) format: Arc<dyn FileFormat>,
 }
 
+/// An expression on `scan_schema`.
+type Filter<'a> = Option<&'a Arc<dyn PhysicalExpr>>;
+
+/// The files that have the size of one that skep wrote but another time: the index of each, and its old record.
+type Copies = Vec<(usize, DataFile)>;
+
 impl Warehouse {
-    /// Lists a table's files, leaving out those in which no row can pass `filter`, an expression on `scan_schema`.
-    pub fn snapshot(
-        &self,
-        table: &Arc<Table>,
-        filter: Option<&Arc<dyn PhysicalExpr>>,
-        context: &Arc<StorageContext>,
-    ) -> Result<Snapshot> {
-        let conditions = Condition::all_of(table, filter, false)?;
-        let mut snapshot = self.take_snapshot(table, context, |_, values| {
-            Ok(passing_partitions(table, values, &conditions)?.values().set_indices().collect())
-        })?;
-        prune_by_name(&mut snapshot, &conditions)?;
-        if let Some(filter) = filter {
-            self.prune_files(&mut snapshot, filter)?;
-        }
-        Ok(snapshot)
+    /// Lists a table's files, leaving out those in which no row can pass `filter`.
+    pub fn snapshot(&self, table: &Arc<Table>, filter: Filter, context: &Arc<StorageContext>) -> Result<Snapshot> {
+        Ok(self.snapshots(&[(table, filter)], context)?.swap_remove(0))
     }
 
-    /// The files of the partitions whose names are `wanted`, or all those of an unpartitioned table.
-    pub fn snapshot_of(
+    /// A snapshot for each scan of a statement, with no commit between one and the next.
+    pub fn snapshots(&self, scans: &[(&Arc<Table>, Filter)], context: &Arc<StorageContext>) -> Result<Vec<Snapshot>> {
+        if scans.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (stillness, mut listed) = (self.hold_still(), Vec::new());
+        for &(table, filter) in scans {
+            let (table, conditions) = (self.current(table)?, Condition::all_of(table, filter, false)?);
+            let candidates = || self.partition_indexes.candidates(self.catalog(), &table, filter, context.zone);
+            let found = Lister::new(self, &stillness, table.clone(), context).list(candidates, &conditions)?;
+            listed.push((found, conditions, filter));
+        }
+        drop(stillness);
+        let mut snapshots = Vec::new();
+        for ((mut snapshot, copies), conditions, filter) in listed {
+            self.recognize_copies(&mut snapshot, copies)?;
+            prune_by_name(&mut snapshot, &conditions)?;
+            filter.map_or(Ok(()), |filter| self.prune_files(&mut snapshot, filter))?;
+            snapshots.push(snapshot);
+        }
+        Ok(snapshots)
+    }
+
+    /// The files of the partitions that have these names, or all those of an unpartitioned table.
+    pub fn snapshot_of<'a>(
         &self,
         table: &Arc<Table>,
-        wanted: impl Fn(&str) -> bool,
+        names: impl IntoIterator<Item = &'a str>,
         context: &Arc<StorageContext>,
     ) -> Result<Snapshot> {
-        self.take_snapshot(table, context, |name_of, values| {
-            Ok((0..values.num_rows()).filter(|&row| wanted(name_of(row))).collect())
-        })
+        let stillness = self.hold_still();
+        let names = names.into_iter().sorted().dedup();
+        let named = || names.filter_map(|name| self.catalog().partition(table.id, name).transpose()).collect();
+        let (mut snapshot, copies) = Lister::new(self, &stillness, self.current(table)?, context).list(named, &[])?;
+        drop(stillness);
+        self.recognize_copies(&mut snapshot, copies)?;
+        Ok(snapshot)
     }
 
     /// Reads any file or folder as if it were the unpartitioned `table`, which is not in the catalog.
     pub fn snapshot_of_files(&self, table: Table, context: &Arc<StorageContext>) -> Result<Snapshot> {
-        let _listing = self.begin_listing()?;
-        let mut lister = Lister::new(self, Arc::new(table), context);
-        lister.add_whole_table()?;
-        Ok(lister.finish(1, 1))
-    }
-
-    fn take_snapshot(
-        &self,
-        table: &Arc<Table>,
-        context: &Arc<StorageContext>,
-        choose: impl for<'a> FnOnce(&'a dyn Fn(usize) -> &'a str, &RecordBatch) -> Result<Vec<usize>>,
-    ) -> Result<Snapshot> {
-        let listing = self.begin_listing()?;
-        let table = self.current(table)?;
-        let mut lister = Lister::new(self, table.clone(), context);
-        let (total, read) = if table.is_partitioned() {
-            let index = self.partition_indexes.of(self.catalog(), &table, context.zone)?;
-            let chosen = choose(&|row| &index.partitions[row].name, &index.values)?;
-            for &row in &chosen {
-                let partition = &index.partitions[row];
-                lister.add(partition, index.values.slice(row, 1))?;
-            }
-            (index.partitions.len(), chosen.len())
-        } else {
-            lister.add_whole_table()?;
-            (1, 1)
-        };
-        let copied = std::mem::take(&mut lister.copied);
-        let mut snapshot = lister.finish(total, read);
-        drop(listing);
-        self.recognize_copies(&mut snapshot, copied)?;
+        let stillness = self.hold_still();
+        let (snapshot, _) = Lister::new(self, &stillness, Arc::new(table), context).list(|| Ok(Vec::new()), &[])?;
         Ok(snapshot)
     }
 
@@ -132,7 +124,7 @@ impl Warehouse {
     }
 
     /// Copying a warehouse gives its files new times. One that still has its checksum keeps its facts.
-    fn recognize_copies(&self, snapshot: &mut Snapshot, copied: Vec<(usize, DataFile)>) -> Result<()> {
+    fn recognize_copies(&self, snapshot: &mut Snapshot, copied: Copies) -> Result<()> {
         let mut facts = Vec::new();
         for (index, old) in copied {
             let file = &snapshot.files[index];
@@ -142,37 +134,57 @@ impl Warehouse {
             facts.push(file.fact(&snapshot.table, record.clone()));
             Arc::make_mut(&mut snapshot.files[index]).record = record;
         }
-        self.remember(&snapshot.table, facts)
+        self.remember_if_possible(&snapshot.table, facts);
+        Ok(())
     }
 }
 
 struct Lister<'a> {
     warehouse: &'a Warehouse,
+    stillness: &'a Stillness<'a>,
     table: Arc<Table>,
     context: &'a Arc<StorageContext>,
     formats: HashMap<*const Storage, Arc<dyn FileFormat>>,
     files: Vec<ScanFile>,
-    /// The files that have the size of one that skep wrote but another time, each with its old record.
-    copied: Vec<(usize, DataFile)>,
+    copied: Copies,
 }
 
 impl<'a> Lister<'a> {
-    fn new(warehouse: &'a Warehouse, table: Arc<Table>, context: &'a Arc<StorageContext>) -> Self {
-        Self { warehouse, table, context, formats: HashMap::new(), files: Vec::new(), copied: Vec::new() }
+    fn new(
+        warehouse: &'a Warehouse,
+        stillness: &'a Stillness<'a>,
+        table: Arc<Table>,
+        context: &'a Arc<StorageContext>,
+    ) -> Self {
+        Self { warehouse, stillness, table, context, formats: HashMap::new(), files: Vec::new(), copied: Vec::new() }
     }
 
-    fn add_whole_table(&mut self) -> Result<()> {
-        let whole = Partition {
-            location: self.table.location.clone(),
-            storage: self.table.storage.clone(),
-            ..Partition::default()
-        };
-        self.add(&whole, partition_batch(&[], [&Vec::new()].into_iter(), self.context.zone)?)
+    /// Lists the candidates that pass the conditions, or the whole of an unpartitioned table.
+    fn list(
+        mut self,
+        candidates: impl FnOnce() -> Result<Vec<Arc<Partition>>>,
+        conditions: &[Condition],
+    ) -> Result<(Snapshot, Copies)> {
+        let (table, zone) = (self.table.clone(), self.context.zone);
+        if !table.is_partitioned() {
+            let whole =
+                Partition { location: table.location.clone(), storage: table.storage.clone(), ..Partition::default() };
+            self.add(&whole, partition_batch(&[], [&whole.values].into_iter(), zone)?)?;
+            return Ok(self.finish(1, 1));
+        }
+        let candidates = candidates()?;
+        let values = candidates.iter().map(|partition| &partition.values);
+        let values = partition_batch(&table.partition_columns, values, zone)?;
+        let passing = passing_partitions(&table, &values, conditions)?;
+        passing.values().set_indices().try_for_each(|row| self.add(&candidates[row], values.slice(row, 1)))?;
+        let total = self.warehouse.catalog().partitions(table.id)?.len();
+        Ok(self.finish(total, passing.true_count()))
     }
 
     fn add(&mut self, partition: &Partition, values: RecordBatch) -> Result<()> {
         let Partition { name, location, storage, values: text_values, .. } = partition;
         let folder = self.warehouse.reach(location)?;
+        self.stillness.check(&folder)?;
         let mut entries = self.warehouse.list_data(&folder)?;
         entries.retain(|entry| entry.version.bytes > 0);
         if entries.is_empty() {
@@ -207,14 +219,14 @@ impl<'a> Lister<'a> {
         Ok(())
     }
 
-    fn finish(self, partitions_total: usize, partitions_read: usize) -> Snapshot {
+    fn finish(self, partitions_total: usize, partitions_read: usize) -> (Snapshot, Copies) {
         let pin = self
             .warehouse
             .pins
             .pin(self.files.iter().map(|file| (file.place.clone(), file.record.version.clone())).collect());
         let files =
             self.files.into_iter().enumerate().map(|(index, file)| ScanFile { fallback: pin.fallback(index), ..file });
-        Snapshot {
+        let snapshot = Snapshot {
             files: files.map(Arc::new).collect(),
             partitions_total,
             partitions_read,
@@ -223,7 +235,8 @@ impl<'a> Lister<'a> {
             context: self.context.clone(),
             stores: self.warehouse.stores.clone(),
             _pin: pin,
-        }
+        };
+        (snapshot, self.copied)
     }
 }
 

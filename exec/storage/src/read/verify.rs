@@ -1,17 +1,16 @@
 //! Whether a table's files are laid out as it declares. A file that skep did not write is read once to find out.
 
 use std::fmt;
-use std::num::NonZero;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use itertools::Itertools;
 use skep_catalog::{Bucketing, DataFile, LayoutCheck, SortColumn};
-use skep_common::{Error, Result};
+use skep_common::Result;
 
 use super::{FileRows, ReadPlan, ScanFile, Snapshot};
 use crate::Warehouse;
 use crate::layout::{LayoutChecker, Placement, bucket_in_name};
+use crate::parallel::in_parallel;
 
 /// What a plan may rely on, or why it may not.
 #[derive(Clone, Debug)]
@@ -125,28 +124,7 @@ impl Warehouse {
             facts.push(files[index].fact(table, DataFile { layout: layout.clone(), ..files[index].record.clone() }));
             checks[index] = layout;
         }
-        self.remember(table, facts)?;
+        self.remember_if_possible(table, facts);
         Ok(checks)
     }
-}
-
-/// Does blocking work on all cores, and gives the results in order.
-pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let claims =
-            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < items.len());
-        let done: Result<Vec<_>> = claims.map(|index| Ok((index, work(&items[index])?))).collect();
-        done.inspect_err(|_| next.store(items.len(), Ordering::Relaxed))
-    };
-    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(items.len());
-    let mut done = std::thread::scope(|scope| {
-        let helpers = (1..threads).map(|_| scope.spawn(worker)).collect_vec();
-        let own = worker();
-        let others =
-            helpers.into_iter().map(|helper| helper.join().map_err(|_| Error::internal("a reader panicked"))?);
-        others.chain([own]).flatten_ok().collect::<Result<Vec<_>>>()
-    })?;
-    done.sort_unstable_by_key(|(index, _)| *index);
-    Ok(done.into_iter().map(|(_, result)| result).collect())
 }

@@ -5,13 +5,18 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use rustix::fs::Access;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use skep_catalog::FileVersion;
 use skep_common::{Error, Result, SqlState};
 
 use super::{Entry, Listing, Place, is_hidden};
+use crate::parallel::in_threads;
 
 /// Deeper than this, a table's folder must hold a cycle of links.
 const DEEPEST_FOLDER: usize = 32;
+const SYNCS_PER_THREAD: usize = 4;
+const MOST_SYNCING_THREADS: usize = 16;
 
 pub fn version_of(metadata: &Metadata) -> FileVersion {
     FileVersion { bytes: metadata.len(), tag: format!("{}.{:09}", metadata.mtime(), metadata.mtime_nsec()) }
@@ -75,15 +80,39 @@ pub fn children(folder: &Path) -> Result<Vec<(String, bool)>> {
     entries.into_iter().flatten().map(describe).collect()
 }
 
-/// Also makes the name of each folder that it creates durable.
 pub fn create_folder(path: &Path) -> Result<()> {
-    let missing = path.ancestors().take_while(|folder| !folder.is_dir()).count();
-    fs::create_dir_all(path).map_err(failed("create the folder", path))?;
-    path.ancestors().skip(1).take(missing).try_for_each(sync_folder)
+    fs::create_dir_all(path).map_err(failed("create the folder", path))
 }
 
-pub fn sync_folder(path: &Path) -> Result<()> {
-    if_present(File::open(path).and_then(|folder| folder.sync_all())).map(drop).map_err(failed("sync", path))
+/// Also makes the name of each folder that it creates durable.
+fn create_parent(path: &Path) -> Result<()> {
+    let missing = path.ancestors().skip(1).take_while(|folder| !folder.is_dir()).count();
+    path.parent().map_or(Ok(()), create_folder)?;
+    sync_all(&path.ancestors().skip(2).take(missing).collect::<Vec<_>>())
+}
+
+/// Syncs files and folders, many at once so that they can share a write of the file system's journal.
+pub fn sync_all(paths: &[impl AsRef<Path> + Sync]) -> Result<()> {
+    let threads = (paths.len() / SYNCS_PER_THREAD).min(MOST_SYNCING_THREADS);
+    let synced = in_threads(threads, paths, |path| {
+        if_present(File::open(path).and_then(|file| file.sync_all())).map_err(failed("sync", path.as_ref()))
+    });
+    synced.map(drop)
+}
+
+pub fn check_writable(folder: &Path) -> Result<()> {
+    let verdict = rustix::fs::access(folder, Access::WRITE_OK).map_err(io::Error::from);
+    if_present(verdict).map(drop).map_err(failed("change the folder", folder))
+}
+
+/// The usual soft limit is 1,024, which connections alone may use up. If this fails, that limit stands.
+pub fn raise_open_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+}
+
+pub fn most_open_files() -> usize {
+    getrlimit(Resource::Nofile).current.map_or(usize::MAX, |most| most as usize)
 }
 
 pub fn remove(path: &Path) -> Result<()> {
@@ -95,7 +124,7 @@ pub fn rename(from: &Path, to: &Path) -> Result<bool> {
     if if_present(fs::symlink_metadata(from)).map_err(failed("read", from))?.is_none() {
         return Ok(true);
     }
-    to.parent().map_or(Ok(()), create_folder)?;
+    create_parent(to)?;
     match fs::rename(from, to) {
         Err(cause) if cause.kind() == ErrorKind::CrossesDevices => Ok(false),
         outcome => outcome.map(|()| true).map_err(failed("move a file to", to)),
@@ -103,7 +132,7 @@ pub fn rename(from: &Path, to: &Path) -> Result<bool> {
 }
 
 pub fn write(path: &Path, contents: &mut impl Read) -> Result<()> {
-    path.parent().map_or(Ok(()), create_folder)?;
+    create_parent(path)?;
     let mut file = File::create(path).map_err(failed("create", path))?;
     io::copy(contents, &mut file).and_then(|_| file.sync_all()).map_err(failed("write", path))
 }
@@ -113,7 +142,6 @@ pub fn keep_copy(file: &Place, copy: &Path) -> bool {
     file.local().is_some_and(|path| path.canonicalize().and_then(|real| fs::hard_link(real, copy)).is_ok())
 }
 
-/// A folder that is not empty stays, so failures mean nothing.
 pub fn remove_empty_folders(path: &Path, keep: &dyn Fn(&Path) -> bool) {
     for entry in fs::read_dir(path).into_iter().flatten().flatten() {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
@@ -121,6 +149,11 @@ pub fn remove_empty_folders(path: &Path, keep: &dyn Fn(&Path) -> bool) {
         }
     }
     if !keep(path) {
-        let _ = fs::remove_dir(path);
+        remove_if_empty(path);
     }
+}
+
+/// A folder that is not empty stays, so failure means nothing.
+pub fn remove_if_empty(path: &Path) {
+    let _ = fs::remove_dir(path);
 }

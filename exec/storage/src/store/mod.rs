@@ -4,6 +4,7 @@ mod local;
 mod open_file;
 mod s3;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use skep_catalog::FileVersion;
 use skep_common::{Error, Result, SqlState};
 use skep_conf::StorageSettings;
 
-pub(crate) use local::{keep_copy, version_of};
+pub(crate) use local::{keep_copy, most_open_files, raise_open_file_limit, sync_all, version_of};
 pub(crate) use open_file::{FileCursor, OpenFile};
 
 const S3_PREFIX: &str = "s3://";
@@ -147,8 +148,14 @@ impl Stores {
         }
     }
 
+    /// The folder is not durable until its parent has been synced.
     pub fn create_folder(&self, folder: &Place) -> Result<()> {
         folder.local().map_or(Ok(()), local::create_folder)
+    }
+
+    /// Fails if it is plain that the names in a folder cannot be changed.
+    pub fn check_writable(&self, folder: &Place) -> Result<()> {
+        folder.local().map_or(Ok(()), local::check_writable)
     }
 
     /// Does nothing if the file is gone.
@@ -186,15 +193,21 @@ impl Stores {
     }
 
     /// Removes the empty folders under `folder`, and `folder` itself if that leaves it empty, but for those to `keep`.
-    pub fn remove_empty_folders(&self, folder: &Place, keep: &[Place]) {
+    pub fn remove_empty_folders(&self, folder: &Place, keep: &HashSet<Place>) {
         if let Some(path) = folder.local() {
-            local::remove_empty_folders(path, &|path| keep.iter().any(|kept| kept.local() == Some(path)));
+            local::remove_empty_folders(path, &|path| Place::of_path(path).is_ok_and(|place| keep.contains(&place)));
         }
     }
 
-    /// Makes the names in a folder durable.
-    pub fn sync_folder(&self, folder: &Place) -> Result<()> {
-        folder.local().map_or(Ok(()), local::sync_folder)
+    /// Removes a folder if nothing is in it.
+    pub fn remove_if_empty(&self, folder: &Place) {
+        folder.local().into_iter().for_each(local::remove_if_empty);
+    }
+
+    /// Makes durable the names of these files and folders, or their absence.
+    pub fn sync_names<'a>(&self, places: impl IntoIterator<Item = &'a Place>) -> Result<()> {
+        let folders: HashSet<_> = places.into_iter().filter_map(|place| place.local()?.parent()).collect();
+        sync_all(&Vec::from_iter(folders))
     }
 }
 

@@ -55,10 +55,10 @@ impl Transaction<'_> {
     /// Adds a partition if it is new. An old one takes the storage with which its files can now be read.
     fn stamp_partition(&mut self, target: &WriteTarget, name: String, values: Vec<String>) -> Result<Location> {
         let table = &target.table;
-        let storage = target.storage_after_write(&name);
-        let partition = match self.catalog().partitions(table.id)?.get(&name) {
+        let storage = target.storage_after_write(&name)?;
+        let partition = match self.catalog().partition(table.id, &name)? {
             Some(old) if old.storage == storage => return Ok(old.location.clone()),
-            Some(old) => Partition { storage, ..Partition::clone(old) },
+            Some(old) => Partition { storage, ..Partition::clone(&old) },
             None => {
                 let (location, created) = (table.location.join(&name), seconds_since_epoch());
                 Partition { name, values, location, storage, created, properties: BTreeMap::new() }
@@ -92,9 +92,7 @@ impl Transaction<'_> {
         };
         let name_here = |file: &Location| warehouse.resolve(file).relative_to(&folder).map(str::to_owned);
         let mut taken: HashSet<_> = existing.into_iter().map(|entry| entry.name).collect();
-        for going in self.job.remove.iter().filter_map(name_here) {
-            taken.remove(&going);
-        }
+        taken.retain(|name| !self.freed_names.contains(&folder.join(name)));
         if !self.written_folders.insert(folder.clone()) {
             taken.extend(self.job.moves.iter().filter_map(|(_, to)| name_here(to)));
         }

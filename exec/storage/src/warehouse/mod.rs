@@ -5,9 +5,11 @@
 
 mod access;
 mod add_files;
+mod faults;
 mod locks;
 mod pins;
 mod publish;
+mod removals;
 mod transaction;
 
 use std::fs::{self, File, TryLockError};
@@ -15,20 +17,22 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock};
 use skep_catalog::{Catalog, Change, Location, SessionId, Table};
 use skep_common::{Error, Result, SqlState};
 use skep_conf::Settings;
 
 pub use access::Access;
 pub use add_files::Replace;
+pub(crate) use faults::Faults;
 pub use locks::TableLocks;
 pub(crate) use pins::Pin;
+pub(crate) use publish::Stillness;
 pub use transaction::Transaction;
 
 use crate::Place;
 use crate::read::PartitionIndexes;
-use crate::store::{Listing, Stores};
+use crate::store::{Listing, Stores, raise_open_file_limit};
 
 const OWN_FOLDER: &str = ".skep";
 const STAGING: &str = ".skep/staging";
@@ -42,6 +46,7 @@ pub struct Warehouse {
     pub(crate) stores: Arc<Stores>,
     pub(crate) pins: pins::Pins,
     pub(crate) partition_indexes: PartitionIndexes,
+    pub(crate) faults: Arc<Faults>,
     table_locks: locks::Locks,
     /// Held by a transaction from its first check to its last step.
     committing: Mutex<()>,
@@ -56,10 +61,12 @@ impl Warehouse {
     /// Opens or creates a warehouse, and finishes whatever a crash interrupted.
     pub fn open(root: &Path, access: Access, settings: &Settings) -> Result<Self> {
         let unusable = |cause| Error::io(format_args!("could not open the warehouse \"{}\"", root.display()), &cause);
+        raise_open_file_limit();
         fs::create_dir_all(root).map_err(unusable)?;
         // The catalog holds password verifiers.
         fs::DirBuilder::new().recursive(true).mode(0o700).create(root.join(OWN_FOLDER)).map_err(unusable)?;
-        let ownership = File::create(root.join(OWN_FOLDER).join("lock")).map_err(unusable)?;
+        let ownership =
+            File::options().create(true).append(true).open(root.join(OWN_FOLDER).join("lock")).map_err(unusable)?;
         ownership.try_lock().map_err(|failure| match failure {
             TryLockError::Error(cause) => unusable(cause),
             TryLockError::WouldBlock => Error::new(
@@ -77,6 +84,7 @@ impl Warehouse {
             stores: Arc::new(Stores::new(&settings.storage)),
             pins: pins::Pins::new(root.join(RETIRED)),
             partition_indexes: PartitionIndexes::default(),
+            faults: Arc::new(Faults::new(root.join(OWN_FOLDER).join("fault"))),
             table_locks: locks::Locks::default(),
             committing: Mutex::default(),
             publishing: RwLock::default(),
@@ -125,8 +133,9 @@ impl Warehouse {
 
     /// The names of the folders in a folder, for finding partitions.
     pub fn subfolders(&self, location: &Location) -> Result<Vec<String>> {
-        let _listing = self.begin_listing()?;
-        let children = self.stores.children(&self.reach(location)?)?;
+        let (stillness, folder) = (self.hold_still(), self.reach(location)?);
+        stillness.check(&folder)?;
+        let children = self.stores.children(&folder)?;
         Ok(children.into_iter().filter_map(|(name, is_folder)| is_folder.then_some(name)).collect())
     }
 
@@ -142,23 +151,19 @@ impl Warehouse {
         Path::new(self.root.as_str()).join(STAGING).join(uuid::Uuid::new_v4().simple().to_string())
     }
 
-    /// While the guard lives, no commit changes the catalog or a folder.
-    pub(crate) fn begin_listing(&self) -> Result<RwLockReadGuard<'_, Option<publish::Job>>> {
-        loop {
-            let unfinished = self.publishing.read();
-            if unfinished.is_none() {
-                return Ok(unfinished);
-            }
-            drop(unfinished);
-            self.finish_job(&mut self.publishing.write())?;
-        }
-    }
-
     /// Keeps what was learned by reading a table's files, unless the table has been altered since.
     pub(crate) fn remember(&self, table: &Arc<Table>, facts: Vec<Change>) -> Result<()> {
-        let _listing = self.begin_listing()?;
+        if facts.is_empty() {
+            return Ok(());
+        }
+        let _stillness = self.hold_still();
         let unaltered = self.catalog.table_by_id(table.id).is_some_and(|current| Arc::ptr_eq(&current, table));
-        if unaltered && !facts.is_empty() { self.catalog.commit(facts) } else { Ok(()) }
+        if unaltered { self.catalog.commit(facts) } else { Ok(()) }
+    }
+
+    /// For a query, which must not fail because the disk is full. The next one learns the facts again.
+    pub(crate) fn remember_if_possible(&self, table: &Arc<Table>, facts: Vec<Change>) {
+        let _ = self.remember(table, facts);
     }
 }
 

@@ -1,12 +1,14 @@
 //! One statement's changes to the catalog and the folders, which happen whole or not at all.
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
+use itertools::Itertools;
 use skep_catalog::{Catalog, Change, Location, Partition, Table, TableId};
 use skep_common::{Error, Result, SqlState};
 
 use super::publish::Job;
+use super::removals::{Emptied, Owner};
 use super::{OWN_FOLDER, Warehouse};
 use crate::Place;
 use crate::store::Listing;
@@ -18,29 +20,27 @@ pub struct Transaction<'a> {
     pub(super) job: Job,
     new_folders: Vec<Place>,
     pub(super) written_folders: HashSet<Place>,
-    emptied: Vec<Emptied>,
+    /// The files that are to be removed by name, so that new ones can take their names.
+    pub(super) freed_names: HashSet<Place>,
+    pub(super) emptied: Vec<Emptied>,
     /// The files to be published outside the warehouse: the index of each in `job.moves` and in `changes`.
     pub(super) deliveries: Vec<(usize, Option<usize>)>,
-}
-
-struct Emptied {
-    folder: Place,
-    /// The table and partition on whose behalf. A table stands for all its partitions.
-    owner: Option<(TableId, Option<String>)>,
-    keep_folder: bool,
 }
 
 impl Warehouse {
     /// Runs `plan` while no other commit can, so that what it checks in the catalog stays true, and then commits.
     pub fn commit<T>(&self, plan: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
         let _committing = self.committing.lock();
-        drop(self.begin_listing()?);
+        if self.publishing.read().is_some() {
+            self.finish_job(&mut self.publishing.write())?;
+        }
         let mut transaction = Transaction {
             warehouse: self,
             changes: Vec::new(),
             job: Job::default(),
             new_folders: Vec::new(),
             written_folders: HashSet::new(),
+            freed_names: HashSet::new(),
             emptied: Vec::new(),
             deliveries: Vec::new(),
         };
@@ -97,10 +97,8 @@ impl Transaction<'_> {
 
     /// Removes the outer partition folders that a partition leaves empty.
     pub fn tidy_above(&mut self, table: &Table, partition: &Partition) {
-        let outermost = partition.name.split_once('/').map(|(outermost, _)| table.location.join(outermost));
-        if let Some(folder) = outermost.filter(|folder| !self.job.tidy.contains(folder)) {
-            self.job.tidy.push(folder);
-        }
+        let outer = partition.name.rmatch_indices('/').map(|(end, _)| table.location.join(&partition.name[..end]));
+        self.job.prune.extend(outer);
     }
 
     /// Deletes the files of a partition, or with the name `""` those of an unpartitioned table.
@@ -122,6 +120,7 @@ impl Transaction<'_> {
     /// Removes a file, and the checksum file that Hadoop may keep beside it.
     pub fn remove_file(&mut self, file: &Place) {
         let checksum = file.parent().join(&format!(".{}.crc", file.name()));
+        self.freed_names.insert(file.clone());
         self.job.remove.extend([file, &checksum].map(|file| self.warehouse.location_of(file)));
     }
 
@@ -131,17 +130,12 @@ impl Transaction<'_> {
             let message = format!("cannot move \"{source}\" to \"{target}\", which is in use");
             return Err(Error::new(SqlState::OBJECT_IN_USE, message).with_hint("Move or remove what is there."));
         }
-        self.warehouse.stores.remove_empty_folders(&target, &[]);
+        self.warehouse.stores.remove_empty_folders(&target, &HashSet::new());
         self.job.moves.push((from.clone(), to.clone()));
         Ok(())
     }
 
-    fn empty(
-        &mut self,
-        location: &Location,
-        owner: Option<(TableId, Option<String>)>,
-        keep_folder: bool,
-    ) -> Result<()> {
+    fn empty(&mut self, location: &Location, owner: Option<Owner>, keep_folder: bool) -> Result<()> {
         let folder = self.warehouse.reach(location)?;
         if !self.warehouse.is_precious(&folder) {
             self.emptied.push(Emptied { folder, owner, keep_folder });
@@ -155,110 +149,82 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    /// The folders of the tables and partitions that live on, and are not being emptied themselves.
-    fn folders_of_others(&self) -> Result<HashSet<Place>> {
-        let going: HashSet<_> = self.emptied.iter().filter_map(|emptied| emptied.owner.clone()).collect();
-        let mut folders = HashSet::new();
-        for table in self.catalog().all_tables() {
-            if table.as_view().is_some() || going.contains(&(table.id, None)) {
-                continue;
-            }
-            folders.insert(self.warehouse.resolve(&table.location));
-            if table.is_partitioned() {
-                let partitions = self.catalog().partitions(table.id)?;
-                let staying = partitions.values().filter(|kept| !going.contains(&(table.id, Some(kept.name.clone()))));
-                folders.extend(staying.map(|partition| self.warehouse.resolve(&partition.location)));
-            }
-        }
-        Ok(folders)
-    }
-
-    /// Lists the files to delete. A folder inside an emptied one is spared if another table or partition lives there.
-    fn plan_removals(&mut self) -> Result<()> {
-        if self.emptied.is_empty() {
-            return Ok(());
-        }
-        let warehouse = self.warehouse;
-        let others = self.folders_of_others()?;
-        let mut spared: HashMap<&Path, Vec<&Place>> =
-            self.emptied.iter().map(|emptied| (Path::new(emptied.folder.as_str()), Vec::new())).collect();
-        for other in &others {
-            for above in Path::new(other.as_str()).ancestors().skip(1) {
-                spared.get_mut(above).into_iter().for_each(|inside| inside.push(other));
-            }
-        }
-        for Emptied { folder, keep_folder, .. } in &self.emptied {
-            let spared = &spared[Path::new(folder.as_str())];
-            for entry in warehouse.stores.list(folder, Listing::Everything)? {
-                let file = folder.join(&entry.name);
-                let is_a_catalog = entry.name.split('/').any(|name| name == OWN_FOLDER);
-                if !is_a_catalog && !spared.iter().any(|other| file.is_within(other)) {
-                    self.job.remove.push(warehouse.location_of(&file));
-                }
-            }
-            let kept = spared.iter().copied().chain(keep_folder.then_some(folder));
-            self.job.keep.extend(kept.map(|folder| warehouse.location_of(folder)));
-            self.job.tidy.push(warehouse.location_of(folder));
-        }
-        Ok(())
-    }
-
     fn finish(mut self) -> Result<()> {
         let warehouse = self.warehouse;
         self.plan_removals()?;
         let targets: HashSet<_> = self.job.moves.iter().map(|(_, to)| to).collect();
         self.job.remove.retain(|file| !targets.contains(file));
-        for folder in &self.new_folders {
-            // An external table may be one file.
-            if folder.local().is_some_and(|path| !path.is_file()) {
-                warehouse.stores.create_folder(folder)?;
-            }
-        }
-        let mut undo_delivery = None;
-        let outcome = self.deliver(&mut undo_delivery).and_then(|()| self.commit_and_publish(&mut undo_delivery));
-        outcome.and(warehouse.finish_job(&mut undo_delivery))
+        warehouse.check_feasible(&self.job)?;
+        self.job.staging.dedup_by(|next, first| Arc::ptr_eq(next, first));
+        self.job.staging.iter().try_for_each(|staging| staging.sync())?;
+        let mut undo = None;
+        let outcome = self.prepare(&mut undo).and_then(|()| self.commit_and_publish(&mut undo));
+        outcome.and(warehouse.finish_job(&mut undo))
     }
 
-    /// Moves files bound for outside the warehouse to hidden names beside their targets. Crossing a device or
-    /// a network is slow and may fail, so it is done before the commit, and `undo` removes them if none follows.
-    fn deliver(&mut self, undo: &mut Option<Job>) -> Result<()> {
-        if self.deliveries.is_empty() {
+    /// Does before the commit what is slow or may well fail: it creates the new folders, and moves the files that are
+    /// bound for outside the warehouse to hidden names beside their targets. `undo` reverts that if no commit follows.
+    fn prepare(&mut self, undo: &mut Option<Job>) -> Result<()> {
+        let (warehouse, missing) = (self.warehouse, self.missing_folders()?);
+        if missing.is_empty() && self.deliveries.is_empty() {
             return Ok(());
         }
-        let warehouse = self.warehouse;
         let beside = |target: &Location| {
             let hidden = format!("{OWN_FOLDER}-{}", uuid::Uuid::new_v4().simple());
-            warehouse.location_of(&warehouse.resolve(target).parent().join(&hidden))
+            warehouse.resolve(target).parent().join(&hidden)
         };
-        let hidden: Vec<_> = self.deliveries.iter().map(|&(step, _)| beside(&self.job.moves[step].1)).collect();
-        let mut removal = Job { remove: hidden.clone(), ..Job::default() };
-        warehouse.catalog.commit(vec![removal.record()?])?;
-        *undo = Some(removal);
-        for (&(step, change), hidden) in self.deliveries.iter().zip(hidden) {
-            let place = warehouse.resolve(&hidden);
-            let staged = std::mem::replace(&mut self.job.moves[step].0, hidden);
-            warehouse.stores.rename(&warehouse.resolve(&staged), &place)?;
-            warehouse.stores.sync_folder(&place.parent())?;
+        let hidden = self.deliveries.iter().map(|&(step, _)| beside(&self.job.moves[step].1)).collect_vec();
+        let mut reversal = Job {
+            remove: hidden.iter().map(|file| warehouse.location_of(file)).collect(),
+            prune: missing.iter().rev().map(|folder| warehouse.location_of(folder)).collect(),
+            ..Job::default()
+        };
+        warehouse.faults.before("record what to undo")?;
+        warehouse.catalog.commit(vec![reversal.record()?])?;
+        *undo = Some(reversal);
+        for folder in &missing {
+            warehouse.faults.before("create a folder")?;
+            warehouse.stores.create_folder(folder)?;
+        }
+        for (&(step, change), place) in self.deliveries.iter().zip(&hidden) {
+            warehouse.faults.before("deliver a file")?;
+            let staged = std::mem::replace(&mut self.job.moves[step].0, warehouse.location_of(place));
+            warehouse.stores.rename(&warehouse.resolve(&staged), place)?;
             if let Some(Change::PutFile { file, .. }) = change.map(|index| &mut self.changes[index]) {
-                file.version = warehouse.stores.version(&place)?.unwrap_or_default();
+                file.version = warehouse.stores.version(place)?.unwrap_or_default();
             }
         }
-        Ok(())
+        warehouse.stores.sync_names(missing.iter().chain(&hidden))
     }
 
-    fn commit_and_publish(self, undo_delivery: &mut Option<Job>) -> Result<()> {
+    /// The new folders and their parents, as far as they do not exist. An external table may be one file.
+    fn missing_folders(&self) -> Result<BTreeSet<Place>> {
+        let paths = self.new_folders.iter().filter_map(Place::local);
+        paths.flat_map(|path| path.ancestors().take_while(|folder| !folder.exists())).map(Place::of_path).collect()
+    }
+
+    fn commit_and_publish(self, undo: &mut Option<Job>) -> Result<()> {
         let Self { warehouse, mut changes, mut job, .. } = self;
-        changes.extend(undo_delivery.as_ref().map(Job::erasure));
+        changes.extend(undo.as_ref().map(Job::erasure));
         if !job.is_empty() {
             changes.push(job.record()?);
         }
-        job.staging.iter().try_for_each(|staging| staging.sync())?;
         let mut pending = warehouse.publishing.write();
         warehouse.pins.preserve(&warehouse.places_changed_by(&job), &warehouse.stores)?;
-        warehouse.catalog.commit(changes)?;
-        *undo_delivery = None;
-        job.staging.iter().for_each(|staging| staging.retain());
+        warehouse.partition_indexes.expect(&warehouse.catalog, &changes)?;
+        warehouse.faults.before("commit")?;
+        let committed = warehouse.catalog.commit(changes);
+        // A commit whose sync failed may yet be found after a crash, so its files are left for the next start to judge.
+        if committed.as_ref().err().is_none_or(|error| error.state() == SqlState::IO_ERROR) {
+            *undo = None;
+            job.staging.iter().for_each(|staging| staging.retain());
+        }
+        committed?;
         *pending = Some(job).filter(|job| !job.is_empty());
-        warehouse.finish_job(&mut pending)
+        // Once the folders are right the statement has succeeded, even if the job could not be struck off yet.
+        warehouse.finish_job(&mut pending).or_else(|error| match pending.as_ref().is_some_and(Job::is_empty) {
+            true => Ok(()),
+            false => Err(error),
+        })
     }
 }

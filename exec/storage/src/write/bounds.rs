@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, PrimitiveArray, StringViewArray};
-use arrow::compute::{cast, max, max_boolean, max_string_view, min, min_boolean, min_string_view};
+use arrow::compute::{cast, max, max_boolean, min, min_boolean};
 use arrow::datatypes::{
     ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
     Int64Type,
@@ -40,15 +40,43 @@ pub(crate) fn range_of(values: &ArrayRef) -> Option<(Bound, Bound)> {
         )),
         DataType::Utf8View => {
             let text = values.as_string_view();
-            Some((Bound::Text(min_string_view(text)?.to_owned()), Bound::Text(max_string_view(text)?.to_owned())))
+            let (least, greatest) = match text.nulls() {
+                Some(nulls) => text_extremes(text, || nulls.valid_indices())?,
+                None => text_extremes(text, || 0..text.len())?,
+            };
+            Some((Bound::Text(least.to_owned()), Bound::Text(greatest.to_owned())))
         }
         _ => None,
     }
 }
 
+/// A view holds its text's first four bytes, which rule out nearly all rows without a look at the rest.
+fn text_extremes<I: Iterator<Item = usize>>(text: &StringViewArray, rows: impl Fn() -> I) -> Option<(&str, &str)> {
+    let views = &text.views()[..];
+    let prefix = |row: usize| ((views[row] >> 32) as u32).swap_bytes();
+    let (low, high) = rows().map(prefix).fold((u32::MAX, 0), |(low, high), next| (low.min(next), high.max(next)));
+    let mut least = rows().next()?;
+    let mut greatest = least;
+    for row in rows() {
+        // Without short circuits, a column of a few short values takes no branch that is hard to predict.
+        if (prefix(row) == low) & (views[row] != views[least]) && text.value(row) < text.value(least) {
+            least = row;
+        }
+        if (prefix(row) == high) & (views[row] != views[greatest]) && text.value(row) > text.value(greatest) {
+            greatest = row;
+        }
+    }
+    Some((text.value(least), text.value(greatest)))
+}
+
 pub(crate) fn widest(ranges: impl Iterator<Item = (Bound, Bound)>) -> Option<(Bound, Bound)> {
+    // As for `min` and `max`, -0.0 is less than 0.0.
+    let is_less = |left: &Bound, right: &Bound| match (left, right) {
+        (Bound::Float(left), Bound::Float(right)) => left.total_cmp(right).is_lt(),
+        _ => left < right,
+    };
     ranges.reduce(|(least, greatest), (low, high)| {
-        (if low < least { low } else { least }, if high > greatest { high } else { greatest })
+        (if is_less(&low, &least) { low } else { least }, if is_less(&greatest, &high) { high } else { greatest })
     })
 }
 

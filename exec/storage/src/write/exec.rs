@@ -25,12 +25,16 @@ use skep_common::{HiveType, Result};
 use super::WriteTarget;
 use super::router::Router;
 
+/// A file's description is held as it is, as JSON, and once more for the commit.
+const COPIES_OF_A_DESCRIPTION: usize = 4;
+
 /// Its input has the table's data columns, then its partition columns. For the fewest files, each bucket of a
 /// partition should arrive in one input partition, in the table's order. Read its output with `NewFile::from_batches`.
 #[derive(Clone, Debug)]
 pub struct WriteExec {
     input: Arc<dyn ExecutionPlan>,
     target: Arc<WriteTarget>,
+    is_grouped: bool,
     properties: Arc<PlanProperties>,
 }
 
@@ -43,7 +47,12 @@ impl WriteExec {
             EmissionType::Final,
             Boundedness::Bounded,
         );
-        Self { input, target, properties: Arc::new(properties) }
+        Self { input, target, is_grouped: false, properties: Arc::new(properties) }
+    }
+
+    /// Promises that each stream has the rows of a partition's bucket together, so that one file is open at a time.
+    pub fn with_grouped_input(self, is_grouped: bool) -> Self {
+        Self { is_grouped, ..self }
     }
 
     pub fn target(&self) -> &Arc<WriteTarget> {
@@ -53,10 +62,8 @@ impl WriteExec {
     async fn write_all(self, context: Arc<TaskContext>) -> Result<RecordBatch> {
         let mut tasks = FuturesUnordered::new();
         for partition in 0..self.input.output_partitioning().partition_count() {
-            let memory = MemoryConsumer::new(format!("write to {}", self.target.table.name)).with_can_spill(true);
             let rows = self.input.execute(partition, context.clone())?;
-            let task =
-                SpawnedTask::spawn(write_stream(rows, self.target.clone(), memory.register(context.memory_pool())));
+            let task = SpawnedTask::spawn(self.clone().write_stream(rows, context.clone()));
             tasks.push(async move { task.join_unwind().await?.map(|done| (partition, done)) });
         }
         let mut done = Vec::new();
@@ -64,31 +71,43 @@ impl WriteExec {
             done.push(finished);
         }
         let mut all = Router::new(self.target.clone());
-        for (_, (router, _memory)) in done.into_iter().sorted_by_key(|(partition, _)| *partition) {
+        let mut reservations = Vec::new();
+        for (_, (router, reserved)) in done.into_iter().sorted_by_key(|(partition, _)| *partition) {
             all.absorb(router)?;
+            reservations.push(reserved);
         }
         while all.close_next()? {
             tokio::task::yield_now().await;
         }
         let descriptions: Vec<_> = all.finish()?.iter().map(serde_json::to_string).try_collect()?;
+        let staging = self.target.staging.clone();
+        SpawnedTask::spawn_blocking(move || staging.sync_files()).join_unwind().await??;
         Ok(RecordBatch::try_new(self.schema(), vec![Arc::new(StringViewArray::from(descriptions))])?)
     }
-}
 
-async fn write_stream(
-    mut rows: SendableRecordBatchStream,
-    target: Arc<WriteTarget>,
-    memory: MemoryReservation,
-) -> Result<(Router, MemoryReservation)> {
-    let mut router = Router::new(target);
-    while let Some(batch) = rows.try_next().await? {
-        router.write(&batch)?;
-        while memory.try_resize(router.memory()).is_err() && router.shed_memory()? {}
-        tokio::task::coop::consume_budget().await;
+    async fn write_stream(
+        self,
+        mut rows: SendableRecordBatchStream,
+        context: Arc<TaskContext>,
+    ) -> Result<(Router, [MemoryReservation; 2])> {
+        let consumer = || MemoryConsumer::new(format!("write to {}", self.target.table.name));
+        let held = consumer().with_can_spill(true).register(context.memory_pool());
+        let described = consumer().register(context.memory_pool());
+        let mut router = Router::new(self.target.clone());
+        while let Some(batch) = rows.try_next().await? {
+            if let Some(last) = router.write(&batch)?.filter(|_| self.is_grouped) {
+                router.close_all_but(&last)?;
+            }
+            while held.try_resize(router.held_memory()).is_err() && router.held_memory() > 0 {
+                router.shed_memory()?;
+            }
+            described.try_resize(COPIES_OF_A_DESCRIPTION * router.described_memory())?;
+            tokio::task::coop::consume_budget().await;
+        }
+        router.close_files()?;
+        held.resize(router.held_memory());
+        Ok((router, [held, described]))
     }
-    router.close_files()?;
-    memory.resize(router.memory());
-    Ok((router, memory))
 }
 
 impl ExecutionPlan for WriteExec {
@@ -115,7 +134,7 @@ impl ExecutionPlan for WriteExec {
         self: Arc<Self>,
         children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> datafusion_common::Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self::new(children[0].clone(), self.target.clone())))
+        Ok(Arc::new(Self { input: children[0].clone(), ..Self::clone(&self) }))
     }
 
     fn execute(&self, _: usize, context: Arc<TaskContext>) -> datafusion_common::Result<SendableRecordBatchStream> {

@@ -48,7 +48,9 @@ impl WriteTarget {
             let (staged, file) = output.finish(name)?;
             Ok(NewFile { partition: partition.to_vec(), staged, file, rows: 0 })
         };
-        source.files.iter().map(copy).collect()
+        let copies = source.files.iter().map(copy).collect::<Result<_>>()?;
+        self.staging.sync_files()?;
+        Ok(copies)
     }
 }
 

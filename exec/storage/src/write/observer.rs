@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, RecordBatch, StringViewArray};
 use arrow::datatypes::{
     ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
     Int64Type,
@@ -94,7 +94,7 @@ impl ColumnObserver {
                     &values.as_boolean().iter().map(|value| value.map(i8::from)).collect::<PrimitiveArray<Int8Type>>(),
                 );
             }
-            DataType::Utf8View => self.observe_bytes(values.as_string_view().iter().flatten().map(str::as_bytes)),
+            DataType::Utf8View => self.observe_text(values.as_string_view()),
             DataType::Binary => self.observe_bytes(values.as_binary::<i32>().iter().flatten()),
             _ => {}
         }
@@ -118,11 +118,27 @@ impl ColumnObserver {
         }
     }
 
+    /// Equal views are equal text, so one that was met lately adds nothing to the sketch.
+    fn observe_text(&mut self, text: &StringViewArray) {
+        let mut recent = [u128::MAX; 256];
+        for (row, &view) in text.views().iter().enumerate().filter(|(row, _)| text.is_valid(*row)) {
+            let slot = ((view as u64 ^ (view >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as usize;
+            if std::mem::replace(&mut recent[slot], view) != view {
+                self.sketch.add_bytes(text.value(row).as_bytes());
+            }
+            self.count_length(u64::from(view as u32));
+        }
+    }
+
+    fn count_length(&mut self, length: u64) {
+        self.statistics.total_length += length;
+        self.statistics.longest = self.statistics.longest.max(length);
+    }
+
     fn observe_bytes<'a>(&mut self, values: impl Iterator<Item = &'a [u8]>) {
         for value in values {
             self.sketch.add_bytes(value);
-            self.statistics.total_length += value.len() as u64;
-            self.statistics.longest = self.statistics.longest.max(value.len() as u64);
+            self.count_length(value.len() as u64);
         }
     }
 

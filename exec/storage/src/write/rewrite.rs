@@ -12,7 +12,8 @@ use skep_common::{Error, Result, SqlState};
 
 use super::router::Router;
 use super::{NewFile, WriteTarget};
-use crate::read::{FileRows, ReadPlan, in_parallel};
+use crate::parallel::in_parallel;
+use crate::read::{FileRows, ReadPlan};
 use crate::{ScanFile, Snapshot, Transaction};
 
 /// The rows to delete, as one bit for each row of each file.
@@ -65,6 +66,7 @@ impl Deletions {
             }
             router.finish()
         })?;
+        target.staging.sync_files()?;
         Ok(rewritten.concat())
     }
 }

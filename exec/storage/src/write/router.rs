@@ -1,6 +1,7 @@
 //! Sends each row of one stream to the file of its partition, skew directory and bucket.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
@@ -34,21 +35,57 @@ impl Output {
     fn memory(&self) -> usize {
         self.waiting_bytes + self.file.as_ref().map_or(0, FileInProgress::memory)
     }
+
+    fn add(&mut self, rows: RecordBatch, destination: &Destination, target: &WriteTarget) -> Result<()> {
+        if let Some(file) = &mut self.file {
+            return file.write(&rows);
+        }
+        let rows = RecordBatch::try_new(rows.schema(), rows.columns().iter().map(compacted).collect())?;
+        self.waiting_bytes += rows.get_array_memory_size();
+        self.waiting.push(rows);
+        if self.waiting_bytes as u64 >= target.context.settings().small_file_size.0 {
+            self.file = Some(std::mem::take(self).into_file(destination, target)?);
+        }
+        Ok(())
+    }
+
+    fn into_file(self, destination: &Destination, target: &WriteTarget) -> Result<FileInProgress> {
+        if let Some(file) = self.file {
+            return Ok(file);
+        }
+        let folder = target.placement.skew_folder_name(destination.skew_folder).map(|folder| format!("{folder}/"));
+        let stem = format!("{}{:06}_0", folder.unwrap_or_default(), destination.bucket.unwrap_or(0));
+        let mut file = target.begin_file(&destination.partition, &stem)?;
+        self.waiting.into_iter().try_for_each(|rows| file.write(&rows))?;
+        Ok(file)
+    }
 }
 
 pub(super) struct Router {
     target: Arc<WriteTarget>,
     outputs: BTreeMap<Destination, Output>,
+    /// The memory of all outputs.
+    held: usize,
+    partitions: HashSet<Vec<String>>,
     finished: Vec<NewFile>,
+    /// The memory of the descriptions of the finished files.
+    described: usize,
 }
 
 impl Router {
     pub fn new(target: Arc<WriteTarget>) -> Self {
-        Self { target, outputs: BTreeMap::new(), finished: Vec::new() }
+        Self {
+            target,
+            outputs: BTreeMap::new(),
+            held: 0,
+            partitions: HashSet::new(),
+            finished: Vec::new(),
+            described: 0,
+        }
     }
 
-    /// Takes the table's data columns, then its partition columns.
-    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+    /// Takes the table's data columns, then its partition columns. Gives the destination of the last row.
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<Option<Destination>> {
         let data = batch.project(&(0..self.target.table.columns().len()).collect_vec())?;
         let (partitions, partition_of_row) = self.partitions(batch)?;
         self.route(&data, &partitions, &partition_of_row)
@@ -56,17 +93,23 @@ impl Router {
 
     /// Takes the data columns of rows that all belong to one partition.
     pub fn write_partition(&mut self, partition: &[String], data: &RecordBatch) -> Result<()> {
-        self.route(data, &[partition.to_vec()], &vec![0; data.num_rows()])
+        self.route(data, &[partition.to_vec()], &vec![0; data.num_rows()]).map(drop)
     }
 
-    fn route(&mut self, data: &RecordBatch, partitions: &[Vec<String>], partition_of_row: &[usize]) -> Result<()> {
+    fn route(
+        &mut self,
+        data: &RecordBatch,
+        partitions: &[Vec<String>],
+        partition_of_row: &[usize],
+    ) -> Result<Option<Destination>> {
         let groups = self.group(data, partitions, partition_of_row)?;
         let is_one_group = groups.len() == 1;
+        let last = groups.iter().max_by_key(|(_, rows)| rows.last()).map(|(destination, _)| destination.clone());
         for (destination, rows) in groups {
             let rows = if is_one_group { data.clone() } else { take_record_batch(data, &UInt32Array::from(rows))? };
             self.write_to(destination, rows)?;
         }
-        Ok(())
+        Ok(last)
     }
 
     fn group(
@@ -85,8 +128,12 @@ impl Router {
                 buckets.as_ref().map(|buckets| buckets[*row]),
             )
         };
-        for (key, rows) in &(0..batch.num_rows()).chunk_by(key) {
-            groups.entry(key).or_default().extend(rows.map(|row| row as u32));
+        let mut start = 0;
+        for end in 1..=batch.num_rows() {
+            if end == batch.num_rows() || key(&end) != key(&start) {
+                groups.entry(key(&start)).or_default().extend(start as u32..end as u32);
+                start = end;
+            }
         }
         let named = |((partition, skew_folder, bucket), rows): ((usize, _, _), _)| {
             (Destination { partition: partitions[partition].clone(), skew_folder, bucket }, rows)
@@ -130,76 +177,86 @@ impl Router {
     }
 
     fn write_to(&mut self, destination: Destination, rows: RecordBatch) -> Result<()> {
-        if !self.outputs.contains_key(&destination) {
-            self.admit(&destination.partition)?;
-        }
-        let settings = self.target.context.settings();
-        let (small, full) = (settings.small_file_size.0, settings.file_size.0);
+        self.admit(&destination.partition)?;
         let output = self.outputs.entry(destination.clone()).or_default();
-        if let Some(file) = &mut output.file {
-            file.write(&rows)?;
-            if destination.bucket.is_none() && file.bytes() >= full {
-                self.close(&destination)?;
-            }
-            return Ok(());
-        }
-        let rows = RecordBatch::try_new(rows.schema(), rows.columns().iter().map(compacted).collect())?;
-        output.waiting_bytes += rows.get_array_memory_size();
-        output.waiting.push(rows);
-        if output.waiting_bytes as u64 >= small {
-            begin_file(&self.target, &destination, output)?;
-        }
-        Ok(())
+        self.held -= output.memory();
+        let added = output.add(rows, &destination, &self.target);
+        self.held += output.memory();
+        added?;
+        let is_full =
+            output.file.as_ref().is_some_and(|file| file.bytes() >= self.target.context.settings().file_size.0);
+        if is_full && destination.bucket.is_none() { self.close(&destination) } else { Ok(()) }
     }
 
-    fn admit(&self, partition: &[String]) -> Result<()> {
-        let table = &self.target.table;
-        let name = skep_catalog::partition_name(&table.partition_columns, partition);
+    fn admit(&mut self, partition: &[String]) -> Result<()> {
+        if self.partitions.contains(partition) {
+            return Ok(());
+        }
+        let name = skep_catalog::partition_name(&self.target.table.partition_columns, partition);
         if let Some(long) = name.split('/').find(|level| level.len() > LONGEST_FOLDER_NAME) {
             let message = format!("the partition \"{long:.40}...\" has a name longer than {LONGEST_FOLDER_NAME} bytes");
             return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, message)
                 .with_hint("Partition columns come last in the SELECT list."));
         }
         let most = self.target.context.settings().max_dynamic_partitions;
-        let others =
-            || self.outputs.keys().map(|known| &known.partition).dedup().filter(|known| *known != partition).count();
-        if self.outputs.len() >= most && others() >= most {
+        if self.partitions.len() >= most {
             return Err(too_many_partitions(most));
         }
+        self.partitions.insert(partition.to_vec());
         Ok(())
     }
 
     fn close(&mut self, destination: &Destination) -> Result<()> {
-        let Some(output) = self.outputs.get_mut(destination) else { return Ok(()) };
-        if !output.waiting.is_empty() {
-            begin_file(&self.target, destination, output)?;
-        }
-        self.finished.extend(output.file.take().map(FileInProgress::finish).transpose()?);
+        let Some(output) = self.outputs.remove(destination) else { return Ok(()) };
+        self.held -= output.memory();
+        let new = output.into_file(destination, &self.target)?.finish()?;
+        self.described += new.file.memory();
+        self.finished.push(new);
         Ok(())
     }
 
-    pub fn memory(&self) -> usize {
-        self.outputs.values().map(Output::memory).sum()
+    fn close_where(&mut self, is_done: impl Fn(&Destination, &Output) -> bool) -> Result<()> {
+        let done = self.outputs.iter().filter(|(destination, output)| is_done(destination, output));
+        let done = done.map(|(destination, _)| destination.clone()).collect_vec();
+        done.iter().try_for_each(|destination| self.close(destination))
     }
 
-    /// Frees what the largest output holds, at the price of one more file. False if nothing is held.
-    pub fn shed_memory(&mut self) -> Result<bool> {
-        let largest =
-            self.outputs.iter().max_by_key(|(_, output)| output.memory()).filter(|(_, output)| output.memory() > 0);
-        let Some(destination) = largest.map(|(destination, _)| destination.clone()) else { return Ok(false) };
-        self.close(&destination).map(|()| true)
+    /// What closing files would free.
+    pub fn held_memory(&self) -> usize {
+        self.held
+    }
+
+    /// What it would not.
+    pub fn described_memory(&self) -> usize {
+        self.described
+    }
+
+    /// Closes the largest outputs until half of the memory is free, at the price of more files.
+    pub fn shed_memory(&mut self) -> Result<()> {
+        let by_size = self.outputs.iter().sorted_by_cached_key(|(_, output)| Reverse(output.memory()));
+        let (by_size, wanted) = (by_size.map(|(destination, _)| destination.clone()).collect_vec(), self.held / 2);
+        for destination in by_size {
+            self.close(&destination)?;
+            if self.held <= wanted {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Finishes the files of all other partitions and buckets.
+    pub fn close_all_but(&mut self, kept: &Destination) -> Result<()> {
+        self.close_where(|other, _| (&other.partition, other.bucket) != (&kept.partition, kept.bucket))
     }
 
     /// Finishes the files that have been begun, and keeps the rows that are waiting.
     pub fn close_files(&mut self) -> Result<()> {
-        for file in self.outputs.values_mut().filter_map(|output| output.file.take()) {
-            self.finished.push(file.finish()?);
-        }
-        Ok(())
+        self.close_where(|_, output| output.file.is_some())
     }
 
     /// Takes over a router whose files are closed. Its waiting rows follow this one's, in the same files.
     pub fn absorb(&mut self, other: Router) -> Result<()> {
+        other.partitions.iter().try_for_each(|partition| self.admit(partition))?;
         self.finished.extend(other.finished);
         let merges = self.target.context.settings().merge_small_files && self.target.placement.sort.is_empty();
         for (destination, output) in other.outputs {
@@ -214,18 +271,12 @@ impl Router {
     /// Finishes one file. False if there was none left.
     pub fn close_next(&mut self) -> Result<bool> {
         let Some(destination) = self.outputs.keys().next().cloned() else { return Ok(false) };
-        self.close(&destination)?;
-        self.outputs.remove(&destination);
-        Ok(true)
+        self.close(&destination).map(|()| true)
     }
 
     /// Finishes every file. Those of an unbucketed table are numbered in order within each folder.
     pub fn finish(mut self) -> Result<Vec<NewFile>> {
         while self.close_next()? {}
-        let most = self.target.context.settings().max_dynamic_partitions;
-        if self.finished.iter().map(|new| &new.partition).unique().count() > most {
-            return Err(too_many_partitions(most));
-        }
         if self.target.table.layout().bucketing.is_none() {
             let mut counts: HashMap<_, u32> = HashMap::new();
             for new in &mut self.finished {
@@ -245,15 +296,6 @@ pub(crate) fn compacted(values: &ArrayRef) -> ArrayRef {
 }
 
 const FIRST_FILE: &str = "000000_0";
-
-fn begin_file(target: &WriteTarget, destination: &Destination, output: &mut Output) -> Result<()> {
-    let folder = target.placement.skew_folder_name(destination.skew_folder).map(|folder| format!("{folder}/"));
-    let stem = format!("{}{:06}_0", folder.unwrap_or_default(), destination.bucket.unwrap_or(0));
-    let mut file = target.begin_file(&destination.partition, &stem)?;
-    std::mem::take(&mut output.waiting).iter().try_for_each(|rows| file.write(rows))?;
-    *output = Output { file: Some(file), ..Output::default() };
-    Ok(())
-}
 
 fn too_many_partitions(most: usize) -> Error {
     Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, format!("the statement writes more than {most} partitions")).with_hint(

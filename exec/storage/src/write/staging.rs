@@ -11,7 +11,8 @@ use skep_catalog::DataFile;
 use skep_common::{Error, Result};
 
 use crate::Place;
-use crate::store::version_of;
+use crate::store::{sync_all, version_of};
+use crate::warehouse::Faults;
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -20,26 +21,39 @@ const BUFFER_BYTES: usize = 256 << 10;
 pub(crate) struct Staging {
     folder: PathBuf,
     files: AtomicUsize,
+    unsynced: Mutex<Vec<PathBuf>>,
     retained: AtomicBool,
+    faults: Arc<Faults>,
 }
 
 impl Staging {
-    pub fn new(folder: PathBuf) -> Arc<Self> {
-        Arc::new(Self { folder, files: 0.into(), retained: false.into() })
+    pub fn new(folder: PathBuf, faults: Arc<Faults>) -> Arc<Self> {
+        Arc::new(Self { folder, files: 0.into(), unsynced: Mutex::default(), retained: false.into(), faults })
     }
 
     pub fn new_file(self: &Arc<Self>) -> Result<StagedFile> {
         let path = self.folder.join(self.files.fetch_add(1, Ordering::Relaxed).to_string());
         fs::create_dir_all(&self.folder).map_err(write_failed)?;
         let contents =
-            Contents { path, buffer: Vec::new(), bytes: 0, checksum: crc32fast::Hasher::new(), _folder: self.clone() };
+            Contents { path, buffer: Vec::new(), bytes: 0, checksum: crc32fast::Hasher::new(), staging: self.clone() };
         Ok(StagedFile(Arc::new(Mutex::new(contents))))
     }
 
-    /// Makes the names of its files durable.
+    /// Makes the contents of its finished files durable. That may take long, so writers do it before they commit.
+    pub fn sync_files(&self) -> Result<()> {
+        let files = std::mem::take(&mut *self.unsynced.lock());
+        if files.is_empty() {
+            return Ok(());
+        }
+        self.faults.before("sync the new files")?;
+        sync_all(&files)
+    }
+
+    /// Makes its finished files durable, with their names.
     pub fn sync(&self) -> Result<()> {
-        let folders = self.folder.ancestors().take(2).filter(|_| self.files.load(Ordering::Relaxed) > 0);
-        folders.into_iter().try_for_each(|folder| File::open(folder)?.sync_all()).map_err(write_failed)
+        self.sync_files()?;
+        let folders = self.folder.ancestors().take(3).filter(|_| self.files.load(Ordering::Relaxed) > 0);
+        sync_all(&folders.collect::<Vec<_>>())
     }
 
     /// From a commit until its files are published, they must survive even a shutdown.
@@ -70,15 +84,16 @@ struct Contents {
     buffer: Vec<u8>,
     bytes: u64,
     checksum: crc32fast::Hasher,
-    _folder: Arc<Staging>,
+    staging: Arc<Staging>,
 }
 
 impl Contents {
-    fn append(&mut self, more: &[u8]) -> io::Result<File> {
-        let mut file = File::options().create(true).append(true).open(&self.path)?;
+    fn append(&mut self, more: &[u8]) -> Result<File> {
+        self.staging.faults.before("write a new file")?;
+        let mut file = File::options().create(true).append(true).open(&self.path).map_err(write_failed)?;
         for bytes in [&std::mem::take(&mut self.buffer), more] {
             self.checksum.update(bytes);
-            file.write_all(bytes)?;
+            file.write_all(bytes).map_err(write_failed)?;
         }
         Ok(file)
     }
@@ -93,13 +108,11 @@ impl StagedFile {
         self.0.lock().buffer.capacity()
     }
 
-    /// Makes the file durable, and describes it under the name that it should get.
+    /// Describes the file under the name that it should get.
     pub fn finish(self, name: String) -> Result<(Place, DataFile)> {
         let mut contents = self.0.lock();
-        let metadata = contents
-            .append(&[])
-            .and_then(|file| file.sync_all().and_then(|()| file.metadata()))
-            .map_err(write_failed)?;
+        let metadata = contents.append(&[])?.metadata().map_err(write_failed)?;
+        contents.staging.unsynced.lock().push(contents.path.clone());
         let checksum = Some(contents.checksum.clone().finalize());
         Ok((
             Place::of_path(&contents.path)?,
@@ -112,7 +125,7 @@ impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut contents = self.0.lock();
         if contents.buffer.len() + bytes.len() > BUFFER_BYTES {
-            contents.append(bytes).map_err(|cause| io::Error::other(write_failed(cause).boxed()))?;
+            contents.append(bytes).map_err(|error| io::Error::other(error.boxed()))?;
         } else {
             contents.buffer.extend_from_slice(bytes);
         }

@@ -1,12 +1,13 @@
 //! The table that a statement writes to, and the files that it makes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch, new_null_array};
 use itertools::Itertools;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use skep_catalog::{Column, DataFile, HashVersion, Partitions, SerDe, Storage, Table, partition_name};
+use skep_catalog::{Catalog, Column, DataFile, HashVersion, SerDe, Storage, Table, partition_name};
 use skep_common::{Error, Notice, Result, SqlState};
 use skep_functions::TimeZone;
 
@@ -16,6 +17,8 @@ use crate::layout::{Placement, bucket_in_name};
 use crate::{Place, StorageContext, Warehouse};
 
 const UPDATE_COLUMNS: &str = "ALTER TABLE ... UPDATE COLUMNS CASCADE gives every partition the table's columns.";
+/// About what gathering one column's statistics takes.
+const OBSERVER_BYTES: usize = 2 << 10;
 
 #[derive(Debug)]
 pub struct WriteTarget {
@@ -23,8 +26,25 @@ pub struct WriteTarget {
     pub(crate) context: Arc<StorageContext>,
     pub(crate) staging: Arc<Staging>,
     pub(super) placement: Arc<Placement>,
-    /// The partitions whose old files stay, and with which new files must therefore agree.
-    kept: Arc<Partitions>,
+    /// Set if the partitions' old files stay, so that new files must agree with them.
+    kept: Option<KeptPartitions>,
+}
+
+#[derive(Debug)]
+struct KeptPartitions {
+    catalog: Catalog,
+    /// The storage that each had when this write first asked, or `None` if it did not exist.
+    seen: Mutex<HashMap<String, Option<Arc<Storage>>>>,
+}
+
+impl KeptPartitions {
+    fn storage_of(&self, table: &Table, name: &str) -> Result<Option<Arc<Storage>>> {
+        let mut seen = self.seen.lock();
+        if !seen.contains_key(name) {
+            seen.insert(name.to_owned(), self.catalog.partition(table.id, name)?.map(|old| old.storage.clone()));
+        }
+        Ok(seen[name].clone())
+    }
 }
 
 /// A finished file that is still hidden.
@@ -50,22 +70,24 @@ impl NewFile {
 impl Warehouse {
     /// For files that replace all that their partitions held. Nothing is touched until rows arrive.
     pub fn write_target(&self, table: Arc<Table>, context: &Arc<StorageContext>) -> Result<Arc<WriteTarget>> {
-        self.target(table, Arc::default(), context)
+        self.target(table, None, context)
     }
 
     /// For files that join those that their partitions hold. The caller has locked the table.
     pub fn append_target(&self, table: Arc<Table>, context: &Arc<StorageContext>) -> Result<Arc<WriteTarget>> {
-        self.target(table.clone(), self.catalog().partitions(table.id)?, context)
+        let kept = KeptPartitions { catalog: self.catalog().clone(), seen: Mutex::default() };
+        let kept = table.is_partitioned().then_some(kept);
+        self.target(table, kept, context)
     }
 
     fn target(
         &self,
         table: Arc<Table>,
-        kept: Arc<Partitions>,
+        kept: Option<KeptPartitions>,
         context: &Arc<StorageContext>,
     ) -> Result<Arc<WriteTarget>> {
         let placement = Arc::new(Placement::new(table.layout(), table.columns(), context.zone)?);
-        let staging = Staging::new(self.new_staging_folder());
+        let staging = Staging::new(self.new_staging_folder(), self.faults.clone());
         Ok(Arc::new(WriteTarget { table, context: context.clone(), staging, placement, kept }))
     }
 }
@@ -75,12 +97,13 @@ impl WriteTarget {
     ///
     /// An old partition keeps its format and its declared layout. As in Hive it keeps its columns too, unless its
     /// files describe their own.
-    pub fn storage_after_write(&self, partition: &str) -> Arc<Storage> {
-        let Some(old) = self.kept.get(partition).map(|old| &old.storage) else { return self.table.storage.clone() };
-        match old.columns != self.table.columns() && formats::describes_itself(&old.format) {
-            true => Arc::new(Storage { columns: self.table.columns().to_vec(), ..Storage::clone(old) }),
-            false => old.clone(),
-        }
+    pub fn storage_after_write(&self, partition: &str) -> Result<Arc<Storage>> {
+        let old = self.kept.as_ref().map_or(Ok(None), |kept| kept.storage_of(&self.table, partition))?;
+        let Some(old) = old else { return Ok(self.table.storage.clone()) };
+        Ok(match old.columns != self.table.columns() && formats::describes_itself(&old.format) {
+            true => Arc::new(Storage { columns: self.table.columns().to_vec(), ..Storage::clone(&old) }),
+            false => old,
+        })
     }
 
     fn has_old_columns(&self, storage: &Storage) -> bool {
@@ -90,7 +113,7 @@ impl WriteTarget {
     /// Fails if rows that are read from a partition and written to it again would not come back the same.
     pub fn check_rewritable(&self, partition: &[String]) -> Result<()> {
         let name = partition_name(&self.table.partition_columns, partition);
-        let storage = self.storage_after_write(&name);
+        let storage = self.storage_after_write(&name)?;
         let refuse =
             |why: String, way_out| Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, why).with_hint(way_out));
         if self.has_old_columns(&storage) {
@@ -130,7 +153,7 @@ impl WriteTarget {
     /// `stem` is the file's name without the extension of its codec.
     pub(super) fn begin_file(&self, partition: &[String], stem: &str) -> Result<FileInProgress> {
         let partition_name = partition_name(&self.table.partition_columns, partition);
-        let mut storage = self.storage_after_write(&partition_name);
+        let mut storage = self.storage_after_write(&partition_name)?;
         let has_old_columns = self.has_old_columns(&storage);
         if has_old_columns {
             let warning = format!(
@@ -194,7 +217,7 @@ impl FileInProgress {
     }
 
     pub fn memory(&self) -> usize {
-        self.writer.buffered_bytes() + self.output.buffered_bytes()
+        self.writer.buffered_bytes() + self.output.buffered_bytes() + self.table.columns().len() * OBSERVER_BYTES
     }
 
     pub fn finish(self) -> Result<NewFile> {

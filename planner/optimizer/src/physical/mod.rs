@@ -4,6 +4,7 @@ mod aggregate;
 mod buckets;
 mod distinct;
 mod exchange;
+mod from_statistics;
 mod join;
 mod planned;
 mod scan;
@@ -124,6 +125,7 @@ impl<'a> Planner<'a> {
             (LogicalPlan::Projection(node), _) => self.plan_projection(node, request),
             (LogicalPlan::Filter(node), _) => self.plan_filter(node, request),
             (LogicalPlan::Join(node), _) => self.plan_join(plan, node, request),
+            (LogicalPlan::Aggregate(node), _) if let Some(answer) = self.answer_from_statistics(node) => Ok(answer),
             (LogicalPlan::Aggregate(node), _) => self.plan_aggregate(node, request),
             (LogicalPlan::Window(node), _) => self.plan_window(node, request),
             (LogicalPlan::Sort(node), _) => self.plan_order_by(node, request),

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use datafusion_expr::{Expr, LogicalPlan};
+use datafusion_expr::{Expr, LogicalPlan, SortExpr};
 use itertools::Itertools;
+use skep_analyzer::nodes::Node;
 use skep_catalog::{Bucketing, HashVersion, Table};
 use skep_common::{Error, Result};
 use skep_functions::{Typed, call};
@@ -12,26 +13,47 @@ use skep_storage::{WriteExec, WriteTarget};
 
 use super::buckets::Arrangement;
 use super::{Planned, Planner, Request};
-use crate::tree::{column, name_set, output_names};
+use crate::tree::{column, name_set, nodes, output_names};
+
+/// About the most that the writer holds for one file.
+const OPEN_FILE_BYTES: f64 = 16e6;
+const FEW_PARTITIONS: f64 = 4.0;
 
 impl<'a> Planner<'a> {
     pub(super) fn plan_write(&mut self, plan: &'a LogicalPlan, target: Arc<WriteTarget>) -> Result<Planned> {
         let (table, request) = (Arc::clone(&target.table), Request::for_columns(name_set(plan)));
-        let rows = match &table.layout().bucketing {
+        let (rows, is_grouped) = match &table.layout().bucketing {
             Some(bucketing) => self.plan_buckets(plan, &table, bucketing, request)?,
-            None => self.plan_exactly(plan, request)?,
+            None if self.would_scatter(plan, &table) => {
+                let rows = self.plan_exactly(plan, request)?.fold(self.threads);
+                (self.sort(rows, &partition_order(plan, &table), None)?, true)
+            }
+            None => (self.plan_exactly(plan, request)?, false),
         };
-        let write = Arc::new(WriteExec::new(rows.step, target));
+        let write = Arc::new(WriteExec::new(rows.step, target).with_grouped_input(is_grouped));
         Ok(Planned::stock("Write", write, vec![rows.explained]).described(table.name.clone()))
     }
 
+    /// Whether so many partitions would be open at once that memory would run out, and each get many small files.
+    /// Rows that the query itself orders or distributes are left as they come.
+    fn would_scatter(&self, plan: &'a LogicalPlan, table: &Table) -> bool {
+        let estimate = self.estimator.estimate(plan);
+        let keys = output_names(plan).skip(table.columns().len());
+        let partitions: f64 = keys.map(|name| estimate.column(name).distinct_among(estimate.rows)).product();
+        let held = (estimate.rows * estimate.row_bytes(plan)).min(partitions * self.threads as f64 * OPEN_FILE_BYTES);
+        let arranges =
+            |step| matches!(step, &LogicalPlan::Sort(_)) || matches!(Node::of(step), Some(Node::Distribute(_)));
+        partitions > FEW_PARTITIONS && held > self.memory as f64 / 2.0 && !nodes(plan).any(arranges)
+    }
+
+    /// Also says whether the rows of each file arrive together.
     fn plan_buckets(
         &mut self,
         plan: &'a LogicalPlan,
         table: &Table,
         bucketing: &Bucketing,
         request: Request,
-    ) -> Result<Planned> {
+    ) -> Result<(Planned, bool)> {
         let names = output_names(plan).collect_vec();
         let value_of = |name: &String| {
             let index = table.storage.column_index(name).ok_or_else(|| Error::internal(format!("no column {name}")))?;
@@ -59,7 +81,7 @@ impl<'a> Planner<'a> {
                 let arrangement = Arrangement { count: source.count, sorted: sorted && !order.is_empty() };
                 let rows = self.plan_exactly(plan, Request { buckets: Some(arrangement), ..request })?;
                 if sorted {
-                    return Ok(rows.fold(self.threads));
+                    return Ok((rows.fold(self.threads), false));
                 }
                 rows
             }
@@ -72,10 +94,8 @@ impl<'a> Planner<'a> {
         if order.is_empty() && self.settings().sort_unsorted_buckets {
             order = hashed.into_iter().map(|it| it.expr.sort(true, true)).collect();
         }
-        // With each file's rows together, the writer has one file open at a time.
-        let partition = names[table.columns().len()..].iter().map(|name| column(name));
-        let by_file = partition.chain([bucket]).map(|key| key.sort(true, true));
-        self.sort(rows.fold(self.threads), &by_file.chain(order).collect_vec(), None)
+        let by_file = [partition_order(plan, table), vec![bucket.sort(true, true)], order].concat();
+        Ok((self.sort(rows.fold(self.threads), &by_file, None)?, true))
     }
 
     fn bucket_number(&self, values: Vec<Typed>, bucketing: &Bucketing) -> Result<Expr> {
@@ -84,4 +104,8 @@ impl<'a> Planner<'a> {
         let positive = call("&", vec![hash, i32::MAX.into()], context)?;
         Ok(call("%", vec![positive, (bucketing.count as i32).into()], context)?.expr)
     }
+}
+
+fn partition_order(plan: &LogicalPlan, table: &Table) -> Vec<SortExpr> {
+    output_names(plan).skip(table.columns().len()).map(|name| column(name).sort(true, true)).collect()
 }

@@ -28,11 +28,12 @@ pub(crate) fn rewrite(plans: Vec<LogicalPlan>, environment: &Environment) -> Res
     shared::narrow_to_uses(&plans, &mut spooled, narrow)?;
 
     let mut sources = Sources::default();
+    sources.open_scans(spooled.iter().map(|(_, plan)| plan).chain(&plans), environment)?;
     for (id, plan) in spooled {
-        let plan = order(plan, &mut sources, environment)?;
+        let plan = order(plan, &sources, environment)?;
         sources.spooled.insert(id, plan);
     }
-    let plans = plans.into_iter().map(|plan| order(plan, &mut sources, environment)).try_collect()?;
+    let plans = plans.into_iter().map(|plan| order(plan, &sources, environment)).try_collect()?;
     Ok((plans, sources))
 }
 
@@ -42,9 +43,8 @@ fn narrow(plan: LogicalPlan) -> Result<LogicalPlan> {
     columns::prune(plan)
 }
 
-/// Finds the files to read, and orders the joins by their sizes.
-fn order(mut plan: LogicalPlan, sources: &mut Sources, environment: &Environment) -> Result<LogicalPlan> {
-    sources.open_scans(&plan, environment)?;
+/// Orders the joins by their sizes.
+fn order(mut plan: LogicalPlan, sources: &Sources, environment: &Environment) -> Result<LogicalPlan> {
     let settings = environment.settings();
     if settings.order_joins_by_cost {
         if settings.group_early && settings.map_side_aggregation {

@@ -1,7 +1,5 @@
 //! ANALYZE: gathers the statistics that files lack, and reports files that break the declared layout.
 
-use std::collections::HashSet;
-
 use skep_common::{Error, Notice, Result, SqlState};
 use skep_storage::LayoutFault;
 use skep_syntax::ast::Analyze;
@@ -22,8 +20,8 @@ pub fn analyze(cx: &StatementContext, analyze: &Analyze) -> Result<Outcome> {
     if analyze.no_scan {
         return Ok(Outcome::done("ANALYZE"));
     }
-    let names: HashSet<_> = partitions.iter().map(|partition| partition.name.as_str()).collect();
-    let snapshot = cx.warehouse().snapshot_of(&table, |name| names.contains(name), &cx.storage)?;
+    let names = partitions.iter().map(|partition| partition.name.as_str());
+    let snapshot = cx.warehouse().snapshot_of(&table, names, &cx.storage)?;
     cx.warehouse().analyze(&snapshot)?;
     let verdict = cx.warehouse().verify_layout(&snapshot)?;
     for (what, fault) in [("bucketed", verdict.bucketed.err()), ("sorted", verdict.sorted.err())] {

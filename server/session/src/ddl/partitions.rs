@@ -36,10 +36,10 @@ pub fn add(
     if_not_exists: bool,
 ) -> Result<()> {
     cx.warehouse().commit(|transaction| {
-        let (existing, mut named) = (cx.catalog.partitions(table.id)?, HashSet::new());
+        let mut named = HashSet::new();
         for (spec, path) in added {
             let mut partition = new_partition(table, spec::full_values(cx, table, spec)?);
-            if existing.contains_key(&partition.name) || !named.insert(partition.name.clone()) {
+            if cx.catalog.partition(table.id, &partition.name)?.is_some() || !named.insert(partition.name.clone()) {
                 if if_not_exists {
                     continue;
                 }

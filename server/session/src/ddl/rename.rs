@@ -1,4 +1,5 @@
-//! Renames of tables and partitions, and EXCHANGE PARTITION. A managed folder follows its name.
+//! Renames of tables and partitions, and EXCHANGE PARTITION. A managed folder follows its name, unless
+//! another table or partition lives in it.
 
 use std::sync::Arc;
 
@@ -20,7 +21,8 @@ pub fn rename_table(cx: &StatementContext, old: &Table, from: &ObjectName, to: &
         is_taken(cx, &table, to, false)?;
         let usual = default_location(&*cx.catalog.require_database(&old.database)?, old, &from.name)?;
         let destination = default_location(&database, &table, &to.name)?;
-        if old.kind != TableKind::External && old.location == usual && usual != destination && !is_shared(cx, old) {
+        let follows_name = old.kind != TableKind::External && old.location == usual && usual != destination;
+        if follows_name && !transaction.shares_folder(&usual, old.id, None)? {
             transaction.move_folder(&usual, &destination)?;
             for partition in cx.catalog.partitions(old.id)?.values() {
                 if let Some(inside) =
@@ -39,15 +41,6 @@ pub fn rename_table(cx: &StatementContext, old: &Table, from: &ObjectName, to: &
         transaction.change(Change::PutTable(Arc::new(table)));
         Ok(())
     })
-}
-
-/// Whether another table lives in this one's folder, and would lose its files if the folder moved.
-fn is_shared(cx: &StatementContext, table: &Table) -> bool {
-    let folder = cx.warehouse().resolve(&table.location);
-    cx.catalog
-        .all_tables()
-        .iter()
-        .any(|other| other.id != table.id && cx.warehouse().resolve(&other.location).is_within(&folder))
 }
 
 pub fn rename_partition(
@@ -101,10 +94,13 @@ pub async fn exchange(
 fn move_partition(
     transaction: &mut Transaction,
     (from, old): (&Table, &Partition),
-    (to, new): (&Table, Partition),
+    (to, mut new): (&Table, Partition),
 ) -> Result<()> {
-    if transaction.catalog().partitions(to.id)?.contains_key(&new.name) {
+    if transaction.catalog().partition(to.id, &new.name)?.is_some() {
         return Err(already_exists(&new));
+    }
+    if transaction.shares_folder(&old.location, from.id, Some(&old.name))? {
+        new.location = old.location.clone();
     }
     if old.location != new.location {
         transaction.move_folder(&old.location, &new.location)?;

@@ -76,12 +76,13 @@ pub fn spelled(cx: &StatementContext, value: &Typed) -> Result<String> {
 
 /// The partitions that have these values. `hr=01` has the value 1 if the column is a number.
 pub fn matching(cx: &StatementContext, table: &Table, values: &[Option<String>]) -> Result<Vec<Arc<Partition>>> {
-    let all = cx.catalog.partitions(table.id)?;
     let whole: Option<Vec<_>> = values.iter().cloned().collect();
-    if let Some(found) = whole.and_then(|values| all.get(&partition_name(&table.partition_columns, &values))) {
-        return Ok(vec![found.clone()]);
+    if let Some(values) = whole
+        && let Some(found) = cx.catalog.partition(table.id, &partition_name(&table.partition_columns, &values))?
+    {
+        return Ok(vec![found]);
     }
-    let partitions = all.values().cloned().collect_vec();
+    let partitions = cx.catalog.partitions(table.id)?.values().cloned().collect_vec();
     let batch = batch_of(cx, table, &partitions)?;
     let typed = batch.columns().iter().zip(&table.partition_columns);
     let typed = typed.map(|(values, column)| Renderer::new(values, &column.ty, cx.functions.zone)).collect_vec();

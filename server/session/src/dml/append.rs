@@ -69,7 +69,7 @@ impl Append {
         if names.is_empty() {
             return Ok(());
         }
-        let files = cx.warehouse().snapshot_of(table, |name| names.contains(name), &cx.storage)?.files;
+        let files = cx.warehouse().snapshot_of(table, names.iter().map(String::as_str), &cx.storage)?.files;
         let small = files
             .into_iter()
             .filter(|file| file.record.is_own() && file.record.version.bytes < SMALL_FILE_BYTES)

@@ -1,7 +1,5 @@
 //! UPDATE, DELETE and MERGE. Files that lose rows are rewritten, and new and updated rows are appended.
 
-use std::collections::HashSet;
-
 use itertools::Itertools;
 use skep_analyzer::RowChanges;
 use skep_common::{Error, Result, SqlState};
@@ -24,12 +22,15 @@ pub async fn run(
         }
     };
     let target = warehouse.append_target(table.clone(), &cx.storage)?;
-    let (deletes, inserts) = (deleted.is_some(), inserted.is_some());
+    let deletes = deleted.is_some();
     let plans = deleted.map(|plan| (plan, None)).into_iter().chain(inserted.map(|plan| (plan, Some(target.clone()))));
-    let mut outputs = query::run_writes(cx, plans.collect()).await?;
-    let mut files = NewFile::from_batches(&outputs.pop_if(|_| inserts).unwrap_or_default())?;
-    let mut deletions = Deletions::default();
-    outputs.pop_if(|_| deletes).into_iter().flatten().for_each(|batch| deletions.add(&batch));
+    let (mut deletions, mut descriptions) = (Deletions::default(), Vec::new());
+    query::stream_writes(cx, plans.collect(), |position, batch| match deletes && position == 0 {
+        true => deletions.add(&batch),
+        false => descriptions.push(batch),
+    })
+    .await?;
+    let mut files = NewFile::from_batches(&descriptions)?;
     if deletions.has_repeats && cx.settings().storage.merge_checks_cardinality {
         return Err(Error::new(
             SqlState::CARDINALITY_VIOLATION,
@@ -43,8 +44,8 @@ pub async fn run(
     let folders = deletions.folders();
     let touched =
         partitions.values().filter(|partition| folders.contains(warehouse.resolve(&partition.location).url().as_str()));
-    let touched: HashSet<_> = touched.map(|partition| partition.name.as_str()).collect();
-    let mut snapshot = warehouse.snapshot_of(&table, |name| touched.contains(name), &cx.storage)?;
+    let mut snapshot = warehouse.snapshot_of(&table, touched.map(|partition| partition.name.as_str()), &cx.storage)?;
+    drop(partitions);
     let written =
         files.iter().map(|file| &file.partition).chain(snapshot.files.iter().map(|file| &file.partition.text_values));
     written.unique().try_for_each(|partition| target.check_rewritable(partition))?;

@@ -1,6 +1,5 @@
 //! Rewrites files as fewer, well-sized ones in the declared layout: CONCATENATE, COMPACT and their like.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -22,8 +21,8 @@ pub(super) fn files_of(
     partition: Option<&PartitionSpec>,
 ) -> Result<Vec<Arc<ScanFile>>> {
     let partitions = spec::existing(cx, table, partition)?;
-    let names: HashSet<_> = partitions.iter().map(|partition| partition.name.as_str()).collect();
-    Ok(cx.warehouse().snapshot_of(table, |name| names.contains(name), &cx.storage)?.files)
+    let names = partitions.iter().map(|partition| partition.name.as_str());
+    Ok(cx.warehouse().snapshot_of(table, names, &cx.storage)?.files)
 }
 
 /// The caller has locked the table.

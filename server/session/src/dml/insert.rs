@@ -105,7 +105,7 @@ fn table_branch(
     if destination.if_not_exists {
         let values: Option<Vec<_>> = fixed.iter().cloned().collect();
         let values = values.ok_or_else(|| Error::unsupported("IF NOT EXISTS with dynamic partitions").at(span))?;
-        if cx.catalog.partitions(table.id)?.contains_key(&partition_name(&table.partition_columns, &values)) {
+        if cx.catalog.partition(table.id, &partition_name(&table.partition_columns, &values))?.is_some() {
             return Ok(None);
         }
     }

@@ -22,7 +22,7 @@ pub async fn load(cx: &StatementContext, load: &Load) -> Result<Outcome> {
     let fixed = spec::partial_values(cx, &table, load.partition.as_ref())?;
     let named: Option<Vec<_>> = fixed.iter().cloned().collect();
     let (target, replace) = target_for(cx, &table, load.overwrite)?;
-    let source = source_table(cx, load, &target, &fixed);
+    let source = source_table(cx, load, &target, &fixed)?;
     let sources = find_files(cx, load, &source).map_err(|error| error.at(load.path.span))?;
     let as_they_are =
         named.as_ref().filter(|_| load.input_format_and_serde.is_none() && fits_layout(cx, &table, &sources));
@@ -39,11 +39,11 @@ pub async fn load(cx: &StatementContext, load: &Load) -> Result<Outcome> {
 }
 
 /// The files as a table: the data columns, then each partition column that the statement gives no value.
-fn source_table(cx: &StatementContext, load: &Load, target: &WriteTarget, fixed: &[Option<String>]) -> Table {
+fn source_table(cx: &StatementContext, load: &Load, target: &WriteTarget, fixed: &[Option<String>]) -> Result<Table> {
     let table = &target.table;
     let values: Option<Vec<_>> = fixed.iter().cloned().collect();
     let mut format = match values {
-        Some(values) => target.storage_after_write(&partition_name(&table.partition_columns, &values)).format.clone(),
+        Some(values) => target.storage_after_write(&partition_name(&table.partition_columns, &values))?.format.clone(),
         None => table.storage.format.clone(),
     };
     if let Some((input, serde)) = &load.input_format_and_serde {
@@ -54,7 +54,7 @@ fn source_table(cx: &StatementContext, load: &Load, target: &WriteTarget, fixed:
     let storage =
         Storage { columns: table.columns().iter().chain(dynamic).cloned().collect(), format, ..Storage::default() };
     let id = cx.catalog.new_table_id();
-    Table {
+    Ok(Table {
         id,
         kind: TableKind::Managed,
         // A session of its own keeps it out of everyone's sight.
@@ -63,7 +63,7 @@ fn source_table(cx: &StatementContext, load: &Load, target: &WriteTarget, fixed:
         partition_columns: Vec::new(),
         constraints: Vec::new(),
         ..Table::clone(table)
-    }
+    })
 }
 
 fn find_files(cx: &StatementContext, load: &Load, source: &Table) -> Result<Vec<Snapshot>> {

@@ -145,7 +145,7 @@ fn table_details(cx: &StatementContext, table: &Arc<Table>, report: &mut Report)
     if table.as_view().is_none() {
         report.field("Location:", cx.warehouse().resolve(&table.location).url());
         // A table whose files cannot be listed can still be described.
-        properties.extend(size_properties(cx, table, |_| true).unwrap_or_default());
+        properties.extend(size_properties(cx, table, None).unwrap_or_default());
     }
     if table.is_partitioned() {
         properties.insert("numPartitions".to_owned(), cx.catalog.partitions(table.id)?.len().to_string());
@@ -170,7 +170,7 @@ fn partition_details(
     let mut properties = partition.properties.clone();
     if table.as_view().is_none() {
         report.field("Location:", cx.warehouse().resolve(&partition.location).url());
-        properties.extend(size_properties(cx, table, |name| name == partition.name).unwrap_or_default());
+        properties.extend(size_properties(cx, table, Some(partition)).unwrap_or_default());
     }
     report.properties("Partition Parameters:", &properties);
     Ok(())

@@ -8,6 +8,7 @@ use skep_functions::Renderer;
 use skep_syntax::ast::Ident;
 
 use super::describe::LABELS;
+use super::files_of;
 use crate::ddl::lookup::column_index;
 use crate::{Outcome, Privilege, StatementContext};
 
@@ -81,11 +82,7 @@ fn figures(
     partition: Option<&Partition>,
     index: usize,
 ) -> Result<[String; 8]> {
-    let snapshot = cx.warehouse().snapshot_of(
-        table,
-        |name| partition.is_none_or(|partition| partition.name == name),
-        &cx.storage,
-    )?;
+    let snapshot = files_of(cx, table, partition)?;
     let (Some(column), Some(known)) = (table.columns().get(index), snapshot.column_statistics(index)) else {
         return Ok(Default::default());
     };

@@ -105,7 +105,7 @@ pub fn tables_in_detail(
             .then(|| format!("struct partition_columns {{ {}}}", fields(&table.partition_columns)));
         lines.push(format!("partitionColumns:{}", keys.unwrap_or_default()));
         if table.as_view().is_none() {
-            let sizes = size_properties(cx, &table, |name| partition.as_ref().is_none_or(|one| one.name == name))?;
+            let sizes = size_properties(cx, &table, partition.as_deref())?;
             lines.extend([
                 format!("totalNumberFiles:{}", sizes["numFiles"]),
                 format!("totalFileSize:{}", sizes["totalSize"]),

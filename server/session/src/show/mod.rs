@@ -9,8 +9,9 @@ mod partitions;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use skep_catalog::{Database, Properties, Table};
+use skep_catalog::{Database, Partition, Properties, Table};
 use skep_common::{Error, Result, SqlState};
+use skep_storage::Snapshot;
 use skep_syntax::ast::{Ident, ObjectName, Show};
 
 use crate::ddl::lookup;
@@ -81,9 +82,17 @@ fn table_properties(table: &Table, key: Option<&str>) -> Result<Outcome> {
     }
 }
 
-/// The sizes of some partitions, or of an unpartitioned table, under Hive's names. Rows are there if they are known.
-fn size_properties(cx: &StatementContext, table: &Arc<Table>, wanted: impl Fn(&str) -> bool) -> Result<Properties> {
-    let snapshot = cx.warehouse().snapshot_of(table, wanted, &cx.storage)?;
+/// The files of one partition, or of the whole table.
+fn files_of(cx: &StatementContext, table: &Arc<Table>, partition: Option<&Partition>) -> Result<Snapshot> {
+    match partition {
+        Some(partition) => cx.warehouse().snapshot_of(table, [partition.name.as_str()], &cx.storage),
+        None => cx.warehouse().snapshot(table, None, &cx.storage),
+    }
+}
+
+/// The sizes of one partition, or of the whole table, under Hive's names. Rows are there if they are known.
+fn size_properties(cx: &StatementContext, table: &Arc<Table>, partition: Option<&Partition>) -> Result<Properties> {
+    let snapshot = files_of(cx, table, partition)?;
     let rows: Option<u64> = snapshot.files.iter().map(|file| Some(file.record.statistics.as_ref()?.rows)).sum();
     let figures =
         [("numFiles", Some(snapshot.files.len() as u64)), ("totalSize", Some(snapshot.bytes())), ("numRows", rows)];

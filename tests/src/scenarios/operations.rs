@@ -1,0 +1,116 @@
+//! What the manual tells an operator to do: install, upgrade, back up and restore.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::project_root;
+use crate::server::{Server, skep};
+
+const OWNER: &str = "keeper:honey";
+
+fn shell(folder: &Path, commands: &str) -> String {
+    let run = Command::new("bash").args(["-euo", "pipefail", "-c", commands]).current_dir(folder).output().unwrap();
+    assert!(run.status.success(), "{commands}\n{}", String::from_utf8_lossy(&run.stderr));
+    String::from_utf8(run.stdout).unwrap()
+}
+
+/// A folder that holds the warehouse that skep 0.1 made.
+fn old_warehouse() -> TempDir {
+    let home = tempfile::tempdir().unwrap();
+    fs::copy(project_root().join("tests/data/format-1/warehouse.tar.gz"), home.path().join("old.tar.gz")).unwrap();
+    shell(home.path(), "tar -xzf old.tar.gz && rm old.tar.gz");
+    home
+}
+
+/// Asks what skep 0.1 was asked, and expects its answers.
+fn check_contents(home: &Path) {
+    let data = project_root().join("tests/data/format-1");
+    let run = skep().args(["sql", "-f"]).arg(data.join("look.hql")).current_dir(home).output().unwrap();
+    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+    assert_eq!(String::from_utf8_lossy(&run.stdout), fs::read_to_string(data.join("look.txt")).unwrap());
+}
+
+fn a_warehouse_in_the_first_format_opens_whole() {
+    let home = old_warehouse();
+    check_contents(home.path());
+    let server = Server::start_in(home, &[]);
+    assert!(server.connect_as("keeper:wrong").is_err());
+    let (mut owner, mut reader) = (server.connect_as(OWNER).unwrap(), server.connect_as("viewer:wax").unwrap());
+    assert_eq!(reader.run("SELECT count(*) FROM farm.harvests"), ["4"]);
+    assert_eq!(reader.error("SELECT * FROM every_type").state, "42501");
+    assert!(owner.run("EXPLAIN SELECT max(kilos) FROM farm.harvests").concat().contains("Statistics"));
+    assert!(owner.run("EXPLAIN SELECT hive, sum(kilos) FROM farm.harvests GROUP BY hive").concat().contains("sorted"));
+    assert_eq!(owner.error("INSERT INTO farm.hives VALUES (-1, 'x')").state, "23514");
+    owner.run("INSERT INTO farm.hives (id) VALUES (3); ALTER MATERIALIZED VIEW farm.totals REBUILD");
+    assert_eq!(owner.run("SELECT name FROM farm.hives WHERE id = 3"), ["unnamed"]);
+    // The partition of another table that lives in this one's folder is found through the migrated catalog.
+    owner.run("DROP TABLE as_text");
+    assert_eq!(owner.run("SELECT * FROM lodger"), ["7 | 1"]);
+}
+
+fn a_catalog_from_a_newer_skep_is_refused_untouched() {
+    let mut server = Server::start();
+    server.connect().run("CREATE TABLE t AS SELECT 1 AS n");
+    server.stop("KILL");
+    fs::create_dir_all(server.warehouse().join(".skep/staging/unfinished")).unwrap();
+    // As a killed server would, this leaves its last commit in the log.
+    let catalog = rusqlite::Connection::open(server.warehouse().join(".skep/catalog.sqlite")).unwrap();
+    catalog.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+    catalog.pragma_update(None, "user_version", 1000).unwrap();
+    drop(catalog);
+    let contents = || shell(server.home(), "find . | sort; find . -type f ! -name '*-shm' | sort | xargs cksum");
+    let before = contents();
+    let refused = skep().args(["serve", "--port", "0"]).current_dir(server.home()).output().unwrap();
+    assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stderr).contains("newer skep"));
+    assert_eq!(contents(), before);
+}
+
+/// Runs the `tar` commands of the manual, with a folder of the test's for `/var`.
+fn the_manuals_backup_restores_everything() {
+    let page = fs::read_to_string(project_root().join("docs/operations.md")).unwrap();
+    let commands: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("sudo tar ")).collect();
+    let [back_up, restore] = commands[..] else { panic!("the page has {commands:?}") };
+    let (mut server, machine) = (Server::start_in(old_warehouse(), &[]), tempfile::tempdir().unwrap());
+    server.connect_as(OWNER).unwrap().run("CREATE TABLE late AS SELECT 1 AS n; DROP TABLE late");
+    server.stop("KILL");
+    let tar = |arguments: &str| shell(machine.path(), &format!("tar {}", arguments.replace("/var/", "")));
+    shell(machine.path(), "mkdir -p backups lib/skep");
+    fs::rename(server.warehouse(), machine.path().join("lib/skep/warehouse")).unwrap();
+    tar(back_up);
+    shell(machine.path(), "rm -r lib/skep/warehouse");
+    tar(restore);
+    check_contents(&machine.path().join("lib/skep"));
+}
+
+fn the_release_archive_runs_the_tour_outside_the_checkout() {
+    let folder = tempfile::tempdir().unwrap();
+    // The real binary is too large to pack in a test, so this stands in for it.
+    let stand_in = folder.path().join("binary");
+    let text = format!("#!/usr/bin/env bash\nexec -a skep '{}' \"$@\"\n", std::env::current_exe().unwrap().display());
+    fs::write(&stand_in, text)
+        .and_then(|()| fs::set_permissions(&stand_in, fs::Permissions::from_mode(0o755)))
+        .unwrap();
+    let build = project_root().join("packaging/build");
+    let archive = shell(folder.path(), &format!("'{}' --binary binary --output .", build.display()));
+    let output = shell(
+        folder.path(),
+        &format!(
+            "tar -xzf '{}'; cd skep-*/; test -s LICENSE -a -s skep.service
+             sed 's/^# \"/\"/' skep.toml > all.toml; ./skep sql --config all.toml -e 'SELECT 1' 2>&1
+             ./skep sql --config skep.toml -f examples/tour.hql",
+            archive.trim()
+        ),
+    );
+    assert!(output.starts_with("1\nJan\tPL\t50\t2732.5\n"), "{output}");
+}
+
+scenarios![
+    a_warehouse_in_the_first_format_opens_whole,
+    a_catalog_from_a_newer_skep_is_refused_untouched,
+    the_manuals_backup_restores_everything,
+    the_release_archive_runs_the_tour_outside_the_checkout,
+];
