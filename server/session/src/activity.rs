@@ -159,6 +159,10 @@ impl Activities {
         activity
     }
 
+    pub fn count(&self) -> usize {
+        self.live.len()
+    }
+
     pub fn remove(&self, id: i32) {
         self.live.remove(&id);
     }

@@ -92,12 +92,13 @@ impl Rows {
 
     /// Between one and `most` rows, or `None` at the end.
     pub async fn next(&mut self, most: usize) -> Result<Option<RecordBatch>> {
+        let Some(statement) = self.statement.take() else { return self.take(most).await };
+        self.leftover = statement.record.swap_unread(None);
         let batch = self.take(most).await?;
-        match (&batch, &self.statement) {
-            (Some(batch), Some(statement)) => {
-                statement.record.update(|summary| summary.rows += batch.num_rows() as u64)
-            }
-            _ => self.statement = None,
+        if let Some(batch) = &batch {
+            statement.record.update(|summary| summary.rows += batch.num_rows() as u64);
+            statement.record.swap_unread(self.leftover.take());
+            self.statement = Some(statement);
         }
         Ok(batch)
     }

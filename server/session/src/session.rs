@@ -62,6 +62,7 @@ impl Session {
             }
         };
         let activity = engine.activities.register(user, peer);
+        engine.make_room_for_sessions(engine.activities.count());
         let preferences = Preferences::new(engine.defaults.clone(), database, engine.local_zone)?;
         let mut session = Self {
             catalog: engine.warehouse.catalog().for_session(activity.id as SessionId),

@@ -11,7 +11,7 @@ SELEC 1;
 --> AT: SELEC 1
 SET hivevar:secret=jelly;
 SELECT id, user, database, text, state, progress, rows, sqlstate, error FROM sys.queries q WHERE q.id < 6 ORDER BY id;
---> 1 | tester | default | CREATE TABLE t AS SELECT explode(array(1, 2, 3)) AS n | finished | 1.0 | 0 | NULL | NULL
+--> 1 | tester | default | CREATE TABLE t AS SELECT explode(array(1, 2, 3)) AS n | finished | 1.0 | 3 | NULL | NULL
 --> 2 | tester | default | SELECT n FROM t WHERE n > 1 | finished | 1.0 | 2 | NULL | NULL
 --> 3 | tester | default | SELECT nothing FROM t | failed | 0.0 | 0 | 42703 | column "nothing" does not exist
 --> 4 | tester | default | SELEC 1 | failed | 0.0 | 0 | 42601 | syntax error at or near "SELEC": expected a statement

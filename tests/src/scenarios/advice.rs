@@ -104,16 +104,17 @@ fn a_map_side_that_did_not_reduce() {
     follow(&mut session, query, &["map side", "60000 rows", "hive.map.aggr=false"], query);
 }
 
-/// The first rows of the file, from which its values are guessed, are all alike.
+/// Values are guessed from the largest file, which has only two.
 fn a_bad_estimate_for_lack_of_statistics() {
-    let (server, mut session) = with(&skewed_tables());
-    let lines: String = (0..60_000).map(|n| format!("{n}\x01{}\n", if n < 20_000 { 0 } else { n })).collect();
-    std::fs::create_dir(server.home().join("raw"))
-        .and_then(|()| std::fs::write(server.home().join("raw/part"), lines))
-        .unwrap();
-    session.run("CREATE EXTERNAL TABLE raw (k INT, v INT) LOCATION 'raw'");
-    let query = "SELECT count(*) FROM raw r JOIN dims d ON r.k = d.k WHERE r.v > 100";
-    follow(&mut session, query, &["bad estimate", "ANALYZE TABLE raw"], query);
+    let (server, mut session) = with(&format!("{}; CREATE EXTERNAL TABLE raw (k INT, v INT)", skewed_tables()));
+    let varied: String = (0..40_000).map(|n| format!("{n}\x01{n}\n")).collect();
+    for (name, lines) in [("raw/largest", "10000000\x010\n10000000\x019\n".repeat(25_000)), ("raw/varied", varied)] {
+        std::fs::write(server.warehouse().join(name), lines).unwrap();
+    }
+    let query = "SELECT count(d.k) FROM raw r LEFT JOIN dims d ON r.k = d.k WHERE r.v = 5";
+    follow(&mut session, query, &["bad estimate", "there were 1.", "ANALYZE TABLE raw"], query);
+    let plan: Value = serde_json::from_str(&session.run("EXPLAIN FORMATTED SELECT k FROM raw WHERE v = 5")[0]).unwrap();
+    assert!(plan["estimated_rows"].as_u64().unwrap() < 10, "{plan}");
 }
 
 /// Conditions that always hold together seem to leave few rows.

@@ -130,11 +130,9 @@ fn parameters_tell_results_apart() {
 
 fn the_cache_keeps_within_its_size() {
     let (_server, mut session) = with_table(&["--hiveconf", "hive.query.results.cache.max.size=100KB"]);
-    let round = |session: &mut Session| {
-        (0..20).filter(|number| ask(session, &format!("SELECT repeat('x', 5000 + {number} + n) FROM t")).1).count()
-    };
-    assert_eq!(round(&mut session), 0);
-    assert!((1..10).contains(&round(&mut session)));
+    let mut is_cached = |number: &i32| ask(&mut session, &format!("SELECT repeat('x', 5000 + {number} + n) FROM t")).1;
+    assert_eq!((0..20).filter(&mut is_cached).count(), 0);
+    assert!((1..10).contains(&(0..20).rev().filter(&mut is_cached).count()));
 }
 
 fn random_writes_and_reads_agree_with_no_cache() {

@@ -43,7 +43,10 @@ pub(crate) async fn write_files(
     rows: LogicalPlan,
     target: &Arc<WriteTarget>,
 ) -> Result<Vec<NewFile>> {
-    NewFile::from_batches(&query::run_writes(cx, vec![(rows, Some(target.clone()))]).await?.concat())
+    let files = NewFile::from_batches(&query::run_writes(cx, vec![(rows, Some(target.clone()))]).await?.concat())?;
+    let rows: u64 = files.iter().map(|file| file.rows).sum();
+    cx.statement.iter().for_each(|statement| statement.record.update(|summary| summary.rows += rows));
+    Ok(files)
 }
 
 /// Arranges the columns of a query, which are called `names`, as those of a table that was defined from it.

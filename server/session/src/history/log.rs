@@ -11,7 +11,7 @@ pub(super) fn statement(record: &Record, summary: &Summary) {
         user = record.user,
         database = record.database,
         state = summary.state.name(),
-        seconds = seconds(summary),
+        ms = milliseconds(summary),
         rows = summary.rows,
         bytes_read = summary.bytes_read,
         cached = summary.was_cached.then_some(true),
@@ -27,15 +27,15 @@ pub(super) fn slow_statement(record: &Record, summary: &Summary) {
     tracing::warn!(
         id = record.id,
         user = record.user,
-        seconds = seconds(summary),
+        ms = milliseconds(summary),
         text = record.text,
         plan,
         "slow statement"
     );
 }
 
-fn seconds(summary: &Summary) -> f64 {
-    summary.elapsed.as_micros() as f64 / 1e6
+fn milliseconds(summary: &Summary) -> f64 {
+    summary.elapsed.as_micros() as f64 / 1000.0
 }
 
 fn shortened(text: &str) -> &str {

@@ -64,7 +64,7 @@ impl Engine {
         let queued =
             live.iter().filter(|record| record.execution().is_some_and(|it| it.state() == State::Queued)).count();
         for (name, help, value) in [
-            ("sessions", "Open sessions", self.activities().len() as u64),
+            ("sessions", "Open sessions", self.activities.count() as u64),
             ("statements_running", "Statements that have begun and are not queued", (live.len() - queued) as u64),
             ("statements_queued", "Heavy queries that wait for a slot", queued as u64),
             ("memory_bytes", "Memory that the process holds", process_memory().unwrap_or(0)),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
+use arrow::array::RecordBatch;
 use parking_lot::Mutex;
 use skep_common::{Error, SqlState};
 use skep_optimizer::Profile;
@@ -93,6 +94,8 @@ struct Course {
     bytes_read: Arc<AtomicU64>,
     /// The memory that it holds outside any plan.
     held_bytes: usize,
+    /// Rows that its client has yet to ask for. They are here so that stopping it frees them.
+    unread: Option<RecordBatch>,
 }
 
 impl Record {
@@ -146,6 +149,17 @@ impl Record {
         course.held_bytes + course.execution.as_ref().map_or(0, |execution| execution.footprint())
     }
 
+    /// Whether it has yet to end, or if it was stopped, to let go of its plan.
+    pub(crate) fn holds_work(&self) -> bool {
+        self.execution()
+            .map_or_else(|| !self.course.lock().summary.state.has_ended(), |execution| !execution.has_stopped())
+    }
+
+    /// Leaves rows here, and gives those that were left before. A plan that is stopped loses them, and fails its next read.
+    pub(crate) fn swap_unread(&self, rows: Option<RecordBatch>) -> Option<RecordBatch> {
+        std::mem::replace(&mut self.course.lock().unread, rows)
+    }
+
     pub(crate) fn count_reads_in(&self, bytes_read: &Arc<AtomicU64>) {
         self.course.lock().bytes_read = Arc::clone(bytes_read);
     }
@@ -180,12 +194,14 @@ impl Record {
         if let Some(execution) = self.execution() {
             self.fail(&error);
             execution.stop(error);
+            self.swap_unread(None);
         }
         !self.course.lock().summary.state.has_ended()
     }
 
     pub(super) fn end(&self) -> Summary {
         let mut course = self.course.lock();
+        course.unread = None;
         let Course { summary, bytes_read, .. } = &mut *course;
         (summary.elapsed, summary.bytes_read) = (self.begun.elapsed(), bytes_read.load(Relaxed));
         match &summary.error {

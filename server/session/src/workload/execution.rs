@@ -114,6 +114,10 @@ impl Execution {
         }
     }
 
+    pub fn has_stopped(&self) -> bool {
+        self.source.try_lock().is_some_and(|source| source.batches.is_none())
+    }
+
     /// A query that its client holds up goes on without a slot, so that it holds up no other.
     pub(super) fn release_slot_if_stalled(&self) {
         let mut turn = self.turn.lock();

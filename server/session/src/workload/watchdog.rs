@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use bytesize::ByteSize;
 use skep_common::{Error, Result, SqlState};
 
-use crate::{Engine, Interruption, Record};
+use crate::{Engine, Interruption, Record, State};
 
 /// How often it looks while statements run, and while none does.
 const BUSY_INTERVAL: Duration = Duration::from_millis(10);
@@ -19,12 +19,18 @@ const IDLE_INTERVAL: Duration = Duration::from_millis(50);
 const BRIEF_EXCESS: f64 = 1.15;
 const BRIEF: Duration = Duration::from_secs(1);
 
+/// The time that a stopped plan's tasks get to end on their own threads.
+const SETTLING: Duration = Duration::from_millis(50);
+
 /// A lower limit binds only the operators: the process needs room for its own threads and buffers.
 const LEAST_LIMIT: u64 = 128 << 20;
 
 /// A statement that is known to hold less than this, and has only just begun, is never to blame.
 const LEAST_FOOTPRINT: usize = 4 << 20;
 const JUST_BEGUN: Duration = Duration::from_millis(250);
+
+const HUGE_PAGE_BYTES_PER_THREAD: u64 = 4 << 20;
+const MOST_HUGE_PAGE_WASTE: u64 = 1 << 30;
 
 /// The resident memory that no file backs. `None` where there is no `/proc`.
 pub(crate) fn process_memory() -> Option<u64> {
@@ -35,6 +41,17 @@ pub(crate) fn process_memory() -> Option<u64> {
 }
 
 impl Engine {
+    /// Huge pages make large tables faster, but round each thread's few small allocations up to megabytes. So they are
+    /// given up, for good, once there are so many sessions that this would matter.
+    pub(crate) fn make_room_for_sessions(&self, sessions: usize) {
+        let threads = (sessions + 2 * self.resources.threads()) as u64;
+        if threads * HUGE_PAGE_BYTES_PER_THREAD > (self.memory_limit / 8).min(MOST_HUGE_PAGE_WASTE) {
+            // A kernel that refuses has no huge pages to give up.
+            #[cfg(target_os = "linux")]
+            let _ = rustix_thread::thread::disable_transparent_huge_pages(true);
+        }
+    }
+
     /// Refuses what would take the process past its limit.
     pub fn require_memory(&self, bytes: usize, purpose: &str) -> Result<()> {
         let fits = || process_memory().unwrap_or(0) + bytes as u64 <= self.memory_limit.max(LEAST_LIMIT);
@@ -77,11 +94,14 @@ struct MemoryGuard {
     last_collected: u64,
     over_since: Option<Instant>,
     /// The statement that was stopped last, and when.
-    stopping: Option<(u64, Instant)>,
+    stopping: Option<(Arc<Record>, Instant)>,
 }
 
 impl MemoryGuard {
     fn check(&mut self, engine: &Engine, live: &[Arc<Record>]) {
+        // This comes before the measuring, which then shows what the last one freed.
+        let is_stopping =
+            self.stopping.as_ref().is_some_and(|(record, since)| record.holds_work() && since.elapsed() < BRIEF);
         let Some(used) = self.measure(live.is_empty()) else { return };
         self.resting = self.resting.min(used);
         let limit = self.limit.max(self.resting + self.limit / 8);
@@ -93,24 +113,16 @@ impl MemoryGuard {
             engine.cache.clear();
             Instant::now()
         });
-        let is_stopping = self.stopping.is_some_and(|(id, at)| {
-            at.elapsed() < if live.iter().any(|it| it.id == id) { BRIEF } else { 5 * BUSY_INTERVAL }
-        });
         if is_stopping || since.elapsed() < BRIEF && (used as f64) < limit as f64 * BRIEF_EXCESS {
             return;
         }
-        let suspects = live.iter().map(|record| (record.footprint(), record)).filter(|(footprint, record)| {
-            let summary = record.summary();
-            let is_working = summary.state == crate::State::Running
-                && summary.elapsed - summary.queued.min(summary.elapsed) >= JUST_BEGUN;
-            summary.error.is_none() && (*footprint >= LEAST_FOOTPRINT || is_working && record.execution().is_some())
-        });
-        match suspects.max_by_key(|(footprint, _)| *footprint) {
-            Some((_, largest)) => {
-                tracing::warn!(id = largest.id, memory = %ByteSize(used), "stopping the largest statement: the process is over its memory limit");
+        match live.iter().filter(|record| may_be_to_blame(record)).max_by_key(|record| record.footprint()) {
+            Some(largest) => {
+                tracing::warn!(id = largest.id, memory = %ByteSize(used), "over the memory limit: stopping the largest statement");
                 engine.metrics.memory_stops.inc();
                 engine.stop(largest, Interruption::OutOfMemory);
-                (self.stopping, self.over_since) = (Some((largest.id, Instant::now())), None);
+                (self.stopping, self.over_since) = (Some((Arc::clone(largest), Instant::now())), None);
+                std::thread::sleep(SETTLING);
             }
             None if since.elapsed() >= BRIEF => self.resting = used,
             None => {}
@@ -129,4 +141,10 @@ impl MemoryGuard {
         }
         Some(used)
     }
+}
+
+fn may_be_to_blame(record: &Record) -> bool {
+    let summary = record.summary();
+    let has_worked = summary.state == State::Running && summary.elapsed >= summary.queued + JUST_BEGUN;
+    summary.error.is_none() && (record.footprint() >= LEAST_FOOTPRINT || has_worked && record.execution().is_some())
 }

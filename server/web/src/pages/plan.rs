@@ -63,7 +63,7 @@ fn card(step: &ProfileStep, has_advice: bool, busy: Duration) -> Markup {
             (meter(if busy.is_zero() { 0.0 } else { step.time.div_duration_f64(busy) }))
             @if !step.summary.is_empty() { code { (step.summary) } }
             p {
-                b { (format::count(step.rows())) } " rows"
+                b { (format::count(step.rows())) } @if step.rows() == 1 { " row" } @else { " rows" }
                 @if let Some(expected) = step.estimated_rows {
                     span.quiet { ", " (format::count(expected.round() as u64)) " expected" }
                 }
