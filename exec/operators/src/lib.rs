@@ -33,7 +33,7 @@ pub use metrics::Metrics;
 pub use resources::Resources;
 pub use rows::{Constant, Filter, Limit, Number, Project, Union};
 pub use shuffle::{Routing, Shuffle};
-pub use sort::{GatherInOrder, Sort};
+pub use sort::{GatherInOrder, Sort, merge_files};
 pub use spool::{Spool, SpoolReader};
 pub use step::{Operator, Step};
 pub use stock::Stock;

@@ -16,7 +16,7 @@ pub use context::StorageContext;
 pub use formats::{LineCodec, check_format};
 pub use layout::bucket_in_name;
 pub use read::{
-    Arrangement, ColumnEstimate, LayoutFault, LayoutVerdict, Scan, ScanExec, ScanFile, Snapshot, Summary,
+    Arrangement, ColumnEstimate, LayoutFault, LayoutVerdict, Merge, Scan, ScanExec, ScanFile, Snapshot, Summary,
     TableStatistics, VIRTUAL_COLUMNS, partition_batch, scan_schema,
 };
 pub use store::Place;

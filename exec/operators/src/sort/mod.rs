@@ -1,5 +1,6 @@
 //! Sorts each partition: runs of a few megabytes are sorted and put aside, and then merged. Ties keep their order.
 
+mod files;
 mod merge;
 mod order;
 
@@ -17,6 +18,7 @@ use crate::exchange::exchange;
 use crate::spill::{Stash, Stasher};
 use crate::task::{BATCH_ROWS, emit_all, produce};
 use crate::{Batches, Operator, Partitions, Task};
+pub use files::merge_files;
 use merge::merge;
 pub(crate) use order::KeyEncoder;
 use order::{Keyed, Place, gather, sort_places};

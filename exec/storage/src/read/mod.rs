@@ -21,6 +21,7 @@ use skep_catalog::Table;
 use skep_common::HiveType;
 
 pub use estimates::{ColumnEstimate, TableStatistics};
+pub use merge::Merge;
 pub(crate) use partition_index::PartitionIndexes;
 pub use partitions::partition_batch;
 pub(crate) use pruner::{Pruner, Zones};

@@ -16,7 +16,7 @@ use datafusion_physical_expr::{EquivalenceProperties, LexOrdering, PhysicalExpr,
 use datafusion_physical_plan::coop::cooperative;
 use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
 use datafusion_physical_plan::metrics::{
-    BaselineMetrics, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet, RecordOutput, SpillMetrics,
+    BaselineMetrics, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet, RecordOutput,
 };
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{
@@ -27,7 +27,7 @@ use itertools::Itertools;
 use skep_common::{Error, Result};
 
 use super::file_pruning::prune_by_statistics;
-use super::merge::Merge;
+use super::merge::{Merge, merged};
 use super::partitions::passing_partitions;
 use super::{FileRows, ReadPlan, ScanFile, Snapshot, scan_schema};
 use crate::formats::BATCH_ROWS;
@@ -63,6 +63,7 @@ pub struct Scan {
     /// The most rows that each partition gives.
     pub limit: Option<usize>,
     pub arrangement: Arrangement,
+    pub merge: Merge,
 }
 
 #[derive(Clone)]
@@ -169,9 +170,7 @@ impl ScanExec {
             return Ok(self.read(partition, work.plan.clone(), splits.into_iter()));
         };
         let file = |split: Split| (split.0.length, self.read(partition, work.plan.clone(), iter::once(split)));
-        let spills = SpillMetrics::new(&self.metrics, partition);
-        let merge = Merge { schema: self.schema(), order, context: context.clone(), spills };
-        Ok(merge.of(splits.into_iter().map(file).collect()))
+        Ok(merged(splits.into_iter().map(file).collect(), order, self.scan.merge, context)?)
     }
 
     fn merge_order(&self) -> Option<LexOrdering> {

@@ -44,6 +44,7 @@ impl<'a> Planner<'a> {
             runtime_bounds: pending.iter().map(|pending| pending.filter.range()).collect(),
             limit,
             arrangement,
+            merge: skep_operators::merge_files,
         })?;
 
         let table = &scan.table.name;
