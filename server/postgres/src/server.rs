@@ -69,6 +69,7 @@ impl Server {
         let cpu = Builder::new_multi_thread()
             .thread_name("skep-cpu")
             .thread_stack_size(skep_syntax::STACK_SIZE)
+            .on_thread_park(skep_session::tidy_memory_if_short)
             .enable_all()
             .build()?;
         let sessions = Arc::new(Semaphore::new(most_sessions as usize));

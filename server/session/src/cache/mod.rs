@@ -110,7 +110,9 @@ struct Gathering {
 impl Gathering {
     /// Returns whether there was room.
     fn add(&mut self, batch: &RecordBatch) -> bool {
-        let Ok(copy) = own_copy(batch) else { return false };
+        let texts = batch.columns().iter().filter_map(|column| column.as_string_view_opt());
+        let may_fit = self.bytes + texts.map(|text| text.total_buffer_bytes_used()).sum::<usize>() <= self.most_bytes;
+        let Some(Ok(copy)) = may_fit.then(|| own_copy(batch)) else { return false };
         let bytes = copy.get_array_memory_size();
         self.bytes += bytes;
         self.batches.push(copy);

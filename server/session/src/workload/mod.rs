@@ -1,9 +1,12 @@
 //! Shares the machine among queries: heavy ones take turns, and none may grow the process past its limit.
 
 mod execution;
+mod memory;
 mod queue;
 mod watchdog;
 
 pub(crate) use execution::{Execution, execute};
+pub(crate) use memory::process_memory;
+pub use memory::{tidy_memory_if_short, tidy_memory_when_short};
 pub(crate) use queue::Queue;
-pub(crate) use watchdog::{process_memory, start_watchdog};
+pub(crate) use watchdog::start_watchdog;

@@ -34,6 +34,7 @@ impl Queue {
         let runtime = Builder::new_multi_thread()
             .thread_name("skep-heavy")
             .thread_stack_size(skep_syntax::STACK_SIZE)
+            .on_thread_park(super::tidy_memory_if_short)
             .enable_all()
             .build()?;
         let lane = HeavyLane { slots: Arc::new(Semaphore::new(slots)), threads: runtime.handle().clone() };

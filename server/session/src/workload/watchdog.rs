@@ -7,8 +7,9 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
-use skep_common::{Error, Result, SqlState};
+use skep_common::Result;
 
+use super::memory::{LEAST_LIMIT, announce_shortage, process_memory};
 use crate::{Engine, Interruption, Record, State};
 
 /// How often it looks while statements run, and while none does.
@@ -19,52 +20,12 @@ const IDLE_INTERVAL: Duration = Duration::from_millis(50);
 const BRIEF_EXCESS: f64 = 1.15;
 const BRIEF: Duration = Duration::from_secs(1);
 
-/// The time that a stopped plan's tasks get to end on their own threads.
-const SETTLING: Duration = Duration::from_millis(50);
-
-/// A lower limit binds only the operators: the process needs room for its own threads and buffers.
-const LEAST_LIMIT: u64 = 128 << 20;
+/// The time that a stopped plan's tasks get to end on their own threads, and then those threads to tidy up.
+const SETTLING: Duration = Duration::from_millis(25);
 
 /// A statement that is known to hold less than this, and has only just begun, is never to blame.
 const LEAST_FOOTPRINT: usize = 4 << 20;
 const JUST_BEGUN: Duration = Duration::from_millis(250);
-
-const HUGE_PAGE_BYTES_PER_THREAD: u64 = 4 << 20;
-const MOST_HUGE_PAGE_WASTE: u64 = 1 << 30;
-
-/// The resident memory that no file backs. `None` where there is no `/proc`.
-pub(crate) fn process_memory() -> Option<u64> {
-    let pages = std::fs::read_to_string("/proc/self/statm").ok()?;
-    let mut pages = pages.split(' ').skip(1).map(|count| count.parse::<u64>().ok());
-    let (resident, shared) = (pages.next()??, pages.next()??);
-    Some(resident.saturating_sub(shared) * rustix::param::page_size() as u64)
-}
-
-impl Engine {
-    /// Huge pages make large tables faster, but round each thread's few small allocations up to megabytes. So they are
-    /// given up, for good, once there are so many sessions that this would matter.
-    pub(crate) fn make_room_for_sessions(&self, sessions: usize) {
-        let threads = (sessions + 2 * self.resources.threads()) as u64;
-        if threads * HUGE_PAGE_BYTES_PER_THREAD > (self.memory_limit / 8).min(MOST_HUGE_PAGE_WASTE) {
-            // A kernel that refuses has no huge pages to give up.
-            #[cfg(target_os = "linux")]
-            let _ = rustix_thread::thread::disable_transparent_huge_pages(true);
-        }
-    }
-
-    /// Refuses what would take the process past its limit.
-    pub fn require_memory(&self, bytes: usize, purpose: &str) -> Result<()> {
-        let fits = || process_memory().unwrap_or(0) + bytes as u64 <= self.memory_limit.max(LEAST_LIMIT);
-        if !fits() {
-            mimalloc::collect(true);
-        }
-        if fits() {
-            return Ok(());
-        }
-        Err(Error::new(SqlState::OUT_OF_MEMORY, format!("the server has no memory for {purpose}"))
-            .with_hint("Try again later, or raise the server's --memory-limit."))
-    }
-}
 
 /// The thread ends when the engine does.
 pub(crate) fn start_watchdog(engine: &Arc<Engine>) -> Result<()> {
@@ -106,11 +67,13 @@ impl MemoryGuard {
         self.resting = self.resting.min(used);
         let limit = self.limit.max(self.resting + self.limit / 8);
         if used <= limit {
+            announce_shortage(false);
             self.over_since = None;
             return;
         }
         let since = *self.over_since.get_or_insert_with(|| {
             engine.cache.clear();
+            announce_shortage(true);
             Instant::now()
         });
         if is_stopping || since.elapsed() < BRIEF && (used as f64) < limit as f64 * BRIEF_EXCESS {
@@ -122,6 +85,8 @@ impl MemoryGuard {
                 engine.metrics.memory_stops.inc();
                 engine.stop(largest, Interruption::OutOfMemory);
                 (self.stopping, self.over_since) = (Some((Arc::clone(largest), Instant::now())), None);
+                std::thread::sleep(SETTLING);
+                announce_shortage(true);
                 std::thread::sleep(SETTLING);
             }
             None if since.elapsed() >= BRIEF => self.resting = used,

@@ -1,0 +1,74 @@
+//! The memory that the process holds, and the ways to have the allocator give some back.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use skep_common::{Error, Result, SqlState};
+use tokio::sync::Notify;
+
+use crate::Engine;
+
+/// A lower limit binds only the operators: the process needs room for its own threads and buffers.
+pub(super) const LEAST_LIMIT: u64 = 128 << 20;
+
+const HUGE_PAGE_BYTES_PER_THREAD: u64 = 4 << 20;
+const MOST_HUGE_PAGE_WASTE: u64 = 1 << 30;
+
+/// The resident memory that no file backs. `None` where there is no `/proc`.
+pub(crate) fn process_memory() -> Option<u64> {
+    let pages = std::fs::read_to_string("/proc/self/statm").ok()?;
+    let mut pages = pages.split(' ').skip(1).map(|count| count.parse::<u64>().ok());
+    let (resident, shared) = (pages.next()??, pages.next()??);
+    Some(resident.saturating_sub(shared) * rustix::param::page_size() as u64)
+}
+
+impl Engine {
+    /// Huge pages make large tables faster, but round each thread's few small allocations up to megabytes. So they are
+    /// given up, for good, once there are so many sessions that this would matter.
+    pub(crate) fn make_room_for_sessions(&self, sessions: usize) {
+        let threads = (sessions + 2 * self.resources.threads()) as u64;
+        if threads * HUGE_PAGE_BYTES_PER_THREAD > (self.memory_limit / 8).min(MOST_HUGE_PAGE_WASTE) {
+            // A kernel that refuses has no huge pages to give up.
+            #[cfg(target_os = "linux")]
+            let _ = rustix_thread::thread::disable_transparent_huge_pages(true);
+        }
+    }
+
+    /// Refuses what would take the process past its limit.
+    pub fn require_memory(&self, bytes: usize, purpose: &str) -> Result<()> {
+        let fits = || process_memory().unwrap_or(0) + bytes as u64 <= self.memory_limit.max(LEAST_LIMIT);
+        if !fits() {
+            mimalloc::collect(true);
+        }
+        if fits() {
+            return Ok(());
+        }
+        Err(Error::new(SqlState::OUT_OF_MEMORY, format!("the server has no memory for {purpose}"))
+            .with_hint("Try again later, or raise the server's --memory-limit."))
+    }
+}
+
+/// What one thread frees of another's memory goes back to the system only when that other thread sees to it.
+static IS_SHORT: AtomicBool = AtomicBool::new(false);
+static SHORTAGE: Notify = Notify::const_new();
+
+pub(super) fn announce_shortage(is_short: bool) {
+    IS_SHORT.store(is_short, Relaxed);
+    if is_short {
+        SHORTAGE.notify_waiters();
+    }
+}
+
+/// For a worker thread that is about to sleep.
+pub fn tidy_memory_if_short() {
+    if IS_SHORT.load(Relaxed) {
+        mimalloc::collect(true);
+    }
+}
+
+/// For a session's thread while it waits for its client. It never ends.
+pub async fn tidy_memory_when_short() -> std::convert::Infallible {
+    loop {
+        SHORTAGE.notified().await;
+        tidy_memory_if_short();
+    }
+}
