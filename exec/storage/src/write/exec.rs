@@ -9,7 +9,7 @@ use datafusion_common::DataFusionError;
 use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_common_runtime::SpawnedTask;
 use datafusion_execution::TaskContext;
-use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion_execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
 use datafusion_physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
@@ -27,6 +27,7 @@ use super::router::Router;
 
 /// A file's description is held as it is, as JSON, and once more for the commit.
 const COPIES_OF_A_DESCRIPTION: usize = 4;
+const LEAST_SHARE: usize = 4 << 20;
 
 /// Its input has the table's data columns, then its partition columns. For the fewest files, each bucket of a
 /// partition should arrive in one input partition, in the table's order. Read its output with `NewFile::from_batches`.
@@ -93,12 +94,12 @@ impl WriteExec {
         let consumer = || MemoryConsumer::new(format!("write to {}", self.target.table.name));
         let held = consumer().with_can_spill(true).register(context.memory_pool());
         let described = consumer().register(context.memory_pool());
-        let mut router = Router::new(self.target.clone());
+        let (mut router, share) = (Router::new(self.target.clone()), share_of_memory(&context));
         while let Some(batch) = rows.try_next().await? {
             if let Some(last) = router.write(&batch)?.filter(|_| self.is_grouped) {
                 router.close_all_but(&last)?;
             }
-            while held.try_resize(router.held_memory()).is_err() && router.held_memory() > 0 {
+            while router.held_memory() > share || held.try_resize(router.held_memory()).is_err() {
                 router.shed_memory()?;
             }
             described.try_resize(COPIES_OF_A_DESCRIPTION * router.described_memory())?;
@@ -107,6 +108,14 @@ impl WriteExec {
         router.close_files()?;
         held.resize(router.held_memory());
         Ok((router, [held, described]))
+    }
+}
+
+/// What one stream's writer may hold. Together they leave half of the query's memory to the operators below them.
+fn share_of_memory(context: &TaskContext) -> usize {
+    match context.memory_pool().memory_limit() {
+        MemoryLimit::Finite(bytes) => (bytes / (2 * context.session_config().target_partitions())).max(LEAST_SHARE),
+        _ => usize::MAX,
     }
 }
 

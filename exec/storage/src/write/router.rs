@@ -15,6 +15,8 @@ use super::{NewFile, WriteTarget};
 
 /// The longest name that common file systems take.
 const LONGEST_FOLDER_NAME: usize = 255;
+/// Fewer waiting rows than this take less memory than an open file.
+const WORTH_ENCODING: usize = 2 << 20;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Destination {
@@ -231,8 +233,16 @@ impl Router {
         self.described
     }
 
-    /// Closes the largest outputs until half of the memory is free, at the price of more files.
+    /// Encodes the rows that are waiting, where they are many. Failing that, closes the largest outputs until half of
+    /// the memory is free, at the price of more files.
     pub fn shed_memory(&mut self) -> Result<()> {
+        if let Some((destination, output)) = self.outputs.iter_mut().find(|(_, it)| it.waiting_bytes >= WORTH_ENCODING)
+        {
+            self.held -= output.memory();
+            output.file = Some(std::mem::take(output).into_file(destination, &self.target)?);
+            self.held += output.memory();
+            return Ok(());
+        }
         let by_size = self.outputs.iter().sorted_by_cached_key(|(_, output)| Reverse(output.memory()));
         let (by_size, wanted) = (by_size.map(|(destination, _)| destination.clone()).collect_vec(), self.held / 2);
         for destination in by_size {
