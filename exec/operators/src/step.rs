@@ -8,12 +8,12 @@ use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_common::{Result, internal_datafusion_err, internal_err};
 use datafusion_execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_physical_expr::EquivalenceProperties;
-use datafusion_physical_plan::coop::cooperative;
 use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
 use futures::StreamExt;
 use parking_lot::Mutex;
+use tokio::task::coop::consume_budget;
 
 use crate::{Batches, Expression, Metrics, Partitions, Task};
 
@@ -115,7 +115,12 @@ impl ExecutionPlan for Step {
         let claimed = partitions.get_mut(partition).and_then(Option::take);
         let batches = claimed.ok_or_else(|| internal_datafusion_err!("{} has no partition {partition}", self.name))?;
         let measured = Arc::clone(&self.metrics).measure(partition, batches, pool);
-        Ok(Box::pin(cooperative(RecordBatchStreamAdapter::new(self.schema(), measured))))
+        // Charged before each poll, a task's budget would run out on the way down a deep plan, every time.
+        let yielding = measured.then(|batch| async {
+            consume_budget().await;
+            batch
+        });
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), yielding)))
     }
 }
 
