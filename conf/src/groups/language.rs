@@ -22,6 +22,8 @@ settings! {
         "hive.remove.orderby.in.subquery" => drop_subquery_order: bool = true;
         /// With `standard`, `"x"` is a name. With `none`, a backticked select item is a pattern of column names.
         "hive.support.quoted.identifiers" => quoted_identifiers: QuotedIdentifiers = QuotedIdentifiers::Column;
+        /// SHOW PARTITIONS gives values as they are, without the `%` escapes of their folders' names.
+        "hive.decode.partition.name" => decode_partition_names: bool = false;
         /// Check NOT NULL and CHECK constraints on writes.
         "hive.constraint.notnull.enforce" => enforce_constraints: bool = true;
         /// `strict` turns on the three checks below, and any other word turns them off.

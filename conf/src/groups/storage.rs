@@ -70,6 +70,8 @@ settings! {
         "hive.avro.proleptic.gregorian.default" => avro_assume_proleptic: bool = false;
         /// Read the INT96 timestamps of Parquet files that parquet-mr did not write as wall-clock times.
         "hive.parquet.timestamp.skip.conversion" => parquet_skip_zone_conversion: bool = true;
+        /// Read the INT96 timestamps of Parquet files that name no zone by Java's old rules, which know no offset before 1900.
+        "hive.parquet.timestamp.legacy.conversion.enabled" => parquet_old_zone_rules: bool = true;
         /// Read the timestamps of an Avro file that does not name its time zone as wall-clock times.
         "hive.avro.timestamp.skip.conversion" => avro_skip_zone_conversion: bool = false;
         /// Shift Avro timestamps by Java's old zone rules, which know no offset from before 1900.

@@ -8,6 +8,7 @@ use num_traits::Float;
 use skep_common::{Error, HiveType, Notice, Result, SqlState, StructField};
 
 use crate::binding::Kernel;
+use crate::canonical::with_sorted_maps;
 use crate::{Context, Typed, cast};
 
 /// Why two types must become one. Hive has different rules for each.
@@ -121,7 +122,7 @@ pub fn comparable(left: Typed, right: Typed, context: &Context) -> Result<(Typed
     }
     // DataFusion has no comparison of two untyped NULLs.
     let common = if common == HiveType::Void { HiveType::Boolean } else { common };
-    Ok((cast(left, &common, context)?, cast(right, &common, context)?))
+    Ok((with_sorted_maps(cast(left, &common, context)?), with_sorted_maps(cast(right, &common, context)?)))
 }
 
 fn loses_digits(exact: &HiveType, other: &HiveType) -> bool {

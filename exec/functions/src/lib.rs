@@ -4,11 +4,13 @@
 
 mod aggregate;
 mod binding;
+mod canonical;
 mod cast;
 mod clock;
 mod coercion;
 mod date_pattern;
 mod hash;
+mod match_path;
 mod nested;
 mod registry;
 mod scalar;
@@ -18,16 +20,21 @@ mod value;
 mod window;
 
 pub use aggregate::{AggregateOptions, AnyFold, aggregate, frame_fold};
+pub use canonical::{window_sort_key, with_one_nan};
 pub use cast::{cast, cast_array, condition, fit_text, typed_literal};
 pub use clock::Clock;
 pub use coercion::{Unify, common_type, comparable, normalize_key};
 pub use date_pattern::DatePattern;
 pub use hash::{HashVersion, bucket_of, hash_rows};
+pub use match_path::{PathStep, match_path};
+pub use nested::{check_type_size, members_of};
 pub use registry::{
     Family, Function, FunctionKind, call, families, find_function, function_names, kind_of, pattern_argument,
     unknown_function,
 };
-pub use scalar::{LikePattern, cast_format, compile_java_regex, field, interval, interval_text, version};
+pub use scalar::{
+    LikePattern, cast_format, compile_java_regex, field, interval, interval_text, version, without_repeated_keys,
+};
 pub use table::table_function;
 pub use typed::{Context, Typed};
 pub use value::complex::parse_complex;

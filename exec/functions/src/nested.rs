@@ -9,6 +9,34 @@ use arrow::compute::take;
 use arrow::datatypes::{DataType, Field};
 use arrow::row::{RowConverter, Rows, SortField};
 use skep_common::{Error, HiveType, Result, SqlState};
+use skep_syntax::MAX_TYPE_DEPTH;
+
+const MOST_TYPE_PARTS: usize = 50_000;
+
+/// The element of an array, the key and value of a map, or the members of a struct or union.
+pub fn members_of(ty: &HiveType) -> Vec<&HiveType> {
+    match ty {
+        HiveType::Array(element) => vec![element],
+        HiveType::Map(key, value) => vec![key, value],
+        HiveType::Struct(fields) => fields.iter().map(|field| &field.ty).collect(),
+        HiveType::Union(members) => members.iter().collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Refuses a type that is too deep or has too many parts. Types share their parts, so each call can double one.
+pub fn check_type_size(ty: &HiveType) -> Result<()> {
+    let too_complex = |problem| Err(Error::new(SqlState::STATEMENT_TOO_COMPLEX, format!("the type {problem}")));
+    let (mut level, mut parts) = (members_of(ty), 0);
+    for _ in 0..MAX_TYPE_DEPTH {
+        parts += level.len();
+        if parts > MOST_TYPE_PARTS {
+            return too_complex(format!("has more than {MOST_TYPE_PARTS} parts"));
+        }
+        level = level.into_iter().flat_map(members_of).take(MOST_TYPE_PARTS + 1).collect();
+    }
+    if level.is_empty() { Ok(()) } else { too_complex(format!("is nested more than {MAX_TYPE_DEPTH} levels deep")) }
+}
 
 /// Lists of the given lengths, `None` for NULL, that take their elements in order from `values`.
 pub fn list_of(lengths: impl IntoIterator<Item = Option<usize>>, values: ArrayRef) -> Result<ArrayRef> {

@@ -116,28 +116,26 @@ pub fn pattern_argument(name: &str) -> Option<usize> {
 }
 
 /// Those of Hive's functions that expose its own workings, or its cluster's.
-const HADOOP_FUNCTIONS: [&str; 12] = [
-    "bloom_filter",
-    "compute_bit_vector_fm",
-    "compute_bit_vector_hll",
-    "compute_stats",
-    "current_authorizer",
-    "current_groups",
-    "get_llap_splits",
-    "get_splits",
-    "get_sql_schema",
-    "in_bloom_filter",
-    "in_file",
-    "ndv_compute_bit_vector",
-];
+const HADOOP_FUNCTIONS: &str = "$sum0 assert_true_oom bloom_filter bucket_number cardinality_violation cast_format \
+    compute_bit_vector_fm compute_bit_vector_hll compute_stats current_authorizer current_groups deserialize \
+    enforce_constraint exception_in_vertex_udaf exception_in_vertex_udf get_llap_splits get_splits get_sql_schema \
+    in_bloom_filter internal_interval ndv_compute_bit_vector restrict_information_schema split_map_privs sq_count_check \
+    toarray tomap tostruct validate_acid_sort_order";
 
 pub fn unknown_function(name: &str) -> Error {
     if ["reflect", "reflect2", "java_method"].iter().any(|java| java.eq_ignore_ascii_case(name)) {
         return Error::unsupported(format!("calling Java with {name}"))
             .with_hint("Bring your own code with CREATE TEMPORARY MACRO or SELECT TRANSFORM.");
     }
-    if name.starts_with("ds_") || HADOOP_FUNCTIONS.contains(&name) {
-        return Error::unsupported(format!("the function {name}"));
+    let refusal = || Error::unsupported(format!("the function {name}"));
+    if name == "in_file" {
+        return refusal().with_hint("Make the file a table, and use IN (SELECT ...).");
+    }
+    if name.starts_with("ds_") {
+        return refusal().with_hint("For estimates, use approx_distinct and percentile_approx.");
+    }
+    if name.starts_with("st_") || HADOOP_FUNCTIONS.split(' ').any(|known| known == name) {
+        return refusal();
     }
     Error::new(SqlState::UNDEFINED_FUNCTION, format!("function \"{name}\" does not exist"))
         .with_optional_hint(nearest_name_hint(name, function_names()))
@@ -174,7 +172,7 @@ pub(crate) fn bind(
     }
     let mut call = Call::new(function.name(), args, context);
     call.modifiers = modifiers;
-    (function.bind)(call)
+    (function.bind)(call).and_then(|result| crate::check_type_size(&result.ty).map(|()| result))
 }
 
 /// Calls a scalar function or an operator.

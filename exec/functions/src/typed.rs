@@ -73,11 +73,16 @@ impl Typed {
         if expr.apply_children(stop_at_variable)? == TreeNodeRecursion::Stop {
             return Ok(Self::new(expr, ty));
         }
+        Self::new(expr, ty).evaluated()
+    }
+
+    /// The value of an expression that names no column. A volatile function is called once.
+    pub fn evaluated(&self) -> Result<Self> {
         let schema = DFSchema::empty();
         let one_row = RecordBatchOptions::new().with_row_count(Some(1));
         let batch = RecordBatch::try_new_with_options(Arc::clone(schema.inner()), Vec::new(), &one_row)?;
-        let physical = create_physical_expr(&expr, &schema, &Default::default(), &Default::default())?;
-        Self::first_of(&physical.evaluate(&batch)?.into_array(1)?, ty)
+        let physical = create_physical_expr(&self.expr, &schema, &Default::default(), &Default::default())?;
+        Self::first_of(&physical.evaluate(&batch)?.into_array(1)?, self.ty.clone())
     }
 
     /// Refuses to write an operand out so many times that nested calls could double a plan without end.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, ListArray, UInt32Array};
+use arrow::array::{Array, AsArray, ListArray, RecordBatch, UInt32Array};
 use arrow::compute::take_arrays;
 use datafusion_common::Result;
 use futures::TryStreamExt;
@@ -51,9 +51,10 @@ impl Operator for Generate {
                     let lists = evaluate(&generate.elements, &batch)?;
                     let lists = lists.as_list::<i32>();
                     let (kept, elements) = (batch.project(&generate.columns)?, lists.values().as_struct());
+                    let most_rows = rows_at_once(&kept);
                     let mut pairs = generate.pairs(lists).peekable();
                     while pairs.peek().is_some() {
-                        let (rows, positions): (Vec<_>, Vec<_>) = pairs.by_ref().take(BATCH_ROWS).unzip();
+                        let (rows, positions): (Vec<_>, Vec<_>) = pairs.by_ref().take(most_rows).unzip();
                         let rows = UInt32Array::from(rows);
                         let mut columns = take_arrays(kept.columns(), &rows, None)?;
                         columns.extend(take_arrays(elements.columns(), &UInt32Array::from(positions), None)?);
@@ -65,6 +66,14 @@ impl Operator for Generate {
         };
         Ok(inputs.remove(0).into_iter().map(generate).collect())
     }
+}
+
+/// Each output row has its own copy of its input row's arrays, so large ones are repeated a few times at once.
+fn rows_at_once(input: &RecordBatch) -> usize {
+    const COPIED_BYTES: usize = 32 << 20;
+    let copied = input.columns().iter().filter(|column| column.data_type().is_nested());
+    let row_bytes = copied.map(|column| column.get_buffer_memory_size()).sum::<usize>() / input.num_rows().max(1);
+    (COPIED_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
 }
 
 impl Generate {

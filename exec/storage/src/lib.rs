@@ -13,7 +13,7 @@ mod warehouse;
 mod write;
 
 pub use context::StorageContext;
-pub use formats::{LineCodec, check_format};
+pub use formats::{LineCodec, LoneFile, check_format};
 pub use layout::bucket_in_name;
 pub use read::{
     Arrangement, ColumnEstimate, LayoutFault, LayoutVerdict, Merge, Scan, ScanExec, ScanFile, Snapshot, Summary,

@@ -9,18 +9,15 @@ use datafusion_expr::LogicalPlan;
 use skep_catalog::{Catalog, Table};
 use skep_common::{Error, HiveType, Result, Span, SqlState};
 use skep_functions::{Context, Typed};
-use skep_syntax::{MAX_DEPTH, Options, QuotedIdentifiers, Quoting, ast};
+use skep_syntax::{Options, QuotedIdentifiers, Quoting, ast};
 
 use crate::expr::Macros;
+use crate::limits::Size;
 use crate::nodes::HintMark;
 use crate::plan::{Plan, Slot};
 use crate::query::{Order, SystemTable};
 use crate::relation::{Column, Columns, Relation};
 use crate::scope::{Outer, Scope};
-
-/// Views, CTEs and macros can make a statement deeper than its syntax tree.
-const MAX_EXPANDED_DEPTH: usize = 2 * MAX_DEPTH;
-const MAX_TABLE_READS: usize = 10_000;
 
 type Authorizer<'a> = Box<dyn Fn(&Table) -> Result<()> + 'a>;
 type SystemTables<'a> = Rc<dyn Fn(&str, &str) -> Option<SystemTable> + 'a>;
@@ -41,11 +38,9 @@ pub struct Analyzer<'a> {
     pub(crate) marks: Vec<HintMark>,
     /// While a view is being defined, the columns that each `*` stands for.
     pub(crate) expansions: Option<Vec<(Span, String)>>,
-    pub(crate) subquery_count: usize,
-    pub(crate) macro_expansion_size: usize,
+    pub(crate) size: Size,
     authorize: Option<Authorizer<'a>>,
     reads: Vec<TableRead>,
-    depth: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -97,11 +92,9 @@ impl<'a> Analyzer<'a> {
             hints: Vec::new(),
             marks: Vec::new(),
             expansions: None,
-            subquery_count: 0,
-            macro_expansion_size: 0,
+            size: Size::default(),
             authorize: None,
             reads: Vec::new(),
-            depth: 0,
         }
     }
 
@@ -156,11 +149,7 @@ impl<'a> Analyzer<'a> {
     }
 
     pub(crate) fn note_read(&mut self, table: &Arc<Table>) -> Result<()> {
-        if self.reads.len() == MAX_TABLE_READS {
-            return Err(too_complex(format!(
-                "the statement and its views name tables more than {MAX_TABLE_READS} times"
-            )));
-        }
+        self.size.add_table_read()?;
         if let Some(authorize) = self.authorize.as_ref().filter(|_| self.views.is_empty()) {
             authorize(table)?;
         }
@@ -178,14 +167,9 @@ impl<'a> Analyzer<'a> {
     }
 
     pub(crate) fn nested<T>(&mut self, levels: usize, analyze: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth + levels > MAX_EXPANDED_DEPTH {
-            return Err(too_complex(format!(
-                "with its views, CTEs and macros, the statement is nested more than {MAX_EXPANDED_DEPTH} levels deep"
-            )));
-        }
-        self.depth += levels;
+        self.size.descend(levels)?;
         let result = analyze(self);
-        self.depth -= levels;
+        self.size.ascend(levels);
         result
     }
 
@@ -208,8 +192,4 @@ impl<'a> Analyzer<'a> {
         crate::strict::check(&plan, self.language())?;
         Ok(QueryPlan { plan, columns: columns.into_iter().map(output).collect() })
     }
-}
-
-pub(crate) fn too_complex(message: String) -> Error {
-    Error::new(SqlState::STATEMENT_TOO_COMPLEX, message).with_hint("Store a part of it in a table first.")
 }

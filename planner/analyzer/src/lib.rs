@@ -5,6 +5,7 @@
 mod analyzer;
 mod assertion;
 mod expr;
+mod limits;
 pub mod nodes;
 mod plan;
 mod query;
@@ -17,6 +18,7 @@ mod write;
 
 pub use analyzer::{Analyzer, OutputColumn, QueryPlan, TableRead, syntax_options};
 pub use expr::{Macro, Macros};
+pub use limits::MAX_COLUMNS;
 pub use query::SystemTable;
 pub use view::ViewPlan;
 pub use write::{InsertPlan, RowChanges};

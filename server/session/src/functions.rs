@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use skep_common::{Error, Result, SqlState};
+use skep_common::{Error, Notice, Result, SqlState};
 use skep_functions::{LikePattern, find_function, function_names, unknown_function};
 use skep_syntax::ast::{Function, Ident};
 
@@ -18,18 +18,21 @@ impl Session {
                 Ok(Outcome::done("CREATE MACRO"))
             }
             Function::DropMacro { name, if_exists } => {
-                match Arc::make_mut(&mut self.macros).remove(&name.name) || *if_exists {
-                    true => Ok(Outcome::done("DROP MACRO")),
-                    false => Err(Error::new(SqlState::UNDEFINED_FUNCTION, format!("macro \"{name}\" does not exist"))
-                        .at(name.span)),
+                if !Arc::make_mut(&mut self.macros).remove(&name.name) && !if_exists {
+                    let missing = Error::new(SqlState::UNDEFINED_FUNCTION, format!("macro \"{name}\" does not exist"));
+                    skip_missing(cx, missing.at(name.span))?;
                 }
+                Ok(Outcome::done("DROP MACRO"))
             }
             Function::Drop { name, .. } if name.database.is_none() && find_function(&name.name.name).is_some() => {
                 Err(Error::new(SqlState::WRONG_OBJECT_TYPE, format!("{name} is built in, and cannot be dropped"))
                     .at(name.span()))
             }
             Function::Drop { if_exists: true, .. } => Ok(Outcome::done("DROP FUNCTION")),
-            Function::Drop { name, .. } => Err(unknown_function(&name.to_string()).at(name.span())),
+            Function::Drop { name, .. } => {
+                skip_missing(cx, unknown_function(&name.to_string()).at(name.span()))?;
+                Ok(Outcome::done("DROP FUNCTION"))
+            }
             Function::Show { pattern } => {
                 let written = pattern.as_deref().unwrap_or("%").to_lowercase().replace('*', "%");
                 let patterns = written.split('|').map(LikePattern::new).collect_vec();
@@ -66,4 +69,13 @@ impl Session {
         }
         lines
     }
+}
+
+/// As in Hive, dropping what does not exist is no error unless a setting says so.
+fn skip_missing(cx: &StatementContext, missing: Error) -> Result<()> {
+    if !cx.settings().storage.drop_ignores_missing {
+        return Err(missing);
+    }
+    cx.notify(Notice::new(format!("{missing}, skipping")));
+    Ok(())
 }

@@ -73,3 +73,13 @@ SELECT /*+ MAPJOIN(bb), BROADCAST(b) */ count(*) FROM a JOIN b ON a.k = b.k;
 SET hive.support.quoted.identifiers=none;
 SELECT `(k)?+.+` FROM a JOIN b ON a.k = b.k;
 --> a2 | b2
+
+-- The condition of a full join may have a subquery on either side's columns.
+SELECT l.n, r.n FROM (VALUES (1 n), (2), (3), (NULL)) l FULL JOIN (VALUES (2 n), (3), (4)) r
+    ON l.n = r.n AND EXISTS (SELECT 1 FROM (VALUES (6 total)) s WHERE s.total = l.n + r.n);
+--> 1 | NULL
+--> 2 | NULL
+--> 3 | 3
+--> NULL | 2
+--> NULL | 4
+--> NULL | NULL

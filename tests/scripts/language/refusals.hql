@@ -115,3 +115,31 @@ SELECT id FROM orders;
 --> HINT: To allow it, SET hive.strict.checks.no.partition.filter=false and do not set hive.mapred.mode to strict.
 SELECT id FROM (SELECT * FROM orders UNION ALL SELECT * FROM orders) twice WHERE day = 'mon';
 --> (no rows)
+
+-- What is not built says so.
+RESET;
+SELECT in_file('a', 'names.txt');
+--> ERROR 0A000: the function in_file is not supported
+--> HINT: Make the file a table, and use IN (SELECT ...).
+--> AT: in_file('a', 'names.txt')
+SELECT ds_hll_sketch(id) FROM customers;
+--> ERROR 0A000: the function ds_hll_sketch is not supported
+--> HINT: For estimates, use approx_distinct and percentile_approx.
+--> AT: ds_hll_sketch(id) FROM custome
+SELECT ST_Point(1, 2);
+--> ERROR 0A000: the function st_point is not supported
+--> AT: ST_Point(1, 2)
+
+-- Arguments of the wrong type, and lists of the wrong length.
+SELECT size(id) FROM customers;
+--> ERROR 42804: argument 1 of size must be an array or map, not int
+--> AT: size(id) FROM customers
+SELECT sum(array(id)) FROM customers;
+--> ERROR 42804: argument 1 of sum must be a number, not array<int>
+--> AT: sum(array(id)) FROM customers
+SELECT id FROM customers UNION ALL SELECT id, name FROM customers;
+--> ERROR 42601: the queries on the two sides have 1 and 2 columns
+--> AT: UNION ALL SELECT id, name FROM
+SELECT 1 FROM customers WHERE id IN (SELECT id, amount FROM orders);
+--> ERROR 42601: the subquery has 2 columns, but it needs 1
+--> AT: SELECT id, amount FROM orders)

@@ -34,3 +34,11 @@ SELECT * FROM v;
 --> ERROR 42703: column "t.b" does not exist
 --> DETAIL: It is in the query of view "default.v".
 --> AT: v
+
+-- Dropping what does not exist is an error only if a setting says so.
+DROP TEMPORARY FUNCTION absent;
+--> NOTICE: function "absent" does not exist, skipping
+SET hive.exec.drop.ignorenonexistent=false;
+DROP TEMPORARY MACRO absent;
+--> ERROR 42883: macro "absent" does not exist
+--> AT: absent

@@ -16,7 +16,7 @@ SELECT * FROM stock ORDER BY id;
 --> 3 | tea | 5
 MERGE INTO stock USING (VALUES (1, 0), (2, 7), (9, 1)) s (id, n) ON stock.id = s.id WHEN MATCHED AND n = 0 THEN
   DELETE WHEN MATCHED THEN UPDATE SET count = count + n WHEN NOT MATCHED THEN INSERT (id, count) VALUES (id, n);
---> MERGE 2
+--> MERGE 3
 DELETE FROM stock WHERE id IN (SELECT min(id) + 1 FROM stock);
 --> DELETE 1
 SELECT * FROM stock ORDER BY id;

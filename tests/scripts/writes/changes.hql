@@ -8,7 +8,7 @@ DELETE FROM t WHERE k = 1;
 --> DELETE 1
 MERGE INTO t USING (SELECT 2 AS k UNION ALL SELECT 4 UNION ALL SELECT 5) s ON t.k = s.k
   WHEN MATCHED AND s.k = 2 THEN DELETE WHEN MATCHED THEN UPDATE SET v = 'merged' WHEN NOT MATCHED THEN INSERT VALUES (s.k, 'new', 3);
---> MERGE 2
+--> MERGE 3
 SELECT * FROM t;
 --> 3 | C | 2
 --> 4 | merged | 2
@@ -54,3 +54,9 @@ DELETE FROM headed WHERE k = 1;
 SELECT * FROM headed;
 --> 1
 --> 2
+
+-- MERGE counts each row that it deletes, updates or inserts.
+CREATE TABLE counted AS VALUES (1 k, 0 v), (2, 0), (3, 0);
+MERGE INTO counted c USING (VALUES (1 k), (2), (4), (5)) s ON c.k = s.k
+    WHEN MATCHED AND c.k = 1 THEN DELETE WHEN MATCHED THEN UPDATE SET v = 1 WHEN NOT MATCHED THEN INSERT VALUES (s.k, 2);
+--> MERGE 4

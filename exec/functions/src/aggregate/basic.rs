@@ -12,6 +12,7 @@ use arrow::datatypes::{
 use datafusion_functions_aggregate::min_max::{max_udaf, min_udaf};
 use skep_common::{HiveType, Result};
 
+use super::complex_extreme::complex_extreme;
 use super::fold::{Fold, Rows, fold_call};
 use super::sum;
 use crate::Typed;
@@ -122,7 +123,7 @@ impl<T: ArrowPrimitiveType, F: Fn(T::Native, T::Native) -> T::Native + Copy + Se
     }
 }
 
-/// DataFusion's own `min` and `max` mishandle NaN and the infinities, so they serve only types that are not numbers.
+/// DataFusion's own `min` and `max` mishandle NaN and the infinities, and fail on some complex values.
 fn extreme(mut call: Call, wanted: Ordering) -> Result<Typed> {
     fn of<T: ArrowPrimitiveType>(call: Call, wanted: Ordering) -> Result<Typed> {
         Reduce::<T, _>::call(call, move |best, value| if value.compare(best) == wanted { value } else { best })
@@ -139,6 +140,7 @@ fn extreme(mut call: Call, wanted: Ordering) -> Result<Typed> {
         DataType::Float64 => of::<Float64Type>(call, wanted),
         DataType::Date32 => of::<Date32Type>(call, wanted),
         DataType::Decimal128(..) => of::<Decimal128Type>(call, wanted),
+        nested if nested.is_nested() => complex_extreme(call, wanted),
         _ => {
             let [value] = call.take();
             Ok(Typed::new(if wanted.is_lt() { min_udaf() } else { max_udaf() }.call(vec![value.expr]), value.ty))

@@ -3,12 +3,14 @@
 mod accumulators;
 mod basic;
 mod collect;
+mod complex_extreme;
 mod fold;
 mod frames;
 mod ngrams;
 mod percentile;
 mod statistics;
 mod sum;
+mod variance;
 
 use datafusion_expr::Expr;
 use skep_common::{Error, Result, SqlState};

@@ -1,4 +1,4 @@
-//! Variances, correlation and linear regression, all from one set of running moments.
+//! Variances, and correlation and linear regression from one set of running moments.
 
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use skep_common::{HiveType, Result};
 use super::basic::Count;
 use super::fold::{Fold, Rows, fold_call};
 use super::sum::{as_double, average, load_doubles, save_doubles};
+use super::variance::variance;
 use crate::Typed;
 use crate::binding::Call;
 use crate::coercion::one_nan;
@@ -17,13 +18,13 @@ use crate::registry::functions;
 
 functions! { Aggregate "Statistics";
     /// The variance of a population.
-    "var_pop(number)" | "variance", "var_pop(x)" => "5.5", |call| statistic(call, |m| Some(m.xx / m.count));
+    "var_pop(number)" | "variance", "var_pop(x)" => "5.5", |call| variance(call, |squares, count| Some(squares / count));
     /// The variance of a sample, or NULL for one row.
-    "var_samp(number)", "round(var_samp(x), 2)" => "7.33", |call| statistic(call, |m| ratio(m.xx, m.count - 1.0));
+    "var_samp(number)", "round(var_samp(x), 2)" => "7.33", |call| variance(call, |squares, count| ratio(squares, count - 1.0));
     /// The standard deviation of a population.
-    "stddev_pop(number)" | "stddev" | "std", "round(stddev_pop(x), 2)" => "2.35", |call| statistic(call, |m| Some((m.xx / m.count).sqrt()));
+    "stddev_pop(number)" | "stddev" | "std", "round(stddev_pop(x), 2)" => "2.35", |call| variance(call, |squares, count| Some((squares / count).sqrt()));
     /// The standard deviation of a sample, or NULL for one row.
-    "stddev_samp(number)", "round(stddev_samp(x), 2)" => "2.71", |call| statistic(call, |m| Some(ratio(m.xx, m.count - 1.0)?.sqrt()));
+    "stddev_samp(number)", "round(stddev_samp(x), 2)" => "2.71", |call| variance(call, |squares, count| Some(ratio(squares, count - 1.0)?.sqrt()));
     /// The covariance of a population. Like those below, it uses only rows that have both values.
     "covar_pop(y, x)", "round(covar_pop(y, x), 2)" => "5.75", |call| statistic(call, |m| Some(m.xy / m.count));
     /// The covariance of a sample.
@@ -65,7 +66,7 @@ fn paired_average(mut call: Call, side: usize) -> Result<Typed> {
     average(call)
 }
 
-/// The means, and the sums of products of deviations from them. With one argument, x and y are the same.
+/// The means, and the sums of products of deviations from them.
 #[derive(Clone, Copy, Default)]
 pub struct Moments {
     count: f64,
@@ -83,7 +84,7 @@ impl Fold for Statistic {
     type State = Moments;
 
     fn update(&self, states: &mut [Moments], inputs: &[ArrayRef], rows: &Rows) -> Result<()> {
-        let [y, x] = [0, inputs.len() - 1].map(|position| inputs[position].as_primitive::<Float64Type>());
+        let [y, x] = [0, 1].map(|position| inputs[position].as_primitive::<Float64Type>());
         rows.each(states, NullBuffer::union(x.nulls(), y.nulls()).as_ref(), |moments, row| {
             self.combine(
                 moments,

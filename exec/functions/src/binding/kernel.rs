@@ -4,13 +4,14 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, UInt32Array};
+use arrow::array::{ArrayRef, AsArray, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
 use datafusion_common::{DataFusionError, ScalarValue};
 use datafusion_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
 use skep_common::{HiveType, Result};
 
+use super::Budget;
 use crate::Typed;
 
 /// An argument's values for one batch. A constant is held once.
@@ -39,6 +40,10 @@ impl Operand {
     pub fn expanded(&self, rows: usize) -> Result<ArrayRef> {
         if self.array.len() == rows {
             return Ok(Arc::clone(&self.array));
+        }
+        // The copies of a string share its bytes. Those of any other value do not.
+        if self.array.as_string_view_opt().is_none() {
+            Budget::default().spend(self.array.to_data().get_slice_memory_size()?.saturating_mul(rows))?;
         }
         Ok(take(&self.array, &UInt32Array::from(vec![0; rows]), None)?)
     }

@@ -130,11 +130,11 @@ impl Budget {
 
     #[inline]
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
-        self.0 += bytes;
+        self.0 = self.0.saturating_add(bytes);
         if self.0 > Self::MOST_BYTES {
             return Err(Error::new(
                 SqlState::PROGRAM_LIMIT_EXCEEDED,
-                "a function's results for one batch of rows pass 1 GB",
+                "a function's results for one batch of rows pass 1 GiB",
             ));
         }
         Ok(())

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use skep_common::{HiveType, Result};
 
 use crate::binding::{BigInt, Call};
+use crate::canonical::sort_maps;
 use crate::nested::{comparable_rows, elements, select};
 use crate::registry::functions;
 use crate::{Typed, Unify, common_type};
@@ -116,10 +117,10 @@ fn search(call: Call, ty: HiveType, finish: fn(Vec<Option<i32>>) -> ArrayRef) ->
 }
 
 fn rearrange(mut call: Call, choose: fn(Range<usize>, &Rows) -> Vec<usize>) -> Result<Typed> {
-    let ty = HiveType::array(element_type(&mut call)?);
-    Ok(call.strict().columns(ty, move |columns| {
+    let element = element_type(&mut call)?;
+    Ok(call.strict().columns(HiveType::array(element.clone()), move |columns| {
         let lists = columns[0].as_list();
-        let values = comparable_rows(lists.values())?;
+        let values = comparable_rows(&sort_maps(lists.values(), &element)?)?;
         select(lists.values(), (0..lists.len()).map(|row| Some(choose(elements(lists, row)?, &values))))
     }))
 }
@@ -148,7 +149,7 @@ fn sort_by(mut call: Call) -> Result<Typed> {
     let position = |name: &String| {
         fields
             .iter()
-            .position(|field| field.name == *name)
+            .position(|field| field.name.eq_ignore_ascii_case(name))
             .ok_or_else(|| call.invalid(format_args!("there is no field \"{name}\"")))
     };
     let keys: Vec<_> = names.iter().map(position).try_collect()?;

@@ -114,6 +114,13 @@ pub fn maps_of(mut lengths: Vec<Option<usize>>, keys: &ArrayRef, values: &ArrayR
     list_of(lengths, map_entries(vec![kept(keys, kept_keys)?, kept(values, kept_values)?])?)
 }
 
+/// The maps of a file, which may repeat a key, as [`maps_of`] would make them.
+pub fn without_repeated_keys(maps: &ArrayRef) -> Result<ArrayRef> {
+    let maps = crate::nested::compacted(maps.as_list())?;
+    let (lengths, entries) = ((0..maps.len()).map(|row| Some(elements(&maps, row)?.len())), maps.values().as_struct());
+    maps_of(lengths.collect(), entries.column(0), entries.column(1))
+}
+
 fn numbered_struct(call: Call) -> Result<Typed> {
     let names = (1..=call.args.len()).map(|number| format!("col{number}")).collect();
     Ok(make_struct(call, names))

@@ -39,8 +39,8 @@ fn read_typed(mut call: Call) -> Result<Typed> {
 
 enum Step {
     Member(String),
-    Element(usize),
-    EveryElement,
+    /// Subscripts that follow each other. `None` is `[*]`.
+    Elements(Vec<Option<usize>>),
 }
 
 /// `None` for a path that is not well formed, which matches nothing.
@@ -50,15 +50,17 @@ fn parse_path(path: &str) -> Result<Option<Vec<Step>>> {
         for (position, segment) in path.strip_prefix('$')?.split('.').enumerate() {
             let mut parts = segment.split('[');
             match parts.next()? {
-                "" if position == 0 => {}
+                "" if position == 0 || position == 1 && path.starts_with("$.[") => {}
                 name if position > 0 && !name.is_empty() => steps.push(Step::Member(name.to_owned())),
                 _ => return None,
             }
-            for index in parts {
-                steps.push(match index.strip_suffix(']')? {
-                    "*" => Step::EveryElement,
-                    number => Step::Element(number.parse().ok()?),
-                });
+            let subscript = |part: &str| match part.strip_suffix(']')? {
+                "*" => Some(None),
+                number => number.parse().ok().map(Some),
+            };
+            let subscripts: Vec<_> = parts.map(subscript).collect::<Option<_>>()?;
+            if !subscripts.is_empty() {
+                steps.push(Step::Elements(subscripts));
             }
         }
         Some(steps)
@@ -98,13 +100,19 @@ fn follow(value: Value, step: &Step) -> Option<Value> {
             );
             (!found.is_empty()).then_some(Value::Array(found))
         }
-        (Value::Array(elements), Step::Element(index)) => elements.into_iter().nth(*index),
-        (Value::Array(mut elements), Step::EveryElement) => match elements.len() {
-            0 | 1 => elements.pop(),
-            _ => Some(Value::Array(elements)),
-        },
+        (value, Step::Elements(subscripts)) => {
+            let mut found = subscripts.iter().fold(vec![value], |arrays, subscript| pick(arrays, *subscript));
+            if found.len() > 1 { Some(Value::Array(found)) } else { found.pop() }
+        }
         _ => None,
     }
+}
+
+/// One element, or every element, of each value that is an array.
+fn pick(values: Vec<Value>, subscript: Option<usize>) -> Vec<Value> {
+    let (skipped, taken) = subscript.map_or((0, usize::MAX), |index| (index, 1));
+    let elements = |value| if let Value::Array(elements) = value { elements } else { Vec::new() };
+    values.into_iter().flat_map(|value| elements(value).into_iter().skip(skipped).take(taken)).collect()
 }
 
 fn text_of(value: Value) -> Option<String> {

@@ -1,4 +1,6 @@
 //! Mathematical functions, and numbers in other bases.
+//!
+//! Angles go through `libm`, which gives the same digits on every system and, like Java, descends from fdlibm.
 
 use std::f64::consts;
 use std::sync::Arc;
@@ -42,17 +44,17 @@ functions! { Scalar "Mathematics";
     /// The factorial of 0 to 20, and otherwise NULL.
     "factorial(n)", "factorial(5)" => "120", |call| call.map(Int, |n| (0..=20).contains(&n).then(|| (1..=n).product::<i64>()));
     /// The sine.
-    "sin(radians)", "sin(0)" => "0.0", |call| call.map(Double, f64::sin);
+    "sin(radians)", "sin(0)" => "0.0", |call| call.map(Double, libm::sin);
     /// The cosine.
-    "cos(radians)", "cos(0)" => "1.0", |call| call.map(Double, f64::cos);
+    "cos(radians)", "cos(0)" => "1.0", |call| call.map(Double, libm::cos);
     /// The tangent.
-    "tan(radians)", "tan(0)" => "0.0", |call| call.map(Double, f64::tan);
+    "tan(radians)", "tan(0)" => "0.0", |call| call.map(Double, libm::tan);
     /// The arc sine, or NULL outside -1 to 1.
-    "asin(number)", "asin(2)" => "NULL", |call| call.map(Double, |value| (value.abs() <= 1.0 || value.is_nan()).then(|| value.asin()));
+    "asin(number)", "asin(2)" => "NULL", |call| call.map(Double, |value| (value.abs() <= 1.0 || value.is_nan()).then(|| libm::asin(value)));
     /// The arc cosine, or NULL outside -1 to 1.
-    "acos(number)", "acos(1)" => "0.0", |call| call.map(Double, |value| (value.abs() <= 1.0 || value.is_nan()).then(|| value.acos()));
+    "acos(number)", "acos(1)" => "0.0", |call| call.map(Double, |value| (value.abs() <= 1.0 || value.is_nan()).then(|| libm::acos(value)));
     /// The arc tangent.
-    "atan(number)", "atan(0)" => "0.0", |call| call.map(Double, f64::atan);
+    "atan(number)", "atan(0)" => "0.0", |call| call.map(Double, libm::atan);
     /// The hyperbolic sine.
     "sinh(number)", "sinh(0)" => "0.0", |call| call.map(Double, f64::sinh);
     /// The hyperbolic cosine.
@@ -62,7 +64,7 @@ functions! { Scalar "Mathematics";
     /// The angle in degrees.
     "degrees(radians)", "degrees(pi())" => "180.0", |call| call.map(Double, |radians| radians * 180.0 / consts::PI);
     /// The angle in radians.
-    "radians(degrees)", "radians(180) = pi()" => "true", |call| call.map(Double, |degrees| degrees * consts::PI / 180.0);
+    "radians(degrees)", "radians(180) = pi()" => "true", |call| call.map(Double, |degrees| degrees / 180.0 * consts::PI);
     /// The base of natural logarithms.
     "e()", "e()" => "2.718281828459045", |_| Ok(consts::E.into());
     /// The circumference of a circle of diameter 1.

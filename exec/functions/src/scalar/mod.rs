@@ -12,6 +12,7 @@ mod decimal_arithmetic;
 mod elementwise;
 mod formatting;
 mod intervals;
+mod java_regex;
 mod json;
 mod like;
 mod logic;
@@ -25,12 +26,12 @@ mod text;
 mod url;
 mod xml;
 
-pub use complex::{field, gather, maps_of, row_by_row, struct_column};
+pub use complex::{field, gather, maps_of, row_by_row, struct_column, without_repeated_keys};
 pub use date_text::cast_format;
 pub use intervals::{interval, interval_text};
+pub use java_regex::compile_java_regex;
 pub use json::json_member;
 pub use like::LikePattern;
-pub use regex::compile_java_regex;
 pub use session::version;
 pub use url::url_part;
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, StringViewArray};
-use fancy_regex::Regex;
 use skep_common::{Error, HiveType, Result, SqlState};
 
 use super::complex::maps_of;
+use super::java_regex::JavaRegex;
 use super::text::check_length;
 use crate::Typed;
 use crate::binding::{Call, Compiled, Int, Parameter, Text};
@@ -15,14 +15,14 @@ use crate::registry::functions;
 functions! { Scalar "Regular expressions";
     /// `text RLIKE regex`: whether the expression matches anywhere in the text. An empty one never does.
     "rlike(text, regex)" | "regexp", "'beehive' RLIKE 'e+h'" => "true",
-        |call| call.map((Text, java_regex()), |(text, regex)| regex.is_match(text).map(|found| found && !regex.as_str().is_empty()).map_err(too_complex));
+        |call| call.map((Text, java_regex()), |(text, regex)| regex.is_match(text).map(|found| found && !regex.is_empty()));
     /// What a group of the first match holds, group 1 unless told. The empty string if nothing matches.
     "regexp_extract(text, regex[, group])", r"regexp_extract('cell 42', '(\\w+) (\\d+)', 2)" => "42",
         |call| call.or(2, 1).map((Text, java_regex(), Int), extract);
     /// `substring(text FROM regex)`: the first group of the first match, or the match itself. NULL if nothing matches.
     "regexp_substr(text, regex)", "regexp_substr('cell 42', '[0-9]+')" => "42", |call| call.map((Text, java_regex()), |(text, regex)| {
-        let found = regex.captures(text).map_err(too_complex)?;
-        Ok::<_, Error>(found.and_then(|groups| Some(groups.get(usize::from(regex.captures_len() > 1))?.as_str().to_owned())))
+        let found = regex.captures(text).next().transpose()?;
+        Ok::<_, Error>(found.and_then(|groups| Some(groups.get(usize::from(groups.len() > 1))?.as_str().to_owned())))
     });
     /// The text with every match replaced. In the replacement, `$1` is the first group.
     "regexp_replace(text, regex, replacement)", "regexp_replace('bee hive', '(e+)', '<$1>')" => "b<ee> hiv<e>",
@@ -35,77 +35,18 @@ functions! { Scalar "Regular expressions";
     "str_to_map(text[, entry_regex[, key_regex]])", "str_to_map('a:1,b')" => r#"{"a":"1","b":null}"#, text_to_map;
 }
 
-fn java_regex() -> Compiled<Regex> {
-    Compiled::by(compile_java_regex)
-}
-
-pub fn compile_java_regex(pattern: &str) -> Result<Regex> {
-    Regex::new(&translate(pattern)).map_err(|cause| {
-        Error::new(SqlState::INVALID_REGULAR_EXPRESSION, format!("invalid regular expression '{pattern}'"))
-            .with_detail(cause.to_string())
-    })
-}
-
-fn too_complex(cause: fancy_regex::Error) -> Error {
-    Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "the regular expression backtracks too much")
-        .with_detail(cause.to_string())
-}
-
-/// Respells what Java and Rust read differently. Above all, Java's classes such as `\d` hold only ASCII.
-fn translate(pattern: &str) -> String {
-    const POSIX_CLASSES: [&str; 13] = [
-        "Alnum", "Alpha", "ASCII", "Blank", "Cntrl", "Digit", "Graph", "Lower", "Print", "Punct", "Space", "Upper",
-        "XDigit",
-    ];
-    let by_code = |character: char| format!("\\x{{{:x}}}", u32::from(character));
-    let class = |letter: char, name: &str| {
-        format!("[[:{}{}:]]", if letter.is_uppercase() { "^" } else { "" }, name.to_lowercase())
-    };
-    let (mut translated, mut characters) = (String::new(), pattern.chars());
-    while let Some(character) = characters.next() {
-        let Some(escaped) = (character == '\\').then(|| characters.next()).flatten() else {
-            translated.push(character);
-            continue;
-        };
-        let rest = characters.as_str();
-        let (spelling, used) = match escaped {
-            'd' | 'D' => (class(escaped, "digit"), 0),
-            'w' | 'W' => (class(escaped, "word"), 0),
-            's' | 'S' => (class(escaped, "space"), 0),
-            'h' | 'H' => (class(escaped, "blank"), 0),
-            'p' | 'P'
-                if let Some(name) = POSIX_CLASSES.iter().find(|name| rest.starts_with(&format!("{{{name}}}"))) =>
-            {
-                (class(escaped, name), name.len() + 2)
-            }
-            'Q' => {
-                let quoted = rest.split("\\E").next().unwrap_or_default();
-                (quoted.chars().map(by_code).collect(), (quoted.len() + 2).min(rest.len()))
-            }
-            '0' => {
-                let digits = &rest[..rest.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count()];
-                (by_code(u8::from_str_radix(digits, 8).unwrap_or(0).into()), digits.len())
-            }
-            'c' if let Some(letter) = rest.bytes().next().filter(u8::is_ascii) => (by_code((letter ^ 64).into()), 1),
-            _ if escaped.is_ascii_alphanumeric() => (format!("\\{escaped}"), 0),
-            _ => (by_code(escaped), 0),
-        };
-        translated += &spelling;
-        characters = rest[used..].chars();
-    }
-    translated
+fn java_regex() -> Compiled<JavaRegex> {
+    Compiled::by(JavaRegex::new)
 }
 
 fn no_such_group(group: impl std::fmt::Display) -> Error {
     Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("the regular expression has no group {group}"))
 }
 
-fn extract((text, regex, group): (&str, &Regex, i64)) -> Result<Option<String>> {
-    let Some(groups) = regex.captures(text).map_err(too_complex)? else { return Ok(Some(String::new())) };
-    let group = usize::try_from(group)
-        .ok()
-        .filter(|group| *group < regex.captures_len())
-        .ok_or_else(|| no_such_group(group))?;
+fn extract((text, regex, group): (&str, &JavaRegex, i64)) -> Result<Option<String>> {
+    let Some(groups) = regex.captures(text).next().transpose()? else { return Ok(Some(String::new())) };
+    let group =
+        usize::try_from(group).ok().filter(|group| *group < groups.len()).ok_or_else(|| no_such_group(group))?;
     Ok(groups.get(group).map(|found| found.as_str().to_owned()))
 }
 
@@ -136,10 +77,10 @@ fn replacement(text: &str) -> Result<Vec<Piece>> {
     Ok(pieces)
 }
 
-fn replace((text, regex, pieces): (&str, &Regex, &Vec<Piece>)) -> Result<String> {
+fn replace((text, regex, pieces): (&str, &JavaRegex, &Vec<Piece>)) -> Result<String> {
     let (mut replaced, mut copied) = (String::new(), 0);
-    for groups in regex.captures_iter(text) {
-        let groups = groups.map_err(too_complex)?;
+    for groups in regex.captures(text) {
+        let groups = groups?;
         let whole = groups.get(0).map_or(copied..copied, |found| found.range());
         replaced += &text[copied..whole.start];
         copied = whole.end;
@@ -149,7 +90,7 @@ fn replace((text, regex, pieces): (&str, &Regex, &Vec<Piece>)) -> Result<String>
                 Piece::Named(name) => replaced.extend(groups.name(name).map(|found| found.as_str())),
                 Piece::Numbered(digits) => {
                     let group = |length: usize| {
-                        Some((digits[..length].parse().ok().filter(|group| *group < regex.captures_len())?, length))
+                        Some((digits[..length].parse().ok().filter(|group| *group < groups.len())?, length))
                     };
                     let (group, length) =
                         (1..=digits.len()).rev().find_map(group).ok_or_else(|| no_such_group(&digits[..1]))?;
@@ -164,16 +105,17 @@ fn replace((text, regex, pieces): (&str, &Regex, &Vec<Piece>)) -> Result<String>
 }
 
 /// At most `most` pieces. As in Java, an empty match at the very start makes none.
-fn split<'a>(text: &'a str, regex: &Regex, most: usize) -> Result<Vec<&'a str>> {
+fn split<'a>(text: &'a str, regex: &JavaRegex, most: usize) -> Result<Vec<&'a str>> {
     let (mut pieces, mut start) = (Vec::new(), 0);
-    for found in regex.find_iter(text) {
-        let found = found.map_err(too_complex)?;
+    for found in regex.find(text) {
+        let found = found?;
         if pieces.len() + 1 == most {
             break;
         }
-        if found.end() > 0 {
-            pieces.push(&text[start..found.start()]);
-            start = found.end();
+        if found.end > 0 {
+            pieces.push(&text[start..found.start]);
+            start = found.end;
+            check_length(pieces.len() * size_of::<&str>())?;
         }
     }
     pieces.push(&text[start..]);

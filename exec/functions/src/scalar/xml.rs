@@ -30,6 +30,24 @@ functions! { Scalar "XML";
 
 /// The path's parser recurses, so this bounds its stack.
 const LONGEST_PATH: usize = 10_000;
+/// Walking a document recurses too.
+const DEEPEST_ELEMENT: usize = 1_000;
+
+fn check_depth(xml: &str) -> Result<()> {
+    let mut depth = 0usize;
+    for tag in xml.split('<').skip(1) {
+        match tag.split('>').next().unwrap_or_default().as_bytes() {
+            [b'/', ..] => depth = depth.saturating_sub(1),
+            [b'!' | b'?', ..] | [.., b'/'] => {}
+            _ => depth += 1,
+        }
+        if depth > DEEPEST_ELEMENT {
+            let message = format!("the XML is nested more than {DEEPEST_ELEMENT} levels deep");
+            return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, message));
+        }
+    }
+    Ok(())
+}
 
 fn query<T: Output + 'static>(call: Call, convert: fn(Value) -> T) -> Result<Typed> {
     call.map((Text, Text), move |(xml, path)| {
@@ -43,6 +61,7 @@ fn query<T: Output + 'static>(call: Call, convert: fn(Value) -> T) -> Result<Typ
             .then(|| Factory::new().build(path))
             .ok_or_else(|| bad_path(&"it is too long"))?;
         let compiled = compiled.map_err(|cause| bad_path(&cause))?.ok_or_else(|| bad_path(&"it is empty"))?;
+        check_depth(xml)?;
         let package = sxd_document::parser::parse(xml).map_err(|cause| {
             Error::new(
                 SqlState::INVALID_TEXT_REPRESENTATION,

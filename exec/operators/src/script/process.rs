@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::process::Stdio;
 
+use rustix::process::{Pid, Signal, kill_process_group};
 use skep_common::{Error, Result, SqlState};
 use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
@@ -23,7 +24,7 @@ pub struct Program {
     pub files: Vec<PathBuf>,
 }
 
-/// Dropping it kills the program.
+/// Dropping it before it has ended kills the program, and all that the program has started.
 pub struct Process<'p> {
     program: &'p Program,
     child: Child,
@@ -45,6 +46,7 @@ impl Program {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
+            .process_group(0)
             .kill_on_drop(true)
             .spawn()
             .map_err(|cause| {
@@ -60,6 +62,15 @@ impl Program {
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the program \"{}\"", self.command.join(" "))
+    }
+}
+
+impl Drop for Process<'_> {
+    fn drop(&mut self) {
+        // It has an id only until it has been waited for, and so long nothing else can have that id.
+        if let Some(group) = self.child.id().and_then(|id| Pid::from_raw(id as i32)) {
+            kill_process_group(group, Signal::KILL).ok();
+        }
     }
 }
 

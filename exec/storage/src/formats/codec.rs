@@ -101,25 +101,30 @@ impl Codec {
 
 /// Reads to the end, within the limit on a block's size.
 pub(super) fn read_block(input: impl Read) -> Result<Vec<u8>> {
-    let mut block = Vec::new();
-    input.take(LARGEST_BLOCK as u64 + 1).read_to_end(&mut block)?;
-    check_block_size(block.len())?;
+    let (mut block, mut input) = (Vec::new(), input.take(LARGEST_BLOCK as u64));
+    input.read_to_end(&mut block)?;
+    check_block_size(block.len() + input.into_inner().read(&mut [0])?)?;
     Ok(block)
 }
 
 pub(super) fn check_block_size(bytes: usize) -> Result<usize> {
-    match bytes <= LARGEST_BLOCK {
+    check_size(bytes, LARGEST_BLOCK)
+}
+
+pub(super) fn check_size(bytes: usize, most: usize) -> Result<usize> {
+    match bytes <= most {
         true => Ok(bytes),
         false => Err(Error::new(
             SqlState::PROGRAM_LIMIT_EXCEEDED,
-            format!("a line or block is larger than {} MiB", LARGEST_BLOCK >> 20),
+            format!("a line or block is larger than {} MiB", most >> 20),
         )),
     }
 }
 
 /// Exactly `length` bytes. Memory grows with what is there, not with what a damaged file claims.
 pub(super) fn read_exactly(input: impl Read, length: usize) -> Result<Vec<u8>> {
-    let bytes = read_block(input.take(length as u64))?;
+    let mut bytes = Vec::new();
+    input.take(length as u64).read_to_end(&mut bytes)?;
     if bytes.len() == length { Ok(bytes) } else { Err(damaged("it ends too early")) }
 }
 
@@ -134,7 +139,10 @@ pub(super) fn read_u32(input: impl Read) -> Result<u32> {
 }
 
 pub(super) fn decompress_snappy(compressed: &[u8]) -> Result<Vec<u8>> {
-    check_block_size(snap::raw::decompress_len(compressed)?)?;
+    // Three bytes stand for 64 at the most, and the whole length is allocated at once.
+    if check_block_size(snap::raw::decompress_len(compressed)?)? > 22 * compressed.len() {
+        return Err(damaged("a block has the wrong length"));
+    }
     Ok(snap::raw::Decoder::new().decompress_vec(compressed)?)
 }
 

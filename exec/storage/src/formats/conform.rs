@@ -8,10 +8,11 @@ use arrow::datatypes::{DataType, Decimal128Type, Int64Type, TimeUnit};
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::calendar::SECOND;
-use skep_functions::{TimeZone, cast_array};
+use skep_functions::{TimeZone, cast_array, with_one_nan, without_repeated_keys};
 
 use super::calendar::{from_hybrid, shift_days};
 use super::nested;
+use super::retype::Rules;
 
 /// Converts a column of an old partition. Members of structs match by position.
 pub(crate) fn evolve(values: &ArrayRef, from: &HiveType, to: &HiveType, zone: TimeZone) -> Result<ArrayRef> {
@@ -50,6 +51,7 @@ type OwnTypes<'a> = &'a dyn Fn(&ArrayRef, &HiveType) -> Option<(ArrayRef, HiveTy
 /// How one file's values are to be understood.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Conformer {
+    pub rules: Rules,
     pub session_zone: TimeZone,
     /// Dates before 1582 are counted in the Julian calendar.
     pub old_dates: bool,
@@ -94,11 +96,16 @@ impl Conformer {
             }
             (DataType::List(item), HiveType::Map(..)) if matches!(item.data_type(), DataType::Struct(_)) => {
                 let list = values.as_list::<i32>();
-                nested::list(to, list.offsets().clone(), each(list.values().as_struct().columns())?, nulls)
+                without_repeated_keys(&nested::list(
+                    to,
+                    list.offsets().clone(),
+                    each(list.values().as_struct().columns())?,
+                    nulls,
+                )?)
             }
             (DataType::Map(..), HiveType::Map(..)) => {
                 let map = values.as_map();
-                nested::list(to, map.offsets().clone(), each(map.entries().columns())?, nulls)
+                without_repeated_keys(&nested::list(to, map.offsets().clone(), each(map.entries().columns())?, nulls)?)
             }
             (DataType::Struct(stored), HiveType::Struct(fields)) => {
                 let named = |name: &str| stored.iter().position(|field| field.name().eq_ignore_ascii_case(name));
@@ -128,11 +135,7 @@ impl Conformer {
     pub fn convert(&self, values: &ArrayRef, from: &HiveType, to: &HiveType) -> Result<ArrayRef> {
         let is_old = if *from == HiveType::Date { self.old_dates } else { self.old_timestamps };
         let values = if is_old { shift_days(values, from, from_hybrid) } else { values.clone() };
-        // Unlike CAST, which wraps around, a file's number that does not fit is NULL.
-        if to.is_integer() && from.is_numeric() && from != to {
-            return Ok(cast(&values, &to.to_arrow())?);
-        }
-        evolve(&values, from, to, self.session_zone)
+        self.rules.convert(&with_one_nan(values), from, to, self.session_zone)
     }
 }
 

@@ -9,10 +9,12 @@ mod conform;
 mod definition;
 mod hadoop;
 mod line_codec;
+mod lone_file;
 mod nested;
 mod orc;
 mod parquet;
 mod picks;
+mod retype;
 mod selection;
 mod serdes;
 mod text;
@@ -31,6 +33,7 @@ pub(crate) use cache::Cache;
 pub(crate) use conform::evolve;
 use definition::Definition;
 pub use line_codec::LineCodec;
+pub use lone_file::LoneFile;
 pub(crate) use selection::Selection;
 
 use crate::context::Misread;
@@ -41,7 +44,9 @@ use crate::{Place, Snapshot, StorageContext, Warehouse};
 
 pub(crate) const BATCH_ROWS: usize = 8192;
 /// The most that one line, record or decompressed block may hold.
-const LARGEST_BLOCK: usize = 1 << 30;
+const LARGEST_BLOCK: usize = 256 << 20;
+/// The most that one column may hold in a page of Parquet, or in a run of rows of ORC.
+const LARGEST_RUN: usize = 1 << 30;
 
 /// A format, set up for the columns and properties of one table or partition.
 pub(crate) trait FileFormat: Debug + Send + Sync {

@@ -7,17 +7,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Int8Array, ListArray, StructArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::DataType;
 use skep_common::{Error, HiveType, Result};
-
-/// The element of an array, the key and value of a map, or the members of a struct or union.
-pub(super) fn child_types(ty: &HiveType) -> Vec<&HiveType> {
-    match ty {
-        HiveType::Array(element) => vec![element],
-        HiveType::Map(key, value) => vec![key, value],
-        HiveType::Struct(fields) => fields.iter().map(|field| &field.ty).collect(),
-        HiveType::Union(members) => members.iter().collect(),
-        _ => Vec::new(),
-    }
-}
+pub(super) use skep_functions::members_of as child_types;
 
 /// The arrays of [`child_types`]. Those of a sliced array or map hold the entries of other rows too.
 pub(super) fn children<'a>(

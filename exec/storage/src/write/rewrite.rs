@@ -20,7 +20,6 @@ use crate::{ScanFile, Snapshot, Transaction};
 #[derive(Default)]
 pub struct Deletions {
     by_file: HashMap<String, BooleanBufferBuilder>,
-    pub rows: u64,
     /// Whether some row was named twice, as by a MERGE that matches it with two source rows.
     pub has_repeats: bool,
 }
@@ -34,7 +33,6 @@ impl Deletions {
             for position in rows.map(|(_, position)| position as usize) {
                 deleted.resize(deleted.len().max(position + 1));
                 self.has_repeats |= deleted.get_bit(position);
-                self.rows += u64::from(!deleted.get_bit(position));
                 deleted.set_bit(position, true);
             }
         }

@@ -10,12 +10,8 @@ use skep_functions::{Typed, kind_of};
 use skep_syntax::ast;
 
 use crate::Analyzer;
-use crate::analyzer::too_complex;
 use crate::relation::Columns;
 use crate::scope::{Outer, Scope};
-
-/// A macro that uses a parameter twice doubles its argument, so nested calls can grow exponentially.
-const MAX_EXPANSION_SIZE: usize = 1_000_000;
 
 /// A definition whose body has been checked.
 #[derive(Clone, Debug)]
@@ -72,13 +68,12 @@ impl Analyzer<'_> {
         let no_columns = Columns::default();
         let scope = Scope { arguments: &arguments, ..Scope::new(&no_columns, Outer::default()) };
         let value = self.expr_without_subquery(body, scope).map_err(|error| error.moved_to(None))?;
+        let mut terms = 0;
         value.expr.apply(|_| {
-            self.macro_expansion_size += 1;
+            terms += 1;
             Ok(TreeNodeRecursion::Continue)
         })?;
-        if self.macro_expansion_size > MAX_EXPANSION_SIZE {
-            return Err(too_complex(format!("the statement's macros expand to more than {MAX_EXPANSION_SIZE} terms")));
-        }
+        self.size.add_macro_terms(terms)?;
         Ok(value)
     }
 }

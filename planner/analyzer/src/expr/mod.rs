@@ -27,7 +27,12 @@ impl Analyzer<'_> {
         if let Some(key) = scope.grouping.and_then(|grouping| grouping.computed_key(expr, &scope)) {
             return Ok(key.typed());
         }
-        self.nested(1, |analyzer| analyzer.expr_of_kind(expr, scope, input)).map_err(|error| error.at(expr.span))
+        let value = self.nested(1, |analyzer| analyzer.expr_of_kind(expr, scope, input));
+        let counted = value.and_then(|value| match value.constant() {
+            Some(_) => Ok(value),
+            None => self.size.add_term().map(|()| value),
+        });
+        counted.map_err(|error| error.at(expr.span))
     }
 
     fn expr_of_kind(&mut self, expr: &ast::Expr, scope: Scope, input: &mut Plan) -> Result<Typed> {

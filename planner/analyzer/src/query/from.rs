@@ -4,16 +4,17 @@ use skep_common::{Error, Result};
 use skep_syntax::ast::{self, FromStep, SourceKind};
 
 use super::Order;
-use crate::Analyzer;
 use crate::nodes::{Distribute, Node};
 use crate::relation::{Relation, Visibility};
 use crate::scope::{Outer, Scope};
+use crate::{Analyzer, limits};
 
 /// Hive's partitioned table functions that give their rows back unchanged.
 const IDENTITY_FUNCTIONS: [&str; 4] = ["noop", "noopstreaming", "noopwithmap", "noopwithmapstreaming"];
 
 impl Analyzer<'_> {
     pub(super) fn sources(&mut self, from: &ast::FromClause, outer: Outer) -> Result<Relation> {
+        limits::check_joins(from.steps.len())?;
         let first = self.nested(from.steps.len(), |analyzer| analyzer.source(&from.first, outer))?;
         from.steps.iter().try_fold(first, |left, step| match step {
             FromStep::Join(join) => self.join(left, join, outer),
@@ -37,16 +38,20 @@ impl Analyzer<'_> {
 
     fn partitioned_function(&mut self, function: &ast::PartitionedFunction, outer: Outer) -> Result<Relation> {
         let name = &function.name;
-        if !IDENTITY_FUNCTIONS.contains(&name.name.as_str()) {
+        if !IDENTITY_FUNCTIONS.contains(&name.name.as_str()) && name.name != "matchpath" {
             return Err(Error::unsupported(format!("the partitioned table function {name}")).at(name.span));
         }
         let Relation { mut plan, columns } = self.source(&function.source, outer)?;
         let scope = Scope::new(&columns, outer);
         let keys = self.exprs(&function.partition_by, scope, &mut plan)?;
         let keys = plan.key_slots(keys)?;
-        let mut order: Vec<_> = keys.iter().map(|key| key.expr().sort(true, true)).collect();
         let values = self.exprs(function.order_by.iter().map(|key| &key.expr), scope, &mut plan)?;
-        order.extend(self.sort_exprs(&function.order_by, values, &mut plan)?);
+        let within = self.sort_exprs(&function.order_by, values, &mut plan)?;
+        if name.name == "matchpath" {
+            let number = self.number_rows(keys.iter().map(|key| key.expr()).collect(), within, &mut plan)?;
+            return self.match_path(function, Relation { plan, columns }, (keys, number), outer);
+        }
+        let order: Vec<_> = keys.iter().map(|key| key.expr().sort(true, true)).chain(within).collect();
         if keys.is_empty() {
             plan.sort(order);
         } else {

@@ -1,8 +1,8 @@
 //! Table functions: in a LATERAL VIEW, as the select item, or as a source.
 
 use itertools::Itertools;
-use skep_common::{Error, HiveType, Result, SqlState};
-use skep_functions::table_function;
+use skep_common::{Error, HiveType, Result, SqlState, StructField};
+use skep_functions::{Typed, table_function};
 use skep_syntax::ast::{self, Ident};
 
 use crate::Analyzer;
@@ -54,24 +54,34 @@ impl Analyzer<'_> {
         }
         let args = self.arguments(function, &call.args, scope, input)?;
         let rows = table_function(function, args, self.context).map_err(|error| error.at(span))?;
-        let HiveType::Array(row) = &rows.ty else { return Err(Error::internal("a table function gave no array")) };
-        let HiveType::Struct(fields) = &**row else { return Err(Error::internal("a table function gave no structs")) };
-        if !names.is_empty() && names.len() != fields.len() {
-            let own_names = fields.iter().map(|field| &field.name).join(", ");
+        let own = row_fields(&rows)?;
+        if !names.is_empty() && names.len() != own.len() {
             return Err(Error::new(
                 SqlState::INVALID_COLUMN_REFERENCE,
-                format!("{function} needs {} aliases, not {}", fields.len(), names.len()),
+                format!("{function} needs {} aliases, not {}", own.len(), names.len()),
             )
             .at(names[0].span)
-            .with_detail(format!("Its columns are {own_names}.")));
+            .with_detail(format!("Its columns are {}.", own.iter().map(|field| &field.name).join(", "))));
         }
-        let column = |(index, field): (usize, &skep_common::StructField)| {
-            let label = names.get(index).map_or(field.name.as_str(), Ident::label);
-            Column::new(label, Slot::new(label, field.ty.clone()))
-        };
-        let columns: Columns = fields.iter().enumerate().map(column).collect();
-        let fields = columns.iter().map(|column| column.slot.field.clone()).collect();
-        input.push(Node::Generate(Generate { elements: rows.expr, fields, outer }))?;
-        Ok(columns)
+        unnest(rows, names, outer, input)
+    }
+}
+
+/// Repeats each row of `input` for each struct of an array, and gives the struct's fields, under `names` if there are any.
+pub(super) fn unnest(rows: Typed, names: &[Ident], outer: bool, input: &mut Plan) -> Result<Columns> {
+    let column = |(index, field): (usize, &StructField)| {
+        let label = names.get(index).map_or_else(|| field.name.to_lowercase(), |name| name.label().to_owned());
+        Column::new(&label, Slot::new(&label, field.ty.clone()))
+    };
+    let columns: Columns = row_fields(&rows)?.iter().enumerate().map(column).collect();
+    let fields = columns.iter().map(|column| column.slot.field.clone()).collect();
+    input.push(Node::Generate(Generate { elements: rows.expr, fields, outer }))?;
+    Ok(columns)
+}
+
+fn row_fields(rows: &Typed) -> Result<&[StructField]> {
+    match &rows.ty {
+        HiveType::Array(row) if let HiveType::Struct(fields) = &**row => Ok(fields),
+        _ => Err(Error::internal("a table function gave no array of structs")),
     }
 }

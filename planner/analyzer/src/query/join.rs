@@ -36,6 +36,11 @@ impl Analyzer<'_> {
             self.source(&join.right, outer)?
         };
         refuse_repeated_table(&left.columns, &right.columns, join.right.span)?;
+        if let (JoinType::Full, JoinCondition::On(on)) = (join_type, &join.condition)
+            && on.has_subquery()
+        {
+            return self.full_join_in_halves(left, right, on, outer);
+        }
 
         let (Relation { mut plan, mut columns }, left_count) = (left.clone(), left.columns.len());
         columns.extend(right.columns.iter().cloned());
@@ -75,7 +80,7 @@ impl Analyzer<'_> {
                 std::mem::swap(left, &mut right);
                 self.join_on(left, right, JoinType::Left, conditions, on, scope)
             }
-            JoinType::Full => Err(Error::unsupported("a subquery in the condition of a FULL JOIN").at(on.span)),
+            JoinType::Full => Err(Error::internal("a full join with a subquery was not split")),
             // The rows that match are a subquery of the right side, which is correlated with the left.
             _ => {
                 self.filter(on, scope, &mut right)?;
@@ -83,6 +88,35 @@ impl Analyzer<'_> {
                 left.join(matches.plan, join_type, [conditions, matches.conditions].concat())
             }
         }
+    }
+
+    /// A full join as a left join, and the right rows that match nothing. Each half can have a subquery in its condition.
+    fn full_join_in_halves(
+        &mut self,
+        left: Relation,
+        right: Relation,
+        on: &ast::Expr,
+        outer: Outer,
+    ) -> Result<Relation> {
+        let sides = [left.share("left side", true), right.share("right side", true)];
+        let mut half = |join_type: JoinType| {
+            let (Relation { mut plan, mut columns }, Relation { plan: mut other, columns: on_right }) =
+                (sides[0].read()?, sides[1].read()?);
+            let absent = if join_type == JoinType::LeftAnti { columns.len() } else { 0 };
+            columns.extend(on_right);
+            if join_type == JoinType::LeftAnti {
+                std::mem::swap(&mut plan, &mut other);
+            }
+            self.join_on(&mut plan, other, join_type, Vec::new(), on, Scope::new(&columns, outer))?;
+            let slots = columns.iter().map(|column| column.slot.twin()).collect_vec();
+            let values = columns.iter().enumerate().map(|(position, Column { slot, .. })| {
+                if position < absent { Typed::null(slot.ty.clone()).expr } else { slot.expr() }
+            });
+            plan.project(values.zip(slots.iter().map(|slot| slot.field.clone())))?;
+            Ok::<_, Error>(Relation { plan, columns: columns.with_slots(slots) })
+        };
+        let (matched, unmatched) = (half(JoinType::Left)?, half(JoinType::LeftAnti)?);
+        Ok(Relation { plan: Plan::union(vec![matched.plan, unmatched.plan]), columns: matched.columns })
     }
 
     fn join_using(

@@ -10,6 +10,7 @@ mod grouping_sets;
 mod hints;
 mod items;
 mod join;
+mod match_path;
 mod select;
 mod set;
 mod system;

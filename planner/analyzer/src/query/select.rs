@@ -11,10 +11,10 @@ use skep_syntax::ast::{self, ExprKind};
 
 use super::Order;
 use super::items::output_columns;
-use crate::Analyzer;
 use crate::expr::kind_of_call;
 use crate::relation::Relation;
 use crate::scope::{Outer, Scope};
+use crate::{Analyzer, limits};
 
 impl Analyzer<'_> {
     /// `source` is what the FROM clause gives.
@@ -26,6 +26,8 @@ impl Analyzer<'_> {
         outer: Outer,
         order: Order,
     ) -> Result<Relation> {
+        self.size.add_select()?;
+        limits::check_joins(select.lateral_views.len())?;
         let with_view = |source, view| self.lateral_view(source, view, outer);
         let Relation { mut plan, columns } = select.lateral_views.iter().try_fold(source, with_view)?;
         let mut scope = Scope::new(&columns, outer);
@@ -34,6 +36,7 @@ impl Analyzer<'_> {
         }
 
         let items = self.expand_items(&select.items, &scope)?;
+        limits::check_columns(items.len())?;
         let later = later_exprs(select, arrangement);
         let grouping = self.group(select, &items, &later, scope, &mut plan)?;
         scope.grouping = grouping.as_ref();

@@ -7,7 +7,7 @@ use datafusion_common::ScalarValue;
 use datafusion_expr::{Expr, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits};
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
-use skep_functions::{FunctionKind, Typed, WindowOptions};
+use skep_functions::{FunctionKind, Typed, WindowOptions, window_sort_key};
 use skep_syntax::ast::{self, ExprKind, Frame, FrameBound, FrameUnit, Ident};
 
 use crate::Analyzer;
@@ -69,13 +69,16 @@ impl Analyzer<'_> {
     fn window_layers(&mut self, calls: Vec<(&ast::Call, Window)>, scope: Scope, input: &mut Plan) -> Result<Computed> {
         let (mut layers, mut computed) = (Layers::default(), Computed::new());
         for (call, window) in calls {
+            let known = layers.layers.len();
             let value = self
                 .window_call(call, window, &mut layers, scope, input)
                 .map_err(|error| error.at(call.name.span()))?;
             computed.insert(call, value);
+            if layers.layers.len() > known {
+                self.size.add_subquery_or_window()?;
+            }
         }
         for layer in layers.layers {
-            self.count_join()?;
             input.window(layer.functions)?;
         }
         Ok(computed)
@@ -103,7 +106,8 @@ impl Analyzer<'_> {
         }
         let partition_keys = self.exprs(window.partition_by, scope, input)?;
         let partition_by = layers.columns(partition_keys, input)?.into_iter().flatten().unique().collect_vec();
-        let mut sort_values = self.exprs(window.order_by.iter().map(|key| &key.expr), scope, input)?;
+        let sort_values = self.exprs(window.order_by.iter().map(|key| &key.expr), scope, input)?;
+        let mut sort_values = sort_values.into_iter().map(window_sort_key).collect_vec();
         let frame = self.frame(
             window.frame.filter(|_| kind != FunctionKind::Window || name.ends_with("_value")),
             &mut sort_values,

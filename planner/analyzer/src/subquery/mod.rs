@@ -17,15 +17,11 @@ use skep_syntax::ast::{self, ExprKind, Operator, SubqueryUsage};
 pub use one_row::or_value_on_no_rows;
 
 use crate::Analyzer;
-use crate::analyzer::too_complex;
 use crate::assertion::Assertion;
 use crate::plan::{Plan, Slot};
 use crate::query::Order;
 use crate::relation::Relation;
 use crate::scope::Scope;
-
-/// Each makes the plan deeper.
-const MAX_SUBQUERIES: usize = 1_000;
 
 impl Analyzer<'_> {
     /// Keeps the rows that satisfy a condition. A subquery that is one of its conjuncts becomes a semi or anti join.
@@ -106,7 +102,7 @@ impl Analyzer<'_> {
     }
 
     fn inner_query(&mut self, subquery: &ast::Subquery, scope: Scope) -> Result<Relation> {
-        self.count_join()?;
+        self.size.add_subquery_or_window()?;
         let marks = std::mem::take(&mut self.marks);
         let relation = self.relation(&subquery.query, scope.for_subquery(), Order::Unseen);
         self.marks = marks;
@@ -114,14 +110,6 @@ impl Analyzer<'_> {
     }
 
     /// Counts something that adds to a plan's depth, although its statement is no deeper for it.
-    pub(crate) fn count_join(&mut self) -> Result<()> {
-        self.subquery_count += 1;
-        if self.subquery_count > MAX_SUBQUERIES {
-            return Err(too_complex(format!("the statement has more than {MAX_SUBQUERIES} subqueries and windows")));
-        }
-        Ok(())
-    }
-
     fn scalar_subquery(&self, Relation { mut plan, columns }: Relation, input: &mut Plan) -> Result<Typed> {
         let [column] = &columns[..] else { return Err(wrong_column_count(1, columns.len())) };
         let value = column.slot.typed();

@@ -22,6 +22,7 @@ use crate::scope::{Outer, Scope};
 pub struct RowChanges {
     pub table: Arc<Table>,
     /// The file and position of each row that is deleted or updated, once for each source row that it matches.
+    /// A third column is true if the row is deleted, and so is not among the inserted ones.
     pub deleted: Option<LogicalPlan>,
     /// The new and updated rows.
     pub inserted: Option<LogicalPlan>,
@@ -32,7 +33,7 @@ impl Analyzer<'_> {
         let ctes = CteFrame::new(&delete.with, Outer::default())?;
         let (table, rows) =
             self.chosen_rows(&delete.table, delete.alias.as_ref(), delete.filter.as_ref(), ctes.outer())?;
-        Ok(RowChanges { deleted: Some(self.positions(&table, rows)?), inserted: None, table })
+        Ok(RowChanges { deleted: Some(self.positions(&table, rows, true.into())?), inserted: None, table })
     }
 
     pub fn update(&mut self, update: &ast::Update) -> Result<RowChanges> {
@@ -41,7 +42,7 @@ impl Analyzer<'_> {
             self.chosen_rows(&update.table, update.alias.as_ref(), update.filter.as_ref(), ctes.outer())?;
         let shared = rows.share("updated rows", true);
         let updated = self.updated_rows(&table, &update.assignments, shared.read()?, ctes.outer())?;
-        let (deleted, inserted) = (self.positions(&table, shared.read()?)?, self.finish(updated)?.plan);
+        let (deleted, inserted) = (self.positions(&table, shared.read()?, false.into())?, self.finish(updated)?.plan);
         Ok(RowChanges { table, deleted: Some(deleted), inserted: Some(inserted) })
     }
 
@@ -52,13 +53,22 @@ impl Analyzer<'_> {
         let target_width = target.columns.len();
         let shared = self.merged_rows(merge, &table, target, outer)?.share("merged rows", true);
 
-        // The rows that go to the clauses that pass a test.
+        // Whether a row goes to a clause that passes a test.
+        let goes_to = |rows: &Relation, test: &dyn Fn(usize) -> bool| {
+            let numbers = (0..merge.clauses.len()).filter(|&number| test(number));
+            let numbers = numbers.map(|number| Typed::from(number as i32).expr).collect_vec();
+            let clause = rows.columns[rows.columns.len() - 1].slot.expr();
+            if numbers.is_empty() {
+                false.into()
+            } else {
+                Typed::new(clause.in_list(numbers, false), HiveType::Boolean)
+            }
+        };
         let rows_of = |test: &dyn Fn(usize) -> bool| -> Result<Relation> {
-            let Relation { mut plan, columns } = shared.read()?;
-            let numbers =
-                (0..merge.clauses.len()).filter(|&number| test(number)).map(|number| Typed::from(number as i32).expr);
-            plan.filter(vec![columns[columns.len() - 1].slot.expr().in_list(numbers.collect(), false)]);
-            Ok(Relation { plan, columns })
+            let mut rows = shared.read()?;
+            let condition = goes_to(&rows, test);
+            rows.plan.filter(vec![condition.expr]);
+            Ok(rows)
         };
         let mut added = Vec::new();
         for (number, clause) in merge.clauses.iter().enumerate() {
@@ -76,7 +86,11 @@ impl Analyzer<'_> {
         let is_matched = |number: usize| !is_insert(&merge.clauses[number]);
         let deleted = (0..merge.clauses.len())
             .any(is_matched)
-            .then(|| self.positions(&table, rows_of(&is_matched)?))
+            .then(|| {
+                let rows = rows_of(&is_matched)?;
+                let is_deleted = goes_to(&rows, &|number| matches!(merge.clauses[number].action, MergeAction::Delete));
+                self.positions(&table, rows, is_deleted)
+            })
             .transpose()?;
         let inserted =
             (!added.is_empty()).then(|| Plan::union(added.into_iter().map(|rows| rows.plan).collect()).into_logical());
@@ -129,8 +143,14 @@ impl Analyzer<'_> {
         Ok((table, rows))
     }
 
-    fn positions(&self, table: &Table, Relation { plan, columns }: Relation) -> Result<LogicalPlan> {
-        let columns = position_columns(table, &columns).into_iter().cloned().collect();
+    fn positions(
+        &self,
+        table: &Table,
+        Relation { mut plan, columns }: Relation,
+        is_deleted: Typed,
+    ) -> Result<LogicalPlan> {
+        let is_deleted = Column::new("deleted", plan.slot("deleted", is_deleted)?);
+        let columns = position_columns(table, &columns).into_iter().cloned().chain([is_deleted]).collect();
         Ok(self.finish(Relation { plan, columns })?.plan)
     }
 

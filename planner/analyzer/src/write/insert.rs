@@ -151,7 +151,10 @@ impl Analyzer<'_> {
             let mut plan = Plan::one_row();
             let cells =
                 row.iter().zip(indexes).map(|(cell, &index)| self.assigned_value(cell, table, index, scope, &mut plan));
-            rows.push((cells.try_collect()?, plan));
+            // A row with a call such as uuid() would otherwise be a plan of its own.
+            let computed =
+                |cell: Typed| if cell.constant().is_some() { cell } else { cell.evaluated().unwrap_or(cell) };
+            rows.push((cells.map_ok(computed).try_collect()?, plan));
         }
         self.rows(rows, columns_at(table, indexes))
     }

@@ -1,6 +1,6 @@
 //! ALTER, and the statements that keep a table's metadata up to date.
 
-use skep_common::{HiveType, Span};
+use skep_common::Span;
 
 use super::{
     Buckets, ColumnDefinition, Constraint, Expr, FileFormat, Ident, ObjectName, PartitionSpec, Principal, Properties,
@@ -59,7 +59,7 @@ pub enum Change {
     UpdateColumns {
         cascade: bool,
     },
-    PartitionColumnType(Ident, HiveType),
+    PartitionColumn(ColumnDefinition),
 
     AddPartitions {
         partitions: Vec<(PartitionSpec, Option<Text>)>,

@@ -103,10 +103,7 @@ impl Parser<'_> {
             self.expect("with table")?;
             Change::ExchangePartition { partition, source: self.object_name()? }
         } else if self.eat("partition column") {
-            self.parenthesized(|parser| {
-                let column = parser.column_definition(&mut Vec::new())?;
-                Ok(Change::PartitionColumnType(column.name, column.ty))
-            })?
+            Change::PartitionColumn(self.parenthesized(|parser| parser.column_definition(&mut Vec::new()))?)
         } else if self.at_any(&["set partition spec", "execute", "convert to"]) {
             return Err(Error::unsupported("changing an Iceberg table").at(self.span()));
         } else {
@@ -188,6 +185,8 @@ impl Parser<'_> {
         } else if self.eat("compact") {
             let kind = self.text()?;
             self.eat("and wait");
+            // A pool names the workers that are to compact, and there is only this server.
+            self.after("pool", Self::text)?;
             Change::Compact { kind, properties: self.properties_after("with overwrite tblproperties")? }
         } else if self.eat("update statistics") {
             let column = self.after("for column", Self::name)?;

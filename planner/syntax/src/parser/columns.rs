@@ -24,7 +24,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn column_definition(&mut self, constraints: &mut Vec<Constraint>) -> Result<ColumnDefinition> {
-        let (name, ty) = (self.name()?, self.data_type()?);
+        let (name, ty) = (self.name()?, self.column_type()?);
         self.eat("null");
         while self.at_any(&COLUMN_CONSTRAINTS) {
             constraints.push(self.constraint(Some(&name))?);

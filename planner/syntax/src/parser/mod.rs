@@ -30,8 +30,11 @@ use crate::script::blank_prefix;
 use crate::token::{Token, tokenize};
 
 /// How deep a syntax tree may be. Each operator of a chain such as `a + b + c`, and each join, is one level.
-/// Lists, and chains of AND, OR and UNION, have no limit.
-pub const MAX_DEPTH: usize = 1_000;
+/// Lists, and chains of AND, OR and UNION, add no depth.
+pub const MAX_DEPTH: usize = 2_000;
+
+/// How many complex types may lie inside each other. The catalog cannot read back a struct that is much deeper.
+pub const MAX_TYPE_DEPTH: usize = 40;
 
 /// The stack that a thread needs to parse, plan and run a statement of [`MAX_DEPTH`].
 pub const STACK_SIZE: usize = 256 << 20;

@@ -21,7 +21,7 @@ const REFUSED: [(&[&str], &str, &str); 9] = [
     ),
     (&["lock table", "lock database", "unlock"], "an explicit lock", "Each statement locks what it needs."),
     (&["abort"], "aborting a transaction or compaction", "Use KILL QUERY with an id from sys.queries."),
-    (&["repl"], "replication", "Copy the warehouse's folder, or use EXPORT and IMPORT."),
+    (&["repl"], "replication", "Copy the warehouse's folder."),
     (&["create scheduled", "alter scheduled", "drop scheduled"], "a scheduled query", "Run `skep sql` from cron."),
     (
         &["create connector", "alter connector", "drop connector", "show connectors", "create remote"],
@@ -36,7 +36,7 @@ const REFUSED: [(&[&str], &str, &str); 9] = [
     (&["listen", "notify"], "LISTEN or NOTIFY", "Poll the table."),
 ];
 
-const EXPLAIN_OPTIONS: [&str; 20] = [
+const EXPLAIN_OPTIONS: [&str; 21] = [
     "analyze",
     "ast",
     "authorization",
@@ -55,6 +55,7 @@ const EXPLAIN_OPTIONS: [&str; 20] = [
     "only",
     "operator",
     "reoptimization",
+    "rewrite",
     "summary",
     "vectorization",
 ];

@@ -4,9 +4,14 @@ use std::ops::RangeInclusive;
 
 use skep_common::{Error, HiveType, Result, SqlState, StructField, nearest_name_hint};
 
-use super::Parser;
+use super::{MAX_TYPE_DEPTH, Parser};
 
-const MAX_TYPE_DEPTH: usize = 100;
+/// What becomes of the capitals in the names of a struct's fields.
+#[derive(Clone, Copy, PartialEq)]
+enum Capitals {
+    Lowered,
+    Kept,
+}
 
 /// Longer phrases come before their prefixes.
 const SIMPLE_TYPES: [(&str, HiveType); 30] = [
@@ -44,13 +49,18 @@ const SIMPLE_TYPES: [(&str, HiveType); 30] = [
 
 impl Parser<'_> {
     pub(super) fn data_type(&mut self) -> Result<HiveType> {
-        self.type_at_depth(0)
+        self.type_at_depth(0, Capitals::Lowered)
     }
 
-    fn type_at_depth(&mut self, mut depth: usize) -> Result<HiveType> {
+    /// A column's type, with its fields as they are spelled, since a table's format may keep that.
+    pub(super) fn column_type(&mut self) -> Result<HiveType> {
+        self.type_at_depth(0, Capitals::Kept)
+    }
+
+    fn type_at_depth(&mut self, mut depth: usize, capitals: Capitals) -> Result<HiveType> {
         self.eat("pg_catalog .");
         self.check_type_depth(depth)?;
-        let mut ty = match self.complex_type(depth + 1)? {
+        let mut ty = match self.complex_type(depth + 1, capitals)? {
             Some(complex) => complex,
             None => self.primitive_type()?,
         };
@@ -70,21 +80,21 @@ impl Parser<'_> {
         Err(Error::new(SqlState::STATEMENT_TOO_COMPLEX, message).at(self.span()))
     }
 
-    fn complex_type(&mut self, depth: usize) -> Result<Option<HiveType>> {
+    fn complex_type(&mut self, depth: usize, capitals: Capitals) -> Result<Option<HiveType>> {
         let ty = if self.eat("array <") {
-            HiveType::array(self.type_at_depth(depth)?)
+            HiveType::array(self.type_at_depth(depth, capitals)?)
         } else if self.eat("map <") {
             let start = self.span();
-            let key = self.type_at_depth(depth)?;
+            let key = self.type_at_depth(depth, capitals)?;
             if !key.is_primitive() {
                 return Err(Error::new(SqlState::DATATYPE_MISMATCH, format!("a map's key cannot be {key}")).at(start));
             }
             self.expect(",")?;
-            HiveType::map(key, self.type_at_depth(depth)?)
+            HiveType::map(key, self.type_at_depth(depth, capitals)?)
         } else if self.eat("struct <") {
-            HiveType::Struct(self.list(|parser| parser.struct_field(depth))?.into())
+            HiveType::Struct(self.list(|parser| parser.struct_field(depth, capitals))?.into())
         } else if self.eat("uniontype <") {
-            HiveType::Union(self.list(|parser| parser.type_at_depth(depth))?.into())
+            HiveType::Union(self.list(|parser| parser.type_at_depth(depth, capitals))?.into())
         } else {
             return Ok(None);
         };
@@ -92,10 +102,11 @@ impl Parser<'_> {
         Ok(Some(ty))
     }
 
-    fn struct_field(&mut self, depth: usize) -> Result<StructField> {
-        let name = self.any_name()?.name;
+    fn struct_field(&mut self, depth: usize, capitals: Capitals) -> Result<StructField> {
+        let (written, name) = (self.peek().text.trim_matches(['`', '"']), self.any_name()?.name);
+        let name = if capitals == Capitals::Kept && written.to_lowercase() == name { written.to_owned() } else { name };
         self.expect(":")?;
-        let ty = self.type_at_depth(depth)?;
+        let ty = self.type_at_depth(depth, capitals)?;
         self.after("comment", Self::string)?;
         Ok(StructField::new(name, ty))
     }

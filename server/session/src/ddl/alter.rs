@@ -6,7 +6,7 @@ use skep_catalog::{Change as Edit, Partition, Table, TableKind};
 use skep_common::{Error, Notice, Result, SqlState};
 use skep_syntax::ast::{AlterRelation, Change, RelationKind};
 
-use super::create::{locate, set_properties, settle_columns};
+use super::create::{column_of, locate, set_properties, settle_columns};
 use super::lookup::{self, column_index, noun};
 use super::{alter_columns, alter_storage, constraints, layout, partitions, rename, spec, view};
 use crate::{Outcome, StatementContext, dml};
@@ -88,9 +88,9 @@ fn edit(cx: &StatementContext, draft: &mut Draft, alter: &AlterRelation) -> Resu
         Change::SetOwner(owner) => table.owner = owner.name.name.clone(),
         Change::AddConstraint(constraint) => constraints::add(cx, table, constraint)?,
         Change::DropConstraint(name) => constraints::remove(table, name)?,
-        Change::PartitionColumnType(name, ty) => {
-            let index = column_index(&table.partition_columns, name, "partition column")?;
-            table.partition_columns[index].ty = ty.clone();
+        Change::PartitionColumn(definition) => {
+            let index = column_index(&table.partition_columns, &definition.name, "partition column")?;
+            table.partition_columns[index] = column_of(definition);
             settle_columns(cx, table)?;
         }
         Change::SetLocation(path) => match &mut draft.partitions[..] {

@@ -8,9 +8,9 @@ use skep_common::{Error, HiveType, Result, SqlState};
 use skep_syntax::ast::{AlterRelation, Change, ColumnChange, ColumnPosition};
 
 use super::alter::Draft;
-use super::constraints;
 use super::create::{column_of, settle_columns};
 use super::lookup::{column_index, repeated_column};
+use super::{column_types, constraints};
 use crate::StatementContext;
 
 pub fn edit(cx: &StatementContext, draft: &mut Draft, alter: &AlterRelation) -> Result<()> {
@@ -25,6 +25,8 @@ pub fn edit(cx: &StatementContext, draft: &mut Draft, alter: &AlterRelation) -> 
         for partition in &mut draft.partitions {
             let mut storage = Storage::clone(&partition.storage);
             change_columns(cx, &mut storage, &alter.change, false)?;
+            column_types::spell_fields(&mut storage);
+            column_types::check_sizes(&storage.columns)?;
             partition.storage = Arc::new(storage);
         }
         return Ok(());

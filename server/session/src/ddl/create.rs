@@ -14,7 +14,7 @@ use skep_syntax::ast::{
 
 use super::format::{default_format, format_of};
 use super::lookup::{self, column_index, noun, repeated_column};
-use super::{constraints, layout};
+use super::{column_types, constraints, layout};
 use crate::{Outcome, StatementContext, dml};
 
 const LONGEST_FOLDER_NAME: usize = 250;
@@ -191,6 +191,7 @@ pub(super) fn take_columns(columns: &mut Vec<Column>, names: &[Ident]) -> Result
 /// Lets the SerDe have its say on the columns, and checks that the table could be read.
 pub(super) fn settle_columns(cx: &StatementContext, table: &mut Table) -> Result<()> {
     let invalid = |message: String| Error::new(SqlState::INVALID_TABLE_DEFINITION, message);
+    column_types::spell_fields(Arc::make_mut(&mut table.storage));
     if table.as_view().is_none() {
         cx.warehouse().apply_serde_schema(table)?;
         if let Some(untyped) = table.all_columns().find(|column| column.ty == HiveType::Void) {
@@ -200,6 +201,7 @@ pub(super) fn settle_columns(cx: &StatementContext, table: &mut Table) -> Result
         }
         check_format(table, &table.storage, &cx.storage)?;
     }
+    column_types::check_sizes(table.columns())?;
     if table.columns().is_empty() {
         return Err(invalid("a table needs a column that is not a partition column".into()));
     }

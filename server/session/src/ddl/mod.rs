@@ -6,6 +6,7 @@ mod alter;
 mod alter_columns;
 mod alter_storage;
 mod analyze;
+mod column_types;
 mod constraints;
 mod create;
 mod database;

@@ -150,28 +150,28 @@ pub fn retain(
     conditions: &[Expr],
 ) -> Result<()> {
     for test in conditions {
-        if let ExprKind::Operator(Operator::And, parts) = &test.kind {
-            retain(cx, table, partitions, parts)?;
-            continue;
-        }
-        let passes = match default_partition_test(cx, table, test) {
-            Some((index, wanted)) => {
-                let default = &cx.settings().storage.default_partition;
-                partitions.iter().map(|partition| (partition.values[index] == *default) == wanted).collect_vec()
-            }
-            None => {
-                let bound = condition(bind(cx, table, test)?, &cx.functions).map_err(|error| error.at(test.span))?;
-                evaluate_bound(bound, &batch_of(cx, table, partitions)?)?
-                    .as_boolean()
-                    .iter()
-                    .map(|passes| passes == Some(true))
-                    .collect()
-            }
-        };
-        let mut passes = passes.into_iter();
+        let mut passes = passing(cx, table, partitions, test)?.into_iter();
         partitions.retain(|_| passes.next().unwrap_or(false));
     }
     Ok(())
+}
+
+/// Whether the condition holds for each partition.
+fn passing(cx: &StatementContext, table: &Table, partitions: &[Arc<Partition>], test: &Expr) -> Result<Vec<bool>> {
+    if let ExprKind::Operator(operator @ (Operator::And | Operator::Or), parts) = &test.kind {
+        let needs_all = *operator == Operator::And;
+        return parts.iter().try_fold(vec![needs_all; partitions.len()], |so_far, part| {
+            let pairs = so_far.into_iter().zip(passing(cx, table, partitions, part)?);
+            Ok(pairs.map(|(before, passes)| if needs_all { before && passes } else { before || passes }).collect())
+        });
+    }
+    if let Some((index, wanted)) = default_partition_test(cx, table, test) {
+        let default = &cx.settings().storage.default_partition;
+        return Ok(partitions.iter().map(|partition| (partition.values[index] == *default) == wanted).collect());
+    }
+    let bound = condition(bind(cx, table, test)?, &cx.functions).map_err(|error| error.at(test.span))?;
+    let passes = evaluate_bound(bound, &batch_of(cx, table, partitions)?)?;
+    Ok(passes.as_boolean().iter().map(|passes| passes == Some(true)).collect())
 }
 
 /// Reads `column = 'the default partition'` and its negation, which name that partition whatever the column's type.

@@ -1,5 +1,6 @@
 //! UPDATE, DELETE and MERGE. Files that lose rows are rewritten, and new and updated rows are appended.
 
+use arrow::array::AsArray;
 use itertools::Itertools;
 use skep_analyzer::RowChanges;
 use skep_common::{Error, Result, SqlState};
@@ -24,13 +25,17 @@ pub async fn run(
     let target = warehouse.append_target(table.clone(), &cx.storage)?;
     let deletes = deleted.is_some();
     let plans = deleted.map(|plan| (plan, None)).into_iter().chain(inserted.map(|plan| (plan, Some(target.clone()))));
-    let (mut deletions, mut descriptions) = (Deletions::default(), Vec::new());
+    let (mut deletions, mut descriptions, mut removed) = (Deletions::default(), Vec::new(), 0);
     query::stream_writes(cx, plans.collect(), |position, batch| match deletes && position == 0 {
-        true => deletions.add(&batch),
+        true => {
+            deletions.add(&batch);
+            removed += batch.column(2).as_boolean().true_count() as u64;
+        }
         false => descriptions.push(batch),
     })
     .await?;
     let mut files = NewFile::from_batches(&descriptions)?;
+    let changed = removed + files.iter().map(|file| file.rows).sum::<u64>();
     if deletions.has_repeats && cx.settings().storage.merge_checks_cardinality {
         return Err(Error::new(
             SqlState::CARDINALITY_VIOLATION,
@@ -38,8 +43,6 @@ pub async fn run(
         )
         .with_hint("Make the source have one row for each key of the ON clause."));
     }
-    // An updated row is both deleted and inserted.
-    let changed = deletions.rows.max(files.iter().map(|file| file.rows).sum());
     let partitions = cx.catalog.partitions(table.id)?;
     let folders = deletions.folders();
     let touched =

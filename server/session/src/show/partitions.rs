@@ -2,7 +2,7 @@
 
 use arrow::compute::{SortColumn, SortOptions, lexsort_to_indices};
 use itertools::Itertools;
-use skep_catalog::Table;
+use skep_catalog::{Table, unescape_path_name};
 use skep_common::Result;
 use skep_syntax::ast::{ShowPartitions, SortKey};
 
@@ -28,5 +28,7 @@ pub fn show(cx: &StatementContext, table: &Table, show: &ShowPartitions) -> Resu
             lexsort_to_indices(&keys, None)?.values().iter().map(|&row| partitions[row as usize].clone()).collect();
     }
     let most = show.limit.map_or(usize::MAX, |limit| limit as usize);
-    one_column("partition", partitions.iter().take(most).map(|partition| &partition.name))
+    let decodes = cx.settings().language.decode_partition_names;
+    let spelled = |name: &String| if decodes { unescape_path_name(name) } else { name.clone() };
+    one_column("partition", partitions.iter().take(most).map(|partition| spelled(&partition.name)))
 }

@@ -12,6 +12,7 @@ use super::schema::Schema;
 use super::{Avro, PROLEPTIC_KEY, WRITER_ZONE_KEY};
 use crate::formats::calendar::java_wall_clock;
 use crate::formats::conform::Conformer;
+use crate::formats::retype::Rules;
 use crate::formats::{BATCH_ROWS, ReadRequest, RowReader, Selection, damaged};
 use crate::store::OpenFile;
 
@@ -38,8 +39,13 @@ impl Reader {
             None => context.zone,
         };
         let is_old = !blocks.header.get(PROLEPTIC_KEY).map_or(settings.avro_assume_proleptic, |value| value == "true");
-        let conformer =
-            Conformer { session_zone: context.zone, old_dates: is_old, old_timestamps: is_old, by_position: false };
+        let conformer = Conformer {
+            rules: Rules::Avro,
+            session_zone: context.zone,
+            old_dates: is_old,
+            old_timestamps: is_old,
+            by_position: false,
+        };
         let wall_clock = if settings.avro_legacy_zone_rules { java_wall_clock } else { TimeZone::wall_clock };
         let mut starts = vec![None; written.fields().len()];
         for position in

@@ -7,12 +7,13 @@ pub(super) mod vint;
 use std::io::{BufRead, Read, Write};
 use std::ops::Range;
 
+use arrow::array::ArrayRef;
 use skep_common::{Error, Result};
 
 pub(super) use rc_file::RcFile;
 pub(super) use sequence_file::SequenceFile;
 
-use super::codec::{Codec, read_array, read_exactly, read_u32};
+use super::codec::{Codec, check_block_size, read_array, read_exactly, read_u32};
 use super::damaged;
 use crate::store::OpenFile;
 use crate::write::StagedFile;
@@ -115,6 +116,15 @@ impl Input {
     }
 }
 
+/// Cuts a batch of large values into several, since each becomes a block.
+fn in_blocks(columns: &[ArrayRef]) -> impl Iterator<Item = Vec<ArrayRef>> {
+    const BLOCK_BYTES: usize = 16 << 20;
+    let (rows, bytes) = (columns[0].len(), columns.iter().map(|column| column.get_buffer_memory_size()).sum::<usize>());
+    let step = rows.div_ceil(1 + bytes / BLOCK_BYTES).max(1);
+    let block = move |start: usize| columns.iter().map(|column| column.slice(start, step.min(rows - start))).collect();
+    (0..rows).step_by(step).map(block)
+}
+
 struct Output {
     file: StagedFile,
     codec: Option<Codec>,
@@ -144,7 +154,8 @@ impl Output {
 
     fn compress(&self, plain: Vec<u8>) -> Result<Vec<u8>> {
         match self.codec {
-            Some(codec) => codec.compress(&plain),
+            // A block that is too large could not be read back.
+            Some(codec) => check_block_size(plain.len()).and_then(|_| codec.compress(&plain)),
             None => Ok(plain),
         }
     }

@@ -1,5 +1,6 @@
 //! RCFile: groups of rows, stored a column at a time as text or in LazyBinary's encoding.
 
+use std::io::Cursor;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use itertools::Itertools;
 use skep_catalog::{Column, SerDe};
 use skep_common::{Error, Result};
 
-use super::{Input, Output, SYNC, vint};
+use super::{Input, Output, SYNC, in_blocks, vint};
 use crate::context::Misread;
 use crate::formats::codec::{Codec, read_exactly, read_u32};
 use crate::formats::serdes::lazy_binary::LazyBinary;
@@ -107,8 +108,8 @@ impl FileFormat for RcFile {
 struct Group {
     offset: u64,
     rows: usize,
-    /// For each column that is wanted, its cells, and where each begins and the last ends.
-    columns: Vec<Option<(Vec<u8>, Vec<u32>)>>,
+    /// `None` for a column that is not wanted.
+    columns: Vec<Option<StoredColumn>>,
 }
 
 struct Reader {
@@ -139,30 +140,44 @@ impl Reader {
             if self.wanted.binary_search(&index).is_err() {
                 return Ok(None);
             }
-            let cells = header.decompress(stored)?;
-            cell_bounds(lengths, rows, cells.len()).map(|bounds| Some((cells, bounds)))
+            let (cells, lengths) = (header.decompress(stored)?, Cursor::new(lengths.to_vec()));
+            Ok::<_, Error>(Some(StoredColumn { cells, lengths, repeated: (0, 0), bounds: Vec::new() }))
         };
         Ok(Group { offset, rows, columns: (0..self.width).map(column).try_collect()? })
     }
 }
 
-/// A length may be followed by the complement of the number of further cells that have it.
-fn cell_bounds(mut lengths: &[u8], rows: usize, bytes: usize) -> Result<Vec<u32>> {
-    let (mut bounds, mut end, mut length) = (vec![0], 0u64, 0);
-    while bounds.len() <= rows {
-        let count;
-        (length, count) = match vint::read(&mut lengths)? {
-            new @ 0.. => (new as u64, 1),
-            repeats => (length, !repeats as usize),
-        };
-        for _ in 0..count.min(rows + 1 - bounds.len()) {
-            end = Some(end + length)
-                .filter(|&end| end <= bytes as u64)
-                .ok_or_else(|| damaged("a column is too short"))?;
-            bounds.push(end as u32);
+/// Lengths are expanded a run of rows at a time, since a few bytes of them can stand for millions of cells.
+struct StoredColumn {
+    cells: Vec<u8>,
+    /// A length may be followed by the complement of the number of further cells that have it.
+    lengths: Cursor<Vec<u8>>,
+    /// The last length, and how many cells are yet to have it.
+    repeated: (usize, usize),
+    /// Where each cell of the run begins, and the last ends.
+    bounds: Vec<usize>,
+}
+
+impl StoredColumn {
+    fn advance(&mut self, rows: usize) -> Result<()> {
+        let mut end = self.bounds.last().copied().unwrap_or(0);
+        self.bounds = vec![end];
+        while self.bounds.len() <= rows {
+            self.repeated = match self.repeated {
+                (length, 0) => match vint::read(&mut self.lengths)? {
+                    new @ 0.. => (new as usize, 1),
+                    repeats => (length, !repeats as usize),
+                },
+                (length, _) if length > self.cells.len() - end => return Err(damaged("a column is too short")),
+                (length, count) => {
+                    end += length;
+                    self.bounds.push(end);
+                    (length, count - 1)
+                }
+            };
         }
+        Ok(())
     }
-    Ok(bounds)
 }
 
 impl RowReader for Reader {
@@ -175,16 +190,13 @@ impl RowReader for Reader {
             }
         }
         self.run = self.run.end..self.group.rows.min(self.run.end + BATCH_ROWS);
+        self.group.columns.iter_mut().flatten().try_for_each(|column| column.advance(self.run.len()))?;
         Ok(Some(self.run.len()))
     }
 
     fn decode(&mut self, index: usize, selection: &Selection) -> Result<ArrayRef> {
         let (column, stored) = (&self.format.columns[index], self.group.columns.get(index).and_then(Option::as_ref));
-        let cell = |row: usize| {
-            stored.map(|(cells, bounds)| {
-                &cells[bounds[self.run.start + row] as usize..bounds[self.run.start + row + 1] as usize]
-            })
-        };
+        let cell = |row: usize| stored.map(|stored| &stored.cells[stored.bounds[row]..stored.bounds[row + 1]]);
         match &self.format.cells {
             Cells::Text(options) => {
                 let cells = selection.map(|row| options.cell(cell(row)?));
@@ -211,8 +223,8 @@ struct Writer {
     output: Output,
 }
 
-impl FileWriter for Writer {
-    fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
+impl Writer {
+    fn write_group(&mut self, columns: &[ArrayRef]) -> Result<()> {
         let (rows, mut key, mut values) = (columns[0].len(), Vec::new(), Vec::new());
         vint::write(rows as i64, &mut key);
         for (column, array) in self.format.columns.iter().zip(columns) {
@@ -235,11 +247,13 @@ impl FileWriter for Writer {
         let (plain_length, key) = (key.len(), self.output.compress(key)?);
         let lengths =
             [plain_length + values.len(), plain_length, key.len()].map(|length| (length as u32).to_be_bytes());
-        if rows == 0 {
-            Ok(())
-        } else {
-            self.output.write_after_marker(&[lengths.as_flattened(), &key, &values].concat())
-        }
+        self.output.write_after_marker(&[lengths.as_flattened(), &key, &values].concat())
+    }
+}
+
+impl FileWriter for Writer {
+    fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        in_blocks(columns).try_for_each(|group| self.write_group(&group))
     }
 
     fn buffered_bytes(&self) -> usize {

@@ -6,9 +6,9 @@ use arrow::array::ArrayRef;
 use skep_catalog::{Column, SerDe};
 use skep_common::{Error, Result};
 
-use super::{Input, Output, SYNC, vint, write_text};
+use super::{Input, Output, SYNC, in_blocks, vint, write_text};
 use crate::context::Misread;
-use crate::formats::codec::{Codec, read_exactly, read_u32};
+use crate::formats::codec::{Codec, check_block_size, read_exactly, read_u32};
 use crate::formats::serdes::{Records, RowDecoder, RowFormat, row_format};
 use crate::formats::{BATCH_ROWS, Definition, FileFormat, FileWriter, ReadRequest, RowReader, Selection, damaged};
 use crate::store::OpenFile;
@@ -19,6 +19,8 @@ const BYTES: &str = "org.apache.hadoop.io.BytesWritable";
 /// An empty `BytesWritable`.
 const KEY: [u8; 4] = [0; 4];
 const RUN_BYTES: usize = 1 << 20;
+/// Far more than the megabyte of Hadoop's blocks can hold.
+const MOST_BLOCK_RECORDS: usize = 1 << 24;
 
 #[derive(Debug)]
 pub(in crate::formats) struct SequenceFile {
@@ -87,13 +89,16 @@ impl Reader {
 
     fn read_record(&mut self, length: u32, offset: u64) -> Result<()> {
         let key_length = read_u32(&mut self.input.bytes)? as usize;
-        let mut value = read_exactly(&mut self.input.bytes, length as usize)?;
+        let mut value = read_exactly(&mut self.input.bytes, check_block_size(length as usize)?)?;
         value.drain(..key_length.min(value.len()));
         self.push(&self.input.header.decompress(value)?, offset)
     }
 
     fn read_block(&mut self, offset: u64) -> Result<()> {
         let count = vint::read_length(&mut self.input.bytes)?;
+        if count > MOST_BLOCK_RECORDS {
+            return Err(damaged("a block has too many records"));
+        }
         let mut next =
             || vint::read_length(&mut self.input.bytes).and_then(|length| read_exactly(&mut self.input.bytes, length));
         let (_key_lengths, _keys, lengths, values) = (next()?, next()?, next()?, next()?);
@@ -141,8 +146,8 @@ struct Writer {
     output: Output,
 }
 
-impl FileWriter for Writer {
-    fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
+impl Writer {
+    fn write_block(&mut self, columns: &[ArrayRef]) -> Result<()> {
         let (encode, count) = (self.format.rows.encoder(columns, false)?, columns[0].len());
         let (mut record, mut values) = (Vec::new(), Records::default());
         for row in 0..count {
@@ -153,6 +158,7 @@ impl FileWriter for Writer {
                 TEXT => vint::write(record.len() as i64, &mut values.bytes),
                 _ => values.bytes.extend((record.len() as u32).to_be_bytes()),
             }
+            check_block_size(record.len())?;
             values.bytes.extend_from_slice(&record);
             values.ranges.push(start..values.bytes.len() as u32);
         }
@@ -172,7 +178,13 @@ impl FileWriter for Writer {
                 stored.extend(compressed);
             }
         }
-        if count == 0 { Ok(()) } else { self.output.write_after_marker(&stored) }
+        self.output.write_after_marker(&stored)
+    }
+}
+
+impl FileWriter for Writer {
+    fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        in_blocks(columns).try_for_each(|block| self.write_block(&block))
     }
 
     fn buffered_bytes(&self) -> usize {

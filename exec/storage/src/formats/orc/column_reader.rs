@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, Int8Array, StringViewArray, new_null_array};
+use arrow::array::{ArrayRef, BooleanArray, Int8Array, new_null_array};
 use arrow::buffer::{BooleanBuffer, OffsetBuffer};
 use arrow::datatypes::{
     DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
@@ -12,7 +12,7 @@ use itertools::Itertools;
 use orc_rust::proto::column_encoding::Kind as EncodingKind;
 use orc_rust::proto::stream::Kind::{Data, DictionaryData, Length, Present, Secondary};
 use orc_rust::proto::r#type::Kind;
-use skep_common::{HiveType, Result};
+use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::calendar::SECOND;
 use skep_functions::{TimeZone, decimal};
 
@@ -22,12 +22,14 @@ use super::read::Stripe;
 use super::run_length::{BitReader, Encoding, RunReader};
 use super::stream::Stream;
 use crate::formats::calendar::java_wall_clock;
-use crate::formats::conform::{Conformer, evolve, mismatch};
+use crate::formats::conform::{evolve, mismatch};
 use crate::formats::picks::{Picks, byte_values, look_up};
-use crate::formats::{LARGEST_BLOCK, damaged, nested, varint};
+use crate::formats::{LARGEST_RUN, nested, varint};
 
 /// The most bytes that a decimal's digits take.
 const LARGEST_DECIMAL: usize = 19;
+/// Of a dictionary, or of the arrays or maps of one run of rows. A few bytes can claim any number.
+const MOST_ENTRIES: usize = 1 << 27;
 
 /// Decodes the next stored values, and gives those that are picked.
 type Values = Box<dyn FnMut(&Picks) -> Result<ArrayRef> + Send>;
@@ -47,7 +49,7 @@ impl ColumnReader {
             Some(stored) if wanted.is_primitive() => {
                 let (mut values, conformer, wanted) =
                     (streams.primitives(&stored)?, stripe.source.conformer, wanted.clone());
-                Box::new(move |picks: &Picks| convert(&conformer, &values(picks)?, &stored, &wanted))
+                Box::new(move |picks: &Picks| conformer.convert(&values(picks)?, &stored, &wanted))
             }
             _ => streams.complex(wanted)?,
         };
@@ -58,29 +60,6 @@ impl ColumnReader {
     pub fn read(&mut self, count: usize, rows: Option<&[u32]>) -> Result<ArrayRef> {
         let present = self.present.as_mut().map(|present| present.read(count)).transpose()?;
         (self.values)(&Picks::new(count, present, rows))
-    }
-}
-
-/// ORC's own library does the converting in Hive, and differs from CAST in a few ways.
-fn convert(conformer: &Conformer, values: &ArrayRef, from: &HiveType, to: &HiveType) -> Result<ArrayRef> {
-    let by_way_of = |middle: HiveType| conformer.convert(&conformer.convert(values, from, &middle)?, &middle, to);
-    let from_text = |text: StringViewArray| conformer.convert(&(Arc::new(text) as ArrayRef), &HiveType::String, to);
-    match (from, to) {
-        (HiveType::Float, _) if to.is_text() => by_way_of(HiveType::Double),
-        (HiveType::Decimal { scale: 1.., .. }, _) if to.is_text() => {
-            let padded = conformer.convert(values, from, &HiveType::String)?;
-            let trimmed =
-                padded.as_string_view().iter().map(|text| Some(text?.trim_end_matches('0').trim_end_matches('.')));
-            from_text(trimmed.collect())
-        }
-        (HiveType::Binary, _) if to.is_text() => {
-            let digits = values
-                .as_binary::<i32>()
-                .iter()
-                .map(|bytes| Some(bytes?.iter().map(|byte| format!("{byte:02x}")).join(" ")));
-            from_text(digits.collect())
-        }
-        _ => conformer.convert(values, from, to),
     }
 }
 
@@ -200,13 +179,16 @@ impl Streams<'_> {
     fn byte_strings(&self, ty: DataType) -> Result<Values> {
         let (encoding, mut lengths) = (self.stripe.encoding(self.id)?, self.integers(Length, false)?);
         let mut read = move |bytes: &mut Stream, count| {
-            let offsets = offsets_of(&lengths.read(count)?)?;
+            let offsets = offsets_of(&lengths.read(count)?, LARGEST_RUN)?;
             let bytes = bytes.take(offsets[count] as usize)?.to_vec();
             byte_values(offsets, bytes.into(), None, &ty)
         };
         if matches!(encoding.kind(), EncodingKind::Direct | EncodingKind::DirectV2) {
             let mut data = self.data()?;
             return Ok(Box::new(move |picks| picks.take(read(&mut data, picks.stored)?)));
+        }
+        if encoding.dictionary_size() as usize > MOST_ENTRIES {
+            return Err(too_long());
         }
         let dictionary = read(&mut self.stripe.stream(self.id, DictionaryData)?, encoding.dictionary_size() as usize)?;
         let mut keys = self.integers(Data, false)?;
@@ -246,7 +228,7 @@ impl Streams<'_> {
             (Kind::List, HiveType::Array(_)) | (Kind::Map, HiveType::Map(..)) => {
                 let (mut children, mut lengths) = (children()?, self.integers(Length, false)?);
                 Box::new(move |picks| {
-                    let offsets = offsets_of(&lengths.read(picks.stored)?)?;
+                    let offsets = offsets_of(&lengths.read(picks.stored)?, MOST_ENTRIES)?;
                     let entries = children
                         .iter_mut()
                         .map(|child| child.read(offsets[picks.stored] as usize, None))
@@ -279,9 +261,13 @@ impl Streams<'_> {
     }
 }
 
-fn offsets_of(lengths: &[i64]) -> Result<OffsetBuffer<i32>> {
-    match lengths.iter().fold(0u64, |total, &length| total.saturating_add(length as u64)) <= LARGEST_BLOCK as u64 {
+fn offsets_of(lengths: &[i64], most: usize) -> Result<OffsetBuffer<i32>> {
+    match lengths.iter().fold(0u64, |total, &length| total.saturating_add(length as u64)) <= most as u64 {
         true => Ok(OffsetBuffer::from_lengths(lengths.iter().map(|&length| length as usize))),
-        false => Err(damaged("its values are impossibly long")),
+        false => Err(too_long()),
     }
+}
+
+fn too_long() -> Error {
+    Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "the values of one run of rows are too long")
 }

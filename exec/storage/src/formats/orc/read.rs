@@ -18,6 +18,7 @@ use super::stream::Stream;
 use super::{Orc, statistics};
 use crate::formats::columnar::{self, ColumnDecoder, ColumnarReader, RowGroup};
 use crate::formats::conform::Conformer;
+use crate::formats::retype::Rules;
 use crate::formats::{BATCH_ROWS, ReadRequest, RowReader, Selection, damaged};
 use crate::read::{Pruner, Zones};
 use crate::store::OpenFile;
@@ -55,6 +56,7 @@ impl Source {
         let by_position =
             has_no_names || definition.flag("orc.force.positional.evolution").unwrap_or(settings.orc_by_position);
         let conformer = Conformer {
+            rules: Rules::Orc,
             session_zone: definition.context.zone,
             old_dates: is_old,
             old_timestamps: is_old,

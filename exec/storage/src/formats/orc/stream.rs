@@ -7,8 +7,8 @@ use orc_rust::proto::CompressionKind;
 use prost::Message;
 use skep_common::{Error, Result};
 
-use crate::formats::codec::{check_block_size, decompress_snappy, read_block};
-use crate::formats::damaged;
+use crate::formats::codec::{check_size, decompress_snappy, read_block};
+use crate::formats::{LARGEST_BLOCK, LARGEST_RUN, damaged};
 
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
 /// Zero bytes that follow what a stream has ready, so that a decoder can load whole words.
@@ -103,7 +103,10 @@ impl Stream {
                 false => self.buffer.extend(self.compression.decompress(chunk)?),
             }
             self.buffer.extend([0; PADDING]);
-            check_block_size(self.buffer.len())?;
+            check_size(
+                self.buffer.len(),
+                if wanted == usize::MAX { LARGEST_BLOCK } else { LARGEST_RUN + LARGEST_BLOCK },
+            )?;
             self.stored = self.stored.slice(end..);
         }
         Ok(())

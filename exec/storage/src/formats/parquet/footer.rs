@@ -1,22 +1,23 @@
 //! A Parquet file's footer, cached, and the bytes of its columns.
 
-use std::io::Read;
+use std::io::BufRead;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use arrow::datatypes::{DataType, Schema};
 use bytes::{Buf, Bytes};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
-use parquet::basic::Type as Physical;
+use parquet::basic::{ConvertedType, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{FileMetaData, PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 use skep_catalog::FileVersion;
-use skep_common::Result;
+use skep_common::{Error, Result};
 
+use super::claims;
 use crate::Place;
-use crate::formats::Cache;
+use crate::formats::{Cache, damaged};
 use crate::store::OpenFile;
 
 static FOOTERS: LazyLock<Cache<(Place, FileVersion), Footer>> = LazyLock::new(Cache::default);
@@ -30,10 +31,10 @@ pub(super) struct Footer {
 
 pub(super) fn of(file: &OpenFile) -> Result<Arc<Footer>> {
     FOOTERS.get_or_load((file.place().clone(), file.version().clone()), || {
-        let mut metadata = ParquetMetaDataReader::new().parse_and_finish(&Chunks::new(file))?;
+        let mut metadata = ParquetMetaDataReader::decode_metadata(&stored_metadata(file)?)?;
         let stored = metadata.file_metadata();
         let has_int96 = stored.schema_descr().columns().iter().any(|column| column.physical_type() == Physical::INT96);
-        if has_int96 {
+        if has_int96 || stored.schema_descr().columns().iter().any(|column| is_narrow_unsigned(column.self_type())) {
             let schema = Arc::new(SchemaDescriptor::new(int96_as_bytes(&stored.schema_descr().root_schema_ptr())?));
             let (creator, entries) = (stored.created_by().map(str::to_owned), stored.key_value_metadata().cloned());
             let retyped = FileMetaData::new(
@@ -60,6 +61,24 @@ pub(super) fn of(file: &OpenFile) -> Result<Arc<Footer>> {
     })
 }
 
+/// The bytes of the footer's one message.
+fn stored_metadata(file: &OpenFile) -> Result<Bytes> {
+    let tail = file.read_range(file.size().saturating_sub(8)..file.size())?;
+    let start = match tail.split_first_chunk() {
+        Some((length, b"PAR1")) => file.size().checked_sub(8 + u64::from(u32::from_le_bytes(*length))),
+        Some((_, b"PARE")) => return Err(Error::unsupported("an encrypted Parquet file")),
+        _ => None,
+    };
+    let bytes =
+        file.read_range(start.ok_or_else(|| damaged("it does not end as a Parquet file does"))?..file.size() - 8)?;
+    claims::check_schema_depth(&bytes).map(|()| bytes)
+}
+
+/// The library cuts a value that breaks such an annotation down to that width, where Hive reads all 32 bits.
+fn is_narrow_unsigned(leaf: &Type) -> bool {
+    matches!(leaf.get_basic_info().converted_type(), ConvertedType::UINT_8 | ConvertedType::UINT_16)
+}
+
 impl Footer {
     pub fn metadata(&self) -> &ParquetMetaData {
         self.arrow.metadata()
@@ -81,9 +100,15 @@ impl Footer {
     }
 }
 
-/// The library wraps INT96 around outside 1677 to 2262. Twelve fixed bytes are encoded alike, and come through whole.
+/// The schema with those leaves retyped that the library would misread.
+/// It wraps INT96 around outside 1677 to 2262. Twelve fixed bytes are encoded alike, and come through whole.
 pub(super) fn int96_as_bytes(node: &TypePtr) -> Result<TypePtr> {
     let info = node.get_basic_info();
+    if is_narrow_unsigned(node) {
+        let wide =
+            Type::primitive_type_builder(info.name(), Physical::INT32).with_converted_type(ConvertedType::UINT_32);
+        return Ok(Arc::new(wide.with_repetition(info.repetition()).build()?));
+    }
     if node.is_primitive() {
         if node.get_physical_type() != Physical::INT96 {
             return Ok(node.clone());
@@ -123,13 +148,15 @@ impl Length for Chunks {
 }
 
 impl ChunkReader for Chunks {
-    type T = Box<dyn Read>;
+    type T = Box<dyn BufRead>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(match self.loaded_from(start) {
+        let mut header: Box<dyn BufRead> = match self.loaded_from(start) {
             Some(bytes) => Box::new(bytes.reader()),
             None => Box::new(self.file.headers_from(start)),
-        })
+        };
+        claims::check_page_size(header.fill_buf()?).map_err(|error| ParquetError::External(error.boxed()))?;
+        Ok(header)
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {

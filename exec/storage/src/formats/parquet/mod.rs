@@ -1,6 +1,7 @@
 //! Parquet, as Hive, Spark, Impala and others write it, and as Hive reads it.
 
 mod chunk_writer;
+mod claims;
 mod flat;
 mod footer;
 mod hybrid;

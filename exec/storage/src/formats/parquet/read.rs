@@ -22,6 +22,7 @@ use super::{EPOCH_DAY_NUMBER, PROLEPTIC_KEY, Parquet, WRITER_ZONE_KEY};
 use crate::formats::calendar::{from_hybrid, java_wall_clock, shift_day_of};
 use crate::formats::columnar::{self, ColumnDecoder, ColumnarReader, RowGroup};
 use crate::formats::conform::{Conformer, timestamp_for};
+use crate::formats::retype::Rules;
 use crate::formats::{BATCH_ROWS, ReadRequest, RowReader, Selection, damaged};
 use crate::read::{Pruner, Zones};
 use crate::store::OpenFile;
@@ -64,9 +65,17 @@ impl Source {
         };
         let old_zone_rules = footer
             .entry("writer.zone.conversion.legacy")
-            .map_or(footer.entry(WRITER_ZONE_KEY).is_none(), |legacy| legacy == "true");
+            .map_or(footer.entry(WRITER_ZONE_KEY).is_none() && settings.parquet_old_zone_rules, |legacy| {
+                legacy == "true"
+            });
         let by_position = format.definition.flag("parquet.column.index.access").unwrap_or(settings.parquet_by_position);
-        let conformer = Conformer { session_zone: context.zone, old_dates, old_timestamps: false, by_position };
+        let conformer = Conformer {
+            rules: Rules::Parquet,
+            session_zone: context.zone,
+            old_dates,
+            old_timestamps: false,
+            by_position,
+        };
         Ok(Arc::new(Self { format, file, footer, conformer, int96_zone, old_int96, old_zone_rules }))
     }
 

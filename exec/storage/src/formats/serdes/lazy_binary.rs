@@ -10,7 +10,7 @@ use itertools::Itertools;
 use skep_catalog::Column;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::calendar::{SECOND, checked_days, checked_nanos, split_seconds};
-use skep_functions::decimal;
+use skep_functions::{decimal, with_one_nan};
 
 use super::text_values::{Cell, parse_each, strings};
 use super::{Records, RowDecoder, RowEncoder, RowFormat};
@@ -154,7 +154,7 @@ impl<'a> Splitter for &'a LazyBinary {
         {
             return Err(damaged(format!("a value is not a valid {ty}")));
         }
-        Ok(if self.old_calendar { shift_days(&column, ty, from_hybrid) } else { column })
+        Ok(with_one_nan(if self.old_calendar { shift_days(&column, ty, from_hybrid) } else { column }))
     }
 
     fn split(&self, value: Value<'a>, ty: &HiveType, _: usize, parts: &mut Vec<Option<Value<'a>>>) -> Result<()> {
