@@ -4,6 +4,8 @@
 //! pages are rewritten with what they gave.
 
 mod driver;
+#[path = "../../fuzz/src/lib.rs"]
+mod fuzz_targets;
 mod http;
 mod scenarios;
 mod script;

@@ -18,3 +18,5 @@ pub use progress::PROGRESS_PREFIX;
 pub use server::{Listener, ListenerOptions, Server};
 pub use startup::{SCRIPT_PARAMETER, password_matches};
 pub use tls::{TlsFiles, crypto_provider};
+pub use types::PgType;
+pub use values::{Format, decode_parameter};

@@ -5,17 +5,17 @@ use skep_syntax::MAX_DEPTH;
 
 use crate::server::{Server, Session};
 
-fn numbers(server: &Server) -> Session {
+pub fn numbers(server: &Server) -> Session {
     let mut session = server.connect();
     session.run("CREATE TABLE t AS VALUES (1 n), (2), (3)");
     session
 }
 
-fn list(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
+pub fn list(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
     (0..count).map(item).join(separator)
 }
 
-fn wrapped(depth: usize, before: &str, core: &str, after: &str) -> String {
+pub fn wrapped(depth: usize, before: &str, core: &str, after: &str) -> String {
     format!("{}{core}{}", before.repeat(depth), after.repeat(depth))
 }
 
@@ -30,6 +30,32 @@ fn long_lists_and_chains_run() {
     assert_eq!(count(format!("(VALUES {}) v", list(50_000, ", ", |n| format!("({n}, 'row')")))), ["50000"]);
     let branches = list(2_000, " ", |n| format!("WHEN n = {n} THEN {}", n * 2));
     assert_eq!(count(format!("t WHERE CASE {branches} END = 4")), ["1"]);
+}
+
+fn chains_in_parentheses_run() {
+    let server = Server::start();
+    let mut session = numbers(&server);
+    let conditions = "(".repeat(1_000) + "n = 0" + &list(1_000, "", |n| format!(" OR n = {})", n + 2));
+    assert_eq!(session.run(&format!("SELECT count(*) FROM t WHERE {conditions}")), ["2"]);
+    let branches = "(".repeat(300) + "SELECT 0" + &list(300, "", |n| format!(" UNION ALL SELECT {n})"));
+    assert_eq!(session.run(&format!("SELECT count(*) FROM ({branches}) u")), ["301"]);
+}
+
+fn long_pipelines_run() {
+    let server = Server::start();
+    let mut session = numbers(&server);
+    let views = list(200, " ", |n| format!("LATERAL VIEW explode(array(n)) v{n}"));
+    assert_eq!(session.run(&format!("SELECT count(*) FROM t {views}")), ["3"]);
+    let joins = list(150, " ", |n| format!("JOIN t t{} ON t{0}.n = t{n}.n", n + 1));
+    assert_eq!(session.run(&format!("SELECT count(*) FROM t t0 {joins}")), ["3"]);
+}
+
+fn long_inserts_run() {
+    let server = Server::start();
+    let mut session = server.connect();
+    session.run("CREATE TABLE t (n INT, id STRING)");
+    session.run(&format!("INSERT INTO t VALUES {}", list(10_000, ", ", |n| format!("({n}, uuid())"))));
+    assert_eq!(session.run("SELECT count(DISTINCT id), max(n) FROM t"), ["10000 | 9999"]);
 }
 
 fn a_table_may_have_thousands_of_columns() {
@@ -51,33 +77,11 @@ fn the_deepest_statements_run() {
     assert_eq!(sum("n".to_owned(), &wrapped(depth / 5, "(SELECT n + 0 AS n FROM ", "t", ") s")), ["6"]);
 }
 
-fn deeper_statements_are_refused() {
-    let server = Server::start();
-    let mut session = numbers(&server);
-    let depth = 5 * MAX_DEPTH;
-    let ctes = list(600, ", ", |n| format!("c{} AS (SELECT * FROM c{n})", n + 1));
-    let statements = [
-        format!("SELECT {}", wrapped(depth, "(", "1", ")")),
-        format!("SELECT {}", wrapped(depth, "NOT ", "true", "")),
-        format!("SELECT {}", wrapped(depth, "", "1", " + 1")),
-        format!("SELECT {}", wrapped(depth, "", "a", "[0].b")),
-        format!("SELECT 1 FROM {}", wrapped(depth, "(SELECT 1 FROM ", "t", ") s")),
-        format!("SELECT 1 FROM {}", wrapped(depth, "", "t", " JOIN t")),
-        format!("SELECT CAST(NULL AS {})", wrapped(depth, "array<", "int", ">")),
-        format!("SELECT {}", list(1_001, ", ", |n| format!("(SELECT {n})"))),
-        format!("WITH c0 AS (SELECT 1), {ctes} SELECT * FROM c600"),
-        wrapped(depth, "EXPLAIN ", "SELECT 1", ""),
-    ];
-    for statement in statements {
-        assert_eq!(session.error(&statement).state, "54001", "{}", &statement[..40]);
-    }
-    session.run("CREATE TEMPORARY MACRO twice(x INT) x + x");
-    assert_eq!(session.error(&format!("SELECT {} FROM t", wrapped(60, "twice(", "n", ")"))).state, "54001");
-}
-
 scenarios![
     long_lists_and_chains_run,
     a_table_may_have_thousands_of_columns,
     the_deepest_statements_run,
-    deeper_statements_are_refused,
+    chains_in_parentheses_run,
+    long_pipelines_run,
+    long_inserts_run,
 ];

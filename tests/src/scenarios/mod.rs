@@ -16,11 +16,13 @@ mod crashes;
 mod explain;
 mod formats;
 mod functions;
+mod fuzz;
 mod generated_sql;
 mod growth;
 mod history;
 mod kernels;
 mod lifecycle;
+mod limits;
 mod load;
 mod metastore;
 mod operations;
@@ -32,6 +34,7 @@ mod spilling;
 mod strategies;
 mod subqueries;
 mod tour;
+mod transform;
 mod warehouse;
 mod web;
 
@@ -49,11 +52,13 @@ modules![
     explain,       //
     formats,       //
     functions,     //
+    fuzz,          //
     generated_sql, //
     growth,        //
     history,       //
     kernels,       //
     lifecycle,     //
+    limits,        //
     load,          //
     metastore,     //
     operations,    //
@@ -65,6 +70,7 @@ modules![
     strategies,    //
     subqueries,    //
     tour,          //
+    transform,     //
     warehouse,     //
     web,           //
 ];

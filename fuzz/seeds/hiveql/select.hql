@@ -1,0 +1,7 @@
+SELECT DISTINCT i, s AS `a b`, st.x, a[0], m['k'][1], t.* FROM t WHERE i BETWEEN 1 AND 2 OR s NOT LIKE 'a\\_%' ORDER BY 1 DESC NULLS LAST LIMIT 2, 3;
+SELECT /*+ MAPJOIN(p) */ t.i, p.day FROM t LEFT OUTER JOIN p ON t.i = p.i AND p.day <=> "x" LEFT SEMI JOIN t u ON u.d > t.f;
+SELECT * FROM t FULL JOIN p USING (i, s) DISTRIBUTE BY i SORT BY s;
+SELECT x.i FROM UNIQUEJOIN PRESERVE t x (x.i), p y (y.i);
+FROM (SELECT i, input__file__name n FROM p TABLESAMPLE (BUCKET 1 OUT OF 2 ON i)) q SELECT n CLUSTER BY n;
+SELECT e.k, e.w FROM t LATERAL VIEW OUTER explode(m) e AS k, w LATERAL VIEW inline(array(st)) n;
+SELECT TRANSFORM(i, m) ROW FORMAT DELIMITED FIELDS TERMINATED BY '\001' USING 'cat' AS (x INT, y STRING) FROM t;

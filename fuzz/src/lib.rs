@@ -1,0 +1,43 @@
+//! What each fuzz target does with its input. The tests include this module, and run it on seeded inputs.
+//!
+//! Any input may be refused. A target fails by a panic, by an internal error, or by a result that is not well formed.
+
+mod files;
+mod statements;
+mod wire;
+
+use std::sync::{Arc, LazyLock};
+
+pub use files::{rc_file, sequence_file, text};
+use skep_catalog::{Column, DEFAULT_DATABASE};
+use skep_common::{HiveType, Notices, Result, SqlState};
+use skep_conf::Config;
+use skep_functions::{Clock, Context, TimeZone};
+pub use statements::hiveql;
+pub use wire::parameter;
+
+/// A column of each type that a table can have.
+static COLUMNS: LazyLock<Vec<Column>> = LazyLock::new(|| {
+    let row = "struct<i:int,s:string,b:boolean,ti:tinyint,si:smallint,bi:bigint,f:float,d:double,de:decimal(12,3),\
+        v:varchar(5),c:char(4),bin:binary,dt:date,ts:timestamp,a:array<int>,m:map<string,array<string>>,\
+        st:struct<x:int,y:date>,u:uniontype<int,string>>";
+    let Ok(HiveType::Struct(fields)) = skep_syntax::parse_type(row) else { panic!("{row} is not a struct") };
+    fields.iter().map(|field| Column::new(&field.name, field.ty.clone())).collect()
+});
+
+fn context() -> Context {
+    static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
+    Context {
+        settings: Arc::clone(CONFIG.settings()),
+        zone: TimeZone::require("US/Pacific").unwrap(),
+        clock: Clock::default(),
+        user: "fuzzer".into(),
+        database: DEFAULT_DATABASE.into(),
+        notices: Notices::default(),
+    }
+}
+
+/// The value, unless the input was refused for a fault of its own.
+fn accepted<T>(outcome: Result<T>) -> Option<T> {
+    outcome.inspect_err(|error| assert_ne!(error.state(), SqlState::INTERNAL_ERROR, "{error}")).ok()
+}
