@@ -37,3 +37,17 @@ impl<K: Eq + Hash, V> Cache<K, V> {
         Ok(value)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_never_holds_more_than_its_capacity() {
+        let cache = Cache::default();
+        for key in 0..20 {
+            assert_eq!(*cache.get_or_load(key, || Ok((key, CAPACITY_BYTES / 4))).unwrap(), key);
+            assert!(cache.entries.contains_key(&key) && cache.entries.len() <= 4);
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! What the catalog remembers of files stays within a budget.
+
+use std::sync::Arc;
+
+use skep_catalog::{Catalog, Change, DataFile, FileStatistics, Table};
+
+#[test]
+fn lists_of_files_are_let_go_and_read_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let catalog = Catalog::open(&folder.path().join("catalog")).unwrap();
+    let table = Arc::new(Table { id: catalog.new_table_id(), ..Table::default() });
+    let put = |partition: &str, columns: usize| {
+        let statistics = Arc::new(FileStatistics { columns: vec![Default::default(); columns], ..Default::default() });
+        let file = DataFile { statistics: Some(statistics), ..DataFile::default() };
+        Change::PutFile { table: table.id, partition: partition.into(), file }
+    };
+    catalog.commit(vec![Change::PutTable(table.clone()), put("small", 1)]).unwrap();
+    let small = Arc::downgrade(&catalog.files(table.id, "small").unwrap());
+    assert!(small.upgrade().is_some());
+
+    // A column's statistics take more than 128 bytes, so these take more than 64 MB.
+    catalog.commit(vec![put("large", 1 << 19)]).unwrap();
+    assert!(small.upgrade().is_none());
+    assert_eq!(catalog.files(table.id, "small").unwrap().len(), 1);
+}
