@@ -12,12 +12,18 @@ use crate::spill::{Stash, Stasher};
 use crate::task::{evaluate_all, slices};
 use crate::{Batches, Expression, Task};
 
-/// How many pieces one level of splitting makes.
-const FAN_OUT: usize = 64;
-
-/// Rows wait until there are enough for each piece to get a batch of a useful size.
-pub(crate) const WAITING_ROWS: usize = FAN_OUT * 2048;
+/// Rows wait until there are enough for each piece to get this many, or until they take this much.
+const PIECE_ROWS: usize = 2048;
 const WAITING_BYTES: usize = 16 << 20;
+
+/// As many pieces as can each be given a batch of a useful size, of rows so wide.
+pub(crate) fn fan_out(row_bytes: usize, task: &Task) -> usize {
+    (waiting_bytes(task) / (row_bytes.max(1) * PIECE_ROWS)).clamp(16, 256)
+}
+
+fn waiting_bytes(task: &Task) -> usize {
+    task.allowance(2 * task.threads()).min(WAITING_BYTES)
+}
 
 pub(crate) struct Splitter {
     keys: Vec<Expression>,
@@ -32,14 +38,14 @@ pub(crate) struct Splitter {
 
 impl Splitter {
     /// Keeps up to `room` bytes of the pieces in memory.
-    pub fn new(keys: Vec<Expression>, level: u64, room: usize, task: &Task) -> Self {
+    pub fn new(keys: Vec<Expression>, pieces: usize, level: u64, room: usize, task: &Task) -> Self {
         Self {
             keys,
             level,
             waiting: Vec::new(),
             waiting_memory: task.reservation(),
-            most_waiting_bytes: task.allowance(4 * task.threads()).min(WAITING_BYTES),
-            pieces: vec![Stash::default(); FAN_OUT],
+            most_waiting_bytes: waiting_bytes(task),
+            pieces: vec![Stash::default(); pieces],
             stasher: Stasher::new(room, task),
         }
     }
@@ -48,14 +54,17 @@ impl Splitter {
         self.waiting.push(compact(batch)?);
         self.waiting_memory.grow(batch_bytes(batch));
         let rows: usize = self.waiting.iter().map(RecordBatch::num_rows).sum();
-        if rows >= WAITING_ROWS || self.waiting_memory.size() >= self.most_waiting_bytes { self.deal() } else { Ok(()) }
+        let are_enough =
+            rows >= self.pieces.len() * PIECE_ROWS || self.waiting_memory.size() >= self.most_waiting_bytes;
+        if are_enough { self.deal() } else { Ok(()) }
     }
 
     fn deal(&mut self) -> Result<()> {
         let Some(schema) = self.waiting.first().map(RecordBatch::schema) else { return Ok(()) };
         let rows = concat_batches(&schema, &std::mem::take(&mut self.waiting))?;
-        let routes = hash_routes(&evaluate_all(&self.keys, &rows)?, rows.num_rows(), FAN_OUT, self.level + 1)?;
-        for (piece, rows) in scatter(&rows, &routes, FAN_OUT)? {
+        let routes =
+            hash_routes(&evaluate_all(&self.keys, &rows)?, rows.num_rows(), self.pieces.len(), self.level + 1)?;
+        for (piece, rows) in scatter(&rows, &routes, self.pieces.len())? {
             slices(&rows).try_for_each(|rows| self.pieces[piece].push(&rows, &mut self.stasher))?;
         }
         self.waiting_memory.free();

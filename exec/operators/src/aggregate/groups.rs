@@ -13,6 +13,8 @@ use crate::buffer::{column_bytes, compact_column};
 use crate::keys::KeyMap;
 use crate::task::{Output, emit_sliced};
 
+const MANY_MISFITS: usize = 1 << 16;
+
 pub(super) struct Groups<'a> {
     aggregate: &'a Aggregate,
     map: Option<KeyMap>,
@@ -46,6 +48,11 @@ impl<'a> Groups<'a> {
     /// about a tenth of the keys.
     pub fn likely_growth(&self) -> f64 {
         1.0 / self.recurrence
+    }
+
+    /// Whether the first rows, which the map was made for, were unlike the rest.
+    pub fn suits_keys_badly(&self) -> bool {
+        self.map.as_ref().is_some_and(|map| map.misfit_rows >= MANY_MISFITS.max(self.len() * 8))
     }
 
     pub fn add(&mut self, batch: &RecordBatch) -> Result<()> {

@@ -12,17 +12,18 @@ use itertools::Itertools;
 
 use super::groups::Groups;
 use super::{Aggregate, Call, Gives, Method, Reads};
+use crate::buffer::batch_bytes;
 use crate::resources::fits;
 use crate::runs::key_changes;
-use crate::split::{Splitter, WAITING_ROWS};
-use crate::task::{BATCH_ROWS, Output, batch_of};
+use crate::split::{Splitter, fan_out};
+use crate::task::{BATCH_ROWS, Output, batch_of, slices};
 use crate::{Batches, Expression, Task};
 
 /// A clustered aggregation empties its table at about this size, which keeps it in the cache.
 const CLUSTERED_GROUPS: usize = 4096;
 
 /// A table of this size is split, if it looks set to grow beyond [`LARGE_BYTES`].
-const CACHED_BYTES: usize = 24 << 20;
+const CACHED_BYTES: usize = 16 << 20;
 const LARGE_BYTES: f64 = 512e6;
 
 /// Where some rows stand in the splitting.
@@ -70,7 +71,9 @@ pub(super) async fn run(
             }
         }
         let room = if is_too_large { allowance.saturating_sub(2 * CACHED_BYTES) } else { 0 };
-        let splitter = splitter.get_or_insert_with(|| Splitter::new(aggregate.key_columns(), level, room, task));
+        let pieces = fan_out(batch_bytes(&batch) / batch.num_rows().max(1), task);
+        let splitter =
+            splitter.get_or_insert_with(|| Splitter::new(aggregate.key_columns(), pieces, level, room, task));
         let reduces = groups.rows >= 2 * groups.len();
         move_groups(&mut groups, splitter)?;
         reservation.free();
@@ -95,8 +98,7 @@ pub(super) async fn run(
 
 fn move_groups(groups: &mut Groups, splitter: &mut Splitter) -> Result<()> {
     let Some(states) = groups.drain(Gives::States, 0)?.map(unnamed).transpose()? else { return Ok(()) };
-    let rows = states.num_rows();
-    (0..rows).step_by(WAITING_ROWS).try_for_each(|at| splitter.add(&states.slice(at, WAITING_ROWS.min(rows - at))))
+    slices(&states).try_for_each(|rows| splitter.add(&rows))
 }
 
 fn unnamed(columns: Vec<ArrayRef>) -> Result<RecordBatch> {

@@ -44,7 +44,7 @@ impl MapSide {
             let is_stale = groups.len() >= STALE_GROUPS
                 && groups.likely_growth() > STALE_GROWTH
                 && groups.rows >= 2 * groups.len();
-            if gives_up || is_stale || !fits(&reservation, groups.bytes(), allowance) {
+            if gives_up || is_stale || groups.suits_keys_badly() || !fits(&reservation, groups.bytes(), allowance) {
                 flushed_groups += groups.len();
                 groups.emit(task, output).await?;
                 reservation.free();

@@ -13,6 +13,9 @@ use crate::split::Splitter;
 use crate::task::{Output, emit_all, produce};
 use crate::{Batches, Operator, Partitions, Task};
 
+/// How many pieces one level of spilling makes.
+const PIECES: usize = 64;
+
 /// Equal keys must already be in partitions of the same number, by a shuffle or by buckets.
 #[derive(Debug)]
 pub struct PartitionedJoin(pub Arc<JoinSpec>);
@@ -35,8 +38,8 @@ pub(super) fn join_partition(spec: Arc<JoinSpec>, streamed: Batches, held: Batch
         if held.is_whole() {
             return join_in_memory(&spec, streamed, held, &task, &mut output).await;
         }
-        let held = Splitter::new(spec.held.keys.clone(), level, 0, &task).split_all(held.replay()).await?;
-        let streamed = Splitter::new(spec.streamed.keys.clone(), level, 0, &task).split_all(streamed).await?;
+        let held = Splitter::new(spec.held.keys.clone(), PIECES, level, 0, &task).split_all(held.replay()).await?;
+        let streamed = Splitter::new(spec.streamed.keys.clone(), PIECES, level, 0, &task).split_all(streamed).await?;
         let held_rows: usize = held.iter().map(|piece| piece.rows).sum();
         for (streamed, held) in streamed.into_iter().zip(held) {
             let (spec, streamed, held) = match streamed.rows < held.rows {

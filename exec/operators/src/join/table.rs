@@ -13,7 +13,7 @@ use super::matcher::{Candidates, Matcher};
 use super::{JoinSpec, Lone};
 use crate::buffer::Buffer;
 use crate::keys::{DenseSet, KeyMap, MISSING, as_integers};
-use crate::task::{BATCH_ROWS, Output, batch_of, evaluate_all};
+use crate::task::{BATCH_ROWS, Output, batch_of, evaluate, evaluate_all};
 use crate::{Batches, Task};
 
 /// Numbers a fixed set of keys.
@@ -138,7 +138,14 @@ impl JoinTable {
     pub fn build(spec: Arc<JoinSpec>, buffers: Vec<Buffer>, task: &Task) -> Result<Self> {
         let (batches, memory): (Vec<_>, _) =
             buffers.into_iter().map(|buffer| (buffer.batches, buffer.reservation)).unzip();
-        let held = concatenate(&spec, batches.into_iter().flatten())?;
+        let (threads, mut batches) = (batches.len(), batches.into_iter().flatten().collect::<Vec<_>>());
+        // Threads deliver a table in pieces. One that is stored in key order then needs no map from keys to rows.
+        if threads > 1
+            && let [key] = &spec.held.keys[..]
+        {
+            batches.sort_by_cached_key(|batch| as_integers(&evaluate(key, &batch.slice(0, 1)).ok()?).map(|it| it[0]));
+        }
+        let held = concatenate(&spec, batches.into_iter())?;
         let keys = evaluate_all(&spec.held.keys, &held)?;
         let (mut index, mut rows) = (None, KeyRows::Numbered);
         if !keys.is_empty() {

@@ -16,6 +16,8 @@ pub(crate) struct KeyMap {
     converter: RowConverter,
     misfits: BytesTable,
     numbering: Numbering,
+    /// How many inserted rows had keys that did not fit the packing.
+    pub misfit_rows: usize,
 }
 
 impl KeyMap {
@@ -26,7 +28,7 @@ impl KeyMap {
             (packing, table)
         });
         let converter = RowConverter::new(sample.iter().map(|key| SortField::new(key.data_type().clone())).collect())?;
-        Ok(Self { packed, converter, misfits: BytesTable::default(), numbering: Numbering::default() })
+        Ok(Self { packed, converter, misfits: BytesTable::default(), numbering: Numbering::default(), misfit_rows: 0 })
     }
 
     /// The map in `slot`, which is made to suit the first keys that arrive.
@@ -51,6 +53,7 @@ impl KeyMap {
         let mut numbers = vec![MISSING; rows];
         let Packed { words, misfits } = self.pack(keys);
         if let Some((packing, table)) = &mut self.packed {
+            self.misfit_rows += misfits.len();
             let mut start = 0;
             for end in misfits.iter().map(|&row| row as usize).chain([rows]) {
                 let fitting = &words[start * packing.words..end * packing.words];

@@ -133,11 +133,10 @@ impl Packing {
                 packed.misfits.push(row as u32);
                 continue;
             }
-            let mut bytes = [0; MAX_TEXT_WORDS * 8];
-            bytes[0] = value.len() as u8;
-            bytes[1..=value.len()].copy_from_slice(value);
             let key = &mut packed.words[row * self.words + place.word..][..place.bits as usize / 64];
-            key.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, bytes)| *word = u64::from_le_bytes(*bytes));
+            // The first word has the length and seven bytes, which the view may not have held.
+            key[0] = word_at(value, 0) << 8 | value.len() as u64;
+            key[1..].iter_mut().zip((7..).step_by(8)).for_each(|(word, start)| *word = word_at(value, start));
         }
         for row in null_rows(text) {
             let key = &mut packed.words[row * self.words..];
@@ -167,6 +166,14 @@ impl Place {
             *word &= !(self.mask() << self.shift);
         }
     }
+}
+
+/// Eight bytes of a value that has at least as many, padded with zeros.
+#[inline]
+fn word_at(value: &[u8], start: usize) -> u64 {
+    let loaded = start.min(value.len() - 8);
+    let word = value[loaded..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
+    word.unbounded_shr(8 * (start - loaded) as u32)
 }
 
 fn null_rows(column: &dyn Array) -> Vec<usize> {

@@ -32,6 +32,7 @@ pub(crate) fn selectivity(predicate: &Expr, estimate: &mut Estimate) -> f64 {
         }
         (Expr::Like(like), _) if like.negated => 1.0 - PATTERN_SHARE,
         (Expr::Like(_), _) => PATTERN_SHARE,
+        (Expr::ScalarFunction(call), _) if ["like", "rlike"].contains(&call.name()) => PATTERN_SHARE,
         (Expr::IsNull(subject), _) => estimate.values_of(subject).null_share.max(0.01),
         (Expr::IsNotNull(subject), _) => 1.0 - estimate.values_of(subject).null_share,
         (Expr::Not(inner), _) => 1.0 - selectivity(inner, &mut only_columns_of(inner, estimate)).min(0.9),

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, UInt32Array};
+use arrow::array::{ArrayRef, AsArray, UInt32Array};
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::concat;
 use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type};
@@ -112,6 +112,13 @@ fn text(page: &mut Bytes, picks: &Picks) -> Result<ArrayRef> {
     values
 }
 
+fn joined(pieces: Vec<ArrayRef>) -> Result<ArrayRef> {
+    match <[_; 1]>::try_from(pieces) {
+        Ok([whole]) => Ok(whole),
+        Err(pieces) => Ok(concat(&pieces.iter().map(AsRef::as_ref).collect_vec())?),
+    }
+}
+
 enum Values {
     Plain(Bytes),
     Keys(Hybrid),
@@ -157,11 +164,15 @@ impl FlatColumn {
             let rebased = here.filter(|_| done > 0).map(|rows| rows.iter().map(|row| row - done as u32).collect_vec());
             pieces.push(self.read_in_page(count, rebased.as_deref().or(here))?);
         }
-        if pieces.len() == 1 {
-            Ok(pieces.swap_remove(0))
-        } else {
-            Ok(concat(&pieces.iter().map(AsRef::as_ref).collect_vec())?)
-        }
+        // Keys are narrower than values, so they are joined before they are looked up.
+        let pieces = pieces.into_iter().chunk_by(|piece| piece.data_type() == &DataType::UInt32);
+        let values =
+            (&pieces).into_iter().map(|(are_keys, pieces)| match (joined(pieces.collect())?, &self.dictionary) {
+                (keys, Some(dictionary)) if are_keys => look_up(dictionary, keys.as_primitive()),
+                _ if are_keys => Err(damaged("a column has no dictionary")),
+                (values, _) => Ok(values),
+            });
+        joined(values.try_collect()?)
     }
 
     fn skip_to(&mut self, row: usize) -> Result<()> {
@@ -236,23 +247,23 @@ impl FlatColumn {
         Ok(())
     }
 
+    /// Gives values, or keys into the dictionary. No column of a table has the type of those.
     fn read_in_page(&mut self, count: usize, rows: Option<&[u32]>) -> Result<ArrayRef> {
         let page = self.page.as_mut().ok_or_else(|| damaged("a column has no page"))?;
         page.rows_left -= count;
         self.position += count;
         let present = page.levels.as_mut().map(|levels| levels.read_bits(count)).transpose()?.flatten();
         let picks = Picks::new(count, present, rows);
-        match (&mut page.values, &self.dictionary) {
-            (Values::Plain(bytes), _) => (self.convert)(&(self.plain)(bytes, &picks)?),
-            (Values::Keys(keys), Some(dictionary)) => {
+        match &mut page.values {
+            Values::Plain(bytes) => (self.convert)(&(self.plain)(bytes, &picks)?),
+            Values::Keys(keys) => {
                 let keys = match picks.indexes() {
                     None => keys.read(picks.stored)?,
                     Some(few) if few.len() * SPARSE < picks.stored => keys.pick(picks.stored, few)?,
                     Some(_) => picks.gather(&keys.read(picks.stored)?, |key| key),
                 };
-                look_up(dictionary, &UInt32Array::new(keys.into(), picks.nulls()))
+                Ok(Arc::new(UInt32Array::new(keys.into(), picks.nulls())))
             }
-            (Values::Keys(_), None) => Err(damaged("a column has no dictionary")),
         }
     }
 }

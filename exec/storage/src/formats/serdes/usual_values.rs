@@ -1,6 +1,6 @@
 //! Reads a column of delimited text straight from its block, when every field is NULL or parses.
 //!
-//! With the bytes around a field at hand, sixteen are loaded at once, and no loop depends on the field's length.
+//! With the bytes around a field at hand, several are loaded at once, and no loop depends on the field's length.
 
 use std::sync::Arc;
 
@@ -32,7 +32,7 @@ impl Block<'_> {
         match *ty {
             HiveType::Int => self.each::<Int32Type>(fields, ty, |span| self.number(span, 0)?.0.try_into().ok()),
             HiveType::BigInt => self.each::<Int64Type>(fields, ty, |span| Some(self.number(span, 0)?.0)),
-            HiveType::Decimal { precision, scale: scale @ ..=14 } => {
+            HiveType::Decimal { precision, scale: scale @ ..=7 } => {
                 let unit = power_of_ten(scale);
                 self.each::<Decimal128Type>(fields, ty, |span| match self.number(span, scale.into()) {
                     Some((digits, true)) => within(digits.into(), precision),
@@ -72,31 +72,37 @@ impl Block<'_> {
         ))
     }
 
-    /// A sign and up to sixteen digits, and whether a point before the last `scale` of them was passed over.
-    #[inline]
+    /// A sign and up to sixteen characters, and whether a point before the last `scale` of them was passed over.
+    #[inline(always)]
     fn number(&self, (start, end): Span, scale: usize) -> Option<(i64, bool)> {
-        const EACH_BYTE: u128 = u128::MAX / 0xff;
-        let is_negative = self.text.get(start as usize) == Some(&b'-') && start < end;
-        let length = (end - start) as usize - usize::from(is_negative);
-        if !(1..=16).contains(&length) {
-            return None;
-        }
+        let is_negative = start < end && self.text[start as usize] == b'-';
+        let (end, length) = (end as usize, (end - start) as usize - usize::from(is_negative));
+        let (value, has_point) = match length {
+            1..=8 => self.digits(end, length, scale)?,
+            9..=16 => {
+                let ((high, _), (low, has_point)) = (self.digits(end - 8, length - 8, 0)?, self.digits(end, 8, scale)?);
+                (high * if has_point { 10_000_000 } else { 100_000_000 } + low, has_point)
+            }
+            _ => return None,
+        };
+        Some((if is_negative { -value } else { value }, has_point))
+    }
+
+    /// The same for up to eight characters with no sign.
+    #[inline(always)]
+    fn digits(&self, end: usize, length: usize, scale: usize) -> Option<(i64, bool)> {
+        const EACH_BYTE: u64 = u64::MAX / 0xff;
         // The last character is the highest byte.
-        let before = &self.text[..end as usize];
-        let window = before.last_chunk().copied().unwrap_or_else(|| {
-            std::array::from_fn(|at| (at + before.len()).checked_sub(16).map_or(0, |at| before[at]))
-        });
-        let mut digits =
-            (u128::from_le_bytes(window) ^ (EACH_BYTE * u128::from(b'0'))) & u128::MAX << (8 * (16 - length));
-        let point = 8 * (15 - scale);
+        let word =
+            self.text[..end].last_chunk().map_or_else(|| first_word(&self.text[..end]), |it| u64::from_le_bytes(*it));
+        let mut digits = (word ^ (EACH_BYTE * u64::from(b'0'))) & u64::MAX << (8 * (8 - length));
+        let point = 8 * (7 - scale);
         let has_point = scale > 0 && (digits >> point) as u8 == b'.' ^ b'0';
         if has_point {
-            digits = digits & u128::MAX << (point + 8) | (digits & !(u128::MAX << point)) << 8;
+            digits = digits & u64::MAX << (point + 8) | (digits & !(u64::MAX << point)) << 8;
         }
-        let is_digits = (digits.wrapping_add(EACH_BYTE * 0x76) | digits) & (EACH_BYTE * 0x80) == 0;
-        let value =
-            (eight_digits(digits as u64) * 100_000_000).wrapping_add(eight_digits((digits >> 64) as u64)) as i64;
-        is_digits.then_some((if is_negative { -value } else { value }, has_point))
+        let are_digits = (digits.wrapping_add(EACH_BYTE * 0x76) | digits) & (EACH_BYTE * 0x80) == 0;
+        are_digits.then(|| (eight_digits(digits) as i64, has_point))
     }
 
     fn strings(&self, fields: &[Span]) -> Option<ArrayRef> {
@@ -121,6 +127,12 @@ impl Block<'_> {
         let column = StringViewArray::try_new(views, vec![Buffer::from_vec(long)], nulls(fields.len(), &missing));
         Some(Arc::new(column.ok()?))
     }
+}
+
+/// A block's first few bytes, at the high end of a word.
+#[cold]
+fn first_word(text: &[u8]) -> u64 {
+    text.iter().fold(0, |word, &byte| word >> 8 | u64::from(byte) << 56)
 }
 
 /// Each byte is a digit, and the lowest is the most significant.
