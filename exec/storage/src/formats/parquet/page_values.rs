@@ -14,6 +14,8 @@ const DICTIONARY_BYTES: usize = 1 << 20;
 /// With fewer values than this, a page says little about how often they repeat.
 const FAIR_SAMPLE: usize = 1024;
 /// A value of at most this many bytes is looked up as one number.
+const WORD: usize = size_of::<u64>();
+/// The bytes of a decimal, or of a view of text.
 const SHORT: usize = size_of::<u128>();
 /// Keys are packed this many at a time.
 const GROUP: usize = 8;
@@ -73,13 +75,13 @@ pub(super) struct Dictionary {
     width: Option<usize>,
     plain: Vec<u8>,
     len: usize,
-    short: HashMap<u128, u32>,
+    words: HashMap<u64, u32>,
     long: HashMap<Box<[u8]>, u32>,
 }
 
 impl Dictionary {
     pub fn new(width: Option<usize>) -> Self {
-        Self { width, plain: Vec::new(), len: 0, short: HashMap::default(), long: HashMap::default() }
+        Self { width, plain: Vec::new(), len: 0, words: HashMap::default(), long: HashMap::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -91,7 +93,7 @@ impl Dictionary {
     }
 
     pub fn memory(&self) -> usize {
-        2 * self.plain.capacity() + (self.short.capacity() + self.long.capacity()) * size_of::<(u128, u32)>()
+        2 * self.plain.capacity() + (self.words.capacity() + self.long.capacity()) * size_of::<(u128, u32)>()
     }
 
     /// The key of each plain value. `None` if a dictionary does not pay, and then it takes no more pages.
@@ -114,13 +116,20 @@ impl Dictionary {
     }
 
     /// The value is the first `length` bytes of `rest`.
-    #[inline]
+    #[inline(always)]
     fn key_of(&mut self, rest: &[u8], length: usize) -> u32 {
-        let (value, next) = (&rest[..length], self.len as u32);
-        let key = if length <= SHORT {
-            let padded = || std::array::from_fn(|at| value.get(at).copied().unwrap_or(0));
-            let number = u128::from_le_bytes(rest.first_chunk().copied().unwrap_or_else(padded));
-            *self.short.entry(number & u128::MAX >> (8 * (SHORT - length))).or_insert(next)
+        let known = match rest.first_chunk::<WORD>() {
+            Some(word) if length <= WORD => self.words.get(&(u64::from_le_bytes(*word) << (8 * (WORD - length)))),
+            _ => None,
+        };
+        known.copied().unwrap_or_else(|| self.find_or_add(&rest[..length]))
+    }
+
+    #[inline(never)]
+    fn find_or_add(&mut self, value: &[u8]) -> u32 {
+        let next = self.len as u32;
+        let key = if value.len() <= WORD {
+            *self.words.entry(value.iter().fold(0, |word, &byte| word >> 8 | u64::from(byte) << 56)).or_insert(next)
         } else if let Some(key) = self.long.get(value) {
             *key
         } else {
