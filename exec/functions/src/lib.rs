@@ -20,6 +20,7 @@ mod value;
 mod window;
 
 pub use aggregate::{AggregateOptions, AnyFold, aggregate, frame_fold};
+pub use binding::limit_call_memory;
 pub use canonical::{window_sort_key, with_one_nan};
 pub use cast::{cast, cast_array, condition, fit_text, typed_literal};
 pub use clock::Clock;

@@ -129,6 +129,15 @@ fn memory_that_no_operator_accounts_for_is_bounded_too() {
     assert_eq!(bystander.run("FETCH ALL FROM small").len(), 2999);
 }
 
+fn one_batch_of_huge_values_is_refused_before_it_is_made() {
+    let server = Server::start_with(&["--memory-limit", "128MB"]);
+    let mut session = server.connect();
+    session.run(NUMBERS);
+    assert_eq!(session.error("SELECT max(repeat(string(n + 1000), 50000)) FROM numbers").state, "53200");
+    let peak = megabytes(&server, "VmHWM:") - megabytes(&server, "RssFile:");
+    assert!(peak < 160, "{peak} MB");
+}
+
 fn two_hundred_connections_fit_in_a_gigabyte() {
     let server = Server::start_with(&["--memory-limit", "1GB"]);
     server.connect().run(NUMBERS);
@@ -190,6 +199,7 @@ scenarios![
     a_connection_past_the_limit_is_refused_until_another_closes,
     a_message_too_long_for_the_limit_or_the_memory_is_refused_unread,
     memory_that_no_operator_accounts_for_is_bounded_too,
+    one_batch_of_huge_values_is_refused_before_it_is_made,
     two_hundred_connections_fit_in_a_gigabyte,
     a_panic_fails_its_statement_alone,
     each_statement_is_one_line_of_the_log_and_a_slow_one_has_its_plan,

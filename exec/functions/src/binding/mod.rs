@@ -7,5 +7,5 @@ mod parameter;
 
 pub use call::{Call, Modifiers};
 pub use kernel::{Kernel, Operand};
-pub use output::{Budget, Output};
+pub use output::{Budget, Output, limit_call_memory};
 pub use parameter::{BigInt, Bytes, Compiled, Date, Double, Int, Nullable, Parameter, Text, Timestamp, Unscaled};

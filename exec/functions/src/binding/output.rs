@@ -1,6 +1,7 @@
 //! The Rust types that a function may return, and the columns that they become.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow::array::{ArrayRef, BinaryArray, BooleanArray, PrimitiveArray, StringViewArray};
 use arrow::datatypes::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int16Type, Int32Type, Int64Type};
@@ -125,18 +126,35 @@ impl<T: Returned> Returned for Result<T> {
 #[derive(Default)]
 pub struct Budget(usize);
 
+static MOST_BYTES_HERE: AtomicUsize = AtomicUsize::new(Budget::MOST_BYTES);
+
+/// Lowers what one call may make of one batch, for a process with little memory. Nothing can stop a call halfway.
+pub fn limit_call_memory(bytes: usize) {
+    MOST_BYTES_HERE.store(bytes.min(Budget::MOST_BYTES), Relaxed);
+}
+
 impl Budget {
     const MOST_BYTES: usize = 1 << 30;
 
     #[inline]
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
         self.0 = self.0.saturating_add(bytes);
+        if self.0 > MOST_BYTES_HERE.load(Relaxed) { Err(self.refusal()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn refusal(&self) -> Error {
         if self.0 > Self::MOST_BYTES {
-            return Err(Error::new(
+            return Error::new(
                 SqlState::PROGRAM_LIMIT_EXCEEDED,
                 "a function's results for one batch of rows pass 1 GiB",
-            ));
+            );
         }
-        Ok(())
+        let megabytes = MOST_BYTES_HERE.load(Relaxed) >> 20;
+        Error::new(
+            SqlState::OUT_OF_MEMORY,
+            format!("out of memory: a function's results for one batch of rows pass {megabytes} MB"),
+        )
+        .with_hint("Work on smaller values, or raise the server's --memory-limit.")
     }
 }

@@ -9,7 +9,7 @@ use super::complex::maps_of;
 use super::java_regex::JavaRegex;
 use super::text::check_length;
 use crate::Typed;
-use crate::binding::{Call, Compiled, Int, Parameter, Text};
+use crate::binding::{Budget, Call, Compiled, Int, Parameter, Text};
 use crate::registry::functions;
 
 functions! { Scalar "Regular expressions";
@@ -106,8 +106,9 @@ fn replace((text, regex, pieces): (&str, &JavaRegex, &Vec<Piece>)) -> Result<Str
 
 /// At most `most` pieces. As in Java, an empty match at the very start makes none.
 fn split<'a>(text: &'a str, regex: &JavaRegex, most: usize) -> Result<Vec<&'a str>> {
-    let (mut pieces, mut start) = (Vec::new(), 0);
+    let (mut pieces, mut start, mut budget) = (Vec::new(), 0, Budget::default());
     for found in regex.find(text) {
+        budget.spend(size_of::<String>())?;
         let found = found?;
         if pieces.len() + 1 == most {
             break;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion_expr::utils::conjunction;
 use itertools::Itertools;
 use skep_analyzer::nodes::{Sample, Scan};
 use skep_common::Result;
@@ -53,8 +54,8 @@ impl<'a> Planner<'a> {
         let mut planned = Planned::stock("Table Scan", exec.clone(), Vec::new()).described(summary);
         let explained = &mut planned.explained;
         explained.scan = Some(exec);
-        if !scan.filters.is_empty() {
-            explained.note("filter", scan.filters.iter().map(expr_text).join(" AND "));
+        if let Some(filter) = conjunction(scan.filters.clone()) {
+            explained.note("filter", expr_text(&filter));
         }
         if !pending.is_empty() {
             explained.note("run-time filter", pending.iter().map(|pending| label(&pending.column)).unique().join(", "));

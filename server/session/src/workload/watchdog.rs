@@ -30,6 +30,8 @@ const JUST_BEGUN: Duration = Duration::from_millis(250);
 /// The thread ends when the engine does.
 pub(crate) fn start_watchdog(engine: &Arc<Engine>) -> Result<()> {
     let (limit, engine) = (engine.memory_limit.max(LEAST_LIMIT), Arc::downgrade(engine));
+    // A call holds its results twice while it makes a column of them.
+    skep_functions::limit_call_memory((limit / 4) as usize);
     let guard = MemoryGuard { limit, resting: 0, last_collected: 0, over_since: None, stopping: None };
     // Dropping a plan recurses as deeply as building it.
     let thread = std::thread::Builder::new().name("skep-watchdog".into()).stack_size(skep_syntax::STACK_SIZE);
