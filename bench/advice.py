@@ -119,11 +119,13 @@ def helps(connection: Connection, case: Case, runs: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("kinds", nargs="*", help="only these kinds of finding, and no TPC-H")
     parser.add_argument("--binary", help="default: $SKEP, else target/release/skep")
     parser.add_argument("--scale", type=float, default=1, help="TPC-H scale factor, at least 1")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     tables, queries = tpch(args.scale)
+    queries = {} if args.kinds else queries
     tables += [table for table in skew(args.scale)[0] if table.name == "events"]
     with tempfile.TemporaryDirectory() as crumbs:
         for number in range(CRUMBS):
@@ -134,9 +136,11 @@ def main() -> int:
                 connection.execute(table.hive_ddl())
                 connection.execute(f"ANALYZE TABLE {table.name} COMPUTE STATISTICS FOR COLUMNS")
             advised = {label: found for label, sql in queries.items() if (found := advice(connection, sql))}
-            print(f"TPC-H queries that get advice: {json.dumps(advised, indent=2) if advised else 'none'}")
+            if queries:
+                print(f"TPC-H queries that get advice: {json.dumps(advised, indent=2) if advised else 'none'}")
             print(f"{'seconds':36}{'before':>9}{'after':>9}")
-            helped = [helps(connection, case, args.runs) for case in cases(Path(crumbs))]
+            chosen = [case for case in cases(Path(crumbs)) if case.kind in (args.kinds or [case.kind])]
+            helped = [helps(connection, case, args.runs) for case in chosen]
     return 0 if all(helped) and not advised else 1
 
 

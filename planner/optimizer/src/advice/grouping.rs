@@ -25,14 +25,14 @@ pub(super) fn hot_key(case: &Case) -> Option<Finding> {
 pub(super) fn map_side_did_not_reduce(case: &Case) -> Option<Finding> {
     let map_side = shuffle_below(case.step)?.children.first().filter(|child| child.mode == Some("hash"))?;
     let (rows, groups) = (map_side.children.first()?.metrics.rows(), case.step.metrics.rows());
-    // The setting holds for the whole query. After giving up by itself, a map side wastes little beside a join.
-    let gave_up = map_side.metrics.remark.get().is_some();
+    // The setting holds for the whole query. Beside a join, a map side wastes little before it would give up.
+    let was_brief = map_side.metrics.remark.get().is_some() || rows < 2 * case.settings.map_side_check_rows as u64;
     let helps_elsewhere = |step: &Explained| {
         step.mode == Some("hash")
             && step.metrics.rows() * 2 < step.children[0].metrics.rows()
             && step.metrics.rows() > 100
     };
-    let is_minor = gave_up && case.plan.steps().any(Explained::is_join) || case.plan.steps().any(helps_elsewhere);
+    let is_minor = was_brief && case.plan.steps().any(Explained::is_join) || case.plan.steps().any(helps_elsewhere);
     if rows < MANY_ROWS || (groups as f64) < rows as f64 * USELESS_REDUCTION || is_minor {
         return None;
     }
