@@ -22,6 +22,7 @@ import duckdb
 from server import Connection, Server, find_binary, serve
 
 Rows = list[tuple[object, ...]]
+Action = Callable[[Connection, random.Random], None]
 LIMIT_MEGABYTES = 1024
 MOST_PING_MILLISECONDS = 50
 WRITERS_IN_TEN = 1
@@ -101,9 +102,7 @@ class Writer:
         check(connection, f"SELECT amount FROM ledger WHERE {mine} ORDER BY 1", [(n,) for n in sorted(self.amounts)])
 
 
-def visit(
-    server: Server, act: Callable[[Connection, random.Random], None], seed: int, pause: float, over: threading.Event
-) -> int:
+def visit(server: Server, act: Action, seed: int, pause: float, over: threading.Event) -> int:
     """Act and pause until the run is over, and give the number of actions. Half go without the result cache."""
     chance, actions = random.Random(seed), 0
     try:
@@ -158,7 +157,7 @@ def main() -> int:
     ):
         reader = functools.partial(read, prepare(connection, folder))
         writers = [Writer(number) for number in range(args.connections * WRITERS_IN_TEN // 10)]
-        users = [*writers, *[reader] * (args.connections - len(writers))]
+        users: list[Action] = [*writers, *[reader] * (args.connections - len(writers))]
         over, end, samples = threading.Event(), time.monotonic() + args.seconds, []
         visits = [pool.submit(visit, server, act, seed, args.pause, over) for seed, act in enumerate(users)]
         try:
