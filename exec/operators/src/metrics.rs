@@ -8,8 +8,6 @@ use std::time::{Duration, Instant};
 
 use arrow::array::RecordBatch;
 use datafusion_execution::memory_pool::MemoryPool;
-use datafusion_physical_plan::ExecutionPlan;
-use datafusion_physical_plan::metrics::{ExecutionPlanMetricsSet, SpillMetrics};
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 
@@ -28,9 +26,7 @@ pub struct Metrics {
     /// One for each input that it shuffles.
     key_samples: Mutex<Vec<Arc<KeySample>>>,
     nanos: AtomicU64,
-    pub(crate) spills: SpillMetrics,
-    /// A plan that keeps its own count of spills.
-    adopted: OnceLock<Arc<dyn ExecutionPlan>>,
+    spilled_bytes: AtomicUsize,
     /// The strategy that a join settled on while it ran.
     pub chose: OnceLock<&'static str>,
     pub hot_keys: OnceLock<Vec<String>>,
@@ -53,8 +49,7 @@ impl Metrics {
             peak_memory: AtomicUsize::new(0),
             key_samples: Mutex::default(),
             nanos: AtomicU64::new(0),
-            spills: SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0),
-            adopted: OnceLock::new(),
+            spilled_bytes: AtomicUsize::new(0),
             chose: OnceLock::new(),
             hot_keys: OnceLock::new(),
             remark: OnceLock::new(),
@@ -106,12 +101,11 @@ impl Metrics {
     }
 
     pub fn spilled_bytes(&self) -> usize {
-        let adopted = self.adopted.get().and_then(|plan| plan.metrics()?.spilled_bytes());
-        self.spills.spilled_bytes.value() + adopted.unwrap_or(0)
+        self.spilled_bytes.load(Relaxed)
     }
 
-    pub(crate) fn adopt(&self, plan: Arc<dyn ExecutionPlan>) {
-        self.adopted.get_or_init(|| plan);
+    pub(crate) fn count_spill(&self, bytes: usize) {
+        self.spilled_bytes.fetch_add(bytes, Relaxed);
     }
 
     pub(crate) fn note(&self, remark: &'static str) {

@@ -123,7 +123,7 @@ impl Stasher {
             None => self.file.insert(Arc::new(SpillFile::create(self.task.spill_space()?)?)),
         };
         let (offset, length) = (file.append(&self.encoded, self.task.name)?, self.encoded.len());
-        self.task.metrics.spills.spilled_bytes.add(length);
+        self.task.metrics.count_spill(length);
         Ok(Stashed::OnDisk { file: Arc::clone(file), offset, length })
     }
 }

@@ -1,4 +1,4 @@
-//! Runs a plan that is not made of [`crate::Step`]s: a scan, a write, or DataFusion's sorts.
+//! Runs a plan that is not made of [`crate::Step`]s: a scan, a write, or DataFusion's heap of the first rows.
 
 use std::sync::Arc;
 
@@ -14,7 +14,6 @@ pub struct Stock(pub Arc<dyn ExecutionPlan>);
 
 impl Operator for Stock {
     fn open(self: Arc<Self>, _: Vec<Partitions>, task: Task) -> Result<Partitions> {
-        task.metrics.adopt(Arc::clone(&self.0));
         let open = |partition| {
             let (plan, context) = (Arc::clone(&self.0), Arc::clone(&task.context));
             // Some of DataFusion's operators start work in `execute`.

@@ -16,7 +16,7 @@ use crate::sources::Sources;
 use crate::tree::{map_inputs, output_names, scans, select};
 
 /// The search looks at 3^n pairs of sets.
-const MAX_SEARCHED_RELATIONS: usize = 10;
+const MAX_SEARCHED_RELATIONS: usize = 11;
 
 /// What putting a row in a hash table costs, where looking one up or outputting one costs 1.
 const BUILD_COST: f64 = 3.0;
@@ -36,7 +36,8 @@ pub(super) fn order_joins(plan: LogicalPlan, sources: &Sources) -> Result<Logica
     }
     let mut search = Search::new(&graph, sources);
     let searched = (graph.relations.len() <= MAX_SEARCHED_RELATIONS).then(|| search.exhaustive()).flatten();
-    let Some(best) = searched.or_else(|| search.greedy()) else { return Ok(plan) };
+    let greediest = || [Greed::Shrinking, Greed::FewestRows].into_iter().filter_map(|greed| search.greedy(greed)).min_by(|a, b| a.cost.total_cmp(&b.cost));
+    let Some(best) = searched.or_else(greediest) else { return Ok(plan) };
     let rows = search.estimates.iter().map(|estimate| estimate.rows).collect_vec();
     select(graph.build(&best.shape, &rows)?.0, output_names(&plan))
 }
@@ -47,6 +48,14 @@ struct Candidate {
     shape: Shape,
     rows: f64,
     cost: f64,
+}
+
+/// Which join a greedy search makes next. Each is misled by some queries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Greed {
+    /// The one that shrinks its larger input most.
+    Shrinking,
+    FewestRows,
 }
 
 /// The equalities between two relations.
@@ -194,14 +203,14 @@ impl<'a> Search<'a> {
         best.pop().flatten()
     }
 
-    /// Keeps making the join that shrinks its larger input most.
-    fn greedy(&mut self) -> Option<Candidate> {
+    fn greedy(&mut self, greed: Greed) -> Option<Candidate> {
         let mut parts = (0..self.graph.relations.len()).map(|index| self.relation(index)).collect_vec();
         while parts.len() > 1 {
             let (_, next) = [false, true].into_iter().find_map(|may_cross| {
                 let joins = parts.iter().array_combinations().filter_map(|[left, right]| {
                     let joined = self.join(left, right, may_cross)?;
-                    Some((joined.rows - left.rows.max(right.rows), joined))
+                    let before = if greed == Greed::Shrinking { left.rows.max(right.rows) } else { 0.0 };
+Some((joined.rows - before, joined))
                 });
                 joins.min_by(|a, b| a.0.total_cmp(&b.0))
             })?;
