@@ -36,7 +36,12 @@ pub(super) fn order_joins(plan: LogicalPlan, sources: &Sources) -> Result<Logica
     }
     let mut search = Search::new(&graph, sources);
     let searched = (graph.relations.len() <= MAX_SEARCHED_RELATIONS).then(|| search.exhaustive()).flatten();
-    let greediest = || [Greed::Shrinking, Greed::FewestRows].into_iter().filter_map(|greed| search.greedy(greed)).min_by(|a, b| a.cost.total_cmp(&b.cost));
+    let greediest = || {
+        [Greed::Shrinking, Greed::FewestRows]
+            .into_iter()
+            .filter_map(|greed| search.greedy(greed))
+            .min_by(|a, b| a.cost.total_cmp(&b.cost))
+    };
     let Some(best) = searched.or_else(greediest) else { return Ok(plan) };
     let rows = search.estimates.iter().map(|estimate| estimate.rows).collect_vec();
     select(graph.build(&best.shape, &rows)?.0, output_names(&plan))
@@ -210,7 +215,7 @@ impl<'a> Search<'a> {
                 let joins = parts.iter().array_combinations().filter_map(|[left, right]| {
                     let joined = self.join(left, right, may_cross)?;
                     let before = if greed == Greed::Shrinking { left.rows.max(right.rows) } else { 0.0 };
-Some((joined.rows - before, joined))
+                    Some((joined.rows - before, joined))
                 });
                 joins.min_by(|a, b| a.0.total_cmp(&b.0))
             })?;
