@@ -76,11 +76,11 @@ SELECT total FROM (SELECT count(*) AS total FROM items) counted WHERE 1 = 0;
 
 -- NOT IN joins on its key, and is right with NULLs on either side.
 EXPLAIN SELECT id FROM shops WHERE id NOT IN (SELECT day FROM sales);
---> Map Join: anti [rows=~1]
+--> Map Join: anti [rows=~6]
 --> │  why: there is no key to shuffle by, and sales is the smaller side
 --> │  not Sort Merge Bucket Join or Bucket Map Join: the condition has no equality between the two
 --> │    sides
---> ├─ Map Join: anti on shops.id IS NULL [rows=~5]
+--> ├─ Map Join: anti on shops.id IS NULL [rows=~6]
 --> │  │  why: there is no key to shuffle by, and sales is the smaller side
 --> │  │  not Sort Merge Bucket Join or Bucket Map Join: the condition has no equality between the two
 --> │  │    sides

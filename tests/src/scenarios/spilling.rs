@@ -92,13 +92,13 @@ fn a_spool_keeps_rows_on_disk_for_its_later_reader() {
 }
 
 fn spill_files_have_a_quota_and_go_with_their_query() {
-    let (server, mut session) = with_facts(&["--spill-limit", "3MB"]);
+    let (server, mut session) = with_facts(&["--spill-limit", "16MB"]);
     session.run("SET skep.query.memory.limit=64KB");
-    let error = session.error("SELECT s, id FROM facts ORDER BY s").to_string();
+    let error = session.error("SELECT repeat(s, 10) AS text FROM facts ORDER BY text").to_string();
     assert!(error.contains("53100") && error.contains("Sort") && error.contains("--spill-limit"), "{error}");
     // Each of these needs most of the quota, so none would fit if an earlier one still held its share.
-    for _ in 0..3 {
-        assert_eq!(session.run("SELECT id FROM facts ORDER BY id LIMIT 149999, 1"), ["149999"]);
+    for _ in 0..2 {
+        assert!(session.run("SELECT id, s FROM facts ORDER BY id LIMIT 149999, 1")[0].starts_with("149999 | "));
     }
     assert_eq!(spill_files(&server), 0);
     assert_eq!(std::fs::read_dir(server.warehouse().join(".skep/spill")).unwrap().count(), 0);

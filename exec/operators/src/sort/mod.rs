@@ -138,11 +138,13 @@ impl Sorter {
         let most = (room / batch_bytes).clamp(2, MOST_MERGED_RUNS);
         self.memory.grow((most.min(self.runs.len()) * batch_bytes).min(self.bytes));
         while self.runs.len() > most {
-            let (mut runs, mut stasher) = (std::mem::take(&mut self.runs).into_iter(), Stasher::to_disk(task));
+            let mut runs = std::mem::take(&mut self.runs).into_iter();
+            // Each pass has a file of its own, so that the one before goes when it has been read.
+            self.stasher = Stasher::to_disk(task);
             while runs.len() > 0 {
                 let merged =
                     merge(runs.by_ref().take(most).map(Stash::into_batches).collect(), Arc::clone(&self.encoder));
-                self.runs.push(Stash::of(merged, &mut stasher).await?);
+                self.runs.push(Stash::of(merged, &mut self.stasher).await?);
             }
         }
         Ok(())

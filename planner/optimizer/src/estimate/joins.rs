@@ -17,10 +17,14 @@ const NARROW: f64 = 0.25;
 /// A calendar has far more days than there are facts for, and a filter that leaves few of them aims at those days.
 pub(crate) fn paired(left: (Values, f64), right: (Values, f64)) -> (Values, Values) {
     let aimed = |(values, rows): (Values, f64), other: Values| {
-let span = |values: Values| values.range.map(|(low, high)| high - low + 1.0);
+        let span = |values: Values| values.range.map(|(low, high)| high - low + 1.0);
         let share = span(other).zip(span(values)).map_or(1.0, |(other, own)| other / own);
         let within = values.domain * share;
-        if share < NARROW && values.distinct_among(rows) < within { Values { domain: within, ..values } } else { values }
+        if share < NARROW && values.distinct_among(rows) < within {
+            Values { domain: within, ..values }
+        } else {
+            values
+        }
     };
     (aimed(left, right.0), aimed(right, left.0))
 }
