@@ -92,7 +92,7 @@ impl Connection {
                 biased;
                 reason = activity.interrupted(Interruption::Terminated) => return Err(reason.error()),
                 incoming = next => incoming?,
-                never = skep_session::tidy_memory_when_short() => match never {},
+                never = skep_session::tidy_memory_while_idle() => match never {},
             };
             if std::mem::take(&mut self.is_idle) {
                 activity.forget_cancellation();

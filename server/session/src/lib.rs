@@ -36,4 +36,4 @@ pub use prepared::{Description, Prepared};
 pub use session::{Login, Session};
 pub use settings::{ClientSetting, Dialect, RESERVED_WORDS, quote_identifier};
 pub use transaction::TransactionStatus;
-pub use workload::{tidy_memory_if_short, tidy_memory_when_short};
+pub use workload::{tidy_memory_if_short, tidy_memory_while_idle};

@@ -1,6 +1,7 @@
 //! The memory that the process holds, and the ways to have the allocator give some back.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use skep_common::{Error, Result, SqlState};
 use tokio::sync::Notify;
@@ -9,6 +10,9 @@ use crate::Engine;
 
 /// A lower limit binds only the operators: the process needs room for its own threads and buffers.
 pub(super) const LEAST_LIMIT: u64 = 128 << 20;
+
+/// A session that has waited this long for its client is not in the middle of a burst of statements.
+const IDLE: Duration = Duration::from_millis(50);
 
 const HUGE_PAGE_BYTES_PER_THREAD: u64 = 4 << 20;
 const MOST_HUGE_PAGE_WASTE: u64 = 1 << 30;
@@ -66,7 +70,10 @@ pub fn tidy_memory_if_short() {
 }
 
 /// For a session's thread while it waits for its client. It never ends.
-pub async fn tidy_memory_when_short() -> std::convert::Infallible {
+pub async fn tidy_memory_while_idle() -> std::convert::Infallible {
+    // Otherwise each of hundreds of threads would keep the megabytes that its last statements freed.
+    tokio::time::sleep(IDLE).await;
+    mimalloc::collect(false);
     loop {
         SHORTAGE.notified().await;
         tidy_memory_if_short();
