@@ -12,7 +12,7 @@ mod simplify;
 
 use std::sync::Arc;
 
-use datafusion_expr::LogicalPlan;
+use datafusion_expr::{Expr, LogicalPlan};
 use datafusion_optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
 use datafusion_optimizer::{Optimizer, OptimizerContext};
 use itertools::Itertools;
@@ -20,9 +20,13 @@ use skep_common::Result;
 
 use crate::Environment;
 use crate::sources::Sources;
+use crate::tree::unaliased;
 
 /// Rewrites the plans of one statement together, since they may share sub-plans.
 pub(crate) fn rewrite(plans: Vec<LogicalPlan>, environment: &Environment) -> Result<(Vec<LogicalPlan>, Sources)> {
+    if plans.iter().all(is_constant_row) {
+        return Ok((plans, Sources::default()));
+    }
     let (plans, mut spooled) = shared::separate(plans, not_in::split_not_in)?;
     let plans: Vec<_> = plans.into_iter().map(narrow).try_collect()?;
     shared::narrow_to_uses(&plans, &mut spooled, narrow)?;
@@ -35,6 +39,15 @@ pub(crate) fn rewrite(plans: Vec<LogicalPlan>, environment: &Environment) -> Res
     }
     let plans = plans.into_iter().map(|plan| order(plan, &sources, environment)).try_collect()?;
     Ok((plans, sources))
+}
+
+/// Connection pools send such a query before each use, and no rewrite would change it.
+fn is_constant_row(plan: &LogicalPlan) -> bool {
+    let is_plain = |expr| matches!(unaliased(expr), Expr::Literal(..) | Expr::Column(_));
+    match plan {
+        LogicalPlan::Projection(node) => node.expr.iter().all(is_plain) && is_constant_row(&node.input),
+        _ => matches!(plan, LogicalPlan::EmptyRelation(_)),
+    }
 }
 
 /// Makes every step give as few rows and columns as it can.
