@@ -66,7 +66,9 @@ fn a_hot_key_in_a_join() {
 }
 
 fn a_hot_key_that_comes_late() {
-    let late = format!("INSERT OVERWRITE TABLE facts SELECT if(n < 270000, n, 7), n FROM {}", numbers(360_000));
+    // The file must be small enough to be read in order, or a second thread may meet the hot key early.
+    let rows = "if(n < 270000, n DIV 10, 7), n % 10";
+    let late = format!("INSERT OVERWRITE TABLE facts SELECT {rows} FROM {}", numbers(360_000));
     let (_server, mut session) =
         with(&format!("{}; {late}; SET hive.auto.convert.join=false; SET hive.skewjoin.key=20000", skewed_tables()));
     session.run("INSERT INTO dims SELECT k + 30000, v FROM dims");
