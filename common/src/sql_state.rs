@@ -2,78 +2,91 @@
 
 use std::{fmt, io};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+use serde::{Deserialize, Deserializer, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct SqlState(&'static str);
 
-impl SqlState {
-    pub const SUCCESS: Self = Self("00000");
-    pub const WARNING: Self = Self("01000");
-    pub const CONNECTION_FAILURE: Self = Self("08006");
-    pub const PROTOCOL_VIOLATION: Self = Self("08P01");
-    pub const FEATURE_NOT_SUPPORTED: Self = Self("0A000");
-    pub const CARDINALITY_VIOLATION: Self = Self("21000");
-    pub const DATA_EXCEPTION: Self = Self("22000");
-    pub const NUMERIC_VALUE_OUT_OF_RANGE: Self = Self("22003");
-    pub const INVALID_DATETIME_FORMAT: Self = Self("22007");
-    pub const DIVISION_BY_ZERO: Self = Self("22012");
-    pub const INVALID_REGULAR_EXPRESSION: Self = Self("2201B");
-    pub const CHARACTER_NOT_IN_REPERTOIRE: Self = Self("22021");
-    pub const INVALID_PARAMETER_VALUE: Self = Self("22023");
-    pub const INVALID_TEXT_REPRESENTATION: Self = Self("22P02");
-    pub const INVALID_BINARY_REPRESENTATION: Self = Self("22P03");
-    pub const BAD_COPY_FILE_FORMAT: Self = Self("22P04");
-    pub const NOT_NULL_VIOLATION: Self = Self("23502");
-    pub const CHECK_VIOLATION: Self = Self("23514");
-    pub const READ_ONLY_SQL_TRANSACTION: Self = Self("25006");
-    pub const NO_ACTIVE_SQL_TRANSACTION: Self = Self("25P01");
-    pub const IN_FAILED_SQL_TRANSACTION: Self = Self("25P02");
-    pub const INVALID_SQL_STATEMENT_NAME: Self = Self("26000");
-    pub const INVALID_AUTHORIZATION_SPECIFICATION: Self = Self("28000");
-    pub const INVALID_PASSWORD: Self = Self("28P01");
-    pub const DEPENDENT_OBJECTS_STILL_EXIST: Self = Self("2BP01");
-    pub const INVALID_CURSOR_NAME: Self = Self("34000");
-    pub const EXTERNAL_ROUTINE_EXCEPTION: Self = Self("38000");
-    pub const INVALID_SAVEPOINT_SPECIFICATION: Self = Self("3B001");
-    pub const INVALID_CATALOG_NAME: Self = Self("3D000");
-    pub const INVALID_SCHEMA_NAME: Self = Self("3F000");
-    pub const SERIALIZATION_FAILURE: Self = Self("40001");
-    pub const INSUFFICIENT_PRIVILEGE: Self = Self("42501");
-    pub const SYNTAX_ERROR: Self = Self("42601");
-    pub const INVALID_NAME: Self = Self("42602");
-    pub const DUPLICATE_COLUMN: Self = Self("42701");
-    pub const AMBIGUOUS_COLUMN: Self = Self("42702");
-    pub const UNDEFINED_COLUMN: Self = Self("42703");
-    pub const UNDEFINED_OBJECT: Self = Self("42704");
-    pub const DUPLICATE_OBJECT: Self = Self("42710");
-    pub const DUPLICATE_ALIAS: Self = Self("42712");
-    pub const GROUPING_ERROR: Self = Self("42803");
-    pub const DATATYPE_MISMATCH: Self = Self("42804");
-    pub const WRONG_OBJECT_TYPE: Self = Self("42809");
-    pub const CANNOT_COERCE: Self = Self("42846");
-    pub const UNDEFINED_FUNCTION: Self = Self("42883");
-    pub const UNDEFINED_TABLE: Self = Self("42P01");
-    pub const UNDEFINED_PARAMETER: Self = Self("42P02");
-    pub const DUPLICATE_SCHEMA: Self = Self("42P06");
-    pub const DUPLICATE_TABLE: Self = Self("42P07");
-    pub const INVALID_COLUMN_REFERENCE: Self = Self("42P10");
-    pub const INVALID_TABLE_DEFINITION: Self = Self("42P16");
-    pub const WINDOWING_ERROR: Self = Self("42P20");
-    pub const DISK_FULL: Self = Self("53100");
-    pub const OUT_OF_MEMORY: Self = Self("53200");
-    pub const TOO_MANY_CONNECTIONS: Self = Self("53300");
-    pub const PROGRAM_LIMIT_EXCEEDED: Self = Self("54000");
-    pub const STATEMENT_TOO_COMPLEX: Self = Self("54001");
-    pub const OBJECT_NOT_IN_PREREQUISITE_STATE: Self = Self("55000");
-    pub const OBJECT_IN_USE: Self = Self("55006");
-    pub const QUERY_CANCELED: Self = Self("57014");
-    pub const ADMIN_SHUTDOWN: Self = Self("57P01");
-    pub const IO_ERROR: Self = Self("58030");
-    pub const UNDEFINED_FILE: Self = Self("58P01");
-    pub const CONFIG_FILE_ERROR: Self = Self("F0000");
-    pub const RAISE_EXCEPTION: Self = Self("P0001");
-    pub const INTERNAL_ERROR: Self = Self("XX000");
-    pub const DATA_CORRUPTED: Self = Self("XX001");
+macro_rules! states {
+    ($($name:ident = $code:literal,)*) => {
+        impl SqlState {
+            $(pub const $name: Self = Self($code);)*
+            const ALL: &[Self] = &[$(Self::$name),*];
+        }
+    };
+}
 
+states! {
+    SUCCESS = "00000",
+    WARNING = "01000",
+    CONNECTION_FAILURE = "08006",
+    PROTOCOL_VIOLATION = "08P01",
+    FEATURE_NOT_SUPPORTED = "0A000",
+    CARDINALITY_VIOLATION = "21000",
+    DATA_EXCEPTION = "22000",
+    NUMERIC_VALUE_OUT_OF_RANGE = "22003",
+    INVALID_DATETIME_FORMAT = "22007",
+    DIVISION_BY_ZERO = "22012",
+    INVALID_REGULAR_EXPRESSION = "2201B",
+    CHARACTER_NOT_IN_REPERTOIRE = "22021",
+    INVALID_PARAMETER_VALUE = "22023",
+    INVALID_TEXT_REPRESENTATION = "22P02",
+    INVALID_BINARY_REPRESENTATION = "22P03",
+    BAD_COPY_FILE_FORMAT = "22P04",
+    NOT_NULL_VIOLATION = "23502",
+    CHECK_VIOLATION = "23514",
+    READ_ONLY_SQL_TRANSACTION = "25006",
+    NO_ACTIVE_SQL_TRANSACTION = "25P01",
+    IN_FAILED_SQL_TRANSACTION = "25P02",
+    INVALID_SQL_STATEMENT_NAME = "26000",
+    INVALID_AUTHORIZATION_SPECIFICATION = "28000",
+    INVALID_PASSWORD = "28P01",
+    DEPENDENT_OBJECTS_STILL_EXIST = "2BP01",
+    INVALID_CURSOR_NAME = "34000",
+    EXTERNAL_ROUTINE_EXCEPTION = "38000",
+    INVALID_SAVEPOINT_SPECIFICATION = "3B001",
+    INVALID_CATALOG_NAME = "3D000",
+    INVALID_SCHEMA_NAME = "3F000",
+    SERIALIZATION_FAILURE = "40001",
+    INSUFFICIENT_PRIVILEGE = "42501",
+    SYNTAX_ERROR = "42601",
+    INVALID_NAME = "42602",
+    DUPLICATE_COLUMN = "42701",
+    AMBIGUOUS_COLUMN = "42702",
+    UNDEFINED_COLUMN = "42703",
+    UNDEFINED_OBJECT = "42704",
+    DUPLICATE_OBJECT = "42710",
+    DUPLICATE_ALIAS = "42712",
+    GROUPING_ERROR = "42803",
+    DATATYPE_MISMATCH = "42804",
+    WRONG_OBJECT_TYPE = "42809",
+    CANNOT_COERCE = "42846",
+    UNDEFINED_FUNCTION = "42883",
+    UNDEFINED_TABLE = "42P01",
+    UNDEFINED_PARAMETER = "42P02",
+    DUPLICATE_SCHEMA = "42P06",
+    DUPLICATE_TABLE = "42P07",
+    INVALID_COLUMN_REFERENCE = "42P10",
+    INVALID_TABLE_DEFINITION = "42P16",
+    WINDOWING_ERROR = "42P20",
+    DISK_FULL = "53100",
+    OUT_OF_MEMORY = "53200",
+    TOO_MANY_CONNECTIONS = "53300",
+    PROGRAM_LIMIT_EXCEEDED = "54000",
+    STATEMENT_TOO_COMPLEX = "54001",
+    OBJECT_NOT_IN_PREREQUISITE_STATE = "55000",
+    OBJECT_IN_USE = "55006",
+    QUERY_CANCELED = "57014",
+    ADMIN_SHUTDOWN = "57P01",
+    IO_ERROR = "58030",
+    UNDEFINED_FILE = "58P01",
+    CONFIG_FILE_ERROR = "F0000",
+    RAISE_EXCEPTION = "P0001",
+    INTERNAL_ERROR = "XX000",
+    DATA_CORRUPTED = "XX001",
+}
+
+impl SqlState {
     pub fn code(self) -> &'static str {
         self.0
     }
@@ -91,5 +104,12 @@ impl SqlState {
 impl fmt::Display for SqlState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for SqlState {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let code = String::deserialize(deserializer)?;
+        Ok(Self::ALL.iter().copied().find(|state| state.0 == code).unwrap_or(Self::INTERNAL_ERROR))
     }
 }

@@ -15,7 +15,7 @@ choice! {
 
 settings! {
     pub struct PlannerSettings in planner {
-        /// The number of shuffle partitions. Zero or less means one per core.
+        /// The number of shuffle partitions. Zero or less means one per core. Workers share them, with at least one each.
         "mapreduce.job.reduces" | "mapred.reduce.tasks" => shuffle_partitions: i64 = -1, within -1..=4096;
         /// The most memory that one query may use, within the server's limit. Empty means no limit of its own.
         "skep.query.memory.limit" => query_memory_limit: Option<Bytes> = None;

@@ -8,10 +8,10 @@ use itertools::Itertools;
 use num_traits::Float;
 use skep_common::{HiveType, Result};
 
-use crate::Typed;
 use crate::binding::Kernel;
 use crate::coercion::one_nan;
 use crate::nested::{comparable_rows, elements, list_like, map_entries, members_of, select, struct_of};
+use crate::{Binder, Typed};
 
 /// An operand of a comparison, with the entries of its maps in order of their keys.
 pub fn with_sorted_maps(value: Typed) -> Typed {
@@ -19,10 +19,7 @@ pub fn with_sorted_maps(value: Typed) -> Typed {
         return value;
     }
     let ty = value.ty.clone();
-    let kernel = Kernel::new("sort_map", std::slice::from_ref(&value), ty.clone(), move |operands, _| {
-        sort_maps(operands[0].array(), &ty)
-    });
-    kernel.apply(vec![value])
+    Kernel::unary((Binder::SortedMaps, "sort_map"), value, ty.clone(), move |values| sort_maps(values, &ty))
 }
 
 /// A window's sort key. The search for a row's peers cannot compare lists of complex values, so those become bytes.
@@ -36,12 +33,10 @@ pub fn window_sort_key(key: Typed) -> Typed {
     if !has_deep_list(&key.ty) {
         return key;
     }
-    let kernel = Kernel::new("sort_key", std::slice::from_ref(&key), HiveType::Binary, |operands, _| {
-        let values = operands[0].array();
+    Kernel::unary((Binder::WindowSortKey, "sort_key"), key, HiveType::Binary, |values| {
         let (offsets, bytes, _) = comparable_rows(values)?.try_into_binary()?.into_parts();
         Ok(Arc::new(BinaryArray::try_new(offsets, bytes, values.nulls().cloned())?))
-    });
-    kernel.apply(vec![key])
+    })
 }
 
 fn holds_map(ty: &HiveType) -> bool {

@@ -25,6 +25,11 @@ impl Clock {
         self.start
     }
 
+    /// For making the same clock elsewhere, which is not a reading.
+    pub fn start(&self) -> i128 {
+        self.start
+    }
+
     /// Every date pattern asks for this, so it does not count as a reading.
     pub fn year(&self) -> i32 {
         calendar::datetime(self.start).year()

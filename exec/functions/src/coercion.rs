@@ -9,7 +9,7 @@ use skep_common::{Error, HiveType, Notice, Result, SqlState, StructField};
 
 use crate::binding::Kernel;
 use crate::canonical::with_sorted_maps;
-use crate::{Context, Typed, cast};
+use crate::{Binder, Context, Typed, cast};
 
 /// Why two types must become one. Hive has different rules for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,16 +158,14 @@ pub fn normalize_key(key: Typed) -> Typed {
         return key;
     }
     let ty = key.ty.clone();
-    let kernel = Kernel::new("normalize", std::slice::from_ref(&key), ty, |operands, _| {
-        let floats = operands[0].array();
+    Kernel::unary((Binder::NormalizedKey, "normalize"), key, ty, |floats| {
         Ok(match floats.as_primitive_opt::<Float32Type>() {
             Some(floats) => Arc::new(floats.unary::<_, Float32Type>(|value| one_nan(value + 0.0))),
             None => {
                 Arc::new(floats.as_primitive::<Float64Type>().unary::<_, Float64Type>(|value| one_nan(value + 0.0)))
             }
         })
-    });
-    kernel.apply(vec![key])
+    })
 }
 
 /// Hardware makes NaNs of either sign. Arrow compares their bits, so every result keeps to the one that sorts last.

@@ -3,6 +3,7 @@
 //! Binding a call does all of Hive's coercion, and gives a DataFusion expression that needs no more.
 
 mod aggregate;
+mod assertion;
 mod binding;
 mod canonical;
 mod cast;
@@ -12,6 +13,7 @@ mod date_pattern;
 mod hash;
 mod match_path;
 mod nested;
+mod recipe;
 mod registry;
 mod scalar;
 mod table;
@@ -20,7 +22,8 @@ mod value;
 mod window;
 
 pub use aggregate::{AggregateOptions, AnyFold, aggregate, frame_fold};
-pub use binding::limit_call_memory;
+pub use assertion::Assertion;
+pub use binding::{Identity, Modifiers, Outline, limit_call_memory};
 pub use canonical::{window_sort_key, with_one_nan};
 pub use cast::{cast, cast_array, condition, fit_text, typed_literal};
 pub use clock::Clock;
@@ -29,6 +32,7 @@ pub use date_pattern::DatePattern;
 pub use hash::{HashVersion, bucket_of, hash_rows};
 pub use match_path::{PathStep, match_path};
 pub use nested::{check_type_size, members_of};
+pub use recipe::{Binder, Origin, ScalarRecipe, SetRecipe};
 pub use registry::{
     Family, Function, FunctionKind, call, families, find_function, function_names, kind_of, pattern_argument,
     unknown_function,

@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use arrow::array::{Array, AsArray, BooleanArray};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use skep_common::{Error, HiveType, Result, StructField};
 
 use crate::binding::{Budget, Call};
 use crate::nested::{elements, list_of, select, struct_of};
-use crate::{Context, Typed};
+use crate::{Binder, Context, Typed};
 
 /// One part of a pattern. Like Hive's, it takes all the rows that it can and gives none back.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct PathStep {
     /// The field of a row that says whether it is the symbol.
     pub symbol: usize,
@@ -26,7 +27,8 @@ pub fn match_path(partition: Typed, row: usize, pattern: Vec<PathStep>, context:
     let Some(HiveType::Struct(fields)) = row_type else { return Err(Error::internal("a partition has no rows")) };
     let path = StructField::new("tpath", HiveType::array(HiveType::Struct(fields.clone())));
     let output = HiveType::Struct(fields.iter().cloned().chain([path]).collect());
-    let call = Call::new("matchpath", vec![partition, format!("{pattern:?}").as_str().into()], context);
+    let args = vec![partition, format!("{pattern:?}").as_str().into()];
+    let call = Call::new(Binder::MatchPath { row, pattern: pattern.clone() }, "matchpath", args, context);
     Ok(call.columns(HiveType::array(output.clone()), move |columns| {
         let partitions = columns[0].as_list::<i32>();
         let members = partitions.values().as_struct();

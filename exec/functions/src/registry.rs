@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use skep_common::{Error, Result, SqlState, nearest_name_hint};
 
 use crate::binding::{Call, Modifiers};
-use crate::{Context, EXAMPLE_TABLE, Typed, aggregate, scalar, table, window};
+use crate::{Binder, Context, EXAMPLE_TABLE, Typed, aggregate, scalar, table, window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FunctionKind {
@@ -170,7 +170,7 @@ pub(crate) fn bind(
         )
         .with_hint(format!("Call it as {}.", function.signature)));
     }
-    let mut call = Call::new(function.name(), args, context);
+    let mut call = Call::new(Binder::Registry(function.name().to_owned()), function.name(), args, context);
     call.modifiers = modifiers;
     (function.bind)(call).and_then(|result| crate::check_type_size(&result.ty).map(|()| result))
 }

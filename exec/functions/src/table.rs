@@ -154,8 +154,7 @@ fn tuple(mut call: Call, extract: fn(&str, &str) -> Option<String>) -> Result<Ty
     call.bind_from(0, Text)?;
     let source = call.args.remove(0);
     let part = |name| {
-        Call::new(&call.name, vec![source.clone(), name], call.context)
-            .map((Text, Text), move |(text, name)| extract(text, name))
+        call.inner(&call.name, vec![source.clone(), name]).map((Text, Text), move |(text, name)| extract(text, name))
     };
     call.args = call.args.iter().cloned().map(part).collect::<Result<_>>()?;
     let row = numbered("c", vec![HiveType::String; call.args.len()]);

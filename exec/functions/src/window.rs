@@ -14,7 +14,7 @@ use datafusion_functions_window::nth_value::{first_value_udwf, last_value_udwf};
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState};
 
-use crate::binding::{Call, Modifiers};
+use crate::binding::{Call, Identity, Modifiers};
 use crate::registry::{self, functions};
 use crate::{AggregateOptions, Context, FunctionKind, Typed, Unify, aggregate, common_type, kind_of};
 
@@ -137,11 +137,9 @@ impl Positional {
             Self::PercentRank | Self::CumulativeShare => (HiveType::Double, Vec::new()),
             _ => (HiveType::Int, Vec::new()),
         };
-        let signature = Signature::user_defined(Volatility::Immutable);
-        Ok(Typed::new(
-            WindowUDF::from(Declared { name: call.name, ty: ty.clone(), signature, function: self }).call(args),
-            ty,
-        ))
+        let (identity, signature) = (call.identity(ty.clone()), Signature::user_defined(Volatility::Immutable));
+        let function = Declared { identity, modifiers: call.modifiers, signature, function: self };
+        Ok(Typed::new(WindowUDF::from(function).call(args), ty))
     }
 }
 
@@ -192,16 +190,16 @@ impl PartitionEvaluator for Positional {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Declared {
-    name: String,
-    ty: HiveType,
+pub(crate) struct Declared {
+    pub identity: Identity,
+    pub modifiers: Modifiers,
     signature: Signature,
     function: Positional,
 }
 
 impl WindowUDFImpl for Declared {
     fn name(&self) -> &str {
-        &self.name
+        &self.identity.name
     }
 
     fn signature(&self) -> &Signature {
@@ -213,7 +211,7 @@ impl WindowUDFImpl for Declared {
     }
 
     fn field(&self, args: WindowUDFFieldArgs) -> datafusion_common::Result<FieldRef> {
-        Ok(self.ty.field(args.name()))
+        Ok(self.identity.ty.field(args.name()))
     }
 
     fn partition_evaluator(&self, _: PartitionEvaluatorArgs) -> datafusion_common::Result<Box<dyn PartitionEvaluator>> {

@@ -9,6 +9,7 @@ use datafusion_common::Result;
 use datafusion_common::hash_utils::{RandomState, create_hashes};
 use itertools::Itertools;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 const ROWS_PER_SAMPLE: u64 = 128;
 
@@ -34,7 +35,7 @@ struct Candidate {
     name: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CommonKey {
     pub name: String,
     /// About how many rows have it.

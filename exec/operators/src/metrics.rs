@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 use arrow::array::RecordBatch;
 use datafusion_execution::memory_pool::MemoryPool;
 use futures::{StreamExt, stream};
+use itertools::Itertools;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::buffer::batch_bytes;
 use crate::key_sample::KeySample;
@@ -27,11 +29,28 @@ pub struct Metrics {
     key_samples: Mutex<Vec<Arc<KeySample>>>,
     nanos: AtomicU64,
     spilled_bytes: AtomicUsize,
-    /// The strategy that a join settled on while it ran.
-    pub chose: OnceLock<&'static str>,
-    pub hot_keys: OnceLock<Vec<String>>,
-    /// A change of course that a reader of the plan should know of.
-    pub remark: OnceLock<&'static str>,
+    sent_bytes: AtomicUsize,
+    chose: OnceLock<&'static str>,
+    hot_keys: OnceLock<Vec<String>>,
+    remark: OnceLock<&'static str>,
+    /// If the operator runs on workers instead, the latest that each has told.
+    reported: Mutex<Vec<Figures>>,
+}
+
+/// A worker's measurements at one moment.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Figures {
+    partition_rows: Vec<u64>,
+    has_ended: bool,
+    bytes: u64,
+    peak_memory: usize,
+    commonest_key: Option<CommonKey>,
+    time: Duration,
+    spilled_bytes: usize,
+    sent_bytes: usize,
+    chose: Option<String>,
+    hot_keys: Vec<String>,
+    remark: Option<String>,
 }
 
 thread_local! {
@@ -53,25 +72,59 @@ impl Metrics {
             chose: OnceLock::new(),
             hot_keys: OnceLock::new(),
             remark: OnceLock::new(),
+            sent_bytes: AtomicUsize::new(0),
+            reported: Mutex::default(),
         }
     }
 
+    pub fn figures(&self) -> Figures {
+        Figures {
+            partition_rows: self.partition_rows(),
+            has_ended: self.has_ended(),
+            bytes: self.bytes(),
+            peak_memory: self.peak_memory(),
+            commonest_key: self.commonest_key(),
+            time: self.time(),
+            spilled_bytes: self.spilled_bytes(),
+            sent_bytes: self.sent_bytes(),
+            chose: self.chose(),
+            hot_keys: self.hot_keys(),
+            remark: self.remark(),
+        }
+    }
+
+    /// Takes the figures of one of the workers that run the operator.
+    pub fn report(&self, worker: usize, workers: usize, figures: Figures) {
+        let mut reported = self.reported.lock();
+        reported.resize_with(workers, Figures::default);
+        reported[worker] = figures;
+    }
+
+    /// One figure of each worker.
+    fn of_workers<T>(&self, figure: impl Fn(&Figures) -> T) -> std::vec::IntoIter<T> {
+        self.reported.lock().iter().map(figure).collect_vec().into_iter()
+    }
+
+    /// Those of one worker follow those of another.
     pub fn partition_rows(&self) -> Vec<u64> {
-        self.partition_rows.iter().map(|rows| rows.load(Relaxed)).collect()
+        let reported = self.of_workers(|it| it.partition_rows.clone()).flatten().collect_vec();
+        if reported.is_empty() { self.partition_rows.iter().map(|rows| rows.load(Relaxed)).collect() } else { reported }
     }
 
     pub fn rows(&self) -> u64 {
-        self.partition_rows.iter().map(|rows| rows.load(Relaxed)).sum()
+        let reported = self.of_workers(|it| it.partition_rows.iter().sum());
+        self.partition_rows.iter().map(|rows| rows.load(Relaxed)).chain(reported).sum()
     }
 
     /// About the size of all its output.
     pub fn bytes(&self) -> u64 {
-        self.rows() * self.row_bytes.get().map_or(0, |&bytes| bytes as u64)
+        self.row_bytes.get().map_or_else(|| self.of_workers(|it| it.bytes).sum(), |&bytes| self.rows() * bytes as u64)
     }
 
     /// Whether all its rows were read. Under a LIMIT they may never be.
     pub fn has_ended(&self) -> bool {
         self.ended_partitions.load(Relaxed) == self.partition_rows.len()
+            || self.of_workers(|it| it.has_ended).min() == Some(true)
     }
 
     /// The memory of its latest batch, which no reservation covers.
@@ -79,14 +132,27 @@ impl Metrics {
         if self.has_ended() { 0 } else { self.last_batch_bytes.load(Relaxed) }
     }
 
-    /// The most that the whole query had reserved when this operator gave a batch.
+    /// The most that the whole query had reserved, in any one process, when this operator gave a batch.
     pub fn peak_memory(&self) -> usize {
-        self.peak_memory.load(Relaxed)
+        self.of_workers(|it| it.peak_memory).fold(self.peak_memory.load(Relaxed), usize::max)
     }
 
     /// Of the rows that it shuffled by key.
     pub fn commonest_key(&self) -> Option<CommonKey> {
-        self.key_samples.lock().iter().filter_map(|sample| sample.commonest()).max_by_key(|key| key.rows)
+        let reported = self.of_workers(|it| it.commonest_key.clone());
+        let workers = reported.len() as f64;
+        let by_name = reported.flatten().into_group_map_by(|key| key.name.clone()).into_iter();
+        let reported = by_name.map(|(name, keys)| CommonKey {
+            name,
+            rows: keys.iter().map(|key| key.rows).sum(),
+            share: keys.iter().map(|key| key.share).sum::<f64>() / workers,
+        });
+        self.key_samples
+            .lock()
+            .iter()
+            .filter_map(|sample| sample.commonest())
+            .chain(reported)
+            .max_by_key(|key| key.rows)
     }
 
     pub(crate) fn sample_keys(&self) -> Arc<KeySample> {
@@ -97,11 +163,43 @@ impl Metrics {
 
     /// The time in this operator alone, summed over threads.
     pub fn time(&self) -> Duration {
-        Duration::from_nanos(self.nanos.load(Relaxed))
+        Duration::from_nanos(self.nanos.load(Relaxed)) + self.of_workers(|it| it.time).sum::<Duration>()
     }
 
     pub fn spilled_bytes(&self) -> usize {
-        self.spilled_bytes.load(Relaxed)
+        self.spilled_bytes.load(Relaxed) + self.of_workers(|it| it.spilled_bytes).sum::<usize>()
+    }
+
+    /// The size, before compression, of the rows that went to another process.
+    pub fn sent_bytes(&self) -> usize {
+        self.sent_bytes.load(Relaxed) + self.of_workers(|it| it.sent_bytes).sum::<usize>()
+    }
+
+    /// The strategy that a join settled on while it ran.
+    pub fn chose(&self) -> Option<String> {
+        self.chose.get().map(|&chose| chose.into()).or_else(|| self.of_workers(|it| it.chose.clone()).flatten().next())
+    }
+
+    pub fn hot_keys(&self) -> Vec<String> {
+        let reported = self.of_workers(|it| it.hot_keys.clone());
+        self.hot_keys.get().cloned().into_iter().chain(reported).flatten().unique().collect()
+    }
+
+    /// A change of course that a reader of the plan should know of.
+    pub fn remark(&self) -> Option<String> {
+        self.remark.get().map(|&it| it.into()).or_else(|| self.of_workers(|it| it.remark.clone()).flatten().next())
+    }
+
+    pub(crate) fn count_sent(&self, bytes: usize) {
+        self.sent_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    pub(crate) fn note_choice(&self, strategy: &'static str) {
+        self.chose.get_or_init(|| strategy);
+    }
+
+    pub(crate) fn note_hot_keys(&self, keys: Vec<String>) {
+        self.hot_keys.get_or_init(|| keys);
     }
 
     pub(crate) fn count_spill(&self, bytes: usize) {

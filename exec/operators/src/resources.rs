@@ -53,6 +53,11 @@ impl Resources {
         })
     }
 
+    /// Uses so many threads instead of one for each core.
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
     pub fn threads(&self) -> usize {
         self.threads
     }
@@ -166,7 +171,7 @@ impl Task {
     }
 
     pub(crate) fn reservation(&self) -> MemoryReservation {
-        MemoryConsumer::new(self.name).register(self.context.memory_pool())
+        MemoryConsumer::new(&*self.name).register(self.context.memory_pool())
     }
 
     /// What each of `sharers` may hold before it spills: together half of what is free, so that the operators that

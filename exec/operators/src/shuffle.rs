@@ -16,11 +16,18 @@ use crate::{Expression, Operator, Partitions, Task};
 pub enum Routing {
     /// Equal keys meet in one partition, also across two shuffles with the same key types and partition count.
     Hash(Vec<Expression>),
+    /// The same by another hash, so that each worker's rows can then be dealt evenly by `Hash`.
+    WorkerHash(Vec<Expression>),
     /// By an INT that is neither NULL nor negative, such as a bucket number, modulo the partition count.
     Number(Expression),
     /// Evenly, whatever the keys.
     Spread,
+    /// Every row to every partition.
+    Everywhere,
 }
+
+/// Beyond the seeds that spilling uses, one for each level.
+pub(crate) const WORKER_SEED: u64 = 1000;
 
 #[derive(Debug)]
 pub struct Shuffle(pub Routing);
@@ -39,10 +46,11 @@ pub(crate) fn shuffle(input: Partitions, routing: Routing, task: &Task) -> Parti
     let (mut dealer, sample) = (Dealer::new(outputs), task.metrics.sample_keys());
     let route = move |batch: RecordBatch| match &routing {
         _ if outputs == 1 => Ok(vec![(0, batch)]),
-        Routing::Hash(keys) => {
+        Routing::Hash(keys) | Routing::WorkerHash(keys) => {
+            let seed = if matches!(routing, Routing::Hash(_)) { 0 } else { WORKER_SEED };
             let keys = evaluate_all(keys, &batch)?;
             sample.observe(&keys)?;
-            scatter(&batch, &hash_routes(&keys, batch.num_rows(), outputs, 0)?, outputs)
+            scatter(&batch, &hash_routes(&keys, batch.num_rows(), outputs, seed)?, outputs)
         }
         Routing::Number(number) => {
             let numbers = evaluate(number, &batch)?;
@@ -50,6 +58,7 @@ pub(crate) fn shuffle(input: Partitions, routing: Routing, task: &Task) -> Parti
             scatter(&batch, &numbers.iter().map(|&number| number as u32 % outputs as u32).collect::<Vec<_>>(), outputs)
         }
         Routing::Spread => Ok(dealer.deal(&batch)),
+        Routing::Everywhere => Ok((0..outputs).map(|output| (output, batch.clone())).collect()),
     };
     exchange(input, outputs, route, task)
 }

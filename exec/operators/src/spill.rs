@@ -122,7 +122,7 @@ impl Stasher {
             Some(file) => file,
             None => self.file.insert(Arc::new(SpillFile::create(self.task.spill_space()?)?)),
         };
-        let (offset, length) = (file.append(&self.encoded, self.task.name)?, self.encoded.len());
+        let (offset, length) = (file.append(&self.encoded, &self.task.name)?, self.encoded.len());
         self.task.metrics.count_spill(length);
         Ok(Stashed::OnDisk { file: Arc::clone(file), offset, length })
     }

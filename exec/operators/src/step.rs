@@ -1,5 +1,6 @@
 //! A node of a physical plan.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use tokio::task::coop::consume_budget;
 
 use crate::{Batches, Expression, Metrics, Partitions, Task};
 
-pub trait Operator: fmt::Debug + Send + Sync + 'static {
+pub trait Operator: Any + fmt::Debug + Send + Sync {
     /// Gives `task.partitions` streams, without polling any input.
     fn open(self: Arc<Self>, inputs: Vec<Partitions>, task: Task) -> Result<Partitions>;
 }
@@ -27,7 +28,7 @@ pub trait Operator: fmt::Debug + Send + Sync + 'static {
 /// It claims no partitioning or order: the planner alone tracks those, because DataFusion would take any two
 /// hash-partitioned inputs to match, also when one is in Hive's buckets.
 pub struct Step {
-    name: &'static str,
+    name: Arc<str>,
     operator: Arc<dyn Operator>,
     inputs: Vec<Arc<dyn ExecutionPlan>>,
     properties: Arc<PlanProperties>,
@@ -38,8 +39,8 @@ pub struct Step {
 
 impl Step {
     pub fn new(
-        name: &'static str,
-        operator: impl Operator,
+        name: &str,
+        operator: Arc<dyn Operator>,
         inputs: Vec<Arc<dyn ExecutionPlan>>,
         schema: SchemaRef,
         partitions: usize,
@@ -51,11 +52,15 @@ impl Step {
             Boundedness::Bounded,
         ));
         let metrics = Arc::new(Metrics::new(partitions));
-        Arc::new(Self { name, operator: Arc::new(operator), inputs, properties, metrics, unclaimed: Mutex::default() })
+        Arc::new(Self { name: name.into(), operator, inputs, properties, metrics, unclaimed: Mutex::default() })
     }
 
     pub fn partitions(&self) -> usize {
         self.properties.partitioning.partition_count()
+    }
+
+    pub fn operator(&self) -> &dyn Any {
+        self.operator.as_ref()
     }
 
     pub fn measured(&self) -> &Arc<Metrics> {
@@ -64,8 +69,8 @@ impl Step {
 
     fn open(&self, context: Arc<TaskContext>) -> Result<Partitions> {
         let inputs = self.inputs.iter().map(|input| open_all(input.as_ref(), &context)).collect::<Result<_>>()?;
-        let metrics = Arc::clone(&self.metrics);
-        let task = Task { name: self.name, schema: self.schema(), partitions: self.partitions(), context, metrics };
+        let (name, metrics) = (Arc::clone(&self.name), Arc::clone(&self.metrics));
+        let task = Task { name, schema: self.schema(), partitions: self.partitions(), context, metrics };
         Arc::clone(&self.operator).open(inputs, task)
     }
 }
@@ -77,7 +82,7 @@ pub(crate) fn open_all(plan: &dyn ExecutionPlan, context: &Arc<TaskContext>) -> 
 
 impl ExecutionPlan for Step {
     fn name(&self) -> &str {
-        self.name
+        &self.name
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
@@ -97,7 +102,7 @@ impl ExecutionPlan for Step {
 
     fn with_new_children(self: Arc<Self>, inputs: Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> {
         Ok(Arc::new(Self {
-            name: self.name,
+            name: Arc::clone(&self.name),
             operator: Arc::clone(&self.operator),
             inputs,
             properties: Arc::clone(&self.properties),
@@ -126,12 +131,12 @@ impl ExecutionPlan for Step {
 
 impl DisplayAs for Step {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name)
+        f.write_str(&self.name)
     }
 }
 
 impl fmt::Debug for Step {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct(self.name).field("operator", &self.operator).field("inputs", &self.inputs).finish()
+        f.debug_struct(&self.name).field("operator", &self.operator).field("inputs", &self.inputs).finish()
     }
 }

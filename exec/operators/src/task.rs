@@ -26,7 +26,7 @@ pub(crate) type Output = TryEmitter<RecordBatch, DataFusionError>;
 #[derive(Clone)]
 pub struct Task {
     /// The operator's name, for errors.
-    pub name: &'static str,
+    pub name: Arc<str>,
     /// The schema and partition count of the operator's output.
     pub schema: SchemaRef,
     pub partitions: usize,

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use itertools::Itertools;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use skep_common::{Error, Notice, Notices, Result, SqlState};
 use skep_conf::{OnMisread, Settings, StorageSettings};
 use skep_functions::{Context, TimeZone};
@@ -28,13 +29,21 @@ pub struct StorageContext {
 }
 
 /// Fields of one column that were read as NULL because they did not parse.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Misread {
     pub column: String,
     pub count: usize,
     pub example: String,
     /// The likely cause, and the clause that fixes it.
     pub advice: String,
+}
+
+/// What a worker's reads and writes came across, for its coordinator to report.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Observations {
+    bytes_read: u64,
+    misreads: Vec<(String, Place, Misread)>,
+    notices: Vec<Notice>,
 }
 
 impl StorageContext {
@@ -125,6 +134,18 @@ impl StorageContext {
             }
         }
         Ok(())
+    }
+
+    /// All since the last call.
+    pub fn take_observations(&self) -> Observations {
+        let (bytes_read, notices) = (self.bytes_read.swap(0, Ordering::Relaxed), self.notices.take());
+        Observations { bytes_read, misreads: std::mem::take(&mut self.misreads.lock()), notices }
+    }
+
+    pub fn add_observations(&self, Observations { bytes_read, misreads, notices }: Observations) -> Result<()> {
+        self.bytes_read.fetch_add(bytes_read, Ordering::Relaxed);
+        notices.into_iter().for_each(|notice| self.warn(notice));
+        misreads.into_iter().try_for_each(|(table, file, misread)| self.note_misread(&table, &file, misread))
     }
 
     /// Queues one warning for all the fields that were misread since the last call.

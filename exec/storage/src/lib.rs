@@ -12,13 +12,13 @@ mod store;
 mod warehouse;
 mod write;
 
-pub use context::StorageContext;
+pub use context::{Observations, StorageContext};
 pub use formats::{LineCodec, LoneFile, check_format};
 pub use layout::bucket_in_name;
 pub use read::{
-    Arrangement, ColumnEstimate, LayoutFault, LayoutVerdict, Merge, Scan, ScanExec, ScanFile, Snapshot, Summary,
-    TableStatistics, VIRTUAL_COLUMNS, partition_batch, scan_schema,
+    Arrangement, ColumnEstimate, LayoutFault, LayoutVerdict, Merge, Scan, ScanExec, ScanFile, ScanProgress, Share,
+    Snapshot, SnapshotOrder, Summary, TableStatistics, VIRTUAL_COLUMNS, partition_batch, scan_schema,
 };
 pub use store::Place;
-pub use warehouse::{Access, Replace, TableLocks, Transaction, Warehouse};
-pub use write::{Deletions, NewFile, WriteExec, WriteTarget};
+pub use warehouse::{Access, Replace, TableLocks, Transaction, Warehouse, WorkerFiles};
+pub use write::{Deletions, NewFile, WriteExec, WriteOrder, WriteTarget};

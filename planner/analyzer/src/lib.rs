@@ -3,7 +3,6 @@
 //! A plan is fully typed and has no subqueries. Each of its columns has a name, `label#n`, that no other has.
 
 mod analyzer;
-mod assertion;
 mod expr;
 mod limits;
 pub mod nodes;

@@ -19,11 +19,14 @@ use datafusion_execution::memory_pool::MemoryPool;
 use datafusion_execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_expr::LogicalPlan;
 use datafusion_physical_plan::ExecutionPlan;
-use skep_common::Result;
+use skep_cluster::Cluster;
+use skep_common::{Result, SqlState};
 use skep_conf::PlannerSettings;
 use skep_functions::Context;
 use skep_operators::{Resources, Step};
 use skep_storage::{Snapshot, StorageContext, Warehouse, WriteTarget};
+
+use physical::{Placement, Planner};
 
 pub use advice::Finding;
 pub use explain::{Explained, Profile, ProfileStep};
@@ -34,6 +37,7 @@ pub struct Environment<'a> {
     pub warehouse: &'a Warehouse,
     pub storage: &'a Arc<StorageContext>,
     pub resources: &'a Resources,
+    pub cluster: Option<&'a Cluster>,
 }
 
 impl Environment<'_> {
@@ -43,6 +47,7 @@ impl Environment<'_> {
 }
 
 /// One output of a statement: rows for the client, or for a table.
+#[derive(Clone)]
 pub struct Goal {
     pub rows: LogicalPlan,
     /// If set, the rows are written there, and the plan gives a description of the files.
@@ -74,17 +79,25 @@ impl PhysicalPlan {
 pub fn plan(goals: Vec<Goal>, environment: &Environment) -> Result<Vec<PhysicalPlan>> {
     let (plans, targets): (Vec<_>, Vec<_>) = goals.into_iter().map(|goal| (goal.rows, goal.target)).unzip();
     let (plans, sources) = rewrite::rewrite(plans, environment)?;
-    let mut planner = physical::Planner::new(environment, &sources, &plans);
-    let context = planner.task_context();
     let snapshots = sources.snapshots();
-    let plan_goal = |(plan, target)| {
-        let planned = planner.plan_goal(plan, target)?;
-        Ok(PhysicalPlan {
-            root: planned.step,
-            context: Arc::clone(&context),
-            explained: planned.explained,
-            snapshots: Arc::clone(&snapshots),
-        })
+    let plan_all = |placement| {
+        let mut planner = Planner::new(environment, &sources, &plans, placement);
+        let context = planner.task_context();
+        let plan_goal = |(plan, target): (_, &Option<_>)| {
+            let planned = planner.plan_goal(plan, target.clone())?;
+            Ok(PhysicalPlan {
+                root: planned.step,
+                context: Arc::clone(&context),
+                explained: planned.explained,
+                snapshots: Arc::clone(&snapshots),
+            })
+        };
+        plans.iter().zip(&targets).map(plan_goal).collect::<Result<Vec<_>>>()
     };
-    plans.iter().zip(targets).map(plan_goal).collect()
+    match plan_all(None) {
+        Err(error) if error.state() == SqlState::FEATURE_NOT_SUPPORTED && environment.cluster.is_some() => {
+            plan_all(Some(Placement::local(Some(error.to_string()))))
+        }
+        planned => planned,
+    }
 }

@@ -42,6 +42,10 @@ impl Sources {
         self.scans.iter().sorted_by_key(|(id, _)| **id).map(|(_, scan)| scan.snapshot.clone()).collect()
     }
 
+    pub fn has_scans(&self) -> bool {
+        !self.scans.is_empty()
+    }
+
     pub fn bytes(&self) -> u64 {
         self.scans.values().map(|scan| scan.snapshot.bytes()).sum()
     }

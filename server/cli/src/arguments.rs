@@ -23,6 +23,73 @@ pub enum Command {
     Sql(Sql),
     /// Copy the definitions in a Hive metastore, as external tables. Run it again to catch up.
     Import(Import),
+    /// Run the parts of queries that a server sends
+    Worker(Worker),
+}
+
+#[derive(Args)]
+pub struct Worker {
+    /// The address to listen on. Beyond loopback, mutual TLS is needed
+    #[arg(long, default_value = "127.0.0.1")]
+    pub host: String,
+    /// The port to listen on. 0 takes any free one
+    #[arg(long, default_value_t = 10440)]
+    pub port: u16,
+    /// A warehouse, another folder or an s3:// prefix whose files a server may have read or written
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub allow_path: Vec<String>,
+    /// The threads that run operators [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub threads: Option<u16>,
+    /// The most memory to use, such as 4GB [default: 80% of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub memory_limit: Option<u64>,
+    /// The folder for spill files [default: the system's for temporary files]
+    #[arg(long, value_name = "DIR")]
+    pub spill_dir: Option<PathBuf>,
+    /// The most disk space for spill files [default: 80% of what is free at the start]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub spill_limit: Option<u64>,
+    /// A TOML file of settings. Only those for reaching S3 count; the others come from the server
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// A setting, which overrides the config file
+    #[arg(long, value_name = "K=V", value_parser = assignment)]
+    pub hiveconf: Vec<(String, String)>,
+    /// How the log on standard error is written
+    #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
+    pub log_format: LogFormat,
+    #[command(flatten)]
+    pub tls: ClusterTls,
+    /// Started by --local-workers: read a secret from standard input, print the port, and end when the input does
+    #[arg(long, hide = true)]
+    pub child: bool,
+}
+
+#[derive(Args)]
+#[group(requires_all = ["cluster_ca", "cluster_cert", "cluster_key"])]
+pub struct ClusterTls {
+    /// The authority that signs the certificates of the server and its workers, and of nobody else, in PEM
+    #[arg(long, value_name = "FILE")]
+    pub cluster_ca: Option<PathBuf>,
+    /// This process's certificate for the cluster, in PEM
+    #[arg(long, value_name = "FILE")]
+    pub cluster_cert: Option<PathBuf>,
+    /// That certificate's private key, in PEM
+    #[arg(long, value_name = "FILE")]
+    pub cluster_key: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ClusterArguments {
+    /// The HOST:PORT of a `skep worker`, which must see the same files at the same paths
+    #[arg(long, value_name = "URL", num_args = 1..)]
+    pub worker: Vec<String>,
+    /// Start this many workers on loopback. They share the cores and the memory limit, and end with the server
+    #[arg(long, value_name = "N", conflicts_with_all = ["worker", "ClusterTls"], value_parser = clap::value_parser!(u16).range(0..=256))]
+    pub local_workers: Option<u16>,
+    #[command(flatten)]
+    pub tls: ClusterTls,
 }
 
 #[derive(Args)]
@@ -70,6 +137,8 @@ pub struct Serve {
     /// How the log on standard error is written
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
     pub log_format: LogFormat,
+    #[command(flatten)]
+    pub cluster: ClusterArguments,
     #[command(flatten)]
     pub engine: EngineArguments,
 }

@@ -4,10 +4,12 @@ mod arguments;
 pub mod client;
 mod import;
 mod interrupt;
+mod local_workers;
 mod log;
 mod output;
 mod progress;
 mod script;
+mod worker;
 
 use std::io::{IsTerminal, Read};
 use std::net::SocketAddr;
@@ -16,14 +18,16 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
+use skep_cluster::{Cluster, Credentials};
 use skep_common::{Error, Result, SqlState};
 use skep_conf::Config;
 use skep_postgres::{ListenerOptions, SCRIPT_PARAMETER, Server, TlsFiles};
 use skep_session::{Engine, EngineOptions, Interruption};
 use skep_web::{Web, WebOptions};
 
-use crate::arguments::{Arguments, Command, EngineArguments, Serve, Sql};
+use crate::arguments::{Arguments, ClusterArguments, Command, EngineArguments, Serve, Sql, Worker};
 use crate::client::{Client, Report};
+use crate::local_workers::LocalWorkers;
 use crate::output::Layout;
 use crate::script::Script;
 
@@ -32,11 +36,15 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    log::start(if let Command::Serve(serve) = &arguments.command { serve.log_format } else { Default::default() });
+    log::start(match &arguments.command {
+        Command::Serve(Serve { log_format, .. }) | Command::Worker(Worker { log_format, .. }) => *log_format,
+        Command::Sql(_) | Command::Import(_) => Default::default(),
+    });
     let outcome = match arguments.command {
         Command::Serve(arguments) => serve(arguments),
         Command::Sql(arguments) => sql(arguments),
         Command::Import(arguments) => import::run(arguments),
+        Command::Worker(arguments) => worker::run(arguments),
     };
     log::flush();
     outcome.unwrap_or_else(|error| {
@@ -47,8 +55,11 @@ pub fn main() -> ExitCode {
 
 fn serve(arguments: Serve) -> Result<ExitCode> {
     let init = arguments.init.as_deref().map(read_script).transpose()?;
+    let mut options = engine_options(&arguments.engine, &arguments.hiveconf)?;
+    options.secret_files.extend(arguments.tls_key.iter().chain(&arguments.cluster.tls.cluster_key).cloned());
+    let local_workers = LocalWorkers::asked_for(&arguments, &mut options);
+    let engine = Engine::open(options)?;
     let tls = arguments.tls_cert.zip(arguments.tls_key).map(|(certificate, key)| TlsFiles { certificate, key });
-    let engine = open_engine(&arguments.engine, &arguments.hiveconf, tls.as_ref().map(|tls| tls.key.as_path()))?;
     let server = Server::new(Arc::clone(&engine), arguments.max_connections)?;
     let has_tls = tls.is_some();
     let names = arguments.http_name.into_iter().chain([arguments.host.clone()]).collect();
@@ -56,6 +67,8 @@ fn serve(arguments: Serve) -> Result<ExitCode> {
     let options =
         ListenerOptions { host: arguments.host, port: arguments.port, tls, allow_plaintext: arguments.allow_plaintext };
     let outcome = server.bind(options).and_then(|listener| {
+        // Local workers take free ports, so they start once the server has its own.
+        join_workers(&engine, arguments.cluster, local_workers)?;
         if let Some(script) = init
             && !script.run(&mut Client::over(server.connect_as_owner()?, script_parameters())?, Layout::Hidden)?
         {
@@ -71,6 +84,15 @@ fn serve(arguments: Serve) -> Result<ExitCode> {
     });
     server.shut_down();
     outcome
+}
+
+fn join_workers(engine: &Engine, arguments: ClusterArguments, local: Option<LocalWorkers>) -> Result<()> {
+    let credentials = Credentials { tls: arguments.tls.files(), secret: local.as_ref().map(|it| it.secret.clone()) };
+    let workers = local.map_or(Ok(arguments.worker), LocalWorkers::start)?;
+    if !workers.is_empty() {
+        engine.use_cluster(Cluster::connect(&workers, &credentials)?);
+    }
+    Ok(())
 }
 
 fn announce(address: SocketAddr, web: Option<&Web>, warehouse: &Path, has_users: bool, has_tls: bool) {
@@ -101,7 +123,7 @@ fn sql(arguments: Sql) -> Result<ExitCode> {
             script.run(&mut client, layout)
         }
         None => {
-            let engine = open_engine(&arguments.engine, &arguments.hiveconf, None)?;
+            let engine = Engine::open(engine_options(&arguments.engine, &arguments.hiveconf)?)?;
             let server = Server::new(Arc::clone(&engine), 1)?;
             let engine = Arc::downgrade(&engine);
             interrupt::cancel_on_ctrl_c(move || {
@@ -151,18 +173,22 @@ fn read_script(path: &Path) -> Result<Script> {
     .with_hint("Save the file as UTF-8."))
 }
 
-fn open_engine(arguments: &EngineArguments, settings: &[(String, String)], key: Option<&Path>) -> Result<Arc<Engine>> {
-    let mut defaults = Config::default();
-    let mut notices = arguments.config.as_deref().map(|path| defaults.load_file(path)).transpose()?.unwrap_or_default();
+fn read_config(file: Option<&Path>, settings: &[(String, String)]) -> Result<Config> {
+    let mut config = Config::default();
+    let mut notices = file.map(|path| config.load_file(path)).transpose()?.unwrap_or_default();
     for (name, value) in settings {
-        notices.extend(defaults.set(name, value)?);
+        notices.extend(config.set(name, value)?);
     }
     notices.into_iter().for_each(|notice| eprintln!("{}", Report::from(notice)));
-    Engine::open(EngineOptions {
+    Ok(config)
+}
+
+fn engine_options(arguments: &EngineArguments, settings: &[(String, String)]) -> Result<EngineOptions> {
+    Ok(EngineOptions {
         warehouse: arguments.warehouse.clone(),
-        defaults,
+        defaults: read_config(arguments.config.as_deref(), settings)?,
         allowed_paths: arguments.allow_path.clone(),
-        secret_files: arguments.config.as_deref().into_iter().chain(key).map(Path::to_owned).collect(),
+        secret_files: arguments.config.iter().cloned().collect(),
         allow_transform: arguments.allow_transform,
         memory_limit: arguments.memory_limit,
         spill_limit: arguments.spill_limit,

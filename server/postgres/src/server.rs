@@ -66,12 +66,7 @@ struct Shared {
 impl Server {
     pub fn new(engine: Arc<Engine>, most_sessions: u32) -> Result<Self> {
         let network = Builder::new_multi_thread().worker_threads(1).thread_name("skep-network").enable_all().build()?;
-        let cpu = Builder::new_multi_thread()
-            .thread_name("skep-cpu")
-            .thread_stack_size(skep_syntax::STACK_SIZE)
-            .on_thread_park(skep_session::tidy_memory_if_short)
-            .enable_all()
-            .build()?;
+        let cpu = skep_session::operator_runtime("skep-cpu")?;
         let sessions = Arc::new(Semaphore::new(most_sessions as usize));
         let shared = Arc::new(Shared {
             engine,

@@ -1,15 +1,16 @@
 //! What all sessions share: the warehouse, the memory pool, the defaults and the accounts.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use parking_lot::{Mutex, RwLock};
 use skep_catalog::{Catalog, Table};
+use skep_cluster::Cluster;
 use skep_common::{Error, Result};
 use skep_conf::{Bytes, Config};
 use skep_functions::{Context, TimeZone};
-use skep_operators::Resources;
+use skep_operators::{Resources, default_memory_limit};
 use skep_storage::{Access, Snapshot, StorageContext, Warehouse};
 
 use crate::activity::Activities;
@@ -38,6 +39,7 @@ pub struct EngineOptions {
 pub struct Engine {
     pub(crate) warehouse: Warehouse,
     pub(crate) resources: Resources,
+    pub(crate) cluster: OnceLock<Cluster>,
     pub(crate) defaults: Config,
     pub(crate) allow_transform: bool,
     pub(crate) local_zone: TimeZone,
@@ -72,6 +74,7 @@ impl Engine {
             history: History::new(server.history_size, HISTORY_BYTES.min(memory_limit / 64) as usize),
             metrics: Metrics::default(),
             resources,
+            cluster: OnceLock::new(),
             accounts: RwLock::new(Arc::new(Accounts::load(warehouse.catalog())?)),
             account_changes: Mutex::new(()),
             warehouse,
@@ -83,6 +86,11 @@ impl Engine {
         });
         start_watchdog(&engine)?;
         Ok(engine)
+    }
+
+    /// From now on, statements may go to these workers. It can be called once.
+    pub fn use_cluster(&self, cluster: Cluster) {
+        self.cluster.get_or_init(|| cluster);
     }
 
     pub fn started(&self) -> SystemTime {
@@ -139,20 +147,13 @@ impl Engine {
     }
 }
 
-/// Four fifths of the machine's memory, or of the container's if that is less.
-fn default_memory_limit() -> u64 {
-    let first_number =
-        |path| std::fs::read_to_string(path).ok()?.split_whitespace().find_map(|word| word.parse::<u64>().ok());
-    let machine = first_number("/proc/meminfo").map_or(5 << 30, |kilobytes| kilobytes << 10);
-    let container = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
-        .into_iter()
-        .filter_map(first_number);
-    container.fold(machine, u64::min) / 5 * 4
+pub fn spill_folder(warehouse: &Path) -> PathBuf {
+    warehouse.join(".skep").join("spill")
 }
 
 /// Whatever lies there was left by a server that was killed.
 fn empty_spill_folder(warehouse: &Path) -> Result<PathBuf> {
-    let folder = warehouse.join(".skep").join("spill");
+    let folder = spill_folder(warehouse);
     let emptied = if folder.exists() { std::fs::remove_dir_all(&folder) } else { Ok(()) };
     emptied
         .and_then(|()| std::fs::create_dir_all(&folder))

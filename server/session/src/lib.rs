@@ -2,6 +2,7 @@
 
 mod access;
 mod activity;
+mod attempts;
 mod batch;
 mod cache;
 mod context;
@@ -27,7 +28,7 @@ pub use access::{Accounts, Privilege, Rights, Standing};
 pub use activity::{Activity, Interruption, Peer, Status};
 pub use batch::LoadTarget;
 pub(crate) use context::StatementContext;
-pub use engine::{Engine, EngineOptions};
+pub use engine::{Engine, EngineOptions, spill_folder};
 pub use history::{Record, State, Summary};
 pub use load::Load;
 pub use metastore::{Imported, import_metastore};
@@ -35,5 +36,6 @@ pub use outcome::{Column, Outcome, Rows};
 pub use prepared::{Description, Prepared};
 pub use session::{Login, Session};
 pub use settings::{ClientSetting, Dialect, RESERVED_WORDS, quote_identifier};
+pub use skep_operators::default_memory_limit;
 pub use transaction::TransactionStatus;
-pub use workload::{tidy_memory_if_short, tidy_memory_while_idle};
+pub use workload::{operator_runtime, tidy_memory_while_idle};

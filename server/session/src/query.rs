@@ -1,16 +1,14 @@
 //! Plans and runs the part of a statement that makes rows, and explains it.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use arrow::array::RecordBatch;
-use datafusion_expr::LogicalPlan;
-use futures::{TryStreamExt, future, stream};
+use futures::{StreamExt, TryStreamExt, future, stream};
 use skep_common::{Error, HiveType, Notice, Result};
-use skep_optimizer::{Environment, Explained, Goal, PhysicalPlan};
-use skep_storage::WriteTarget;
+use skep_optimizer::Explained;
 use skep_syntax::ast::{Definition, Explain, Query, Statement, Write};
 
+use crate::attempts::{Attempts, Output};
 use crate::cache::Fingerprint;
 use crate::workload::execute;
 use crate::{Column, Outcome, Rows, StatementContext};
@@ -27,13 +25,22 @@ pub(crate) async fn run(cx: &StatementContext, query: &Query) -> Result<Rows> {
     let is_cacheable = cx.settings().session.result_cache
         && !analyzer.reads().is_empty()
         && Fingerprint::is_possible(cx, &analyzed.plan);
-    let plans = plan(cx, vec![(analyzed.plan, None)])?;
-    let fingerprint = is_cacheable.then(|| Fingerprint::of(cx, query, analyzer.reads(), &plans[0].snapshots)).flatten();
-    if let Some(batches) = fingerprint.as_ref().and_then(|fingerprint| cx.engine.cache.get(fingerprint)) {
-        cx.statement.iter().for_each(|statement| statement.record.update(|summary| summary.was_cached = true));
-        return Ok(Rows::new(columns, stream::iter(batches.into_iter().map(Ok))));
-    }
-    let batches = execute(cx, plans).map_ok(|(_, batch)| batch);
+    let mut attempts = Attempts::new(cx, vec![(analyzed.plan, None)]);
+    let (batches, fingerprint) = loop {
+        let plans = attempts.plan()?;
+        let fingerprint =
+            is_cacheable.then(|| Fingerprint::of(cx, query, analyzer.reads(), &plans[0].snapshots)).flatten();
+        if let Some(batches) = fingerprint.as_ref().and_then(|fingerprint| cx.engine.cache.get(fingerprint)) {
+            cx.statement.iter().for_each(|statement| statement.record.update(|summary| summary.was_cached = true));
+            return Ok(Rows::new(columns, stream::iter(batches.into_iter().map(Ok))));
+        }
+        let may_lose_workers = plans[0].explained.has_stages();
+        let mut batches = execute(cx, plans).map_ok(|(_, batch)| batch);
+        match if may_lose_workers { batches.try_next().await } else { Ok(None) } {
+            Err(error) if attempts.may_retry_after(&error) => {}
+            first => break (stream::iter(first?.map(Ok)).chain(batches), fingerprint),
+        }
+    };
     Ok(match fingerprint {
         Some(fingerprint) => Rows::new(columns, cx.engine.cache.keeping(cx, fingerprint, batches)),
         None => Rows::new(columns, batches),
@@ -41,36 +48,27 @@ pub(crate) async fn run(cx: &StatementContext, query: &Query) -> Result<Rows> {
 }
 
 /// Runs the plans of one statement together. One with a target gives descriptions of the files that it wrote.
-pub(crate) async fn run_writes(
-    cx: &StatementContext,
-    writes: Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>,
-) -> Result<Vec<Vec<RecordBatch>>> {
-    let mut outputs = vec![Vec::new(); writes.len()];
-    stream_writes(cx, writes, |position, batch| outputs[position].push(batch)).await?;
-    Ok(outputs)
+pub(crate) async fn run_writes(cx: &StatementContext, writes: Vec<Output>) -> Result<Vec<Vec<RecordBatch>>> {
+    let count = writes.len();
+    fold_writes(cx, writes, || vec![Vec::new(); count], |outputs, position, batch| outputs[position].push(batch)).await
 }
 
 /// The same for outputs that are too large to keep. `take` gets each batch with the position of its plan.
-pub(crate) async fn stream_writes(
+pub(crate) async fn fold_writes<T>(
     cx: &StatementContext,
-    writes: Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>,
-    mut take: impl FnMut(usize, RecordBatch),
-) -> Result<()> {
-    let mut batches = execute(cx, plan(cx, writes)?);
-    while let Some((position, batch)) = batches.try_next().await? {
-        take(position, batch);
+    writes: Vec<Output>,
+    start: impl Fn() -> T,
+    take: impl Fn(&mut T, usize, RecordBatch),
+) -> Result<T> {
+    let mut attempts = Attempts::new(cx, writes);
+    loop {
+        let mut taken = start();
+        let batches = execute(cx, attempts.plan()?).map_ok(|(position, batch)| take(&mut taken, position, batch));
+        match batches.try_collect::<()>().await {
+            Err(error) if attempts.may_retry_after(&error) => {}
+            outcome => return outcome.map(|()| taken),
+        }
     }
-    Ok(())
-}
-
-fn plan(cx: &StatementContext, goals: Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>) -> Result<Vec<PhysicalPlan>> {
-    let environment = Environment {
-        context: &cx.functions,
-        warehouse: cx.warehouse(),
-        storage: &cx.storage,
-        resources: cx.resources(),
-    };
-    skep_optimizer::plan(goals.into_iter().map(|(rows, target)| Goal { rows, target }).collect(), &environment)
 }
 
 pub(crate) fn explain_columns() -> Vec<Column> {
@@ -82,13 +80,17 @@ pub(crate) async fn explain(cx: &StatementContext, explain: &Explain) -> Result<
         return Err(Error::unsupported(format!("EXPLAIN {}", option.name.to_uppercase())).at(option.span));
     }
     let started = Instant::now();
-    let plans = plan(cx, goals_of(cx, &explain.statement)?)?;
-    let explained = Explained::of_statement(plans.iter().map(|plan| plan.explained.clone()).collect());
-    if explain.analyze {
-        execute(cx, plans).try_for_each(|_| future::ok(())).await?;
-        if !matches!(explain.statement, Statement::Query(_)) {
-            cx.notify(Notice::new("EXPLAIN ANALYZE ran the statement, but changed nothing"));
+    let mut attempts = Attempts::new(cx, goals_of(cx, &explain.statement)?);
+    let explained = loop {
+        let plans = attempts.plan()?;
+        let explained = Explained::of_statement(plans.iter().map(|plan| plan.explained.clone()).collect());
+        match if explain.analyze { execute(cx, plans).try_for_each(|_| future::ok(())).await } else { Ok(()) } {
+            Err(error) if attempts.may_retry_after(&error) => {}
+            outcome => break outcome.map(|()| explained)?,
         }
+    };
+    if explain.analyze && !matches!(explain.statement, Statement::Query(_)) {
+        cx.notify(Notice::new("EXPLAIN ANALYZE ran the statement, but changed nothing"));
     }
     let lines = match explain.analyze.then(|| explained.profile(started.elapsed(), Some(cx.settings()))) {
         profile if explain.formatted => vec![explained.to_json(profile.as_ref())],
@@ -98,7 +100,7 @@ pub(crate) async fn explain(cx: &StatementContext, explain: &Explain) -> Result<
     Outcome::text(&[EXPLAIN_LABEL], lines.into_iter().map(|line| [line]))
 }
 
-fn goals_of(cx: &StatementContext, statement: &Statement) -> Result<Vec<(LogicalPlan, Option<Arc<WriteTarget>>)>> {
+fn goals_of(cx: &StatementContext, statement: &Statement) -> Result<Vec<Output>> {
     let mut analyzer = cx.analyzer();
     let target = |table| cx.warehouse().write_target(table, &cx.storage);
     let changes = match statement {

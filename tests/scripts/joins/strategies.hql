@@ -76,7 +76,7 @@ SELECT count(*) FROM facts f JOIN dims d ON f.k = d.k LEFT SEMI JOIN facts g ON 
 --> 3
 CREATE TABLE joined LIKE facts;
 EXPLAIN INSERT INTO joined SELECT f.k, v FROM facts f JOIN dims d ON f.k = d.k;
---> Write: joined
+--> Write: joined [rows=~8]
 --> └─ Sort Merge Bucket Join: inner on f.k = d.k [rows=~8]
 -->    │  why: both sides are bucketed and sorted on the keys
 -->    ├─ Table Scan: facts f [rows=~8]
@@ -211,3 +211,10 @@ SELECT /*+ MAPJOIN(p) */ count(*) FROM facts f JOIN plain p ON f.k = p.k;
 --> HINT: SET hive.enforce.sortmergebucketmapjoin=false lets it use another strategy.
 SELECT /*+ MAPJOIN(d) */ count(*) FROM facts f JOIN dims d ON f.k = d.k;
 --> 5
+
+-- A join with no key leaves all its rows in one of several partitions. Their count is still one row.
+RESET;
+SET hive.auto.convert.join=false;
+SET mapreduce.job.reduces=3;
+SELECT count(*) FROM (VALUES (1 x), (5)) a LEFT JOIN (SELECT explode(array(1, 2, 3, 4, 5, 4, 3, 2, 1, 0, 0, 0)) AS y) b ON a.x < b.y;
+--> 8

@@ -17,7 +17,7 @@ use skep_common::{HiveType, Result};
 use super::accumulators::{Distinct, Grouped, Sliding, Whole, external};
 use super::frames::over_frames;
 use crate::Typed;
-use crate::binding::{Call, Modifiers};
+use crate::binding::{Call, Identity, Modifiers};
 
 /// An aggregate as a state for each group. States can be combined, so work can be split and frames can slide.
 pub trait Fold: Clone + Send + Sync + 'static {
@@ -144,18 +144,15 @@ pub fn frame_fold(function: &AggregateUDF) -> Option<Arc<dyn AnyFold>> {
     function.inner().downcast_ref::<Aggregate>().map(|aggregate| Arc::clone(&aggregate.fold))
 }
 
-/// The arguments of a call that a fold may have captured.
-type Identity = (String, Vec<Typed>, Modifiers, HiveType);
-
-struct Aggregate {
-    identity: Identity,
+pub struct Aggregate {
+    pub identity: (Identity, Modifiers),
     signature: Signature,
     fold: Arc<dyn AnyFold>,
 }
 
 /// The call as an aggregate expression of type `ty`.
 pub fn fold_call(mut call: Call, ty: HiveType, fold: impl Fold) -> Result<Typed> {
-    let identity = (call.name.clone(), call.written().to_vec(), call.modifiers, ty.clone());
+    let identity = (call.identity(ty.clone()), call.modifiers);
     let function =
         Aggregate { identity, signature: Signature::user_defined(Volatility::Immutable), fold: Arc::new(fold) };
     Ok(Typed::new(AggregateUDF::from(function).call(call.take_exprs()), ty))
@@ -163,7 +160,7 @@ pub fn fold_call(mut call: Call, ty: HiveType, fold: impl Fold) -> Result<Typed>
 
 impl AggregateUDFImpl for Aggregate {
     fn name(&self) -> &str {
-        &self.identity.0
+        &self.identity.0.name
     }
 
     fn signature(&self) -> &Signature {
@@ -175,7 +172,7 @@ impl AggregateUDFImpl for Aggregate {
     }
 
     fn return_type(&self, _: &[DataType]) -> datafusion_common::Result<DataType> {
-        Ok(self.identity.3.to_arrow())
+        Ok(self.identity.0.ty.to_arrow())
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> datafusion_common::Result<Vec<FieldRef>> {

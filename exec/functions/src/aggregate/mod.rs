@@ -17,6 +17,7 @@ use skep_common::{Error, Result, SqlState};
 
 use crate::binding::Modifiers;
 use crate::{Context, Family, FunctionKind, Typed, registry};
+pub(crate) use fold::Aggregate;
 pub use fold::{AnyFold, frame_fold};
 
 pub const FAMILIES: &[Family] = &[basic::FAMILY, statistics::FAMILY, percentile::FAMILY, collect::FAMILY];

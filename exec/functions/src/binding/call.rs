@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringViewBuilder};
 use datafusion_expr::{Expr, Volatility};
+use serde::{Deserialize, Serialize};
 use skep_common::{Error, HiveType, Result, SqlState};
 
-use super::kernel::{Kernel, Operand};
+use super::kernel::{Identity, Kernel, Operand, Outline};
 use super::output::{Budget, Output, Returned};
 use super::parameter::{Parameter, Parameters};
-use crate::{Context, Typed, cast};
+use crate::{Binder, Context, Origin, Typed, cast};
 
 /// What a call of an aggregate or window function says besides its arguments.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Modifiers {
     pub distinct: bool,
     pub ignore_nulls: bool,
@@ -26,21 +27,25 @@ pub struct Call<'a> {
     pub context: &'a Context,
     pub modifiers: Modifiers,
     /// The types and constants of the arguments before the binder changed any.
-    written: Vec<Typed>,
+    written: Arc<[Outline]>,
+    origin: Option<Origin>,
     result_type: Option<HiveType>,
     is_strict: bool,
     volatility: Volatility,
 }
 
 impl<'a> Call<'a> {
-    pub fn new(name: impl Into<String>, args: Vec<Typed>, context: &'a Context) -> Self {
-        let outline = |arg: &Typed| match arg.constant() {
-            Some(_) => arg.clone(),
-            None => Typed::new(datafusion_expr::col(""), arg.ty.clone()),
-        };
+    /// Given the same arguments, `binder` must make this call again.
+    pub fn new(binder: Binder, name: impl Into<String>, args: Vec<Typed>, context: &'a Context) -> Self {
+        let call = Self::without_origin(name.into(), args, context);
+        Self { origin: Some(Origin { binder, arguments: Arc::clone(&call.written) }), ..call }
+    }
+
+    fn without_origin(name: String, args: Vec<Typed>, context: &'a Context) -> Self {
         Self {
-            name: name.into(),
-            written: args.iter().map(outline).collect(),
+            name,
+            origin: None,
+            written: Outline::of_all(&args),
             args,
             context,
             modifiers: Modifiers::default(),
@@ -50,12 +55,17 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// A call that the binder of this one makes on its way.
+    pub fn inner(&self, name: impl Into<String>, args: Vec<Typed>) -> Self {
+        Self { origin: self.origin.clone(), ..Self::without_origin(name.into(), args, self.context) }
+    }
+
     pub fn ty(&self, position: usize) -> &HiveType {
         &self.args[position].ty
     }
 
-    pub fn written(&self) -> &[Typed] {
-        &self.written
+    pub fn identity(&self, ty: HiveType) -> Identity {
+        Identity { name: self.name.clone(), arguments: Arc::clone(&self.written), ty }
     }
 
     /// Takes the arguments out, to be used in another expression.
@@ -139,13 +149,20 @@ impl<'a> Call<'a> {
         Self { volatility: Volatility::Volatile, ..self }
     }
 
+    /// Says that it relies on the state of this process, and so cannot run on a worker.
+    pub fn in_this_process(self) -> Self {
+        Self { origin: None, ..self }
+    }
+
     /// Computes the result from the operands and the number of rows.
     pub fn kernel(
         self,
         ty: HiveType,
         body: impl Fn(&[Operand], usize) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Typed {
-        Kernel::new(self.name, &self.written, ty, body).with_behavior(self.is_strict, self.volatility).apply(self.args)
+        Kernel::new(self.identity(ty), self.origin, body)
+            .with_behavior(self.is_strict, self.volatility)
+            .apply(self.args)
     }
 
     /// Computes the result from whole columns, all of one length.

@@ -12,7 +12,7 @@ use datafusion_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImp
 use skep_common::{HiveType, Result};
 
 use super::Budget;
-use crate::Typed;
+use crate::{Binder, Origin, Typed};
 
 /// An argument's values for one batch. A constant is held once.
 pub struct Operand {
@@ -51,17 +51,32 @@ impl Operand {
 
 type Body = dyn Fn(&[Operand], usize) -> Result<ArrayRef> + Send + Sync;
 
-/// Two kernels of one statement that have the same identity compute the same function.
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Identity {
-    name: String,
-    /// The arguments as they were written, since a closure may have captured their types and constants.
-    arguments: Vec<(HiveType, Option<ScalarValue>)>,
-    ty: HiveType,
+/// All that a closure may have captured of an argument.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Outline {
+    pub ty: HiveType,
+    pub constant: Option<ScalarValue>,
+}
+
+impl Outline {
+    pub(crate) fn of_all(arguments: &[Typed]) -> Arc<[Self]> {
+        arguments.iter().map(|it| Self { ty: it.ty.clone(), constant: it.constant().cloned() }).collect()
+    }
+}
+
+/// Two functions of one statement that have the same identity compute the same.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub name: String,
+    /// As they were written, before the binder changed any.
+    pub arguments: Arc<[Outline]>,
+    pub ty: HiveType,
 }
 
 pub struct Kernel {
-    identity: Identity,
+    pub identity: Identity,
+    /// `None` if it would not be the same function in another process.
+    pub origin: Option<Origin>,
     signature: Signature,
     is_strict: bool,
     body: Box<Body>,
@@ -70,18 +85,25 @@ pub struct Kernel {
 impl Kernel {
     /// `body` gets the operands and the number of rows.
     pub fn new(
-        name: impl Into<String>,
-        written: &[Typed],
-        ty: HiveType,
+        identity: Identity,
+        origin: Option<Origin>,
         body: impl Fn(&[Operand], usize) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Self {
-        let arguments = written.iter().map(|argument| (argument.ty.clone(), argument.constant().cloned())).collect();
-        Self {
-            identity: Identity { name: name.into(), arguments, ty },
-            signature: Signature::user_defined(Volatility::Immutable),
-            is_strict: false,
-            body: Box::new(body),
-        }
+        let signature = Signature::user_defined(Volatility::Immutable);
+        Self { identity, origin, signature, is_strict: false, body: Box::new(body) }
+    }
+
+    /// Calls a function of one value that needs no context.
+    pub fn unary(
+        (binder, name): (Binder, &str),
+        value: Typed,
+        ty: HiveType,
+        body: impl Fn(&ArrayRef) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Typed {
+        let arguments = Outline::of_all(std::slice::from_ref(&value));
+        let identity = Identity { name: name.into(), arguments: Arc::clone(&arguments), ty };
+        let kernel = Self::new(identity, Some(Origin { binder, arguments }), move |it, _| body(it[0].array()));
+        kernel.apply(vec![value])
     }
 
     /// `is_strict` promises NULL whenever an argument is NULL.

@@ -6,6 +6,6 @@ mod output;
 mod parameter;
 
 pub use call::{Call, Modifiers};
-pub use kernel::{Kernel, Operand};
+pub use kernel::{Identity, Kernel, Operand, Outline};
 pub use output::{Budget, Output, limit_call_memory};
 pub use parameter::{BigInt, Bytes, Compiled, Date, Double, Int, Nullable, Parameter, Text, Timestamp, Unscaled};

@@ -10,7 +10,7 @@ pub(crate) use arrays::decimals;
 pub use arrays::{cast_array, fit_text};
 
 use crate::binding::Call;
-use crate::{Context, Typed};
+use crate::{Binder, Context, Typed};
 
 pub fn cast(value: Typed, to: &HiveType, context: &Context) -> Result<Typed> {
     let (from, zone) = (value.ty.clone(), context.zone);
@@ -34,7 +34,7 @@ pub fn cast(value: Typed, to: &HiveType, context: &Context) -> Result<Typed> {
     // Casting no rows finds out now whether the types convert at all.
     cast_array(&new_empty_array(&from.to_arrow()), &from, to, zone)?;
     let target = to.clone();
-    let call = Call::new(to.to_string(), vec![value], context).strict();
+    let call = Call::new(Binder::Cast(to.clone()), to.to_string(), vec![value], context).strict();
     Ok(call.columns(to.clone(), move |columns| cast_array(&columns[0], &from, &target, zone)))
 }
 

@@ -15,7 +15,7 @@ use crate::binding::{BigInt, Call, Operand};
 use crate::coercion::unify;
 use crate::nested::{comparable_rows, elements, list_like, list_of, map_entries, struct_of};
 use crate::registry::functions;
-use crate::{Context, Typed, Unify, common_type};
+use crate::{Binder, Context, Typed, Unify, common_type};
 
 functions! { Scalar "Complex types";
     /// An array of the values.
@@ -212,7 +212,7 @@ pub fn field_at(value: Typed, position: usize, context: &Context) -> Result<Type
         return Ok(Typed::new(constructor.args[position].clone(), ty));
     }
     let is_array = matches!(value.ty, HiveType::Array(_));
-    let call = Call::new("field", vec![value, name.as_str().into()], context).strict();
+    let call = Call::new(Binder::Field(position), "field", vec![value, name.as_str().into()], context).strict();
     Ok(call.kernel(if is_array { HiveType::array(ty) } else { ty }, move |operands, _| {
         let value = operands[0].array();
         match value.as_list_opt() {

@@ -9,7 +9,7 @@ use crate::date_pattern::DatePattern;
 use crate::registry::functions;
 use crate::value::calendar::{self, SECOND, last_day_of_month};
 use crate::value::decimal;
-use crate::{Context, Typed, cast};
+use crate::{Binder, Context, Typed, cast};
 
 functions! { Scalar "Dates as text";
     /// The timestamp written by a Java pattern. NULL if the pattern is not valid.
@@ -105,7 +105,8 @@ fn read_by_sql(call: Call, compile: fn(&str) -> Result<DatePattern>, to: &HiveTy
 /// `CAST(value AS to FORMAT pattern)`.
 pub fn cast_format(value: Typed, to: &HiveType, pattern: &str, context: &Context) -> Result<Typed> {
     let from = value.ty.clone();
-    let call = Call::new(if to.is_text() { "to_char" } else { "to_timestamp" }, vec![value, pattern.into()], context);
+    let name = if to.is_text() { "to_char" } else { "to_timestamp" };
+    let call = Call::new(Binder::CastFormat(to.clone()), name, vec![value, pattern.into()], context);
     if to.is_text() && (from.is_datetime() || from == HiveType::Void) {
         cast(write_by_sql(call)?, to, context)
     } else if to.is_datetime() && (from.is_text() || from == HiveType::Void) {

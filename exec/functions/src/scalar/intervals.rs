@@ -7,7 +7,7 @@ use super::arithmetic::{Operation, no_such_operator};
 use crate::binding::{BigInt, Call, Date, Double, Timestamp, Unscaled};
 use crate::value::calendar::{self, DAY, HOUR, MINUTE, SECOND};
 use crate::value::{decimal, parse};
-use crate::{Context, Typed, cast};
+use crate::{Binder, Context, Typed, cast};
 
 #[derive(Clone, Copy)]
 enum Unit {
@@ -36,7 +36,8 @@ impl Unit {
 
 /// `INTERVAL (amount) unit`.
 pub fn interval(amount: Typed, unit: &str, context: &Context) -> Result<Typed> {
-    let mut call = Call::new(format!("{}s", unit.to_ascii_lowercase().trim_end_matches('s')), vec![amount], context);
+    let name = format!("{}s", unit.to_ascii_lowercase().trim_end_matches('s'));
+    let mut call = Call::new(Binder::Interval(unit.to_owned()), name, vec![amount], context);
     match Unit::named(unit) {
         Some(Unit::Months(months)) => call
             .returning(HiveType::IntervalYearMonth)

@@ -26,7 +26,7 @@ mod text;
 mod url;
 mod xml;
 
-pub use complex::{field, gather, maps_of, row_by_row, struct_column, without_repeated_keys};
+pub use complex::{field, field_at, gather, maps_of, row_by_row, struct_column, without_repeated_keys};
 pub use date_text::cast_format;
 pub use intervals::{interval, interval_text};
 pub use java_regex::compile_java_regex;

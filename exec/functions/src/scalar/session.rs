@@ -68,7 +68,7 @@ fn convert(mut call: Call, to: HiveType) -> Result<Typed> {
 fn surrogate_key(call: Call) -> Result<Typed> {
     static NEXT: AtomicI64 = AtomicI64::new(0);
     NEXT.fetch_max(call.context.clock.now() as i64, Ordering::Relaxed);
-    Ok(call.volatile().kernel(HiveType::BigInt, |_, rows| {
+    Ok(call.volatile().in_this_process().kernel(HiveType::BigInt, |_, rows| {
         let first = NEXT.fetch_add(rows as i64, Ordering::Relaxed);
         Ok(Arc::new(Int64Array::from_iter_values(first..first + rows as i64)))
     }))

@@ -2,6 +2,7 @@
 
 use datafusion_common::Result;
 use futures::TryStreamExt;
+use serde::{Deserialize, Serialize};
 
 use super::Aggregate;
 use super::groups::Groups;
@@ -16,7 +17,7 @@ const MOST_BYTES: usize = 64 << 20;
 const STALE_GROUPS: usize = 16 << 10;
 const STALE_GROWTH: f64 = 500.0;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct MapSide {
     /// After this many rows it stops hashing if it keeps more than `min_reduction` of them, and looks set to go on so.
     pub check_rows: usize,

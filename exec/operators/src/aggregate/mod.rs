@@ -12,6 +12,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use datafusion_common::Result;
 use datafusion_physical_expr::aggregate::AggregateFunctionExpr;
+use serde::{Deserialize, Serialize};
 
 use crate::task::produce;
 use crate::{Expression, Operator, Partitions, Task};
@@ -46,13 +47,13 @@ pub enum Reads {
     Unfinished(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Gives {
     States,
     Values,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Method {
     /// Gives each key once, and spills to do so.
     Hashed,

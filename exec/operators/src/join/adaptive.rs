@@ -29,7 +29,7 @@ impl Operator for AdaptiveJoin {
         let (streamed, held) = (inputs.remove(0), inputs.remove(0));
         Ok(deferred(task.partitions, async move {
             let (chose, partitions) = self.decide(streamed, held, &task).await?;
-            task.metrics.chose.get_or_init(|| chose);
+            task.metrics.note_choice(chose);
             Ok(partitions)
         }))
     }

@@ -28,6 +28,7 @@ impl Operator for MapJoin {
             if held.iter().all(Buffer::is_whole) {
                 return broadcast(Arc::clone(&self.spec), streamed, held, &self.filters, &task);
             }
+            self.filters.iter().for_each(KeyFilter::settle);
             task.metrics.note("the held side outgrew memory, so each partition joined it from disk");
             let rows = chain(held.into_iter().map(Buffer::replay).collect());
             let held = Stash::of(rows, &mut Stasher::to_disk(&task)).await?;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use arrow::array::{Array, BooleanArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch};
 use arrow::datatypes::{DataType, Schema};
 use datafusion_common::Result;
 use datafusion_expr::{ColumnarValue, Operator};
@@ -20,7 +20,7 @@ use crate::task::evaluate;
 #[derive(Clone, Debug)]
 pub struct KeyFilter {
     /// The position of the join key, which must not be null-safe.
-    key: usize,
+    pub key: usize,
     /// The scan's column that the key comes from.
     column: Expression,
     /// The bounds of the keys, by which files and row groups can be skipped.
@@ -43,19 +43,37 @@ impl KeyFilter {
         Arc::clone(&self.members) as _
     }
 
+    /// The same filter, for a join that has the key in this position.
+    pub fn for_key(self, key: usize) -> Self {
+        Self { key, ..self }
+    }
+
     pub(super) fn publish(&self, table: &JoinTable) -> Result<()> {
-        let keys = &table.keys[self.key];
+        match &table.index {
+            Some(index) if table.keys.len() == 1 => self.fill_in(&table.keys[0], Arc::clone(index)),
+            _ => self.publish_keys(&table.keys[self.key]),
+        }
+    }
+
+    pub(super) fn publish_keys(&self, keys: &ArrayRef) -> Result<()> {
+        self.fill_in(keys, Arc::new(KeyIndex::build(std::slice::from_ref(keys), false)?.0))
+    }
+
+    fn fill_in(&self, keys: &ArrayRef, index: Arc<KeyIndex>) -> Result<()> {
         let compare = |operator, bound| Arc::new(BinaryExpr::new(Arc::clone(&self.column), operator, lit(bound)));
         if keys.data_type().is_integer() || keys.data_type() == &DataType::Date32 {
             let (least, greatest) =
                 (compare(Operator::GtEq, min_batch(keys)?), compare(Operator::LtEq, max_batch(keys)?));
             self.range.update(Arc::new(BinaryExpr::new(least, Operator::And, greatest)))?;
         }
-        let index = match &table.index {
-            Some(index) if table.keys.len() == 1 => Arc::clone(index),
-            _ => Arc::new(KeyIndex::build(std::slice::from_ref(keys), false)?.0),
-        };
-        self.members.update(Arc::new(IsKey { column: Arc::clone(&self.column), index }))
+        self.members.update(Arc::new(IsKey { column: Arc::clone(&self.column), index }))?;
+        self.settle();
+        Ok(())
+    }
+
+    /// Tells a scan that waits for the filter that it will not change again.
+    pub(super) fn settle(&self) {
+        self.members.mark_complete();
     }
 }
 

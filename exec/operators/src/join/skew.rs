@@ -19,9 +19,9 @@ use super::{AdaptiveJoin, JoinSpec, Role};
 use crate::buffer::{Buffer, BufferLimit};
 use crate::exchange::exchange;
 use crate::keys::KeyMap;
-use crate::shuffle::{Dealer, hash_routes, scatter};
+use crate::shuffle::{Dealer, WORKER_SEED, hash_routes, scatter};
 use crate::task::{deferred, evaluate_all};
-use crate::{Expression, Partitions, Task};
+use crate::{Expression, Operator, Partitions, Task};
 
 /// Keys are counted in the first rows of each side: this many times the threshold, within these bounds.
 const SAMPLE_FACTOR: u64 = 8;
@@ -46,6 +46,34 @@ pub struct DeclaredKeys {
     pub values: Vec<ArrayRef>,
 }
 
+/// Deals one side of a join to workers. A declared key's rows are dealt evenly if this is its side, and else copied
+/// to all. So the rows that are copied must never be output without a partner.
+#[derive(Debug)]
+pub struct SkewShuffle {
+    pub keys: Vec<Expression>,
+    pub side: Role,
+    pub skew: Skew,
+}
+
+impl Operator for SkewShuffle {
+    fn open(self: Arc<Self>, mut inputs: Vec<Partitions>, task: Task) -> Result<Partitions> {
+        let (hot, count) = (Arc::new(HotKeys::declared(&self.skew)?), task.partitions);
+        let mut dealer = Dealer::new(count);
+        let route = move |batch: RecordBatch| {
+            let mut pieces = Vec::new();
+            for (output, rows) in hot.divide(&batch, &self.keys, self.side, count, WORKER_SEED)? {
+                match output.checked_sub(count) {
+                    None => pieces.push((output, rows)),
+                    Some(0) => pieces.extend(dealer.deal(&rows)),
+                    Some(_) => pieces.extend((0..count).map(|output| (output, rows.clone()))),
+                }
+            }
+            Ok(pieces)
+        };
+        Ok(exchange(inputs.remove(0), count, route, &task))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct HotKeys {
     positions: Vec<usize>,
@@ -67,14 +95,19 @@ impl HotKeys {
         if skew.keys.is_empty() {
             return Ok((None, streamed, held));
         }
+        let mut hot = Self::declared(skew)?;
+        let held = hot.count(held, &spec.held.keys, Role::Held, skew.threshold, task).await?;
+        let streamed = hot.count(streamed, &spec.streamed.keys, Role::Streamed, skew.threshold, task).await?;
+        task.metrics.note_hot_keys(std::mem::take(&mut hot.names));
+        Ok(((!hot.heavy.is_empty()).then_some(hot), streamed, held))
+    }
+
+    fn declared(skew: &Skew) -> Result<Self> {
         let mut hot = Self { positions: skew.keys.clone(), ..Self::default() };
         for declared in &skew.declared {
             hot.add(&declared.values, declared.side, std::iter::repeat(0))?;
         }
-        let held = hot.count(held, &spec.held.keys, Role::Held, skew.threshold, task).await?;
-        let streamed = hot.count(streamed, &spec.streamed.keys, Role::Streamed, skew.threshold, task).await?;
-        task.metrics.hot_keys.get_or_init(|| std::mem::take(&mut hot.names));
-        Ok(((!hot.heavy.is_empty()).then_some(hot), streamed, held))
+        Ok(hot)
     }
 
     async fn count(
@@ -146,15 +179,7 @@ impl HotKeys {
         let (dealt, shared) = (count, 2 * count);
         let mut dealer = Dealer::new(count);
         let route = move |batch: RecordBatch| {
-            let keys = evaluate_all(&keys, &batch)?;
-            let mut routes = hash_routes(&keys, batch.num_rows(), count, 0)?;
-            let numbers = self.map.as_ref().map(|map| map.look_up(&self.select(&keys))).transpose()?;
-            for (route, number) in routes.iter_mut().zip(numbers.unwrap_or_default()) {
-                if let Some(&(heavy, _)) = self.heavy.get(number as usize) {
-                    *route = if heavy == side { dealt } else { shared } as u32;
-                }
-            }
-            let mut pieces = scatter(&batch, &routes, shared + 1)?;
+            let mut pieces = self.divide(&batch, &keys, side, count, 0)?;
             if let Some(position) = pieces.iter().position(|(output, _)| *output == dealt) {
                 let (_, heavy_rows) = pieces.swap_remove(position);
                 pieces.extend(dealer.deal(&heavy_rows).into_iter().map(|(output, rows)| (dealt + output, rows)));
@@ -163,6 +188,26 @@ impl HotKeys {
         };
         let mut outputs = exchange(input, shared + 1, route, task).into_iter();
         [count, count, 1].map(|length| outputs.by_ref().take(length).collect())
+    }
+
+    /// Ordinary rows go to the outputs below `count`, heavy rows to `count`, and the other hot rows to twice that.
+    fn divide(
+        &self,
+        batch: &RecordBatch,
+        keys: &[Expression],
+        side: Role,
+        count: usize,
+        seed: u64,
+    ) -> Result<Vec<(usize, RecordBatch)>> {
+        let keys = evaluate_all(keys, batch)?;
+        let mut routes = hash_routes(&keys, batch.num_rows(), count, seed)?;
+        let numbers = self.map.as_ref().map(|map| map.look_up(&self.select(&keys))).transpose()?;
+        for (route, number) in routes.iter_mut().zip(numbers.unwrap_or_default()) {
+            if let Some(&(heavy, _)) = self.heavy.get(number as usize) {
+                *route = if heavy == side { count } else { 2 * count } as u32;
+            }
+        }
+        scatter(batch, &routes, 2 * count + 1)
     }
 }
 

@@ -27,7 +27,8 @@ pub fn merge_files(
     context: Arc<TaskContext>,
 ) -> Result<SendableRecordBatchStream> {
     let (schema, metrics) = (files[0].schema(), Arc::new(Metrics::new(1)));
-    let task = Task { name: "merge of a bucket's files", schema: Arc::clone(&schema), partitions: 1, context, metrics };
+    let name = "merge of a bucket's files".into();
+    let task = Task { name, schema: Arc::clone(&schema), partitions: 1, context, metrics };
     let encoder = Arc::new(KeyEncoder::new(order.to_vec(), &schema)?);
     let mut runs: VecDeque<Batches> = files.into_iter().map(StreamExt::boxed).collect();
     let merged = produce(async move |mut output| {

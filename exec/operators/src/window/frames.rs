@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use arrow::buffer::BooleanBuffer;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Frame {
     pub first: Edge,
     pub last: Edge,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Edge {
     /// The partition's first or last row.
     Partition,

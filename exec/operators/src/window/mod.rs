@@ -4,20 +4,20 @@ mod frames;
 mod leaders;
 mod oversized;
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int32Array, RecordBatch, UInt32Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{LexicographicalComparator, concat, take};
-use datafusion_common::Result;
-use datafusion_expr::EmitTo;
+use datafusion_common::{Result, internal_datafusion_err};
+use datafusion_expr::{EmitTo, WindowFrame, WindowFunctionDefinition};
 use datafusion_physical_expr::PhysicalSortExpr;
 use datafusion_physical_expr::aggregate::AggregateFunctionExpr;
-use datafusion_physical_expr::window::WindowExpr;
+use datafusion_physical_plan::windows::create_window_expr;
 use futures::TryStreamExt;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::aggregate::groups_accumulator;
 use crate::rows::take_rows;
@@ -44,33 +44,33 @@ pub enum WindowCall {
     Rank(RankKind),
     /// An aggregate whose frame is the whole partition.
     Total(Arc<AggregateFunctionExpr>),
+    /// One of skep's own aggregates, over frames that need no comparing of values.
     Framed {
         function: Arc<AggregateFunctionExpr>,
         frame: Frame,
-        over_frames: OverFrames,
     },
     PerPartition {
-        function: Arc<dyn WindowExpr>,
+        call: StockCall,
         /// How many rows it looks at on either side of the current one, if that is bounded.
         reach: Option<usize>,
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A call that DataFusion evaluates.
+#[derive(Debug)]
+pub struct StockCall {
+    pub function: WindowFunctionDefinition,
+    pub arguments: Vec<Expression>,
+    pub frame: Arc<WindowFrame>,
+    pub ignores_nulls: bool,
+    pub distinct: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RankKind {
     RowNumber,
     Rank,
     DenseRank,
-}
-
-/// Aggregates arguments over each frame. The last columns are none, or a state of rows that begin every frame.
-pub struct OverFrames(pub Box<FrameKernel>);
-type FrameKernel = dyn Fn(&[ArrayRef], &[Range<usize>], &[ArrayRef]) -> Result<ArrayRef> + Send + Sync;
-
-impl fmt::Debug for OverFrames {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("OverFrames")
-    }
 }
 
 impl Operator for Window {
@@ -111,11 +111,23 @@ impl Window {
                 Ok(Ranking::default().number(*kind, is_new))
             }
             WindowCall::Total(function) => total(function, batch, &ranges(partitions)),
-            WindowCall::Framed { function, frame, over_frames } => {
+            WindowCall::Framed { function, frame } => {
                 let frames = frame.of_rows(partitions, &self.peer_changes(batch)?);
-                over_frames.0(&evaluate_all(&function.expressions(), batch)?, &frames, &[])
+                over_frames(function, batch, &frames, &[])
             }
-            WindowCall::PerPartition { function, .. } => {
+            WindowCall::PerPartition { call, .. } => {
+                let function = create_window_expr(
+                    &call.function,
+                    call.function.name().to_owned(),
+                    &call.arguments,
+                    &self.partition_by,
+                    &self.order_by,
+                    Arc::clone(&call.frame),
+                    batch.schema(),
+                    call.ignores_nulls,
+                    call.distinct,
+                    None,
+                )?;
                 let slices = ranges(partitions).into_iter().map(|rows| batch.slice(rows.start, rows.len()));
                 let results: Vec<_> = slices.map(|partition| function.evaluate(&partition)).try_collect()?;
                 Ok(concat(&results.iter().map(AsRef::as_ref).collect_vec())?)
@@ -165,6 +177,18 @@ impl Ranking {
         });
         Arc::new(Int32Array::from(ranks.collect_vec()))
     }
+}
+
+/// Aggregates the rows of each frame. `earlier` is no columns, or the state of rows that begin every frame.
+fn over_frames(
+    function: &AggregateFunctionExpr,
+    batch: &RecordBatch,
+    frames: &[Range<usize>],
+    earlier: &[ArrayRef],
+) -> Result<ArrayRef> {
+    let fold = skep_functions::frame_fold(function.fun());
+    let fold = fold.ok_or_else(|| internal_datafusion_err!("{} cannot slide", function.name()))?;
+    fold.over_frames(&evaluate_all(&function.expressions(), batch)?, frames, earlier)
 }
 
 fn total(function: &Arc<AggregateFunctionExpr>, batch: &RecordBatch, partitions: &[Range<usize>]) -> Result<ArrayRef> {

@@ -13,7 +13,7 @@ use datafusion_physical_expr::aggregate::AggregateFunctionExpr;
 use futures::{StreamExt, TryStreamExt, future};
 use itertools::Itertools;
 
-use super::{Edge, Ranking, Window, WindowCall};
+use super::{Edge, Ranking, Window, WindowCall, over_frames};
 use crate::aggregate::groups_accumulator;
 use crate::resources::out_of_memory;
 use crate::runs::{Runs, whole_runs};
@@ -112,10 +112,9 @@ impl Window {
                 Ok(ranking.number(*kind, is_new))
             }
             (_, Carried::Total(value)) => Ok(take(value, &UInt32Array::from_value(0, own.len()), None)?),
-            (WindowCall::Framed { function, frame, over_frames }, Carried::Running(earlier)) => {
-                let arguments = evaluate_all(&function.expressions(), &batch)?;
+            (WindowCall::Framed { function, frame }, Carried::Running(earlier)) => {
                 let frames = frame.of_rows(&one_partition(own.len()), &self.peer_changes(&batch)?);
-                let results = over_frames.0(&arguments, &frames, earlier)?;
+                let results = over_frames(function, &batch, &frames, earlier)?;
                 let mut so_far = groups_accumulator(function)?;
                 if !earlier.is_empty() {
                     so_far.merge_batch(earlier, &[0], 1)?;

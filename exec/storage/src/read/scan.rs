@@ -1,8 +1,10 @@
 //! The one operator that reads tables.
 
+use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use std::{fmt, iter};
 
 use arrow::array::RecordBatch;
@@ -11,33 +13,31 @@ use arrow::datatypes::{Schema, SchemaRef};
 use datafusion_common::DataFusionError;
 use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion_execution::TaskContext;
-use datafusion_physical_expr::expressions::Column;
+use datafusion_physical_expr::expressions::{Column, DynamicFilterPhysicalExpr};
 use datafusion_physical_expr::{EquivalenceProperties, LexOrdering, PhysicalExpr, PhysicalSortExpr};
 use datafusion_physical_plan::coop::cooperative;
 use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
-use datafusion_physical_plan::metrics::{
-    BaselineMetrics, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet, RecordOutput,
-};
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties, SendableRecordBatchStream,
 };
-use futures::{StreamExt, TryStreamExt, future, stream};
+use futures::{TryStreamExt, future, stream};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use skep_common::{Error, Result};
 
 use super::file_pruning::prune_by_statistics;
 use super::merge::{Merge, merged};
 use super::partitions::passing_partitions;
-use super::{FileRows, ReadPlan, ScanFile, Snapshot, scan_schema};
+use super::share::{Split, partition_of};
+use super::{FileRows, ReadPlan, Share, Snapshot, scan_schema};
 use crate::formats::BATCH_ROWS;
-use crate::layout::bucket_in_name;
 
 const SPLITS_PER_PARTITION: u64 = 32;
 const SPLIT_BYTES: Range<u64> = 1 << 20..32 << 20;
 
 /// Which output partition gets which rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Arrangement {
     /// One partition, with the files in order of name.
     InOrder,
@@ -60,9 +60,13 @@ pub struct Scan {
     pub runtime_filters: Vec<Arc<dyn PhysicalExpr>>,
     /// Like those, but used only to skip files, row groups and pages.
     pub runtime_bounds: Vec<Arc<dyn PhysicalExpr>>,
+    /// How long it waits for those to be filled in, by joins in other stages.
+    pub patience: Duration,
     /// The most rows that each partition gives.
     pub limit: Option<usize>,
     pub arrangement: Arrangement,
+    /// The part of the files that this process reads.
+    pub share: Share,
     pub merge: Merge,
 }
 
@@ -71,10 +75,16 @@ pub struct ScanExec {
     scan: Arc<Scan>,
     properties: Arc<PlanProperties>,
     work: Arc<OnceLock<Result<Arc<Work>>>>,
-    metrics: ExecutionPlanMetricsSet,
+    partitions_pruned: Arc<AtomicUsize>,
+    bytes_done: Arc<AtomicU64>,
 }
 
-type Split = (Arc<ScanFile>, Range<u64>);
+/// What a worker's part of a scan has done.
+#[derive(Serialize, Deserialize)]
+pub struct ScanProgress {
+    partitions_pruned: usize,
+    bytes_done: u64,
+}
 
 /// What is left to read once the run-time filters are known.
 struct Work {
@@ -101,7 +111,8 @@ impl ScanExec {
             Boundedness::Bounded,
         );
         let properties = Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative));
-        Ok(Self { scan: Arc::new(scan), properties, work: Arc::default(), metrics: ExecutionPlanMetricsSet::new() })
+        let (work, partitions_pruned, bytes_done) = Default::default();
+        Ok(Self { scan: Arc::new(scan), properties, work, partitions_pruned, bytes_done })
     }
 
     pub fn scan(&self) -> &Scan {
@@ -110,17 +121,37 @@ impl ScanExec {
 
     /// The partitions that are left after the run-time filters, once the scan has begun.
     pub fn partitions_read(&self) -> usize {
-        let pruned = self.metrics.clone_inner().sum_by_name("partitions_pruned").map_or(0, |count| count.as_usize());
-        self.scan.snapshot.partitions_read() - pruned
+        self.scan.snapshot.partitions_read() - self.partitions_pruned.load(Ordering::Relaxed)
     }
 
     /// The size of the pieces of files that have been read to their end.
     pub fn bytes_done(&self) -> u64 {
-        self.metrics.clone_inner().sum_by_name("bytes_done").map_or(0, |count| count.as_usize() as u64)
+        self.bytes_done.load(Ordering::Relaxed)
+    }
+
+    /// Since the last call.
+    pub fn take_progress(&self) -> ScanProgress {
+        let partitions_pruned = self.partitions_pruned.load(Ordering::Relaxed);
+        ScanProgress { partitions_pruned, bytes_done: self.bytes_done.swap(0, Ordering::Relaxed) }
+    }
+
+    pub fn add_progress(&self, progress: &ScanProgress) {
+        self.partitions_pruned.fetch_max(progress.partitions_pruned, Ordering::Relaxed);
+        self.bytes_done.fetch_add(progress.bytes_done, Ordering::Relaxed);
+    }
+
+    async fn wait_for_filters(&self) {
+        if !self.scan.patience.is_zero() {
+            let filters =
+                self.scan.runtime_filters.iter().filter_map(|it| it.downcast_ref::<DynamicFilterPhysicalExpr>());
+            let _ =
+                tokio::time::timeout(self.scan.patience, future::join_all(filters.map(|it| it.wait_complete()))).await;
+        }
     }
 
     fn plan_work(&self) -> Result<Arc<Work>> {
-        let Scan { snapshot, projection, filter, runtime_filters, runtime_bounds, arrangement, .. } = &*self.scan;
+        let Scan { snapshot, projection, filter, runtime_filters, runtime_bounds, arrangement, share, .. } =
+            &*self.scan;
         let current = |filter: &Arc<dyn PhysicalExpr>| {
             filter.clone().transform_up(|node| Ok(node.snapshot()?.map_or(Transformed::no(node), Transformed::yes)))
         };
@@ -128,32 +159,36 @@ impl ScanExec {
         let (runtime_filters, bounds): (Vec<_>, Vec<_>) = (current(runtime_filters)?, current(runtime_bounds)?);
         let columns = projection.iter().map(|(index, _)| *index).collect();
         let plan = ReadPlan::new(snapshot.clone(), columns, self.schema(), filter.as_ref(), &runtime_filters, &bounds)?;
-        let pruned = MetricBuilder::new(&self.metrics).global_counter("partitions_pruned");
         let mut files = Vec::new();
         for same_partition in snapshot.files.chunk_by(|left, right| Arc::ptr_eq(&left.partition, &right.partition)) {
             match passing_partitions(&snapshot.table, &same_partition[0].partition.values, &plan.partition_conditions)?
                 .value(0)
             {
                 true => files.extend_from_slice(same_partition),
-                false => pruned.add(1),
+                false => drop(self.partitions_pruned.fetch_add(1, Ordering::Relaxed)),
             }
         }
         if let Some(pruner) = plan.pruner.as_ref().filter(|_| !runtime_filters.is_empty()) {
             prune_by_statistics(&snapshot.table, &mut files, pruner);
         }
         let split_bytes = match arrangement {
-            Arrangement::Balanced(count @ 2..) if !plan.counts_rows() => Some(
-                (snapshot.bytes() / (*count as u64 * SPLITS_PER_PARTITION)).clamp(SPLIT_BYTES.start, SPLIT_BYTES.end),
-            ),
+            Arrangement::Balanced(count) if count * share.count > 1 && !plan.counts_rows() => {
+                let wanted = (count * share.count) as u64 * SPLITS_PER_PARTITION;
+                Some((snapshot.bytes() / wanted).clamp(SPLIT_BYTES.start, SPLIT_BYTES.end))
+            }
             _ => None,
         };
-        let splits = files.into_iter().flat_map(|file| {
+        // Workers must divide the same list, whatever each one's run-time filters leave of it.
+        let splits = snapshot.files.iter().flat_map(|file| {
             let step = split_bytes.filter(|_| file.partition.format.is_splittable(&file.place)).unwrap_or(file.length);
             (0..file.length)
                 .step_by(step as usize)
                 .map(move |start| (file.clone(), start..file.length.min(start + step)))
         });
-        Ok(Arc::new(Work { splits: splits.collect(), plan: Arc::new(plan), next_split: AtomicUsize::new(0) }))
+        let (mut splits, kept) = (splits.collect_vec(), files.iter().map(Arc::as_ptr).collect::<HashSet<_>>());
+        share.keep_own(&mut splits, *arrangement);
+        splits.retain(|(file, _)| kept.contains(&Arc::as_ptr(file)));
+        Ok(Arc::new(Work { splits, plan: Arc::new(plan), next_split: AtomicUsize::new(0) }))
     }
 
     fn open(&self, partition: usize, context: &Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
@@ -162,14 +197,14 @@ impl ScanExec {
             let plan = work.plan.clone();
             let claims =
                 iter::from_fn(move || work.splits.get(work.next_split.fetch_add(1, Ordering::Relaxed)).cloned());
-            return Ok(self.read(partition, plan, claims));
+            return Ok(self.read(plan, claims));
         };
-        let is_here = |(file, _): &&Split| bucket_in_name(&file.record.name).unwrap_or(0) as usize % count == partition;
+        let is_here = |(file, _): &&Split| partition_of(file, count) == partition;
         let splits = work.splits.iter().filter(is_here).cloned().collect_vec();
         let Some(order) = self.merge_order().filter(|_| merge_sorted && splits.len() > 1) else {
-            return Ok(self.read(partition, work.plan.clone(), splits.into_iter()));
+            return Ok(self.read(work.plan.clone(), splits.into_iter()));
         };
-        let file = |split: Split| (split.0.length, self.read(partition, work.plan.clone(), iter::once(split)));
+        let file = |split: Split| (split.0.length, self.read(work.plan.clone(), iter::once(split)));
         Ok(merged(splits.into_iter().map(file).collect(), order, self.scan.merge, context)?)
     }
 
@@ -188,26 +223,21 @@ impl ScanExec {
     /// Reads on the polling thread, and yields between batches even if no row passes.
     fn read(
         &self,
-        partition: usize,
         plan: Arc<ReadPlan>,
         splits: impl Iterator<Item = Split> + Send + 'static,
     ) -> SendableRecordBatchStream {
         let gathers = plan.filters_rows() && self.scan.limit.is_none() && !self.scan.projection.is_empty();
-        let (done, mut begun) = (MetricBuilder::new(&self.metrics).counter("bytes_done", partition), 0);
+        let (done, mut begun) = (Arc::clone(&self.bytes_done), 0);
         let files = splits.map(move |(file, range)| {
-            done.add(std::mem::replace(&mut begun, (range.end - range.start) as usize));
+            done.fetch_add(std::mem::replace(&mut begun, range.end - range.start), Ordering::Relaxed);
             FileRows::open(&plan, &file, range)
         });
         let mut batches: Box<dyn Iterator<Item = _> + Send> = Box::new(files.flatten_ok().map(|batch| batch?));
         if gathers {
             batches = Box::new(gather_small_batches(batches, self.schema()));
         }
-        let busy = MetricBuilder::new(&self.metrics).elapsed_compute(partition);
-        let timed = iter::from_fn(move || {
-            let _timer = busy.timer();
-            Some(batches.next()?.map_err(|error| DataFusionError::External(error.boxed())))
-        });
-        let yielding = cooperative(RecordBatchStreamAdapter::new(self.schema(), stream::iter(timed)));
+        let batches = batches.map(|batch| batch.map_err(|error| DataFusionError::External(error.boxed())));
+        let yielding = cooperative(RecordBatchStreamAdapter::new(self.schema(), stream::iter(batches)));
         Box::pin(RecordBatchStreamAdapter::new(
             self.schema(),
             yielding.try_filter(|batch| future::ready(batch.num_rows() > 0)),
@@ -256,12 +286,11 @@ impl ExecutionPlan for ScanExec {
         Ok(TreeNodeRecursion::Continue)
     }
 
-    /// Gives a scan that starts from the beginning.
     fn with_new_children(
         self: Arc<Self>,
         _: Vec<Arc<dyn ExecutionPlan>>,
     ) -> datafusion_common::Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self { work: Arc::default(), metrics: ExecutionPlanMetricsSet::new(), ..Self::clone(&self) }))
+        Ok(self)
     }
 
     fn execute(
@@ -270,10 +299,10 @@ impl ExecutionPlan for ScanExec {
         context: Arc<TaskContext>,
     ) -> datafusion_common::Result<SendableRecordBatchStream> {
         let scan = self.clone();
-        let opened = future::lazy(move |_| {
+        let opened = async move {
+            scan.wait_for_filters().await;
             scan.open(partition, &context).map_err(|error| DataFusionError::External(error.boxed()))
-        });
-        let metrics = BaselineMetrics::new(&self.metrics, partition);
+        };
         let state = (Box::pin(stream::once(opened).try_flatten()), self.scan.limit.unwrap_or(usize::MAX));
         let limited = stream::try_unfold(state, |(mut batches, wanted)| async move {
             let batch = if wanted == 0 { None } else { batches.try_next().await? };
@@ -282,12 +311,7 @@ impl ExecutionPlan for ScanExec {
                 (batch, (batches, left))
             }))
         });
-        let counted = limited.map(move |batch: datafusion_common::Result<RecordBatch>| batch.record_output(&metrics));
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), counted)))
-    }
-
-    fn metrics(&self) -> Option<MetricsSet> {
-        Some(self.metrics.clone_inner())
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), limited)))
     }
 }
 

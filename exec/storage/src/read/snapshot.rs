@@ -27,8 +27,9 @@ pub struct Snapshot {
     pub(super) partitions_read: usize,
     pub(super) buckets_read: Option<usize>,
     pub(crate) context: Arc<StorageContext>,
-    stores: Arc<Stores>,
-    _pin: Arc<Pin>,
+    pub(super) stores: Arc<Stores>,
+    /// A worker has none, since its coordinator holds it.
+    pub(super) _pin: Option<Arc<Pin>>,
 }
 
 #[derive(Clone, Debug)]
@@ -39,7 +40,7 @@ pub struct ScanFile {
     pub partition: Arc<ScanPartition>,
     /// How much of it is read: all, unless the table is sampled.
     pub(super) length: u64,
-    fallback: PathBuf,
+    pub(super) fallback: PathBuf,
 }
 
 /// A partition, or the whole of an unpartitioned table.
@@ -234,7 +235,7 @@ impl<'a> Lister<'a> {
             table: self.table,
             context: self.context.clone(),
             stores: self.warehouse.stores.clone(),
-            _pin: pin,
+            _pin: Some(pin),
         };
         (snapshot, self.copied)
     }

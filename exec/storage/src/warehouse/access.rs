@@ -23,13 +23,13 @@ pub(super) struct Rules {
 }
 
 impl Rules {
-    pub fn new(root: &Place, access: Access) -> Result<Self> {
-        let allowed = access.allowed.iter().map(|folder| parse(folder)).chain([Ok(root.clone())]);
+    pub fn new(root: Option<&Place>, access: Access) -> Result<Self> {
+        let allowed = access.allowed.iter().map(|folder| parse(folder)).chain(root.cloned().map(Ok));
         let secret = access.secret.iter().map(|file| real_path(file));
         Ok(Self { allowed: allowed.collect::<Result<_>>()?, secret: secret.collect::<Result<_>>()? })
     }
 
-    fn check(&self, place: &Place) -> Result<()> {
+    pub fn check(&self, place: &Place) -> Result<()> {
         let denied = || Error::new(SqlState::INSUFFICIENT_PRIVILEGE, format!("permission denied for path \"{place}\""));
         // Any warehouse's own folder, not only this one's.
         if place.as_str().split('/').any(|name| name == OWN_FOLDER) || self.secret.contains(place) {
@@ -119,7 +119,7 @@ fn parse(text: &str) -> Result<Place> {
 }
 
 /// The absolute path with its links resolved. It need not exist.
-fn real_path(path: &Path) -> Result<Place> {
+pub(super) fn real_path(path: &Path) -> Result<Place> {
     let unresolved = |cause| Error::io(format_args!("could not resolve \"{}\"", path.display()), &cause);
     if let Ok(real) = path.canonicalize() {
         return Place::of_path(&real);

@@ -11,6 +11,7 @@ mod pins;
 mod publish;
 mod removals;
 mod transaction;
+mod worker_files;
 
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::DirBuilderExt;
@@ -29,6 +30,7 @@ pub use locks::TableLocks;
 pub(crate) use pins::Pin;
 pub(crate) use publish::Stillness;
 pub use transaction::Transaction;
+pub use worker_files::WorkerFiles;
 
 use crate::Place;
 use crate::read::PartitionIndexes;
@@ -79,7 +81,7 @@ impl Warehouse {
         let place = Place::of_path(&root)?;
         let warehouse = Self {
             catalog: Catalog::open(&root.join(OWN_FOLDER).join("catalog.sqlite"))?,
-            rules: access::Rules::new(&place, access)?,
+            rules: access::Rules::new(Some(&place), access)?,
             root: place,
             stores: Arc::new(Stores::new(&settings.storage)),
             pins: pins::Pins::new(root.join(RETIRED)),

@@ -30,7 +30,7 @@ const COPIES_OF_A_DESCRIPTION: usize = 4;
 const LEAST_SHARE: usize = 4 << 20;
 
 /// Its input has the table's data columns, then its partition columns. For the fewest files, each bucket of a
-/// partition should arrive in one input partition, in the table's order. Read its output with `NewFile::from_batches`.
+/// partition should arrive in one input partition, in the table's order. Read its output with its target.
 #[derive(Clone, Debug)]
 pub struct WriteExec {
     input: Arc<dyn ExecutionPlan>,
@@ -60,6 +60,10 @@ impl WriteExec {
         &self.target
     }
 
+    pub fn has_grouped_input(&self) -> bool {
+        self.is_grouped
+    }
+
     async fn write_all(self, context: Arc<TaskContext>) -> Result<RecordBatch> {
         let mut tasks = FuturesUnordered::new();
         for partition in 0..self.input.output_partitioning().partition_count() {
@@ -82,7 +86,7 @@ impl WriteExec {
         }
         let descriptions: Vec<_> = all.finish()?.iter().map(serde_json::to_string).try_collect()?;
         let staging = self.target.staging.clone();
-        SpawnedTask::spawn_blocking(move || staging.sync_files()).join_unwind().await??;
+        SpawnedTask::spawn_blocking(move || staging.finish_writing()).join_unwind().await??;
         Ok(RecordBatch::try_new(self.schema(), vec![Arc::new(StringViewArray::from(descriptions))])?)
     }
 

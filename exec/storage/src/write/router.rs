@@ -288,12 +288,12 @@ impl Router {
     pub fn finish(mut self) -> Result<Vec<NewFile>> {
         while self.close_next()? {}
         if self.target.table.layout().bucketing.is_none() {
-            let mut counts: HashMap<_, u32> = HashMap::new();
+            let (mut numbers, share) = (HashMap::new(), self.target.share);
             for new in &mut self.finished {
                 let Some((folder, extension)) = new.file.name.rsplit_once(FIRST_FILE) else { continue };
-                let count = counts.entry((new.partition.clone(), folder.to_owned())).or_default();
-                new.file.name = format!("{folder}{count:06}_0{extension}");
-                *count += 1;
+                let number = numbers.entry((new.partition.clone(), folder.to_owned())).or_insert(share.index);
+                new.file.name = format!("{folder}{number:06}_0{extension}");
+                *number += share.count;
             }
         }
         Ok(self.finished)
@@ -307,7 +307,7 @@ pub(crate) fn compacted(values: &ArrayRef) -> ArrayRef {
 
 const FIRST_FILE: &str = "000000_0";
 
-fn too_many_partitions(most: usize) -> Error {
+pub(super) fn too_many_partitions(most: usize) -> Error {
     Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, format!("the statement writes more than {most} partitions")).with_hint(
         "Check that the partition columns come last in the SELECT list, or raise hive.exec.max.dynamic.partitions.",
     )

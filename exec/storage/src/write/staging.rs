@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
@@ -23,17 +23,53 @@ pub(crate) struct Staging {
     files: AtomicUsize,
     unsynced: Mutex<Vec<PathBuf>>,
     retained: AtomicBool,
+    /// It is a worker's part of a write.
+    is_part: bool,
     faults: Arc<Faults>,
 }
 
 impl Staging {
     pub fn new(folder: PathBuf, faults: Arc<Faults>) -> Arc<Self> {
-        Arc::new(Self { folder, files: 0.into(), unsynced: Mutex::default(), retained: false.into(), faults })
+        Arc::new(Self {
+            folder,
+            files: 0.into(),
+            unsynced: Mutex::default(),
+            retained: false.into(),
+            is_part: false,
+            faults,
+        })
+    }
+
+    /// Makes the folder, so that workers can make theirs in it.
+    pub fn open_to_workers(&self) -> Result<Place> {
+        self.files.fetch_add(1, Ordering::Relaxed);
+        fs::create_dir_all(&self.folder).map_err(write_failed)?;
+        Place::of_path(&self.folder)
+    }
+
+    /// A worker never makes the outer folder, so one that is late leaves nothing behind.
+    pub fn inside(outer: &Place) -> Result<Arc<Self>> {
+        let folder = Path::new(outer.as_str()).join(uuid::Uuid::new_v4().simple().to_string());
+        fs::create_dir(&folder).map_err(|cause| {
+            Error::io(format_args!("a worker could not write in \"{outer}\""), &cause)
+                .with_hint("Share the warehouse's folder with the workers, or SET skep.cluster.writes=false.")
+        })?;
+        let faults = Arc::new(Faults::new(PathBuf::new()));
+        Ok(Arc::new(Self {
+            folder,
+            files: 0.into(),
+            unsynced: Mutex::default(),
+            retained: false.into(),
+            is_part: true,
+            faults,
+        }))
     }
 
     pub fn new_file(self: &Arc<Self>) -> Result<StagedFile> {
         let path = self.folder.join(self.files.fetch_add(1, Ordering::Relaxed).to_string());
-        fs::create_dir_all(&self.folder).map_err(write_failed)?;
+        if !self.is_part {
+            fs::create_dir_all(&self.folder).map_err(write_failed)?;
+        }
         let contents =
             Contents { path, buffer: Vec::new(), bytes: 0, checksum: crc32fast::Hasher::new(), staging: self.clone() };
         Ok(StagedFile(Arc::new(Mutex::new(contents))))
@@ -47,6 +83,11 @@ impl Staging {
         }
         self.faults.before("sync the new files")?;
         sync_all(&files)
+    }
+
+    /// A worker's part is then its coordinator's to remove, and no commit will sync the names in it.
+    pub fn finish_writing(&self) -> Result<()> {
+        if self.is_part { self.sync().map(|()| self.retain()) } else { self.sync_files() }
     }
 
     /// Makes its finished files durable, with their names.

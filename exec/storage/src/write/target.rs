@@ -11,10 +11,11 @@ use skep_catalog::{Catalog, Column, DataFile, HashVersion, SerDe, Storage, Table
 use skep_common::{Error, Notice, Result, SqlState};
 use skep_functions::TimeZone;
 
+use super::router::too_many_partitions;
 use super::{Observer, StagedFile, Staging};
 use crate::formats::{self, FileFormat, FileWriter};
 use crate::layout::{Placement, bucket_in_name};
-use crate::{Place, StorageContext, Warehouse};
+use crate::{Place, Share, StorageContext, Warehouse};
 
 const UPDATE_COLUMNS: &str = "ALTER TABLE ... UPDATE COLUMNS CASCADE gives every partition the table's columns.";
 /// About what gathering one column's statistics takes.
@@ -27,23 +28,38 @@ pub struct WriteTarget {
     pub(crate) staging: Arc<Staging>,
     pub(super) placement: Arc<Placement>,
     /// Set if the partitions' old files stay, so that new files must agree with them.
-    kept: Option<KeptPartitions>,
+    pub(super) kept: Option<KeptPartitions>,
+    /// Workers number their files apart.
+    pub(super) share: Share,
 }
 
 #[derive(Debug)]
-struct KeptPartitions {
-    catalog: Catalog,
+pub(super) struct KeptPartitions {
+    /// A worker has none. It is told beforehand of all that matter.
+    pub catalog: Option<Catalog>,
     /// The storage that each had when this write first asked, or `None` if it did not exist.
-    seen: Mutex<HashMap<String, Option<Arc<Storage>>>>,
+    pub seen: Mutex<HashMap<String, Option<Arc<Storage>>>>,
 }
 
 impl KeptPartitions {
     fn storage_of(&self, table: &Table, name: &str) -> Result<Option<Arc<Storage>>> {
         let mut seen = self.seen.lock();
-        if !seen.contains_key(name) {
-            seen.insert(name.to_owned(), self.catalog.partition(table.id, name)?.map(|old| old.storage.clone()));
+        if let Some(catalog) = self.catalog.as_ref().filter(|_| !seen.contains_key(name)) {
+            seen.insert(name.to_owned(), catalog.partition(table.id, name)?.map(|old| old.storage.clone()));
         }
-        Ok(seen[name].clone())
+        Ok(seen.get(name).cloned().flatten())
+    }
+
+    /// Those whose storage is not the table's.
+    pub fn unusual(&self, table: &Table) -> Result<HashMap<String, Option<Arc<Storage>>>> {
+        let Some(catalog) = &self.catalog else { return Ok(self.seen.lock().clone()) };
+        let names = catalog
+            .partitions(table.id)?
+            .values()
+            .filter(|it| it.storage != table.storage)
+            .map(|it| it.name.clone())
+            .collect_vec();
+        names.into_iter().map(|name| self.storage_of(table, &name).map(|storage| (name, storage))).collect()
     }
 }
 
@@ -59,14 +75,6 @@ pub struct NewFile {
     pub rows: u64,
 }
 
-impl NewFile {
-    /// Reads the output of a `WriteExec`.
-    pub fn from_batches(batches: &[RecordBatch]) -> Result<Vec<Self>> {
-        let descriptions = batches.iter().flat_map(|batch| batch.column(0).as_string_view().iter().flatten());
-        Ok(descriptions.map(serde_json::from_str).try_collect()?)
-    }
-}
-
 impl Warehouse {
     /// For files that replace all that their partitions held. Nothing is touched until rows arrive.
     pub fn write_target(&self, table: Arc<Table>, context: &Arc<StorageContext>) -> Result<Arc<WriteTarget>> {
@@ -75,7 +83,7 @@ impl Warehouse {
 
     /// For files that join those that their partitions hold. The caller has locked the table.
     pub fn append_target(&self, table: Arc<Table>, context: &Arc<StorageContext>) -> Result<Arc<WriteTarget>> {
-        let kept = KeptPartitions { catalog: self.catalog().clone(), seen: Mutex::default() };
+        let kept = KeptPartitions { catalog: Some(self.catalog().clone()), seen: Mutex::default() };
         let kept = table.is_partitioned().then_some(kept);
         self.target(table, kept, context)
     }
@@ -88,11 +96,23 @@ impl Warehouse {
     ) -> Result<Arc<WriteTarget>> {
         let placement = Arc::new(Placement::new(table.layout(), table.columns(), context.zone)?);
         let staging = Staging::new(self.new_staging_folder(), self.faults.clone());
-        Ok(Arc::new(WriteTarget { table, context: context.clone(), staging, placement, kept }))
+        Ok(Arc::new(WriteTarget { table, context: context.clone(), staging, placement, kept, share: Share::WHOLE }))
     }
 }
 
 impl WriteTarget {
+    /// Reads the output of its `WriteExec`s.
+    pub fn files_described_in(&self, batches: &[RecordBatch]) -> Result<Vec<NewFile>> {
+        let descriptions = batches.iter().flat_map(|batch| batch.column(0).as_string_view().iter().flatten());
+        let files: Vec<NewFile> = descriptions.map(serde_json::from_str).try_collect()?;
+        // Each worker has counted only its own.
+        let most = self.context.settings().max_dynamic_partitions;
+        if files.iter().map(|file| &file.partition).unique().count() > most {
+            return Err(too_many_partitions(most));
+        }
+        Ok(files)
+    }
+
     /// What a partition's storage is once this write is in it.
     ///
     /// An old partition keeps its format and its declared layout. As in Hive it keeps its columns too, unless its

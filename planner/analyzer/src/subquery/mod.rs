@@ -11,13 +11,12 @@ mod quantified;
 use datafusion_common::JoinType;
 use datafusion_expr::{Expr, LogicalPlan, SortExpr, WindowFrame, lit};
 use skep_common::{Error, HiveType, Result, SqlState};
-use skep_functions::{AggregateOptions, Typed, WindowOptions};
+use skep_functions::{AggregateOptions, Assertion, Typed, WindowOptions};
 use skep_syntax::ast::{self, ExprKind, Operator, SubqueryUsage};
 
 pub use one_row::or_value_on_no_rows;
 
 use crate::Analyzer;
-use crate::assertion::Assertion;
 use crate::plan::{Plan, Slot};
 use crate::query::Order;
 use crate::relation::Relation;

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use skep_catalog::{self as catalog, ConstraintKind, Table};
 use skep_common::{Error, Result, SqlState, nearest_name_hint};
-use skep_functions::Typed;
+use skep_functions::{Assertion, Typed};
 use skep_syntax::ast::{self, Ident, ObjectName};
 use skep_syntax::parse_expr;
 
 use crate::Analyzer;
-use crate::assertion::Assertion;
 use crate::plan::{Plan, Slot};
 use crate::relation::{Column, Columns, Relation};
 use crate::scope::{Outer, Scope};

@@ -26,7 +26,7 @@ pub(super) fn map_side_did_not_reduce(case: &Case) -> Option<Finding> {
     let map_side = shuffle_below(case.step)?.children.first().filter(|child| child.mode == Some("hash"))?;
     let (rows, groups) = (map_side.children.first()?.metrics.rows(), case.step.metrics.rows());
     // The setting holds for the whole query. Beside a join, a map side wastes little before it would give up.
-    let was_brief = map_side.metrics.remark.get().is_some() || rows < 2 * case.settings.map_side_check_rows as u64;
+    let was_brief = map_side.metrics.remark().is_some() || rows < 2 * case.settings.map_side_check_rows as u64;
     let helps_elsewhere = |step: &Explained| {
         step.mode == Some("hash")
             && step.metrics.rows() * 2 < step.children[0].metrics.rows()

@@ -21,7 +21,8 @@ const HELD_ROWS_FOR_BUCKETS: u64 = 1_000_000;
 const COUNTED_ROWS: f64 = 250_000.0;
 
 fn is_shuffled(step: &Explained) -> bool {
-    step.is_join() && (["Common Join", "Skew Join"].contains(&step.operator) || step.chose() == Some("Common Join"))
+    step.is_join()
+        && (["Common Join", "Skew Join"].contains(&step.operator) || step.chose().as_deref() == Some("Common Join"))
 }
 
 /// A join's inputs, the one with fewer rows first.
@@ -38,7 +39,7 @@ fn tables_of(side: &Explained) -> String {
 
 /// The key that a join left on one partition.
 fn unspread_key(join: &Explained) -> Option<CommonKey> {
-    let has_spread_keys = join.metrics.hot_keys.get().is_some_and(|keys| !keys.is_empty());
+    let has_spread_keys = !join.metrics.hot_keys().is_empty();
     let shuffles = join.children.iter().filter(|child| child.operator == "Shuffle");
     (is_shuffled(join) && !has_spread_keys).then(|| hot_key_of(shuffles.chain([join])))?
 }
@@ -87,7 +88,9 @@ pub(super) fn small_side_was_shuffled(case: &Case) -> Option<Finding> {
     }
     let remedy = match sql.is_empty() {
         false => "A map join would hold that side, and shuffle nothing:",
-        true if case.step.chose().is_none() => "Without the hint MAPJOIN(None), a map join would shuffle nothing.",
+        true if case.step.chose().is_none() && !case.step.has_stages() => {
+            "Without the hint MAPJOIN(None), a map join would shuffle nothing."
+        }
         true => return None,
     };
     Some(case.finding("small side", fact, remedy, sql))

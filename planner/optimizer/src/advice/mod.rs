@@ -17,6 +17,7 @@ use skep_operators::CommonKey;
 use skep_syntax::{parse_expr, quote_name};
 
 use crate::Explained;
+use crate::explain::STAGE;
 
 /// No rule speaks of fewer rows than this.
 const MANY_ROWS: u64 = 20_000;
@@ -94,7 +95,8 @@ impl Case<'_> {
 
 /// The hottest of the keys that these steps shuffled, if it is hot.
 fn hot_key_of<'a>(steps: impl IntoIterator<Item = &'a Explained>) -> Option<CommonKey> {
-    let keys = steps.into_iter().filter_map(|step| step.metrics.commonest_key());
+    let with_stages = |step: &'a Explained| step.children.iter().filter(|it| it.operator == STAGE).chain([step]);
+    let keys = steps.into_iter().flat_map(with_stages).filter_map(|step| step.metrics.commonest_key());
     keys.filter(|key| key.share >= HOT_SHARE && key.rows >= MANY_ROWS).max_by_key(|key| key.rows)
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Explained, Figures, Profile, ProfileStep};
+use super::{Explained, Figures, Profile, ProfileStep, STAGE};
 use crate::Finding;
 
 impl Explained {
@@ -35,6 +35,9 @@ impl Explained {
         if let Some(why) = &self.why {
             set("why", json!(why));
         }
+        if let Some(local) = &self.local {
+            set("local", json!(local));
+        }
         if let Some(streamed) = &self.streamed {
             set("streamed", json!(streamed));
             set(
@@ -51,8 +54,11 @@ impl Explained {
             set("partition_rows", json!(rows));
             set("seconds", json!(metrics.time().as_secs_f64()));
             set("spilled_bytes", json!(metrics.spilled_bytes()));
+            if self.operator == STAGE {
+                set("sent_bytes", json!(metrics.sent_bytes()));
+            }
             if self.streamed.is_some() {
-                set("hot_keys", json!(metrics.hot_keys.get().cloned().unwrap_or_default()));
+                set("hot_keys", json!(metrics.hot_keys()));
             }
             if let Some(key) = metrics.commonest_key() {
                 set("commonest_key", json!({"key": key.name, "share": key.share}));
@@ -60,7 +66,7 @@ impl Explained {
             if let Some(chose) = self.chose() {
                 set("chose", json!(chose));
             }
-            if let Some(remark) = metrics.remark.get() {
+            if let Some(remark) = metrics.remark() {
                 set("remark", json!(remark));
             }
         }

@@ -15,6 +15,9 @@ use crate::advice::TableKeys;
 pub(crate) use expr::{expr_text, label, list_text, order_text};
 pub use profile::{Profile, ProfileStep};
 
+/// The operator that sends rows to another process.
+pub(crate) const STAGE: &str = "Stage";
+
 /// Which numbers to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Figures {
@@ -39,6 +42,8 @@ pub struct Explained {
     pub(crate) mode: Option<&'static str>,
     /// A scan is asked what it reads, since run-time filters can make that less.
     pub(crate) scan: Option<Arc<ScanExec>>,
+    /// Why it is not run by the server's workers.
+    pub(crate) local: Option<String>,
     notes: Vec<(&'static str, String)>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) children: Vec<Explained>,
@@ -56,6 +61,7 @@ impl Explained {
             table_keys: [None, None],
             mode: None,
             scan: None,
+            local: None,
             notes: Vec::new(),
             metrics,
             children,
@@ -80,17 +86,27 @@ impl Explained {
         std::iter::from_fn(move || pending.pop().inspect(|step| pending.extend(step.children.iter().rev())))
     }
 
+    /// Whether workers run any of it.
+    pub fn has_stages(&self) -> bool {
+        self.steps().any(|step| step.operator == STAGE)
+    }
+
     pub(crate) fn is_join(&self) -> bool {
         self.streamed.is_some()
     }
 
     /// A skew join runs on the same operator as a conditional join, but has only one thing to choose.
-    pub(crate) fn chose(&self) -> Option<&'static str> {
-        self.metrics.chose.get().copied().filter(|_| self.operator == "Conditional Join")
+    pub(crate) fn chose(&self) -> Option<String> {
+        self.metrics.chose().filter(|_| self.operator == "Conditional Join")
     }
 
     /// Such as `Group By (final)`.
     pub(crate) fn title(&self) -> String {
         self.mode.map_or_else(|| self.operator.to_owned(), |mode| format!("{} ({mode})", self.operator))
     }
+}
+
+/// Such as `1 row` or `2 rows`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

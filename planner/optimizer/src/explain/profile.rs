@@ -8,7 +8,7 @@ use itertools::Itertools;
 use skep_conf::Settings;
 use skep_storage::ScanExec;
 
-use super::{Explained, Figures};
+use super::{Explained, Figures, STAGE};
 use crate::advice::{Finding, advise};
 
 /// "Where the time went" names at most this many steps, and none with less than this share.
@@ -69,6 +69,7 @@ impl Explained {
         let mut details =
             read.chain(self.notes.clone()).map(|(heading, text)| (heading.to_owned(), text)).collect_vec();
         details.extend(self.why.clone().map(|why| ("why".into(), why)));
+        details.extend(self.local.clone().map(|reason| ("stays local".into(), reason)));
         for (reason, declined) in &self.declined.iter().chunk_by(|(_, reason)| reason) {
             details.push((format!("not {}", declined.map(|(strategy, _)| strategy).join(" or ")), reason.clone()));
         }
@@ -76,14 +77,15 @@ impl Explained {
             let (metrics, spilled) = (&self.metrics, self.metrics.spilled_bytes() as u64);
             let common_key = metrics.commonest_key().filter(|key| key.share >= NOTABLE_KEY_SHARE);
             let measured = [
-                ("chose", self.chose().map(String::from)),
-                ("hot keys", metrics.hot_keys.get().filter(|keys| !keys.is_empty()).map(|keys| keys.join("; "))),
+                ("chose", self.chose()),
+                ("hot keys", Some(metrics.hot_keys()).filter(|keys| !keys.is_empty()).map(|keys| keys.join("; "))),
                 (
                     "commonest key",
                     common_key.map(|key| format!("{}, in about {:.0}% of the rows", key.name, key.share * 100.0)),
                 ),
-                ("while running", metrics.remark.get().map(|remark| remark.to_string())),
+                ("while running", metrics.remark()),
                 ("spilled", (spilled > 0).then(|| ByteSize(spilled).to_string())),
+                ("sent", (self.operator == STAGE).then(|| ByteSize(metrics.sent_bytes() as u64).to_string())),
             ];
             details.extend(measured.into_iter().filter_map(|(heading, text)| Some((heading.into(), text?))));
         }

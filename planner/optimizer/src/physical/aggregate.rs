@@ -9,12 +9,15 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{Field, FieldRef};
+use arrow::datatypes::{Field, FieldRef, Schema};
+use datafusion_common::ScalarValue;
 use datafusion_expr::expr::AggregateFunction;
 use datafusion_expr::{self as logical, Expr, LogicalPlan};
 use datafusion_physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
+use datafusion_physical_expr::expressions::lit;
 use itertools::Itertools;
 use skep_common::{Error, Result};
+use skep_operators::Expression;
 use skep_operators::aggregate::{Aggregate, Call, Gives, MapSide, Method, Reads};
 
 use super::buckets::{Arrangement, Bucketed, Finding, Proof};
@@ -122,9 +125,17 @@ impl Aggregation {
             Some(part) => (part.function(Some(input.lower_all(&params.args)?), &input.schema())?, rows),
             None => (input.aggregate_function(&self.call.func, &params.args, &self.name)?, rows),
         };
-        self.started = Some(Arc::clone(&function));
+        self.started = Some(detached(&function, &input.schema())?);
         Ok(Call { function, reads, unfinished })
     }
+}
+
+/// The function with NULLs for arguments, for the stages that merge its states and no longer have its columns.
+fn detached(function: &AggregateFunctionExpr, input: &Schema) -> Result<Arc<AggregateFunctionExpr>> {
+    let null = |argument: &Expression| Ok(lit(ScalarValue::try_from(argument.data_type(input)?)?));
+    let nulls = function.expressions().iter().map(null).collect::<Result<_>>()?;
+    let builder = AggregateExprBuilder::new(Arc::new(function.fun().clone()), nulls);
+    Ok(Arc::new(builder.schema(Arc::new(Schema::empty())).alias(function.name()).build()?))
 }
 
 impl Planned {
@@ -213,7 +224,7 @@ impl<'a> Planner<'a> {
         let method = Method::MapSide(MapSide {
             check_rows: settings.map_side_check_rows,
             min_reduction: settings.map_side_min_reduction,
-            expected_rows: rows / input.partitions() as f64,
+            expected_rows: rows / (input.partitions() * if input.is_on_workers() { self.workers() } else { 1 }) as f64,
         });
         grouping.stage(input, "hash", method, gives)
     }
@@ -227,9 +238,9 @@ impl<'a> Planner<'a> {
             input = self.shrink(input, grouping, Gives::States)?;
         }
         if spread {
-            input = grouping.stage(self.spread(input), "partial", Method::Hashed, Gives::States)?;
+            input = grouping.stage(self.spread(input)?, "partial", Method::Hashed, Gives::States)?;
         }
-        input = if grouping.keys.is_empty() { input.gather() } else { self.shuffle_by(input, &grouping.keys)? };
+        input = if grouping.keys.is_empty() { self.gather(input)? } else { self.shuffle_by(input, &grouping.keys)? };
         let mode = if settings.map_side_aggregation || spread { "final" } else { "complete" };
         grouping.stage(input, mode, Method::Hashed, grouping.gives)
     }

@@ -64,7 +64,7 @@ impl<'a> Planner<'a> {
 
     /// Avoiding a shuffle makes up for leaving half of the threads idle, but not more.
     pub(super) fn keeps_threads_busy(&self, buckets: u32) -> bool {
-        self.threads == 1 || 2 * buckets as usize > self.threads
+        self.is_small || 2 * buckets as usize > self.threads * self.workers()
     }
 
     /// Follows the keys down to a table that is bucketed on some of them. A computed key is `None`.

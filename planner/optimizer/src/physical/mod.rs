@@ -6,6 +6,8 @@ mod distinct;
 mod exchange;
 mod from_statistics;
 mod join;
+mod network;
+mod placement;
 mod planned;
 mod scan;
 mod script;
@@ -30,6 +32,7 @@ use crate::Environment;
 use crate::estimate::Estimator;
 use crate::sources::Sources;
 use crate::tree::{Names, name_set, output_names, read_by};
+pub(crate) use placement::Placement;
 pub(crate) use planned::{Planned, lower};
 
 /// Files of fewer bytes are read by one thread, in order, so that a LIMIT gives the rows that it gives in Hive.
@@ -42,6 +45,10 @@ pub(crate) struct Planner<'a> {
     environment: &'a Environment<'a>,
     sources: &'a Sources,
     estimator: Estimator<'a>,
+    placement: Placement,
+    /// It keeps rows in the order in which one of Hive's tasks would give them, as far as it can.
+    is_small: bool,
+    /// This and the next two are for each process that works on the statement.
     threads: usize,
     /// What the statement's operators may hold.
     memory: usize,
@@ -77,21 +84,34 @@ impl Request {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(environment: &'a Environment<'a>, sources: &'a Sources, plans: &'a [LogicalPlan]) -> Self {
+    /// With no `placement`, it uses the workers if that is worthwhile.
+    pub fn new(
+        environment: &'a Environment<'a>,
+        sources: &'a Sources,
+        plans: &'a [LogicalPlan],
+        placement: Option<Placement>,
+    ) -> Self {
         let (settings, estimator) = (environment.settings(), Estimator::new(sources));
         let mut steps = plans.iter().chain(sources.spooled.values()).flat_map(crate::tree::nodes);
         let is_small = sources.bytes() < SMALL_BYTES && steps.all(|step| estimator.estimate(step).rows < SMALL_ROWS);
-        let threads = if is_small { 1 } else { environment.resources.threads() };
+        let placement = placement.unwrap_or_else(|| Placement::choose(environment, sources, is_small));
+        let (threads, memory, workers) = match &placement.team {
+            Some(team) => (team.threads(), team.memory(), team.size()),
+            None if is_small => (1, environment.resources.query_memory(None), 1),
+            None => (environment.resources.threads(), environment.resources.query_memory(None), 1),
+        };
         Self {
             environment,
             sources,
             estimator,
+            placement,
+            is_small,
             threads,
-            memory: environment.resources.query_memory(settings.query_memory_limit.map(|limit| limit.0 as usize)),
+            memory: settings.query_memory_limit.map_or(memory, |limit| memory.min(limit.0 as usize)),
             shuffle_partitions: usize::try_from(settings.shuffle_partitions)
                 .ok()
                 .filter(|&count| count > 0)
-                .unwrap_or(threads),
+                .map_or(threads, |count| count.div_ceil(workers)),
             choices: HashMap::new(),
             key_filters: HashMap::new(),
             spools: HashMap::new(),
@@ -99,7 +119,8 @@ impl<'a> Planner<'a> {
     }
 
     pub fn task_context(&self) -> Arc<TaskContext> {
-        self.environment.resources.task_context(self.memory, self.threads)
+        let resources = self.environment.resources;
+        resources.task_context(resources.query_memory(Some(self.memory)), self.threads)
     }
 
     fn settings(&self) -> &'a PlannerSettings {
@@ -108,10 +129,13 @@ impl<'a> Planner<'a> {
 
     /// One partition of the plan's rows, or of the descriptions of the files that they are written to.
     pub fn plan_goal(&mut self, plan: &'a LogicalPlan, target: Option<Arc<WriteTarget>>) -> Result<Planned> {
-        match target {
-            Some(target) => self.plan_write(plan, target),
-            None => Ok(self.plan_exactly(plan, Request::for_columns(name_set(plan)))?.gather()),
-        }
+        let planned = match target {
+            Some(target) => self.plan_write(plan, target)?,
+            None => self.plan_exactly(plan, Request::for_columns(name_set(plan)))?,
+        };
+        let mut planned = self.started_here(self.gather(planned)?)?;
+        self.placement.explain(&mut planned.explained);
+        Ok(planned)
     }
 
     /// Plans for the requested columns alone, in the order in which the logical plan has them.
@@ -120,7 +144,8 @@ impl<'a> Planner<'a> {
         self.plan(plan, request)?.select(&names)
     }
 
-    fn plan(&mut self, plan: &'a LogicalPlan, request: Request) -> Result<Planned> {
+    /// [`Self::plan`] calls this, once it has decided where the node may run.
+    fn plan_node(&mut self, plan: &'a LogicalPlan, request: Request) -> Result<Planned> {
         let mut planned = match (plan, Node::of(plan)) {
             (LogicalPlan::Projection(node), _) => self.plan_projection(node, request),
             (LogicalPlan::Filter(node), _) => self.plan_filter(node, request),

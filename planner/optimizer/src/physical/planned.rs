@@ -18,7 +18,19 @@ pub(crate) struct Planned {
     pub step: Arc<Step>,
     /// Lists of keys by which the rows are shuffled already. After a join, either side's keys may say so.
     pub hashed_on: Vec<Vec<Expr>>,
+    pub(super) site: Site,
     pub explained: Explained,
+}
+
+/// Where a step's rows are.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Site {
+    /// In one process: a worker if a later stage reads them, and else the coordinator.
+    Local,
+    /// The same, but some came from the workers.
+    Gathered,
+    /// Each worker has the step's partitions, with a share of the rows.
+    Workers,
 }
 
 pub(crate) fn lower(expr: &Expr, schema: &DFSchema) -> Result<Expression> {
@@ -39,17 +51,21 @@ impl Planned {
         schema: SchemaRef,
         partitions: usize,
     ) -> Self {
+        let site = inputs.iter().map(|input| input.site).max().unwrap_or(Site::Local);
         let (steps, children): (Vec<_>, _) = inputs.into_iter().map(|input| (input.step as _, input.explained)).unzip();
-        let step = Step::new(name, operator, steps, schema, partitions);
-        Self { explained: Explained::new(name, Arc::clone(step.measured()), children), step, hashed_on: Vec::new() }
+        let step = Step::new(name, Arc::new(operator), steps, schema, partitions);
+        Self {
+            explained: Explained::new(name, Arc::clone(step.measured()), children),
+            step,
+            hashed_on: Vec::new(),
+            site,
+        }
     }
 
-    /// A step for a plan that holds its own inputs, which `children` describe.
-    pub fn stock(name: &'static str, plan: Arc<dyn ExecutionPlan>, children: Vec<Explained>) -> Self {
+    /// A step for a plan whose children are these inputs.
+    pub fn stock(name: &'static str, plan: Arc<dyn ExecutionPlan>, inputs: Vec<Planned>) -> Self {
         let (schema, partitions) = (plan.schema(), plan.properties().partitioning.partition_count());
-        let mut planned = Self::new(name, Stock(plan), Vec::new(), schema, partitions);
-        planned.explained.children = children;
-        planned
+        Self::new(name, Stock(plan), inputs, schema, partitions)
     }
 
     /// A step over this one that leaves each row in its partition.
@@ -75,6 +91,15 @@ impl Planned {
 
     pub fn partitions(&self) -> usize {
         self.step.partitions()
+    }
+
+    pub fn is_on_workers(&self) -> bool {
+        self.site == Site::Workers
+    }
+
+    /// Whether all its rows are in one partition of one process.
+    pub fn is_one_stream(&self) -> bool {
+        self.partitions() == 1 && !self.is_on_workers()
     }
 
     pub fn position(&self, name: &str) -> Result<usize> {

@@ -12,7 +12,7 @@ use skep_operators::{Constant, Expand, Filter, Generate, Limit, Union};
 use super::planned::schema_of;
 use super::window::ranks_kept;
 use super::{Planned, Planner, Request};
-use crate::explain::expr_text;
+use crate::explain::{counted, expr_text};
 use crate::tree::{Names, read_by, row_count};
 
 pub(super) fn plan_empty(node: &EmptyRelation) -> Result<Planned> {
@@ -35,7 +35,7 @@ pub(super) fn plan_rows(rows: &Rows) -> Planned {
         schema_of(rows.schema.fields().iter().cloned()),
         1,
     )
-    .described(format!("{count} row{}", if count == 1 { "" } else { "s" }))
+    .described(counted(count, "row"))
 }
 
 impl Planned {
@@ -79,7 +79,7 @@ impl<'a> Planner<'a> {
         let (skip, fetch) = (row_count(&node.skip).unwrap_or(0), row_count(&node.fetch));
         let limit = fetch.map(|fetch| fetch.saturating_add(skip));
         let input = self.plan(&node.input, Request { limit, ..Request::for_columns(request.columns) })?;
-        Ok(input.gather().limit(skip, fetch))
+        Ok(self.gather(input)?.limit(skip, fetch))
     }
 
     pub(super) fn plan_union(&mut self, node: &'a logical::Union, request: Request) -> Result<Planned> {
@@ -89,7 +89,11 @@ impl<'a> Planner<'a> {
             let columns = positions.iter().map(|&position| branch.schema().field(position).name().clone()).collect();
             self.plan_exactly(branch, Request { limit: request.limit, ..Request::for_columns(columns) })
         };
-        let branches: Vec<_> = node.inputs.iter().map(plan_branch).try_collect()?;
+        let mut branches: Vec<_> = node.inputs.iter().map(plan_branch).try_collect()?;
+        if branches.iter().any(Planned::is_on_workers) {
+            let on_workers = |it: Planned| if it.is_on_workers() { Ok(it) } else { self.spread_to_workers(it) };
+            branches = branches.into_iter().map(on_workers).try_collect()?;
+        }
         let schema = schema_of(positions.iter().map(|&position| node.schema.fields()[position].clone()));
         let partitions = branches.iter().map(Planned::partitions).sum();
         Ok(Planned::new("Union", Union, branches, schema, partitions).fold(self.threads))

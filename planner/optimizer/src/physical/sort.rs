@@ -6,6 +6,7 @@ use datafusion_expr::{LogicalPlan, Sort, SortExpr};
 use datafusion_physical_expr::LexOrdering;
 use datafusion_physical_plan::sorts::sort::SortExec;
 use skep_analyzer::nodes::Distribute;
+use skep_cluster::Destination;
 use skep_common::{HiveType, Result};
 use skep_operators::{GatherInOrder, Number};
 
@@ -37,21 +38,27 @@ impl<'a> Planner<'a> {
             input = input.then("Number", Number, numbered).hidden();
             ordering.extend(input.lower_order(&[column(ARRIVAL).sort(true, false)])?);
         }
-        let sort = SortExec::new(ordering, input.step).with_preserve_partitioning(true).with_fetch(Some(top));
+        let sort = SortExec::new(ordering, input.step.clone()).with_preserve_partitioning(true).with_fetch(Some(top));
         let summary = format!("{}, keeping the first {top}", order_text(order));
-        let sorted = Planned::stock("Sort", Arc::new(sort), vec![input.explained]).described(summary);
+        let hashed_on = std::mem::take(&mut input.hashed_on);
+        let sorted = Planned::stock("Sort", Arc::new(sort), vec![input]).described(summary);
         let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-        Planned { hashed_on: input.hashed_on, ..sorted }.select(&names)
+        Planned { hashed_on, ..sorted }.select(&names)
     }
 
     pub(super) fn plan_order_by(&mut self, node: &'a Sort, request: Request) -> Result<Planned> {
         let input = self.plan(&node.input, request.also_reading(node.expr.iter().map(|key| &key.expr)))?;
         let sorted = self.sort(input.fold(self.threads), &node.expr, request.limit)?;
-        if sorted.partitions() == 1 || node.expr.is_empty() {
+        if sorted.is_one_stream() || node.expr.is_empty() {
             return Ok(sorted);
         }
-        let (gather, schema) = (GatherInOrder(sorted.lower_order(&node.expr)?), sorted.schema());
-        Ok(Planned::new("Gather", gather, vec![sorted], schema, 1).described("in order"))
+        let (order, schema) = (sorted.lower_order(&node.expr)?, sorted.schema());
+        let gather = || GatherInOrder(order.clone());
+        let gathered = match sorted.is_on_workers() {
+            true => self.send(sorted, gather(), Destination::One)?.read_by("Gather", gather(), 1),
+            false => Planned::new("Gather", gather(), vec![sorted], schema, 1),
+        };
+        Ok(gathered.described("in order"))
     }
 
     pub(super) fn plan_distribute(
@@ -61,7 +68,12 @@ impl<'a> Planner<'a> {
         request: Request,
     ) -> Result<Planned> {
         let read = node.keys.iter().chain(node.order.iter().map(|key| &key.expr));
-        let input = self.plan(input, request.also_reading(read))?;
+        let mut input = self.plan(input, request.also_reading(read))?;
+        // Scripts rely on one reducer's order being total, and Hive gives a small input one.
+        let reducers = self.settings().shuffle_partitions;
+        if reducers == 1 || reducers <= 0 && self.is_small {
+            input = self.off_workers(input)?;
+        }
         let distributed = match node.keys.is_empty() {
             true => input.fold(self.shuffle_partitions),
             false => self.bring_together(input, &node.keys)?,

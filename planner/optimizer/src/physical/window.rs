@@ -10,10 +10,9 @@ use datafusion_expr::{
     self as logical, Expr, LogicalPlan, Operator, WindowFrame, WindowFrameBound, WindowFrameUnits,
     WindowFunctionDefinition,
 };
-use datafusion_physical_plan::windows::create_window_expr;
 use itertools::Itertools;
 use skep_common::{Error, Result};
-use skep_operators::window::{Edge, Frame, Leaders, OverFrames, RankKind, Window, WindowCall};
+use skep_operators::window::{Edge, Frame, Leaders, RankKind, StockCall, Window, WindowCall};
 
 use super::buckets::{Arrangement, Bucketed, Finding, Proof};
 use super::join::Declined;
@@ -64,7 +63,9 @@ impl<'a> Planner<'a> {
         let mut input =
             self.plan(&node.input, Request { buckets: arrangement, ..request.also_reading(&node.window_expr) })?;
         if buckets.is_none() {
-            if let Some(ranks) = request.ranks.filter(|_| self.threads > 1 && !order.is_empty()) {
+            if let Some(ranks) =
+                request.ranks.filter(|_| (self.threads > 1 || input.is_on_workers()) && !order.is_empty())
+            {
                 let leaders =
                     Leaders { partition_by: input.lower_all(keys)?, order_by: input.lower_order(order)?, ranks };
                 let schema = input.schema();
@@ -128,10 +129,8 @@ fn window_call(call: &WindowFunction, output: &FieldRef, input: &Planned) -> Res
         if (frame.first, frame.last) == (Edge::Partition, Edge::Partition) {
             return Ok(WindowCall::Total(function));
         }
-        if let Some(fold) = skep_functions::frame_fold(udf) {
-            let over_frames =
-                OverFrames(Box::new(move |inputs, frames, earlier| fold.over_frames(inputs, frames, earlier)));
-            return Ok(WindowCall::Framed { function, frame, over_frames });
+        if skep_functions::frame_fold(udf).is_some() {
+            return Ok(WindowCall::Framed { function, frame });
         }
     }
     let ignores_nulls = params.null_treatment == Some(NullTreatment::IgnoreNulls);
@@ -145,19 +144,14 @@ fn window_call(call: &WindowFunction, output: &FieldRef, input: &Planned) -> Res
         },
         WindowFunctionDefinition::AggregateUDF(_) => frame.and_then(Frame::reach),
     };
-    let function = create_window_expr(
-        &call.fun,
-        output.name().clone(),
-        &input.lower_all(&params.args)?,
-        &input.lower_all(&params.partition_by)?,
-        &input.lower_order(&params.order_by)?,
-        Arc::new(params.window_frame.clone()),
-        input.schema(),
+    let call = StockCall {
+        function: call.fun.clone(),
+        arguments: input.lower_all(&params.args)?,
+        frame: Arc::new(params.window_frame.clone()),
         ignores_nulls,
-        params.distinct,
-        None,
-    )?;
-    Ok(WindowCall::PerPartition { function, reach })
+        distinct: params.distinct,
+    };
+    Ok(WindowCall::PerPartition { call, reach })
 }
 
 /// The frame, unless one of its bounds is a distance between values.

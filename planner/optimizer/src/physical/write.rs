@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion_expr::{Expr, LogicalPlan, SortExpr};
+use datafusion_expr::{Expr, LogicalPlan, SortExpr, lit};
 use itertools::Itertools;
 use skep_analyzer::nodes::Node;
 use skep_catalog::{Bucketing, HashVersion, Table};
@@ -12,6 +12,7 @@ use skep_operators::Routing;
 use skep_storage::{WriteExec, WriteTarget};
 
 use super::buckets::Arrangement;
+use super::placement::Reach;
 use super::{Planned, Planner, Request};
 use crate::tree::{column, name_set, nodes, output_names};
 
@@ -21,6 +22,11 @@ const FEW_PARTITIONS: f64 = 4.0;
 
 impl<'a> Planner<'a> {
     pub(super) fn plan_write(&mut self, plan: &'a LogicalPlan, target: Arc<WriteTarget>) -> Result<Planned> {
+        if self.placement.reach == Reach::Workers && !self.environment.context.settings.cluster.workers_write {
+            let mut planned = self.with_reach(Reach::Coordinator, |planner| planner.plan_write(plan, target))?;
+            planned.explained.local = Some("skep.cluster.writes is off".into());
+            return Ok(planned);
+        }
         let (table, request) = (Arc::clone(&target.table), Request::for_columns(name_set(plan)));
         let (rows, is_grouped) = match &table.layout().bucketing {
             Some(bucketing) => self.plan_buckets(plan, &table, bucketing, request)?,
@@ -30,8 +36,8 @@ impl<'a> Planner<'a> {
             }
             None => (self.plan_exactly(plan, request)?, false),
         };
-        let write = Arc::new(WriteExec::new(rows.step, target).with_grouped_input(is_grouped));
-        Ok(Planned::stock("Write", write, vec![rows.explained]).described(table.name.clone()))
+        let write = Arc::new(WriteExec::new(rows.step.clone(), target).with_grouped_input(is_grouped));
+        Ok(Planned::stock("Write", write, vec![rows]).described(table.name.clone()))
     }
 
     /// Whether so many partitions would be open at once that memory would run out, and each get many small files.
@@ -87,8 +93,7 @@ impl<'a> Planner<'a> {
             }
             None => {
                 let rows = self.plan_exactly(plan, request)?;
-                let routing = Routing::Number(rows.lower(&bucket)?);
-                rows.shuffle(routing, self.threads.min(bucketing.count as usize), "by bucket")
+                self.shuffle_by_bucket(rows, &bucket, bucketing.count as usize)?
             }
         };
         if order.is_empty() && self.settings().sort_unsorted_buckets {
@@ -96,6 +101,15 @@ impl<'a> Planner<'a> {
         }
         let by_file = [partition_order(plan, table), vec![bucket.sort(true, true)], order].concat();
         Ok((self.sort(rows.fold(self.threads), &by_file, None)?, true))
+    }
+
+    fn shuffle_by_bucket(&self, rows: Planned, bucket: &Expr, buckets: usize) -> Result<Planned> {
+        let routing = Routing::Number(rows.lower(bucket)?);
+        if !rows.is_on_workers() {
+            return Ok(rows.shuffle(routing, self.threads.min(buckets), "by bucket"));
+        }
+        let among_own = Routing::Number(rows.lower(&(bucket.clone() / lit(self.workers() as i32)))?);
+        self.shuffle_across(rows, [routing, among_own], self.threads.min(buckets.div_ceil(self.workers())), "by bucket")
     }
 
     fn bucket_number(&self, values: Vec<Typed>, bucketing: &Bucketing) -> Result<Expr> {

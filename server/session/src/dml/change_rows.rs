@@ -4,7 +4,7 @@ use arrow::array::AsArray;
 use itertools::Itertools;
 use skep_analyzer::RowChanges;
 use skep_common::{Error, Result, SqlState};
-use skep_storage::{Deletions, NewFile, Replace};
+use skep_storage::{Deletions, Replace};
 
 use crate::ddl::lookup;
 use crate::{Outcome, StatementContext, query};
@@ -25,16 +25,18 @@ pub async fn run(
     let target = warehouse.append_target(table.clone(), &cx.storage)?;
     let deletes = deleted.is_some();
     let plans = deleted.map(|plan| (plan, None)).into_iter().chain(inserted.map(|plan| (plan, Some(target.clone()))));
-    let (mut deletions, mut descriptions, mut removed) = (Deletions::default(), Vec::new(), 0);
-    query::stream_writes(cx, plans.collect(), |position, batch| match deletes && position == 0 {
-        true => {
-            deletions.add(&batch);
-            removed += batch.column(2).as_boolean().true_count() as u64;
-        }
-        false => descriptions.push(batch),
-    })
-    .await?;
-    let mut files = NewFile::from_batches(&descriptions)?;
+    let nothing = || (Deletions::default(), 0, Vec::new());
+    let (deletions, removed, descriptions) =
+        query::fold_writes(cx, plans.collect(), nothing, |(deletions, removed, descriptions), position, batch| {
+            if deletes && position == 0 {
+                deletions.add(&batch);
+                *removed += batch.column(2).as_boolean().true_count() as u64;
+            } else {
+                descriptions.push(batch);
+            }
+        })
+        .await?;
+    let mut files = target.files_described_in(&descriptions)?;
     let changed = removed + files.iter().map(|file| file.rows).sum::<u64>();
     if deletions.has_repeats && cx.settings().storage.merge_checks_cardinality {
         return Err(Error::new(

@@ -7,7 +7,7 @@ use skep_analyzer::InsertPlan;
 use skep_catalog::{Column, Format, Location, Storage, Table, partition_name};
 use skep_common::{Error, Result, SqlState};
 use skep_conf::PartitionMode;
-use skep_storage::{NewFile, Replace, WriteTarget, check_format};
+use skep_storage::{Replace, WriteTarget, check_format};
 use skep_syntax::ast::{Destination, DirectoryDestination, Insert, TableDestination};
 
 use crate::ddl::{format_of, lookup, spec};
@@ -61,7 +61,7 @@ pub async fn insert(cx: &StatementContext, insert: &Insert) -> Result<Outcome> {
     cx.warehouse().commit(|transaction| {
         let mut rows = 0;
         for (Branch { target, place }, output) in branches.into_iter().zip(outputs) {
-            let files = NewFile::from_batches(&output)?;
+            let files = target.files_described_in(&output)?;
             rows += files.iter().map(|file| file.rows).sum::<u64>();
             match place {
                 Place::Table { replace, fixed } => {

@@ -43,7 +43,8 @@ pub(crate) async fn write_files(
     rows: LogicalPlan,
     target: &Arc<WriteTarget>,
 ) -> Result<Vec<NewFile>> {
-    let files = NewFile::from_batches(&query::run_writes(cx, vec![(rows, Some(target.clone()))]).await?.concat())?;
+    let files =
+        target.files_described_in(&query::run_writes(cx, vec![(rows, Some(target.clone()))]).await?.concat())?;
     let rows: u64 = files.iter().map(|file| file.rows).sum();
     cx.statement.iter().for_each(|statement| statement.record.update(|summary| summary.rows += rows));
     Ok(files)

@@ -7,10 +7,10 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use skep_common::Result;
+use skep_operators::process_memory;
 
 use super::{State, Summary};
 use crate::Engine;
-use crate::workload::process_memory;
 
 pub(crate) struct Metrics {
     statements: Family<[(&'static str, &'static str); 1], Counter>,

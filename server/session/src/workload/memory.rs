@@ -4,26 +4,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use skep_common::{Error, Result, SqlState};
+use skep_operators::{LEAST_PROCESS_MEMORY, process_memory};
 use tokio::sync::Notify;
 
 use crate::Engine;
-
-/// A lower limit binds only the operators: the process needs room for its own threads and buffers.
-pub(super) const LEAST_LIMIT: u64 = 128 << 20;
 
 /// A session that has waited this long for its client is not in the middle of a burst of statements.
 const IDLE: Duration = Duration::from_millis(50);
 
 const HUGE_PAGE_BYTES_PER_THREAD: u64 = 4 << 20;
 const MOST_HUGE_PAGE_WASTE: u64 = 1 << 30;
-
-/// The resident memory that no file backs. `None` where there is no `/proc`.
-pub(crate) fn process_memory() -> Option<u64> {
-    let pages = std::fs::read_to_string("/proc/self/statm").ok()?;
-    let mut pages = pages.split(' ').skip(1).map(|count| count.parse::<u64>().ok());
-    let (resident, shared) = (pages.next()??, pages.next()??);
-    Some(resident.saturating_sub(shared) * rustix::param::page_size() as u64)
-}
 
 impl Engine {
     /// Huge pages make large tables faster, but round each thread's few small allocations up to megabytes. So they are
@@ -33,13 +23,13 @@ impl Engine {
         if threads * HUGE_PAGE_BYTES_PER_THREAD > (self.memory_limit / 8).min(MOST_HUGE_PAGE_WASTE) {
             // A kernel that refuses has no huge pages to give up.
             #[cfg(target_os = "linux")]
-            let _ = rustix_thread::thread::disable_transparent_huge_pages(true);
+            let _ = rustix::thread::disable_transparent_huge_pages(true);
         }
     }
 
     /// Refuses what would take the process past its limit.
     pub fn require_memory(&self, bytes: usize, purpose: &str) -> Result<()> {
-        let fits = || process_memory().unwrap_or(0) + bytes as u64 <= self.memory_limit.max(LEAST_LIMIT);
+        let fits = || process_memory().unwrap_or(0) + bytes as u64 <= self.memory_limit.max(LEAST_PROCESS_MEMORY);
         if !fits() {
             mimalloc::collect(true);
         }
@@ -63,7 +53,7 @@ pub(super) fn announce_shortage(is_short: bool) {
 }
 
 /// For a worker thread that is about to sleep.
-pub fn tidy_memory_if_short() {
+pub(super) fn tidy_memory_if_short() {
     if IS_SHORT.load(Relaxed) {
         mimalloc::collect(true);
     }

@@ -6,7 +6,7 @@ mod queue;
 mod watchdog;
 
 pub(crate) use execution::{Execution, execute};
-pub(crate) use memory::process_memory;
-pub use memory::{tidy_memory_if_short, tidy_memory_while_idle};
+pub use memory::tidy_memory_while_idle;
 pub(crate) use queue::Queue;
+pub use queue::operator_runtime;
 pub(crate) use watchdog::start_watchdog;

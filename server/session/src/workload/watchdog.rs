@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
 use skep_common::Result;
+use skep_operators::{LEAST_PROCESS_MEMORY, process_memory};
 
-use super::memory::{LEAST_LIMIT, announce_shortage, process_memory};
+use super::memory::announce_shortage;
 use crate::{Engine, Interruption, Record, State};
 
 /// How often it looks while statements run, and while none does.
@@ -29,7 +30,7 @@ const JUST_BEGUN: Duration = Duration::from_millis(250);
 
 /// The thread ends when the engine does.
 pub(crate) fn start_watchdog(engine: &Arc<Engine>) -> Result<()> {
-    let (limit, engine) = (engine.memory_limit.max(LEAST_LIMIT), Arc::downgrade(engine));
+    let (limit, engine) = (engine.memory_limit.max(LEAST_PROCESS_MEMORY), Arc::downgrade(engine));
     // A call holds its results twice while it makes a column of them.
     skep_functions::limit_call_memory((limit / 4) as usize);
     let guard = MemoryGuard { limit, resting: 0, last_collected: 0, over_since: None, stopping: None };

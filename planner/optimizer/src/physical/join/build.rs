@@ -23,14 +23,14 @@ use crate::tree::{Names, column, name_set, read_by, scans, substitute};
 const FEW_PAIRS: f64 = 1e6;
 
 /// The planned inputs of a join, streamed first, as its operators take them.
-struct Inputs<'c, 'a> {
-    choice: &'c Choice<'a>,
-    planned: [Planned; 2],
+pub(super) struct Inputs<'c, 'a> {
+    pub choice: &'c Choice<'a>,
+    pub planned: [Planned; 2],
     wanted: Names,
 }
 
 impl Inputs<'_, '_> {
-    fn sides(&self) -> [Side; 2] {
+    pub fn sides(&self) -> [Side; 2] {
         [self.choice.streamed, other(self.choice.streamed)]
     }
 
@@ -75,7 +75,7 @@ impl Inputs<'_, '_> {
     }
 
     /// Joins on all keys. `operator` makes the strategy's operator from the spec.
-    fn join<O: skep_operators::Operator>(
+    pub fn join<O: skep_operators::Operator>(
         self,
         name: &'static str,
         partitions: usize,
@@ -97,7 +97,7 @@ impl Inputs<'_, '_> {
     }
 
     /// The positions of the keys by which an input is shuffled already.
-    fn shuffled_keys(&self) -> Option<Vec<usize>> {
+    pub fn shuffled_keys(&self) -> Option<Vec<usize>> {
         let keys = &self.choice.join.keys;
         self.planned.iter().zip(self.sides()).find_map(|(input, side)| {
             let positions = |hashed: &Vec<Expr>| {
@@ -119,6 +119,7 @@ impl<'a> Planner<'a> {
         let (join, streamed) = (&choice.join, choice.streamed);
         let filters = match choice.strategy {
             Strategy::Map | Strategy::Conditional => self.plant_key_filters(join, streamed)?,
+            Strategy::Shuffled if self.filters_across_workers(&choice)? => self.plant_key_filters(join, streamed)?,
             _ => Vec::new(),
         };
         let mut inputs = self.plan_inputs(&choice, node, request)?;
@@ -129,12 +130,18 @@ impl<'a> Planner<'a> {
             Strategy::Merge { on, .. } => inputs.merge(on)?,
             Strategy::BucketMap { .. } => inputs.join(BUCKET_MAP, partitions, PartitionedJoin)?,
             Strategy::Map => {
+                let [streamed, held] = inputs.planned;
+                let held = if streamed.is_on_workers() { self.broadcast(held)? } else { self.off_workers(held)? };
+                inputs.planned = [streamed, held];
                 let hashed_on = std::mem::take(&mut inputs.planned[0].hashed_on);
                 Planned { hashed_on, ..inputs.join(MAP, partitions, |spec| MapJoin { spec, filters })? }
             }
             Strategy::Conditional => {
                 let (skew, broadcast_bytes) = (self.skew_of(join, streamed)?, Some(self.conditional_limit()));
                 inputs.join(CONDITIONAL, shuffled, |spec| AdaptiveJoin { spec, broadcast_bytes, filters, skew })?
+            }
+            Strategy::Shuffled if inputs.planned.iter().any(Planned::is_on_workers) => {
+                self.join_across_workers(inputs, filters, &mut why, &mut declined)?
             }
             Strategy::Shuffled => match (self.skew_of(join, streamed)?, inputs.shuffled_keys()) {
                 (skew, None) if !skew.keys.is_empty() => {
@@ -181,21 +188,34 @@ impl<'a> Planner<'a> {
         // A small table is read by one thread, which must not then be left to form a great many pairs alone.
         let pairs = self.estimator.estimate(streamed).rows * self.estimator.estimate(held).rows;
         let explodes = choice.join.keys.is_empty() && pairs > FEW_PAIRS && self.estimator.estimate(held).rows > 1.0;
-        if explodes && planned[0].partitions() < self.threads && arrangements[0].is_none() {
+        let is_narrow = planned[0].partitions() < self.threads || planned[0].is_on_workers();
+        if explodes && is_narrow && arrangements[0].is_none() {
             let [streamed, held] = planned;
-            planned = [self.spread(streamed), held];
+            planned = [self.spread(streamed)?, held];
+        }
+        if matches!(choice.strategy, Strategy::Shuffled) && planned.iter().any(Planned::is_on_workers) {
+            if self.has_one_reducer(&choice.join.keys) {
+                let [streamed, held] = planned;
+                planned = [self.off_workers(streamed)?, self.off_workers(held)?];
+            } else {
+                // A shuffle within one process is of no use among workers.
+                planned.iter_mut().filter(|side| !side.is_on_workers()).for_each(|side| side.hashed_on.clear());
+            }
         }
         Ok(Inputs { choice, planned, wanted: request.columns })
     }
 
     /// A side that is shuffled by some of the keys already stays where it is.
-    fn common_join(&self, mut inputs: Inputs, shuffled_keys: Option<Vec<usize>>) -> Result<Planned> {
+    pub(super) fn common_join(&self, mut inputs: Inputs, shuffled_keys: Option<Vec<usize>>) -> Result<Planned> {
         let join = &inputs.choice.join;
         let positions = shuffled_keys.unwrap_or_else(|| (0..join.keys.len()).collect());
         let keys_of =
             |side: Side| positions.iter().map(|&position| join.keys[position].sides[side].clone()).collect_vec();
-        let shuffle = |input: Planned, keys: Vec<Expr>| {
-            if input.hashed_on.contains(&keys) { Ok(input) } else { self.shuffle_by(input, &keys) }
+        let is_on_workers = inputs.planned.iter().any(Planned::is_on_workers);
+        let shuffle = |input: Planned, keys: Vec<Expr>| match is_on_workers {
+            _ if input.hashed_on.contains(&keys) => Ok(input),
+            true => self.shuffle_to_workers_by(input, &keys),
+            false => self.shuffle_by(input, &keys),
         };
         let (sides, [streamed, held]) = (inputs.sides(), inputs.planned);
         inputs.planned = [shuffle(streamed, keys_of(sides[0]))?, shuffle(held, keys_of(sides[1]))?];

@@ -28,6 +28,12 @@ const FAR_SMALLER: f64 = 20.0;
 /// Holding a side whose rows are output by themselves costs more, so it must be this many times smaller.
 const PRESERVED_PENALTY: f64 = 2.0;
 
+/// About how much more a row costs to put in a hash table than to shuffle.
+const BUILDING_OVER_SENDING: f64 = 3.0;
+
+/// A side that is smaller than this is broadcast, however small the other.
+const TRIFLING_BYTES: f64 = 1e6;
+
 pub(super) enum Strategy {
     Merge {
         count: u32,
@@ -76,23 +82,28 @@ impl<'a> Planner<'a> {
         if let Some(known) = self.choices.get(&std::ptr::from_ref(plan)) {
             return Ok(Rc::clone(known));
         }
-        let choice = Rc::new(self.choose_anew(EquiJoin::of(node))?);
+        let workers = self.workers_for(plan);
+        let choice = Rc::new(self.choose_anew(EquiJoin::of(node), workers)?);
         self.choices.insert(plan, Rc::clone(&choice));
         Ok(choice)
     }
 
-    fn choose_anew(&mut self, join: EquiJoin<'a>) -> Result<Choice<'a>> {
+    fn choose_anew(&mut self, join: EquiJoin<'a>, workers: Option<usize>) -> Result<Choice<'a>> {
         let hinted = self.hinted_small_side(&join);
         let held = hinted.unwrap_or_else(|| self.side_to_hold(&join));
         let pairing = self.pairing_if_wanted(&join, held, hinted.is_some())?;
         let held_bytes =
             self.known_bytes(join.inputs[held]).map(|own| self.held_below(join.inputs[other(held)]).map(|it| own + it));
         let held_bytes = held_bytes.transpose()?;
+        let map = match workers.filter(|_| hinted.is_none() && !join.keys.is_empty()) {
+            Some(workers) => self.try_broadcast(&join, held, workers),
+            None => self.try_map(&join, held, hinted.is_some(), held_bytes),
+        };
         let attempts = [
             (MERGE, self.try_merge(&pairing, hinted.is_some())),
             (BUCKET_MAP, self.try_bucket_map(&join, &pairing, hinted.is_some())),
-            (MAP, self.try_map(&join, held, hinted.is_some(), held_bytes)),
-            (CONDITIONAL, self.try_conditional(&join)),
+            (MAP, map),
+            (CONDITIONAL, self.try_conditional(&join, workers.is_some())),
         ];
         if hinted.is_some() {
             self.enforce_hint(&attempts)?;
@@ -139,7 +150,7 @@ impl<'a> Planner<'a> {
         }
         let cost = |side| {
             let penalty = if join.lone(side) == Lone::None { 1.0 } else { PRESERVED_PENALTY };
-            (self.estimated_bytes(join.inputs[side]) + 16.0 * self.rows(join.inputs[side])) * penalty
+            self.weight(join.inputs[side]) * penalty
         };
         if cost(LEFT) < cost(RIGHT) { LEFT } else { RIGHT }
     }
@@ -150,6 +161,11 @@ impl<'a> Planner<'a> {
 
     fn estimated_bytes(&self, plan: &'a LogicalPlan) -> f64 {
         self.rows(plan) * self.estimator.estimate(plan).row_bytes(plan)
+    }
+
+    /// About its size in a hash table.
+    fn weight(&self, plan: &'a LogicalPlan) -> f64 {
+        self.estimated_bytes(plan) + 16.0 * self.rows(plan)
     }
 
     fn known_bytes(&self, plan: &'a LogicalPlan) -> Option<f64> {
@@ -182,7 +198,10 @@ impl<'a> Planner<'a> {
             unchecked => return Ok(unchecked),
         };
         if !hinted && !self.keeps_threads_busy(declared.count) {
-            return Ok(Err(Declined::TooFewBuckets { buckets: declared.count, threads: self.threads }));
+            return Ok(Err(Declined::TooFewBuckets {
+                buckets: declared.count,
+                threads: self.threads * self.workers(),
+            }));
         }
         let far_smaller = self.rows(join.inputs[held]) * FAR_SMALLER < self.rows(join.inputs[other(held)]);
         let fits = self.estimated_bytes(join.inputs[held]) <= self.planned_limit() as f64;
@@ -244,8 +263,36 @@ impl<'a> Planner<'a> {
         Ok((Strategy::Map, why))
     }
 
-    fn try_conditional(&self, join: &EquiJoin) -> Attempt {
+    /// Stands in for the conditional join too, so it goes by the estimate. If that is wrong, the join spills.
+    fn try_broadcast(&self, join: &EquiJoin<'a>, held: Side, workers: usize) -> Attempt {
         self.may_convert(join)?;
+        let (side, bytes) = (join.name(held), self.estimated_bytes(join.inputs[held]));
+        if join.lone(held) != Lone::None {
+            return Err(Declined::HeldSideIsPreserved(side));
+        }
+        if self.is_worth_broadcasting(join, held, workers) {
+            return Ok((Strategy::Map, format!("{side} is expected to be small: {}", ByteSize(bytes as u64))));
+        }
+        Err(Declined::TooLargeToBroadcast { side, bytes: bytes as u64, workers })
+    }
+
+    /// Every worker would take in and hash all of one side, instead of its share of both. A run-time filter repays more.
+    pub(super) fn is_worth_broadcasting(&self, join: &EquiJoin<'a>, side: Side, workers: usize) -> bool {
+        let bytes = self.estimated_bytes(join.inputs[side]);
+        let planned_limit = if self.settings().planned_map_join { self.planned_limit() } else { 0 };
+        let fits = bytes <= planned_limit.max(self.conditional_limit() as u64) as f64;
+        let filters = !self.wanted_key_filters(join, other(side)).is_empty();
+        let copies = if filters { workers as f64 } else { BUILDING_OVER_SENDING * workers as f64 };
+        let is_cheaper =
+            workers == 1 || self.weight(join.inputs[side]) * copies <= self.weight(join.inputs[other(side)]);
+        self.may_convert(join).is_ok() && fits && (is_cheaper || bytes < TRIFLING_BYTES)
+    }
+
+    fn try_conditional(&self, join: &EquiJoin, is_on_workers: bool) -> Attempt {
+        self.may_convert(join)?;
+        if is_on_workers {
+            return Err(Declined::ChosenWhilePlanning);
+        }
         Ok((Strategy::Conditional, "a side may turn out small enough to hold".into()))
     }
 

@@ -6,6 +6,8 @@ use bytesize::ByteSize;
 use skep_catalog::HashVersion;
 use skep_common::HiveType;
 
+use crate::explain::counted;
+
 /// A `String` first is the alias of the table that the reason is about.
 #[derive(Clone, Debug)]
 pub(crate) enum Declined {
@@ -40,6 +42,13 @@ pub(crate) enum Declined {
     },
     NoHotKeys,
     AlreadyShuffled,
+    TooLargeToBroadcast {
+        side: String,
+        bytes: u64,
+        workers: usize,
+    },
+    ChosenWhilePlanning,
+    NoHotKeysKnown,
 }
 
 impl fmt::Display for Declined {
@@ -107,6 +116,17 @@ impl fmt::Display for Declined {
                 ByteSize(*limit)
             ),
             Self::NoHotKeys => write!(f, "hive.optimize.skewjoin is off, and no SKEWED BY applies to the keys"),
+            Self::TooLargeToBroadcast { side, bytes, workers } => write!(
+                f,
+                "{side} is expected to be {}, too much to copy to {}; a MAPJOIN hint overrides that",
+                ByteSize(*bytes),
+                counted(*workers, "worker")
+            ),
+            Self::ChosenWhilePlanning => write!(f, "no worker sees a whole side, so the choice is made while planning"),
+            Self::NoHotKeysKnown => write!(
+                f,
+                "neither SKEWED BY nor a sample shows a hot key whose partners could be copied to every worker"
+            ),
             Self::AlreadyShuffled => write!(f, "a side is already shuffled by the keys"),
         }
     }

@@ -8,6 +8,7 @@ use skep_operators::join::{KeyFilter, Lone};
 use super::{EquiJoin, LEFT, RIGHT, Side, other};
 use crate::estimate::matched_share;
 use crate::physical::Planner;
+use crate::physical::placement::Reach;
 use crate::physical::scan::PendingFilter;
 use crate::sources::lower_for_storage;
 use crate::tree::{column, definition, name_of, output_names, unaliased};
@@ -18,16 +19,33 @@ const MOST_PASSED: f64 = 0.7;
 impl<'a> Planner<'a> {
     /// Must come before the streamed side is planned.
     pub(super) fn plant_key_filters(&mut self, join: &EquiJoin<'a>, streamed: Side) -> Result<Vec<KeyFilter>> {
+        let is_on_workers = self.placement.reach == Reach::Workers;
+        let wanted = self.wanted_key_filters(join, streamed);
+        let plant = |(position, scan, source): (usize, &Scan, &ScanColumn)| {
+            let name = source.field.name();
+            let filter = KeyFilter::new(position, lower_for_storage(&column(name), scan)?);
+            let pending = PendingFilter { column: name.clone(), filter: filter.clone(), is_on_workers };
+            self.key_filters.entry(scan.id).or_default().push(pending);
+            Ok(filter)
+        };
+        wanted.into_iter().map(plant).collect()
+    }
+
+    /// The position of each key that is worth filtering a scan's column by.
+    pub(super) fn wanted_key_filters(
+        &self,
+        join: &EquiJoin<'a>,
+        streamed: Side,
+    ) -> Vec<(usize, &'a Scan, &'a ScanColumn)> {
         let mut filters = Vec::new();
         if join.lone(streamed) == Lone::Unmatched {
-            return Ok(filters);
+            return filters;
         }
         let (settings, held) = (self.settings(), self.estimator.estimate(join.inputs[other(streamed)]));
         for (position, key) in join.keys.iter().enumerate().filter(|(_, key)| !key.null_safe) {
             let Some(name) = name_of(&key.sides[streamed]) else { continue };
             for (scan, source) in origins(join.inputs[streamed], name) {
-                let name = source.field.name();
-                let values = self.sources.scan(scan).estimate.column(name);
+                let values = self.sources.scan(scan).estimate.column(source.field.name());
                 let wanted = match source.source {
                     ScanSource::Partition(_) => settings.run_time_partition_pruning,
                     _ => {
@@ -36,14 +54,10 @@ impl<'a> Planner<'a> {
                                 < MOST_PASSED
                     }
                 };
-                if wanted {
-                    let filter = KeyFilter::new(position, lower_for_storage(&column(name), scan)?);
-                    filters.push(filter.clone());
-                    self.key_filters.entry(scan.id).or_default().push(PendingFilter { column: name.clone(), filter });
-                }
+                filters.extend(wanted.then_some((position, scan, source)));
             }
         }
-        Ok(filters)
+        filters
     }
 }
 

@@ -1,5 +1,6 @@
 //! Joins: `choose` picks a strategy and keeps its reasons, and `build` makes the operators.
 
+mod across_workers;
 mod build;
 mod choose;
 mod declined;

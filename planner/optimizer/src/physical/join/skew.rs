@@ -8,7 +8,7 @@ use itertools::Itertools;
 use skep_analyzer::nodes::{Node, Scan, ScanSource};
 use skep_common::{HiveType, Result};
 use skep_functions::cast_array;
-use skep_operators::join::{DeclaredKeys, Role, Skew};
+use skep_operators::join::{DeclaredKeys, Lone, Role, Skew};
 
 use super::{EquiJoin, Side, other};
 use crate::advice::TableKeys;
@@ -33,6 +33,33 @@ impl Planner<'_> {
             skew.keys = (0..join.keys.len()).collect();
         }
         Ok(skew)
+    }
+
+    /// The keys that workers spread among them. All must agree on those beforehand, so a sample of each table stands
+    /// in for counting. A key's partners are copied to every worker, and so must not be output by themselves.
+    pub(super) fn skew_across_workers(&self, join: &EquiJoin, streamed: Side) -> Result<Skew> {
+        let mut skew = self.skew_of(join, streamed)?;
+        for (side, role) in [(streamed, Role::Streamed), (other(streamed), Role::Held)] {
+            if join.lone(other(side)) != Lone::None {
+                skew.declared.retain(|declared| declared.side != role);
+            } else if let Some(values) = self.sampled_values(join, side, skew.threshold)? {
+                skew.declared.push(DeclaredKeys { side: role, values: vec![values] });
+            }
+        }
+        Ok(skew)
+    }
+
+    /// The hot values of a join's only key, if that is a column of a table.
+    fn sampled_values(&self, join: &EquiJoin, side: Side, hot_rows: Option<u64>) -> Result<Option<ArrayRef>> {
+        let ([Some(name)], Some(hot_rows)) = (&join.key_names(side)[..], hot_rows) else { return Ok(None) };
+        let Some((scan, index)) = table_column(join.inputs[side], name) else { return Ok(None) };
+        let open = self.sources.scan(scan);
+        let column = scan.columns.iter().find(|column| column.source == ScanSource::Data(index));
+        let Some(values) = column.map(|column| open.estimate.column(column.field.name())) else { return Ok(None) };
+        if open.estimate.rows.min(values.source_rows - values.domain) <= hot_rows as f64 {
+            return Ok(None);
+        }
+        Ok(Some(open.snapshot.hot_values(index, hot_rows as f64 / values.source_rows)?).filter(|it| !it.is_empty()))
     }
 
     /// For each join key that is a skewed column, its position and its part of each declared tuple.

@@ -1,7 +1,5 @@
 //! An expression that fails the statement when a row breaks a rule.
 
-use std::sync::Arc;
-
 use arrow::array::AsArray;
 use arrow::datatypes::DataType;
 use datafusion_common::DataFusionError;
@@ -10,8 +8,8 @@ use skep_common::{Error, SqlState};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Assertion {
-    state: SqlState,
-    message: String,
+    pub(crate) state: SqlState,
+    pub(crate) message: String,
     signature: Signature,
 }
 
@@ -22,12 +20,16 @@ impl Assertion {
 
     /// `value`, unless `rule` is false.
     pub fn guard(self, value: Expr, rule: Expr) -> Expr {
-        ScalarUDF::new_from_shared_impl(Arc::new(self)).call(vec![value, rule])
+        ScalarUDF::from(self).call(vec![value, rule])
     }
 
     /// A filter's condition that passes every row, unless `rule` is false. The optimizer leaves it in its place.
     pub fn filter(self, rule: Expr) -> Expr {
-        Self { signature: Signature::any(2, Volatility::Volatile), ..self }.guard(datafusion_expr::lit(true), rule)
+        self.with_volatility(Volatility::Volatile).guard(datafusion_expr::lit(true), rule)
+    }
+
+    pub(crate) fn with_volatility(self, volatility: Volatility) -> Self {
+        Self { signature: Signature::any(2, volatility), ..self }
     }
 }
 

@@ -1,0 +1,118 @@
+//! Which of a server's workers answer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::to_bytes;
+use futures::FutureExt;
+use futures::future::join_all;
+use itertools::Itertools;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use skep_common::{Error, Result};
+use skep_functions::Context;
+use skep_storage::StorageContext;
+use url::Url;
+
+use crate::failure::{cause_of, is_loss_of, lost, name_of};
+use crate::network::{Credentials, Network};
+use crate::team::Team;
+
+const PROBE_INTERVAL: Duration = Duration::from_secs(1);
+const PROBE_PATIENCE: Duration = Duration::from_secs(10);
+
+/// The coordinator takes only results, for which a few threads are enough.
+const NETWORK_THREADS: usize = 2;
+
+/// What a worker tells of itself.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Capacity {
+    pub threads: usize,
+    /// What the operators may hold.
+    pub memory: usize,
+}
+
+pub struct Cluster {
+    network: Arc<Network>,
+    members: Vec<Arc<Member>>,
+}
+
+struct Member {
+    url: Url,
+    /// `None` until it has been asked.
+    state: Mutex<Option<Result<Capacity>>>,
+}
+
+impl Cluster {
+    /// Asks each worker once before it returns, and from then on every second. One that does not answer is no error.
+    pub fn connect(workers: &[String], credentials: &Credentials) -> Result<Self> {
+        let network = Arc::new(Network::new(credentials, NETWORK_THREADS)?);
+        let urls: Vec<_> = workers.iter().map(|worker| network.address(worker)).try_collect()?;
+        let members =
+            urls.into_iter().unique().map(|url| Arc::new(Member { url, state: Mutex::default() })).collect_vec();
+        network.threads().block_on(join_all(members.iter().map(|member| member.probe(&network))));
+        for member in &members {
+            let (member, watched) = (Arc::clone(member), Arc::downgrade(&network));
+            network.threads().spawn(async move {
+                while let Some(network) = tokio::time::sleep(PROBE_INTERVAL).map(|()| watched.upgrade()).await {
+                    member.probe(&network).await;
+                }
+            });
+        }
+        Ok(Self { network, members })
+    }
+
+    pub fn size(&self) -> usize {
+        self.members.len()
+    }
+
+    /// The workers that answer, or why there is none. With `threads`, each uses only so many.
+    pub fn team(
+        &self,
+        context: &Context,
+        storage: &Arc<StorageContext>,
+        threads: Option<usize>,
+    ) -> Result<Team, String> {
+        let states = self.members.iter().filter_map(|member| Some((member, member.state.lock().clone()?)));
+        let (answering, silent): (Vec<_>, Vec<_>) =
+            states.map(|(member, state)| state.map(|capacity| (member.url.clone(), capacity))).partition_result();
+        let (workers, capacities): (Vec<_>, Vec<_>) = answering.into_iter().unzip();
+        let least =
+            |a: Capacity, b: Capacity| Capacity { threads: a.threads.min(b.threads), memory: a.memory.min(b.memory) };
+        let Some(capacity) = capacities.into_iter().reduce(least) else {
+            let first = silent.first().map(|error| format!(": {error}. {}", error.detail().unwrap_or_default()));
+            return Err(format!("no worker is in use{}", first.unwrap_or_default()));
+        };
+        Ok(Team::new(Arc::clone(&self.network), workers, capacity, context, storage, threads))
+    }
+
+    /// If the error is the loss of a worker, does without that one until it answers again.
+    pub fn drop_if_lost(&self, error: &Error) -> bool {
+        let member = self.members.iter().find(|member| is_loss_of(error, &member.url));
+        member.inspect(|member| member.change(Err(error.clone()))).is_some()
+    }
+}
+
+impl Member {
+    async fn probe(&self, network: &Network) {
+        let ask = async {
+            let body = network.get(&self.url, "/capacity").await?;
+            let bytes = to_bytes(body, 1024).await.map_err(|error| lost(&self.url, &cause_of(&error)))?;
+            postcard::from_bytes(&bytes).map_err(|_| lost(&self.url, "it is not a worker"))
+        };
+        let answer = tokio::time::timeout(PROBE_PATIENCE, ask).await;
+        self.change(answer.unwrap_or_else(|_| Err(lost(&self.url, "it does not answer"))));
+    }
+
+    fn change(&self, state: Result<Capacity>) {
+        let worker = name_of(&self.url);
+        let was_in_use = self.state.lock().replace(state.clone()).map(|before| before.is_ok());
+        match state {
+            Ok(_) if was_in_use == Some(false) => tracing::info!(worker, "a worker is in use again"),
+            Err(error) if was_in_use != Some(false) => {
+                tracing::warn!(worker, detail = error.detail(), "a worker is not in use")
+            }
+            _ => {}
+        }
+    }
+}

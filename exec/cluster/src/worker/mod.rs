@@ -1,0 +1,149 @@
+//! The `skep worker` process: datafusion-distributed's service, and beside it leases, reports and a memory guard.
+
+mod guard;
+mod lease;
+mod task;
+
+use std::fmt;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::routing::get;
+use dashmap::DashMap;
+use datafusion::execution::SessionStateBuilder;
+use datafusion_distributed::{DistributedExt, Worker, WorkerQueryContext};
+use skep_common::{Error, Result};
+use skep_conf::Settings;
+use skep_operators::{Resources, default_memory_limit};
+use skep_storage::{Access, WorkerFiles};
+use tokio::runtime::{Builder, Runtime};
+use tonic::service::{InterceptorLayer, Routes};
+use tonic::transport::server::TcpIncoming;
+
+use crate::members::Capacity;
+use crate::network::{Credentials, Network, needs_tls};
+use crate::stage::{Codec, MOST_STAGE_BYTES};
+use lease::Lease;
+
+/// One thread moves the bytes for this many that run operators.
+const THREADS_PER_NETWORK_THREAD: usize = 4;
+
+pub struct WorkerOptions {
+    pub host: String,
+    pub port: u16,
+    pub credentials: Credentials,
+    pub allowed_paths: Vec<String>,
+    /// Files that no plan may read, such as the config file and keys.
+    pub secret_files: Vec<PathBuf>,
+    /// For S3. All other settings come with each statement.
+    pub settings: Arc<Settings>,
+    /// `None` takes one for each core.
+    pub threads: Option<usize>,
+    pub memory_limit: Option<u64>,
+    pub spill_folder: PathBuf,
+    pub spill_limit: Option<u64>,
+}
+
+/// What the statements on a worker share.
+pub(crate) struct Host {
+    network: Arc<Network>,
+    files: WorkerFiles,
+    resources: Resources,
+    operators: Runtime,
+    service: OnceLock<Worker>,
+    leases: DashMap<u128, Arc<Lease>>,
+}
+
+/// Serves until the process is ended. It holds nothing that outlives it, so any signal will do.
+pub fn work(options: WorkerOptions, announce: impl FnOnce(SocketAddr)) -> Result<()> {
+    let failed = |cause| Error::io(format!("could not listen on {} port {}", options.host, options.port), &cause);
+    let addresses = (options.host.as_str(), options.port).to_socket_addrs().map_err(failed)?;
+    let address =
+        addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| failed(std::io::ErrorKind::NotFound.into()))?;
+    if !address.ip().is_loopback() && options.credentials.tls.is_none() {
+        return Err(needs_tls(&format!("listening on {}", options.host)));
+    }
+    let memory_limit = options.memory_limit.unwrap_or_else(default_memory_limit);
+    let host = Host::new(&options, memory_limit)?;
+    guard::start(Arc::clone(&host), memory_limit)?;
+
+    let gate = Arc::clone(&host.network);
+    let admit = move |request: tonic::Request<()>| gate.admit(request.metadata()).map(|()| request);
+    let server = host.network.server()?.layer(InterceptorLayer::new(admit)).add_routes(host.routes());
+    host.network.threads().block_on(async {
+        let clients = TcpIncoming::bind(address).map_err(failed)?.with_nodelay(Some(true));
+        announce(clients.local_addr()?);
+        Ok(server.serve_with_incoming(clients).await?)
+    })
+}
+
+impl Host {
+    fn new(options: &WorkerOptions, memory_limit: u64) -> Result<Arc<Self>> {
+        let spill_limit = options.spill_limit.map(|limit| limit as usize);
+        let resources = Resources::new(memory_limit as usize, &options.spill_folder, spill_limit).map_err(|cause| {
+            let cause = Error::from(cause);
+            Error::new(cause.state(), format!("could not spill to {}: {cause}", options.spill_folder.display()))
+        })?;
+        let threads = options.threads.unwrap_or(resources.threads());
+        let access = Access { allowed: options.allowed_paths.clone(), secret: options.secret_files.clone() };
+        Ok(Arc::new(Self {
+            network: Arc::new(Network::new(&options.credentials, threads.div_ceil(THREADS_PER_NETWORK_THREAD))?),
+            files: WorkerFiles::new(access, &options.settings)?,
+            resources: resources.with_threads(threads),
+            operators: Builder::new_multi_thread()
+                .worker_threads(threads)
+                .thread_name("skep-cpu")
+                // What the network wakes would wait behind dozens of long turns, and another worker with it.
+                .global_queue_interval(1)
+                .thread_stack_size(skep_syntax::STACK_SIZE)
+                .enable_all()
+                .build()?,
+            service: OnceLock::new(),
+            leases: DashMap::new(),
+        }))
+    }
+
+    fn service(self: &Arc<Self>) -> &Worker {
+        self.service.get_or_init(|| {
+            let host = Arc::clone(self);
+            // A stage needs none of the functions and rules that the given builder would set up for each.
+            Worker::from_session_builder(move |mut given: WorkerQueryContext| {
+                let config = given.builder.config().take().unwrap_or_default();
+                let config = config.with_distributed_user_codec(Codec(Some(Arc::clone(&host))));
+                let state =
+                    SessionStateBuilder::new().with_config(config.with_create_default_catalog_and_schema(false));
+                std::future::ready(Ok(state.build()))
+            })
+        })
+    }
+
+    fn routes(self: &Arc<Self>) -> Routes {
+        let capacity = async |State(host): State<Arc<Self>>| {
+            let capacity = Capacity { threads: host.resources.threads(), memory: host.resources.query_memory(None) };
+            postcard::to_allocvec(&capacity).unwrap_or_default()
+        };
+        let lease = async |State(host): State<Arc<Self>>, Path(statement): Path<u128>| {
+            Body::from_stream(futures::stream::once(host.grant_lease(statement)))
+        };
+        let report = async |State(host): State<Arc<Self>>, Path(statement): Path<u128>| {
+            let report = host.leases.get(&statement).map(|lease| lease.report()).unwrap_or_default();
+            postcard::to_allocvec(&report).unwrap_or_default()
+        };
+        let own = axum::Router::new()
+            .route("/capacity", get(capacity))
+            .route("/lease/{statement}", get(lease))
+            .route("/report/{statement}", get(report))
+            .with_state(Arc::clone(self));
+        Routes::from(own)
+            .add_service(self.service().clone().into_worker_server().max_decoding_message_size(MOST_STAGE_BYTES))
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Host")
+    }
+}

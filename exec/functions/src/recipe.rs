@@ -1,0 +1,162 @@
+//! Functions as plain data. A function is a closure, so a worker is told how it was bound, and binds it again.
+
+use std::sync::Arc;
+
+use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion_expr::{Expr, ScalarUDF, Volatility, WindowFunctionDefinition, col};
+use datafusion_functions_aggregate::min_max::{max_udaf, min_udaf};
+use datafusion_functions_window::nth_value::{first_value_udwf, last_value_udwf};
+use serde::{Deserialize, Serialize};
+use skep_common::{Error, HiveType, Result, SqlState};
+
+use crate::aggregate::Aggregate;
+use crate::binding::Kernel;
+use crate::window::Declared;
+use crate::{Assertion, Context, FunctionKind, Identity, Modifiers, Outline, PathStep, Typed, registry};
+
+/// The ways in which a scalar function comes to be.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Binder {
+    /// A function that is called by this name.
+    Registry(String),
+    Cast(HiveType),
+    CastFormat(HiveType),
+    /// With its unit.
+    Interval(String),
+    Field(usize),
+    MatchPath {
+        row: usize,
+        pattern: Vec<PathStep>,
+    },
+    NormalizedKey,
+    SortedMaps,
+    WindowSortKey,
+}
+
+/// The binding that made a function, perhaps among others.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub binder: Binder,
+    pub arguments: Arc<[Outline]>,
+}
+
+#[derive(Clone, Debug)]
+pub enum ScalarRecipe {
+    Kernel { origin: Origin, identity: Identity },
+    Assertion { state: SqlState, message: String, is_volatile: bool },
+}
+
+/// An aggregate or window function.
+#[derive(Clone, Debug)]
+pub enum SetRecipe {
+    Own {
+        identity: Identity,
+        modifiers: Modifiers,
+    },
+    /// One of the few of DataFusion's that skep uses.
+    Stock {
+        name: String,
+    },
+}
+
+impl ScalarRecipe {
+    /// `None` for a function that only this process can compute.
+    pub fn of(function: &ScalarUDF) -> Option<Self> {
+        if let Some(Assertion { state, message, .. }) = function.inner().downcast_ref() {
+            let is_volatile = function.signature().volatility == Volatility::Volatile;
+            return Some(Self::Assertion { state: *state, message: message.clone(), is_volatile });
+        }
+        let Kernel { origin, identity, .. } = function.inner().downcast_ref()?;
+        Some(Self::Kernel { origin: origin.clone()?, identity: identity.clone() })
+    }
+
+    pub fn bind(&self, context: &Context) -> Result<Arc<ScalarUDF>> {
+        let (origin, identity) = match self {
+            Self::Kernel { origin, identity } => (origin, identity),
+            Self::Assertion { state, message, is_volatile } => {
+                let volatility = if *is_volatile { Volatility::Volatile } else { Volatility::Immutable };
+                return Ok(Arc::new(Assertion::new(*state, message).with_volatility(volatility).into()));
+            }
+        };
+        let mut found = None;
+        origin.bind(context)?.expr.apply(|expr| {
+            let Expr::ScalarFunction(call) = expr else { return Ok(TreeNodeRecursion::Continue) };
+            let is_wanted = call.func.inner().downcast_ref::<Kernel>().is_some_and(|it| it.identity == *identity);
+            found = is_wanted.then(|| Arc::clone(&call.func));
+            Ok(if is_wanted { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+        })?;
+        found.ok_or_else(|| not_on_workers(&identity.name))
+    }
+}
+
+impl Origin {
+    fn bind(&self, context: &Context) -> Result<Typed> {
+        let arguments = stand_ins(&self.arguments);
+        let argument = |position: usize| arguments.get(position).cloned().unwrap_or(Typed::null(HiveType::Void));
+        match &self.binder {
+            Binder::Registry(name) => bind_by_name(name, arguments, Modifiers::default(), context),
+            Binder::Cast(to) => crate::cast(argument(0), to, context),
+            Binder::CastFormat(to) => {
+                crate::cast_format(argument(0), to, argument(1).constant_text().unwrap_or_default(), context)
+            }
+            Binder::Interval(unit) => crate::interval(argument(0), unit, context),
+            Binder::Field(position) => crate::scalar::field_at(argument(0), *position, context),
+            Binder::MatchPath { row, pattern } => crate::match_path(argument(0), *row, pattern.clone(), context),
+            Binder::NormalizedKey => Ok(crate::normalize_key(argument(0))),
+            Binder::SortedMaps => Ok(crate::canonical::with_sorted_maps(argument(0))),
+            Binder::WindowSortKey => Ok(crate::window_sort_key(argument(0))),
+        }
+    }
+}
+
+impl SetRecipe {
+    pub fn of(function: &WindowFunctionDefinition) -> Self {
+        let own = match function {
+            WindowFunctionDefinition::AggregateUDF(function) => {
+                function.inner().downcast_ref::<Aggregate>().map(|it| it.identity.clone())
+            }
+            WindowFunctionDefinition::WindowUDF(function) => {
+                function.inner().downcast_ref::<Declared>().map(|it| (it.identity.clone(), it.modifiers))
+            }
+        };
+        own.map_or_else(
+            || Self::Stock { name: function.name().to_owned() },
+            |(identity, modifiers)| Self::Own { identity, modifiers },
+        )
+    }
+
+    pub fn bind(&self, context: &Context) -> Result<WindowFunctionDefinition> {
+        match self {
+            Self::Own { identity: Identity { name, arguments, .. }, modifiers } => {
+                match bind_by_name(name, stand_ins(arguments), *modifiers, context)?.expr {
+                    Expr::AggregateFunction(call) => Ok(call.func.into()),
+                    Expr::WindowFunction(call) => Ok(call.fun),
+                    _ => Err(not_on_workers(name)),
+                }
+            }
+            Self::Stock { name } => {
+                let stock: [WindowFunctionDefinition; _] =
+                    [min_udaf().into(), max_udaf().into(), first_value_udwf().into(), last_value_udwf().into()];
+                stock.into_iter().find(|function| function.name() == name).ok_or_else(|| not_on_workers(name))
+            }
+        }
+    }
+}
+
+fn bind_by_name(name: &str, arguments: Vec<Typed>, modifiers: Modifiers, context: &Context) -> Result<Typed> {
+    let kinds = [FunctionKind::Scalar, FunctionKind::Aggregate, FunctionKind::Window, FunctionKind::Table];
+    registry::bind(name, &kinds, arguments, modifiers, context)
+}
+
+/// The constants, and a column for each other argument.
+fn stand_ins(arguments: &[Outline]) -> Vec<Typed> {
+    let stand_in = |(position, Outline { ty, constant }): (usize, &Outline)| match constant {
+        Some(value) => Typed::literal(value.clone(), ty.clone()),
+        None => Typed::new(col(format!("c{position}")), ty.clone()),
+    };
+    arguments.iter().enumerate().map(stand_in).collect()
+}
+
+fn not_on_workers(name: &str) -> Error {
+    Error::unsupported(format!("this use of {name} on a worker"))
+}
