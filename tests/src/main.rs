@@ -16,15 +16,22 @@ use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 
+/// The scripts whose output depends on no order of rows or count of files that workers would change.
+const ALSO_ON_WORKERS: &[&str] = &["formats", "functions", "groupby", "joins", "language", "plans", "tables", "writes"];
+
 fn main() -> ExitCode {
     // This binary stands in for `skep`, so that the tests need no second build and can still kill a real process.
     if std::env::args().next().is_some_and(|name| name == "skep") {
         return skep_cli::main();
     }
     let folder = project_root().join("tests/scripts");
-    let scripts = scripts_in(&folder).into_iter().map(|path| {
-        let name = path.strip_prefix(&folder).unwrap().with_extension("");
-        Trial::test(format!("scripts/{}", name.display()), move || script::check(&path))
+    let scripts = scripts_in(&folder).into_iter().flat_map(|path| {
+        let name = path.strip_prefix(&folder).unwrap().with_extension("").display().to_string();
+        let on_workers = ALSO_ON_WORKERS.iter().any(|start| name.starts_with(start)).then(|| {
+            let path = path.clone();
+            Trial::test(format!("scripts_on_workers/{name}"), move || script::check_on_workers(&path))
+        });
+        [Trial::test(format!("scripts/{name}"), move || script::check(&path))].into_iter().chain(on_workers)
     });
     libtest_mimic::run(&Arguments::from_args(), scripts.chain(scenarios::all()).collect()).exit_code()
 }
@@ -50,9 +57,10 @@ fn expect_file(path: &Path, actual: &str) -> Result<(), Failed> {
     if std::env::var_os("REWRITE").is_some() {
         return Ok(std::fs::write(path, actual)?);
     }
-    let difference = similar::TextDiff::from_lines(recorded.as_str(), actual)
-        .unified_diff()
-        .header("recorded", "actual")
-        .to_string();
+    let difference = difference(&recorded, actual);
     Err(format!("{} differs; REWRITE=1 records the new output\n{difference}", path.display()).into())
+}
+
+fn difference(recorded: &str, actual: &str) -> String {
+    similar::TextDiff::from_lines(recorded, actual).unified_diff().header("recorded", "actual").to_string()
 }

@@ -20,15 +20,37 @@ use std::path::Path;
 use libtest_mimic::Failed;
 use skep_cli::client::Column;
 
-use crate::server::{Answer, Server, Session};
-use crate::{expect_file, project_root};
+use crate::server::{Answer, ON_WORKERS, Server, Session};
+use crate::{difference, expect_file, project_root};
 
 const OUTPUT: &str = "-->";
 
 pub fn check(path: &Path) -> Result<(), Failed> {
+    expect_file(path, &output_of(&std::fs::read_to_string(path)?, &[]))
+}
+
+/// Workers must change nothing but the plans.
+pub fn check_on_workers(path: &Path) -> Result<(), Failed> {
     let recorded = std::fs::read_to_string(path)?;
+    let (recorded, actual) = (without_plans(&recorded), without_plans(&output_of(&recorded, &ON_WORKERS)));
+    if recorded == actual { Ok(()) } else { Err(difference(&recorded, &actual).into()) }
+}
+
+fn without_plans(script: &str) -> String {
+    let (mut is_plan, mut was_output) = (false, false);
+    let keep = |line: &&str| {
+        let is_output = line.starts_with(OUTPUT);
+        is_plan = line.starts_with("EXPLAIN") || is_plan && (is_output || !was_output);
+        was_output = is_output;
+        !(is_plan && is_output)
+    };
+    script.split_inclusive('\n').filter(keep).collect()
+}
+
+/// The script, with what it gives now in place of what is recorded.
+fn output_of(recorded: &str, flags: &[&str]) -> String {
     let source: String = recorded.split_inclusive('\n').filter(|line| !line.starts_with(OUTPUT)).collect();
-    let mut run = Run::new(&source);
+    let mut run = Run::new(&source, flags);
     let (mut actual, mut rest) = (String::new(), source.as_str());
     while let Some(piece) = skep_syntax::split(rest, run.session().0.quoting()).next() {
         let end = piece.offset + piece.text.len();
@@ -42,7 +64,7 @@ pub fn check(path: &Path) -> Result<(), Failed> {
         }
         rest = &rest[end..];
     }
-    expect_file(path, &(actual + rest))
+    actual + rest
 }
 
 struct Run {
@@ -52,13 +74,14 @@ struct Run {
 }
 
 impl Run {
-    fn new(source: &str) -> Self {
+    fn new(source: &str, more_flags: &[&str]) -> Self {
         let data = project_root().join("tests/data").display().to_string();
         let home = tempfile::tempdir().unwrap();
         let variables = [format!("hivevar:data={data}"), format!("hivevar:tmp={}", home.path().display())];
         let mut flags = vec!["--allow-path", ".", "--hiveconf", &variables[0], "--hiveconf", &variables[1]];
         flags.extend(Path::new(&data).exists().then_some(["--allow-path", &data]).into_iter().flatten());
         flags.extend(source.lines().filter_map(|line| line.strip_prefix("-- @flags")).flat_map(str::split_whitespace));
+        flags.extend(more_flags);
         Self { server: Server::start_in(home, &flags), sessions: HashMap::new(), login: "tester".into() }
     }
 

@@ -15,12 +15,17 @@ pub const NUMBERS: &str = "CREATE TABLE numbers AS SELECT pos AS n FROM (SELECT 
 /// 27 billion rows: it ends only by being stopped.
 pub const ENDLESS: &str = "SELECT sum((a.n + b.n + c.n) % 7) FROM numbers a, numbers b, numbers c";
 
+/// The options with which every statement that reads a table goes to two workers.
+pub const ON_WORKERS: [&str; 4] = ["--local-workers", "2", "--hiveconf", "skep.cluster.min.bytes=0"];
+
 /// The `skep` command.
 pub fn skep() -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.arg0("skep").env("TZ", "UTC").env_remove("PGPASSWORD").env_remove("PGUSER").stdin(Stdio::null());
     command
 }
+
+type Variables = Vec<(&'static str, String)>;
 
 pub struct Server {
     pub port: u16,
@@ -30,6 +35,7 @@ pub struct Server {
     /// Gives all that the server logged after it had started, once it has ended.
     log: Option<JoinHandle<String>>,
     flags: Vec<String>,
+    variables: Variables,
     home: TempDir,
 }
 
@@ -44,9 +50,14 @@ impl Server {
 
     /// Serves `warehouse` in `home`, which is also the working folder, and so a path that SQL may use.
     pub fn start_in(home: TempDir, flags: &[&str]) -> Self {
+        Self::start_with_variables(home, flags, Vec::new())
+    }
+
+    /// With more variables in its environment.
+    pub fn start_with_variables(home: TempDir, flags: &[&str], variables: Variables) -> Self {
         let flags: Vec<_> = flags.iter().map(|flag| flag.to_string()).collect();
-        let (process, port, http_port, log) = launch(home.path(), &flags);
-        Self { port, http_port, process, log: Some(log), flags, home }
+        let (process, port, http_port, log) = launch(home.path(), &flags, &variables);
+        Self { port, http_port, process, log: Some(log), flags, variables, home }
     }
 
     pub fn home(&self) -> &Path {
@@ -81,7 +92,7 @@ impl Server {
     /// Starts again on the same warehouse, after a SIGKILL if the server is still running.
     pub fn restart(&mut self) {
         self.kill();
-        let (process, port, http_port, log) = launch(self.home.path(), &self.flags);
+        let (process, port, http_port, log) = launch(self.home.path(), &self.flags, &self.variables);
         (self.process, self.port, self.http_port, self.log) = (process, port, http_port, Some(log));
     }
 
@@ -96,9 +107,15 @@ impl Drop for Server {
     }
 }
 
-fn launch(home: &Path, flags: &[String]) -> (Child, u16, Option<u16>, JoinHandle<String>) {
-    let mut process =
-        skep().args(["serve", "--port", "0"]).args(flags).current_dir(home).stderr(Stdio::piped()).spawn().unwrap();
+fn launch(home: &Path, flags: &[String], variables: &Variables) -> (Child, u16, Option<u16>, JoinHandle<String>) {
+    let mut process = skep()
+        .args(["serve", "--port", "0"])
+        .args(flags)
+        .envs(variables.clone())
+        .current_dir(home)
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut output = BufReader::new(process.stderr.take().unwrap());
     let mut log = String::new();
     while !log.contains("Connect with") {

@@ -10,6 +10,7 @@ macro_rules! scenarios {
 }
 
 mod advice;
+mod cluster;
 mod command_line;
 mod concurrency;
 mod crashes;
@@ -46,6 +47,7 @@ macro_rules! modules {
 
 modules![
     advice,        //
+    cluster,       //
     command_line,  //
     concurrency,   //
     crashes,       //
@@ -89,6 +91,7 @@ pub fn all() -> impl Iterator<Item = libtest_mimic::Trial> {
 /// Whether a test needs something that this machine does not have.
 fn lacks_means(module: &str, name: &str) -> bool {
     match module {
+        "cluster" if name.contains("another_version") => !cfg!(debug_assertions),
         "s3" => !s3::is_available(),
         "web" if name.contains("chromium") => web::chromium().is_none(),
         "security" if name.contains("another_address") => security::own_address().is_none(),

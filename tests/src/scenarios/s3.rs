@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::server::skep;
+use crate::server::{ON_WORKERS, Server, skep};
 
 const KEY: &str = "tester";
 const SECRET: &str = "tester-secret";
@@ -54,14 +54,16 @@ impl Seaweed {
         filer.read_to_end(&mut Vec::new()).map(drop)
     }
 
+    fn variables(&self, secret: &str) -> Vec<(&'static str, String)> {
+        let variables =
+            [("AWS_ACCESS_KEY_ID", KEY), ("AWS_SECRET_ACCESS_KEY", secret), ("AWS_ENDPOINT_URL", &self.endpoint)];
+        variables.map(|(name, value)| (name, value.to_owned())).into()
+    }
+
     /// The rows of a script, or its error.
     fn run(&self, home: &Path, secret: &str, script: &str) -> Result<String, String> {
         let mut command = skep();
-        command.env_clear().envs([
-            ("AWS_ACCESS_KEY_ID", KEY),
-            ("AWS_SECRET_ACCESS_KEY", secret),
-            ("AWS_ENDPOINT_URL", &self.endpoint),
-        ]);
+        command.env_clear().envs(self.variables(secret));
         let output = command
             .args(["sql", "--allow-path", "s3://lake/allowed", "-e", script])
             .current_dir(home)
@@ -100,6 +102,13 @@ fn tables_are_written_listed_read_and_dropped() {
                 INSERT INTO many SELECT pos FROM (SELECT posexplode(split(space(1099), ' '))) numbers;
                 SELECT count(DISTINCT input__file__name), sum(n) FROM many";
     assert_eq!(run(many).unwrap(), "1100\t604450\n");
+
+    let flags = [&ON_WORKERS[..], &["--allow-path", "s3://lake/allowed"]].concat();
+    let cluster = Server::start_with_variables(tempfile::tempdir().unwrap(), &flags, server.variables(SECRET));
+    let on_workers = "CREATE EXTERNAL TABLE first (n INT) LOCATION 's3://lake/allowed/first';
+        CREATE TABLE doubled LOCATION 's3://lake/allowed/doubled' AS SELECT 2 * n AS n FROM first;
+        SELECT sum(n) FROM doubled";
+    assert_eq!(cluster.connect().run(on_workers), ["14"]);
 
     let columns = "(n INT) PARTITIONED BY (p STRING) STORED AS PARQUET LOCATION 's3://lake/allowed/t'";
     let writes = "INSERT INTO t VALUES (1, 'a b/é'), (2, 'c'), (3, 'c'); INSERT OVERWRITE TABLE t PARTITION (p='c') VALUES (4), (5);

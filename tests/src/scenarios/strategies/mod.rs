@@ -3,6 +3,8 @@
 mod naive;
 mod tables;
 
+use std::ops::Range;
+
 use rand::prelude::*;
 
 use crate::server::{Server, Session};
@@ -41,7 +43,7 @@ const GROUP_STRATEGIES: &[&str] = &[
 ];
 
 /// `SKEP_SEEDS=500` searches for longer.
-fn seeds() -> std::ops::Range<u64> {
+fn seeds() -> Range<u64> {
     0..std::env::var("SKEP_SEEDS").map_or(12, |count| count.parse().unwrap())
 }
 
@@ -62,9 +64,24 @@ fn check(session: &mut Session, rng: &mut StdRng, settings: &str, sql: &str, exp
 }
 
 fn joins_agree_with_nested_loops() {
-    let server = Server::start();
+    check_joins(Server::start(), seeds());
+}
+
+fn aggregations_agree_with_a_sorted_map() {
+    check_aggregations(Server::start(), seeds());
+}
+
+/// Three, so that no count of buckets or partitions need divide among them.
+fn joins_and_aggregations_agree_on_three_workers() {
+    let start = || Server::start_with(&["--local-workers", "3", "--hiveconf", "skep.cluster.min.bytes=0"]);
+    let seeds = 100..100 + seeds().end / 2;
+    check_joins(start(), seeds.clone());
+    check_aggregations(start(), seeds);
+}
+
+fn check_joins(server: Server, seeds: Range<u64>) {
     let mut session = server.connect();
-    for seed in seeds() {
+    for seed in seeds {
         let rng = &mut StdRng::seed_from_u64(seed);
         session.run("RESET");
         let [a, b] = Table::pair(seed, rng, &server, &mut session);
@@ -78,10 +95,9 @@ fn joins_agree_with_nested_loops() {
     }
 }
 
-fn aggregations_agree_with_a_sorted_map() {
-    let server = Server::start();
+fn check_aggregations(server: Server, seeds: Range<u64>) {
     let mut session = server.connect();
-    for seed in seeds() {
+    for seed in seeds {
         let rng = &mut StdRng::seed_from_u64(seed);
         session.run("RESET");
         let [table, _] = Table::pair(seed, rng, &server, &mut session);
@@ -95,4 +111,8 @@ fn aggregations_agree_with_a_sorted_map() {
     }
 }
 
-scenarios![joins_agree_with_nested_loops, aggregations_agree_with_a_sorted_map];
+scenarios![
+    joins_agree_with_nested_loops,
+    aggregations_agree_with_a_sorted_map,
+    joins_and_aggregations_agree_on_three_workers
+];
