@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use mimalloc::sys::mi_option_purge_delay;
 use skep_common::{Error, Result, SqlState};
 use skep_operators::{LEAST_PROCESS_MEMORY, process_memory};
 use tokio::sync::Notify;
@@ -16,14 +17,18 @@ const HUGE_PAGE_BYTES_PER_THREAD: u64 = 4 << 20;
 const MOST_HUGE_PAGE_WASTE: u64 = 1 << 30;
 
 impl Engine {
-    /// Huge pages make large tables faster, but round each thread's few small allocations up to megabytes. So they are
-    /// given up, for good, once there are so many sessions that this would matter.
+    /// Huge pages, and keeping freed memory for reuse, make large tables faster. But with either, a thread's few small
+    /// allocations hold megabytes. So both are given up, for good, once there are so many sessions that this matters.
     pub(crate) fn make_room_for_sessions(&self, sessions: usize) {
         let threads = (sessions + 2 * self.resources.threads()) as u64;
         if threads * HUGE_PAGE_BYTES_PER_THREAD > (self.memory_limit / 8).min(MOST_HUGE_PAGE_WASTE) {
             // A kernel that refuses has no huge pages to give up.
             #[cfg(target_os = "linux")]
             let _ = rustix::thread::disable_transparent_huge_pages(true);
+            if mimalloc::option_get(mi_option_purge_delay) != 0 {
+                mimalloc::collect(true);
+                mimalloc::option_set(mi_option_purge_delay, 0);
+            }
         }
     }
 
