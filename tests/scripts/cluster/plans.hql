@@ -141,7 +141,7 @@ EXPLAIN SELECT * FROM sales LIMIT 1;
 --> └─ Table Scan: sales [rows=~4]
 SET skep.cluster.writes=false;
 EXPLAIN INSERT INTO stores SELECT store, 'east' FROM sales;
---> Write: stores [rows=~4]
+--> Write: stores
 --> │  stays local: skep.cluster.writes is off
 --> └─ Gather [rows=~4]
 -->    └─ Stage: 1, on 2 workers [rows=~4]

@@ -76,7 +76,7 @@ SELECT count(*) FROM facts f JOIN dims d ON f.k = d.k LEFT SEMI JOIN facts g ON 
 --> 3
 CREATE TABLE joined LIKE facts;
 EXPLAIN INSERT INTO joined SELECT f.k, v FROM facts f JOIN dims d ON f.k = d.k;
---> Write: joined [rows=~8]
+--> Write: joined
 --> └─ Sort Merge Bucket Join: inner on f.k = d.k [rows=~8]
 -->    │  why: both sides are bucketed and sorted on the keys
 -->    ├─ Table Scan: facts f [rows=~8]

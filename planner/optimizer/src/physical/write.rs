@@ -37,7 +37,10 @@ impl<'a> Planner<'a> {
             None => (self.plan_exactly(plan, request)?, false),
         };
         let write = Arc::new(WriteExec::new(rows.step.clone(), target).with_grouped_input(is_grouped));
-        Ok(Planned::stock("Write", write, vec![rows]).described(table.name.clone()))
+        let mut planned = Planned::stock("Write", write, vec![rows]).described(table.name.clone());
+        // Its own rows describe files.
+        planned.explained.estimated_rows = None;
+        Ok(planned)
     }
 
     /// Whether so many partitions would be open at once that memory would run out, and each get many small files.
