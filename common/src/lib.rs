@@ -20,7 +20,7 @@ pub use error::{Error, Result, Span};
 pub use file_version::{FileVersion, Inode};
 pub use format::{Container, Format, Properties, SerDe};
 pub use hash_version::HashVersion;
-pub use limits::{BATCH_ROWS, MAX_TYPE_DEPTH, STACK_SIZE};
+pub use limits::{BATCH_BYTES, BATCH_ROWS, MAX_TYPE_DEPTH, STACK_SIZE};
 pub use notice::{Notice, Notices, Severity};
 pub use spelling::{nearest_name, nearest_name_hint};
 pub use sql_state::SqlState;

@@ -3,6 +3,9 @@
 /// The rows of a full batch.
 pub const BATCH_ROWS: usize = 8192;
 
+/// About the most that a batch holds, unless it is a single row.
+pub const BATCH_BYTES: usize = 4 << 20;
+
 /// How many complex types may lie inside each other. The catalog cannot read back a struct that is much deeper.
 pub const MAX_TYPE_DEPTH: usize = 40;
 

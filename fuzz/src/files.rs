@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use skep_catalog::{Storage, Table};
 use skep_common::{Container, Format, HiveType, Result, SerDe};
+use skep_files::Place;
+use skep_formats::reading;
 use skep_tables::{LoneFile, storage_context};
 
 use super::{COLUMNS, context};
@@ -52,6 +54,23 @@ pub fn rc_file(input: &[u8]) {
     read(Container::RcFile, &[(SerDe::ColumnarText, &[], ""), (SerDe::ColumnarBinary, &[], "")], input);
 }
 
+pub fn avro(input: &[u8]) {
+    read(Container::Avro, &[(SerDe::Avro, &[], "")], input);
+}
+
+pub fn orc(input: &[u8]) {
+    read(
+        Container::Orc,
+        &[(SerDe::Orc, &[], ""), (SerDe::Orc, &[("orc.force.positional.evolution", "true")], "")],
+        input,
+    );
+}
+
+pub fn parquet(input: &[u8]) {
+    let by_position: Variant = (SerDe::Parquet, &[("parquet.column.index.access", "true")], "");
+    read(Container::Parquet, &[(SerDe::Parquet, &[], ""), by_position], input);
+}
+
 /// The chosen variant, and the numbers of rows in the file and in each half, unless they were refused or too many.
 fn read(container: Container, variants: &[Variant], input: &[u8]) -> Option<(Variant, [Option<usize>; 3])> {
     let [choice, bytes @ ..] = input else { return None };
@@ -71,15 +90,16 @@ fn table(container: Container, (serde, properties, _): Variant) -> Table {
     match serde {
         SerDe::Csv => columns.iter_mut().for_each(|column| column.ty = HiveType::String),
         SerDe::Regex => columns.retain(|column| column.ty.is_primitive()),
-        SerDe::Json => columns.retain(|column| !matches!(column.ty, HiveType::Union(_))),
+        SerDe::Json | SerDe::Parquet => columns.retain(|column| !matches!(column.ty, HiveType::Union(_))),
         _ => {}
     }
     Table { storage: Arc::new(Storage { columns, format, ..Storage::default() }), ..Table::default() }
 }
 
 fn count_rows(path: &Path, range: Range<u64>, table: &Table) -> Result<usize> {
-    let (mut file, mut rows) = (LoneFile::open(path, range, table, &storage_context(&context()))?, 0);
-    while let Some(run) = file.next_run()?.filter(|_| rows < MOST_ROWS) {
+    let (mut file, mut rows) =
+        (decoded(path, table, || LoneFile::open(path, range, table, &storage_context(&context())))?, 0);
+    while let Some(run) = decoded(path, table, || file.next_run())?.filter(|_| rows < MOST_ROWS) {
         for (values, column) in run.iter().zip(table.columns()) {
             assert_eq!((values.data_type(), values.len()), (&column.ty.to_arrow(), run[0].len()));
             values.to_data().validate_full().unwrap();
@@ -87,4 +107,13 @@ fn count_rows(path: &Path, range: Range<u64>, table: &Table) -> Result<usize> {
         rows += run[0].len();
     }
     Ok(rows)
+}
+
+/// Only Parquet is decoded by a library, whose panics a scan turns into errors.
+fn decoded<T>(path: &Path, table: &Table, decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    if table.storage.format.container() == Some(Container::Parquet) {
+        reading(&Place::of_path(path)?, decode)
+    } else {
+        decode()
+    }
 }

@@ -3,8 +3,11 @@
 //! Any input may be refused. A target fails by a panic, by an internal error, or by a result that is not well formed.
 
 mod files;
+mod metastore;
+mod parameters;
+mod patterns;
+mod sessions;
 mod statements;
-mod wire;
 
 use std::sync::{Arc, LazyLock};
 
@@ -14,9 +17,12 @@ use skep_conf::Config;
 use skep_functions::{Clock, FunctionContext};
 use skep_values::TimeZone;
 
-pub use files::{rc_file, sequence_file, text};
+pub use files::{avro, orc, parquet, rc_file, sequence_file, text};
+pub use metastore::thrift;
+pub use parameters::parameter;
+pub use patterns::{date_pattern, json_path};
+pub use sessions::{Warehouse, copy, wire};
 pub use statements::hiveql;
-pub use wire::parameter;
 
 /// A column of each type that a table can have.
 static COLUMNS: LazyLock<Vec<Column>> = LazyLock::new(|| {

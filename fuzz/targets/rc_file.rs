@@ -2,4 +2,4 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| skep_fuzz::rc_file(input));
+libfuzzer_sys::fuzz_target!(init: skep_runtime::set_memory_limit(512 << 20), |input: &[u8]| skep_fuzz::rc_file(input));

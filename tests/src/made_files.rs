@@ -1,4 +1,4 @@
-//! Parquet and Avro files as other programs write them.
+//! Parquet, Avro and ORC files as other programs write them.
 
 use std::sync::Arc;
 
@@ -63,4 +63,24 @@ pub fn avro_long(value: i64) -> Vec<u8> {
 
 pub fn avro_bytes(bytes: &[u8]) -> Vec<u8> {
     [&avro_long(bytes.len() as i64), bytes].concat()
+}
+
+/// An ORC file of one row, whose string claims this length, or whose dictionary claims so many entries.
+pub fn orc_of_one_string(length: u64, dictionary_size: Option<u64>) -> Vec<u8> {
+    // Avro's numbers are those of Protocol Buffers, with the sign in the lowest bit.
+    let varint =
+        |value: u64| avro_long(if value.is_multiple_of(2) { (value / 2) as i64 } else { !((value / 2) as i64) });
+    let number = |field: u8, value: u64| [vec![field << 3], varint(value)].concat();
+    let message = |field: u8, parts: &[Vec<u8>]| {
+        [vec![field << 3 | 2], varint(parts.concat().len() as u64), parts.concat()].concat()
+    };
+    let lengths = [vec![0xFF], varint(length)].concat();
+    let encoding = dictionary_size.map_or(vec![number(1, 0)], |size| vec![number(1, 1), number(2, size)]);
+    let stream = message(1, &[number(1, 2), number(2, 1), number(3, lengths.len() as u64)]);
+    let stripe_footer = [stream, message(2, &[number(1, 0)]), message(2, &encoding)].concat();
+    let stripe = [number(1, 3), number(3, lengths.len() as u64), number(4, stripe_footer.len() as u64), number(5, 1)];
+    let row = message(4, &[number(1, 12), number(2, 1), message(3, &[b"s".to_vec()])]);
+    let footer = [message(3, &stripe), row, message(4, &[number(1, 7)])].concat();
+    let script = number(1, footer.len() as u64);
+    [b"ORC".to_vec(), lengths, stripe_footer, footer, script.clone(), vec![script.len() as u8]].concat()
 }

@@ -72,6 +72,18 @@ impl Server {
         self.process.id()
     }
 
+    /// A size from the kernel's status of the process, such as `RssAnon`.
+    pub fn megabytes(&self, field: &str) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process_id())).unwrap();
+        let (_, rest) = status.split_once(&format!("{field}:")).unwrap();
+        rest.split_whitespace().next().unwrap().parse::<u64>().unwrap() >> 10
+    }
+
+    /// The most that it has held, without its own code.
+    pub fn peak_megabytes(&self) -> u64 {
+        self.megabytes("VmHWM") - self.megabytes("RssFile")
+    }
+
     /// A session with Hive's quoting.
     pub fn connect(&self) -> Session {
         self.connect_as("tester").unwrap()

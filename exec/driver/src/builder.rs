@@ -133,6 +133,7 @@ impl Builder<'_> {
                 order_by: lower.order(order_by)?,
                 ordered: *ordered,
                 calls: calls.iter().map(|call| lower.window_call(call)).try_collect()?,
+                cancel: self.functions.cancel.clone(),
             }),
             Operator::Write { target, is_grouped } => {
                 let target = target.get_or_make(|recipe| {

@@ -4,31 +4,30 @@ use std::sync::Arc;
 
 use arrow::compute::SortOptions;
 use arrow::datatypes::SchemaRef;
-use datafusion_common::DFSchema;
-use datafusion_expr::{WindowFrame, WindowFunctionDefinition};
+use datafusion_expr::{AggregateUDF, WindowFunctionDefinition};
 use datafusion_physical_expr::PhysicalSortExpr;
 use datafusion_physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
 use skep_common::{Error, Result};
-use skep_functions::FunctionContext;
+use skep_functions::{FunctionContext, fold_of};
 use skep_operators::aggregate::{Call, Reads};
-use skep_operators::window::{StockCall, WindowCall};
+use skep_operators::window::{WindowCall, WindowFunction};
 use skep_operators::{Expression, Routing};
-use skep_plan::physical as plan;
 use skep_plan::physical::{AggregateCall, SetFunction, SortKey};
+use skep_plan::{ColumnIndex, physical as plan};
 
 /// For expressions over the rows of one input.
 pub(crate) struct Lowering<'a> {
-    schema: DFSchema,
+    columns: ColumnIndex,
     functions: &'a FunctionContext,
 }
 
 impl<'a> Lowering<'a> {
     pub fn over(schema: &SchemaRef, functions: &'a FunctionContext) -> Result<Self> {
-        Ok(Self { schema: DFSchema::try_from(Arc::clone(schema))?, functions })
+        Ok(Self { columns: ColumnIndex::new(schema)?, functions })
     }
 
     pub fn one(&self, expression: &plan::Expression) -> Result<Expression> {
-        plan::lower(&expression.bind(self.functions)?, &self.schema)
+        self.columns.lower(&expression.bind(self.functions)?)
     }
 
     pub fn all(&self, expressions: &[plan::Expression]) -> Result<Vec<Expression>> {
@@ -60,36 +59,25 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn window_call(&self, call: &plan::WindowCall) -> Result<WindowCall> {
-        Ok(match call {
-            plan::WindowCall::Rank(kind) => WindowCall::Rank(*kind),
-            plan::WindowCall::Total { function, arguments } => WindowCall::Total(self.aggregate(function, arguments)?),
-            plan::WindowCall::Framed { function, arguments, frame } => {
-                WindowCall::Framed { function: self.aggregate(function, arguments)?, frame: *frame }
+        let function = match &call.function {
+            plan::WindowFunction::Positional(function) => WindowFunction::Positional(*function),
+            plan::WindowFunction::Aggregate { function, distinct } => {
+                let fold = fold_of(&*self.function(function)?).ok_or_else(|| Error::internal("a foreign aggregate"))?;
+                WindowFunction::Aggregate { fold, distinct: *distinct }
             }
-            plan::WindowCall::Positional { function, arguments, frame } => {
-                WindowCall::Positional { function: *function, arguments: self.all(arguments)?, frame: *frame }
-            }
-            plan::WindowCall::PerPartition { call, reach } => {
-                let call = StockCall {
-                    function: self.function(&call.function)?,
-                    arguments: self.all(&call.arguments)?,
-                    frame: Arc::new(WindowFrame::new_bounds(call.units, call.start.clone(), call.end.clone())),
-                    distinct: call.distinct,
-                };
-                WindowCall::PerPartition { call, reach: *reach }
-            }
-        })
+        };
+        Ok(WindowCall { function, arguments: self.all(&call.arguments)?, frame: call.frame })
     }
 
-    fn function(&self, function: &SetFunction) -> Result<WindowFunctionDefinition> {
-        function.get_or_make(|recipe| recipe.bind(self.functions))
+    fn function(&self, function: &SetFunction) -> Result<Arc<AggregateUDF>> {
+        match function.get_or_make(|recipe| recipe.bind(self.functions))? {
+            WindowFunctionDefinition::AggregateUDF(function) => Ok(function),
+            _ => Err(Error::internal("a window function stands where an aggregate should")),
+        }
     }
 
     fn aggregate(&self, function: &SetFunction, arguments: &[plan::Expression]) -> Result<Arc<AggregateFunctionExpr>> {
-        let WindowFunctionDefinition::AggregateUDF(function) = self.function(function)? else {
-            return Err(Error::internal("a window function stands where an aggregate should"));
-        };
-        let builder = AggregateExprBuilder::new(function, self.all(arguments)?);
-        Ok(Arc::new(builder.schema(Arc::clone(self.schema.inner())).alias(AggregateCall::NAME).build()?))
+        let builder = AggregateExprBuilder::new(self.function(function)?, self.all(arguments)?);
+        Ok(Arc::new(builder.schema(Arc::clone(self.columns.schema())).alias(AggregateCall::NAME).build()?))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, Cursor, Read, Write};
 
+use bytesize::ByteSize;
 use flate2::bufread::ZlibDecoder;
 use lz4_flex::frame::FrameDecoder as Lz4Decoder;
 use skep_common::{Error, Result, SqlState};
@@ -71,7 +72,12 @@ impl Codec {
             Self::Zlib => Box::new(Streams::new(input, ZlibDecoder::new, ZlibDecoder::into_inner)),
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
-            Self::Zstd => Box::new(zstd::Decoder::with_buffer(input)?),
+            Self::Zstd => {
+                // A frame chooses how much of its output the decoder must remember.
+                let mut decoder = zstd::Decoder::with_buffer(input)?;
+                decoder.window_log_max(affordable_bytes().min(LARGEST_BLOCK).ilog2())?;
+                Box::new(decoder)
+            }
             Self::Snappy if head.starts_with(b"\xff\x06\0\0sNaPpY") => Box::new(snap::read::FrameDecoder::new(input)),
             Self::Lz4 if head.starts_with(b"\x04\x22\x4d\x18") => {
                 Box::new(Streams::new(input, Lz4Decoder::new, Lz4Decoder::into_inner))
@@ -81,7 +87,7 @@ impl Codec {
     }
 
     pub fn decompress(self, compressed: &[u8]) -> Result<Vec<u8>> {
-        read_block(self.decoder(compressed)?)
+        read_block(self.decoder(compressed)?, LARGEST_BLOCK)
     }
 
     pub fn encoder<'a>(self, output: impl Write + Send + 'a) -> Result<Box<dyn Encoder + 'a>> {
@@ -107,12 +113,12 @@ impl Codec {
     }
 }
 
-/// Reads to the end, within the limit on a block's size.
-pub(crate) fn read_block(input: impl Read) -> Result<Vec<u8>> {
+/// Reads to the end, and stops as soon as there is more than [`check_size`] lets by.
+pub(crate) fn read_block(input: impl Read, most: usize) -> Result<Vec<u8>> {
     let mut block = Vec::new();
-    let mut input = input.take(LARGEST_BLOCK as u64);
+    let mut input = input.take(most.min(affordable_bytes()) as u64);
     input.read_to_end(&mut block)?;
-    check_block_size(block.len() + input.into_inner().read(&mut [0])?)?;
+    check_size(block.len() + input.into_inner().read(&mut [0])?, most)?;
     Ok(block)
 }
 
@@ -121,11 +127,22 @@ pub(crate) fn check_block_size(bytes: usize) -> Result<usize> {
 }
 
 pub(crate) fn check_size(bytes: usize, most: usize) -> Result<usize> {
-    if bytes <= most {
-        Ok(bytes)
-    } else {
-        Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, format!("a line or block is larger than {} MiB", most >> 20)))
+    if bytes > most {
+        let most = ByteSize(most as u64);
+        return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, format!("a line or block is larger than {most:.0}")));
     }
+    if bytes > affordable_bytes() {
+        let message =
+            format!("out of memory: a line or block is larger than {:.0}", ByteSize(affordable_bytes() as u64));
+        return Err(Error::new(SqlState::OUT_OF_MEMORY, message)
+            .with_hint("Raise the server's --memory-limit, of which one block may take a quarter."));
+    }
+    Ok(bytes)
+}
+
+/// Nothing can stop a block halfway, and it is held again as values.
+pub(crate) fn affordable_bytes() -> usize {
+    (skep_runtime::memory_limit() / 4) as usize
 }
 
 /// Exactly `length` bytes. Memory grows with what is there, not with what a damaged file claims.
@@ -145,8 +162,8 @@ pub(crate) fn read_u32(input: impl Read) -> Result<u32> {
     read_array(input).map(u32::from_be_bytes)
 }
 
-pub(crate) fn decompress_snappy(compressed: &[u8]) -> Result<Vec<u8>> {
-    let mut plain = vec![0; check_block_size(crate::snappy::decompressed_length(compressed)?)?];
+pub(crate) fn decompress_snappy(compressed: &[u8], most: usize) -> Result<Vec<u8>> {
+    let mut plain = vec![0; check_size(crate::snappy::decompressed_length(compressed)?, most)?];
     crate::snappy::decompress(compressed, &mut plain)?;
     Ok(plain)
 }
@@ -229,7 +246,7 @@ impl<R: BufRead> FrameReader<R> {
         let length = read_u32(&mut self.input)? as usize;
         let compressed = read_exactly(&mut self.input, length)?;
         let block = match self.codec {
-            Codec::Snappy => decompress_snappy(&compressed)?,
+            Codec::Snappy => decompress_snappy(&compressed, LARGEST_BLOCK)?,
             // LZ4 expands a byte to 255 at the most.
             _ => lz4_flex::block::decompress(&compressed, self.owed.min(length.saturating_mul(255)))?,
         };

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use arrow::array::ArrayRef;
-use skep_common::{BATCH_ROWS, Result};
+use skep_common::{BATCH_BYTES, BATCH_ROWS, Result};
 use skep_files::{Fetch, Latency, OpenFile};
 use skep_runtime::Urgency;
 
@@ -13,6 +13,12 @@ use super::{RowReader, Selection, damaged};
 
 /// How many groups after the present one are fetched.
 const GROUPS_AHEAD: usize = 2;
+
+/// A column of a local file is read in one go up to this size, and a page or chunk at a time beyond it.
+pub(crate) const LARGEST_SINGLE_READ: u64 = 8 << 20;
+
+/// In one group, whatever size it claims.
+const MOST_RUNS: usize = 1 << 20;
 
 pub(crate) trait RowGroup: Send {
     /// Where it begins in the file.
@@ -30,7 +36,10 @@ pub(crate) trait RowGroup: Send {
     fn byte_ranges(&mut self, columns: &[usize]) -> Result<Vec<Range<u64>>>;
 
     /// Its runs of rows that are worth reading, from [`runs`].
-    fn runs(&mut self) -> Result<Vec<Range<usize>>>;
+    fn runs(&mut self, columns: &[usize]) -> Result<Vec<Range<usize>>>;
+
+    /// About what a column holds while it is open, besides the values of a run.
+    fn held_bytes(&self, column: usize) -> usize;
 
     /// Beyond so many rows, opening a column afresh is quicker than passing over them.
     fn longest_skip(&self, _column: usize) -> usize {
@@ -44,10 +53,16 @@ pub(crate) trait RowGroup: Send {
 /// Decodes some of the run that begins at a row of the group. Runs come in order, but some are passed over.
 pub(crate) type ColumnDecoder = Box<dyn FnMut(usize, &Selection) -> Result<ArrayRef> + Send>;
 
-/// Cuts a group into runs of a batch each.
-pub(crate) fn runs(rows: u64) -> Result<Vec<Range<usize>>> {
+/// Cuts a group into runs of about a batch each, given about the size of its wanted columns once they are decoded.
+pub(crate) fn runs(rows: u64, bytes: u64) -> Result<Vec<Range<usize>>> {
     let rows = u32::try_from(rows).map_err(|_| damaged("it claims an impossible number of rows"))? as usize;
-    Ok((0..rows).step_by(BATCH_ROWS).map(|start| start..rows.min(start + BATCH_ROWS)).collect())
+    let length = run_length(rows, bytes);
+    Ok((0..rows).step_by(length).map(|start| start..rows.min(start + length)).collect())
+}
+
+pub(crate) fn run_length(rows: usize, bytes: u64) -> usize {
+    let fitting = (rows * BATCH_BYTES) as u64 / bytes.max(1);
+    (fitting as usize).clamp(rows / MOST_RUNS + 1, BATCH_ROWS)
 }
 
 /// The position of each group's first row, from the groups' numbers of rows.
@@ -98,6 +113,7 @@ pub(crate) struct ColumnarReader<G> {
     current: Option<Fetched<G>>,
     runs: Vec<Range<usize>>,
     runs_begun: usize,
+    held_bytes: usize,
     /// Each with the row that it has reached.
     decoders: HashMap<usize, (ColumnDecoder, usize)>,
 }
@@ -112,6 +128,7 @@ impl<G: RowGroup + 'static> ColumnarReader<G> {
             current: None,
             runs: Vec::new(),
             runs_begun: 0,
+            held_bytes: 0,
             decoders: HashMap::new(),
         })
     }
@@ -142,7 +159,8 @@ impl<G: RowGroup> RowReader for ColumnarReader<G> {
             self.decoders.clear();
             self.current = self.waiting.pop();
             let Some(Fetched { group, .. }) = &mut self.current else { return Ok(None) };
-            (self.runs, self.runs_begun) = (group.runs()?, 0);
+            (self.runs, self.runs_begun) = (group.runs(&self.columns)?, 0);
+            self.held_bytes = self.columns.iter().map(|column| group.held_bytes(*column)).sum();
         }
         self.runs_begun += 1;
         Ok(Some(self.runs[self.runs_begun - 1].len()))
@@ -164,6 +182,10 @@ impl<G: RowGroup> RowReader for ColumnarReader<G> {
 
     fn offset(&self, _: usize) -> u64 {
         self.current.as_ref().map_or(0, |current| current.group.offset())
+    }
+
+    fn held_bytes(&self) -> usize {
+        self.held_bytes
     }
 
     fn first_row(&self) -> Option<u64> {

@@ -9,6 +9,7 @@ mod conform;
 mod context;
 mod definition;
 mod field_ids;
+mod field_names;
 mod hadoop;
 mod line_codec;
 mod loadable;
@@ -146,6 +147,9 @@ pub trait RowReader: Send {
     /// Where in the file a row of the run, or the block that holds it, begins.
     fn offset(&self, row: usize) -> u64;
 
+    /// About what it holds between runs.
+    fn held_bytes(&self) -> usize;
+
     /// The position of the run's first row among all the file's, if that is known without reading those before it.
     fn first_row(&self) -> Option<u64> {
         None
@@ -160,7 +164,13 @@ pub trait FileWriter: Send {
     /// Takes one array for each of the format's columns.
     fn write(&mut self, columns: &[ArrayRef]) -> Result<()>;
 
+    /// With the room that writing them out will take.
     fn buffered_bytes(&self) -> usize;
+
+    /// Ends the row group or stripe early, if the format has those.
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     fn finish(self: Box<Self>) -> Result<()>;
 }

@@ -8,7 +8,7 @@ use arrow::array::{Array, BinaryArray};
 use arrow::datatypes::DataType;
 use datafusion_expr::Expr;
 use skep_common::HiveType;
-use skep_values::nested::{comparable_rows, members_of};
+use skep_values::nested::comparable_rows;
 use skep_values::{has_several_forms, normalized};
 
 use crate::binding::Kernel;
@@ -41,17 +41,6 @@ pub fn identity_operand(operand: Expr, ty: &DataType) -> Expr {
 
 fn as_float(ty: &DataType) -> Option<HiveType> {
     [HiveType::Float, HiveType::Double].into_iter().find(|float| float.to_arrow() == *ty)
-}
-
-/// A window's sort key. The search for a row's peers cannot compare lists of complex values, so those become bytes.
-pub fn window_sort_key(key: Typed) -> Typed {
-    fn has_deep_list(ty: &HiveType) -> bool {
-        match ty {
-            HiveType::Array(element) => !element.is_primitive(),
-            _ => matches!(ty, HiveType::Map(..)) || members_of(ty).into_iter().any(has_deep_list),
-        }
-    }
-    if has_deep_list(&key.ty) { as_bytes(normalize_key(key)) } else { key }
 }
 
 /// Bytes that sort as the value does.

@@ -16,7 +16,6 @@ mod grid;
 pub mod ipc;
 mod match_path;
 mod nested_keys;
-mod positional;
 mod recipe;
 mod registry;
 mod scalar;
@@ -24,18 +23,17 @@ mod table;
 mod typed;
 mod window;
 
-pub use aggregate::{AggregateOptions, AnyFold, aggregate, frame_fold};
+pub use aggregate::{AggregateOptions, AnyFold, Digest, FrameInput, Slider, aggregate, fold_of, has_growing_state};
 pub use assertion::Assertion;
 pub use binding::{Identity, Modifiers, Outline};
 pub use bucket::bucket_number;
-pub use canonical::{identity_operand, normalize_key, normalize_operand, window_sort_key};
+pub use canonical::{identity_operand, normalize_key, normalize_operand};
 pub use cast::{cast, condition, typed_literal};
 pub use clock::Clock;
 pub use coercion::{Unify, common_type, comparable};
 pub use fallible::can_fail;
 pub use grid::Grid;
 pub use match_path::{PathStep, match_path};
-pub use positional::{Positional, WindowRows};
 pub use recipe::{Binder, Origin, ScalarRecipe, SetRecipe};
 pub use registry::{
     Family, Function, FunctionKind, call, families, find_function, function_names, kind_of, pattern_argument,
@@ -52,7 +50,7 @@ pub use skep_values::{
 };
 pub use table::table_function;
 pub use typed::{FunctionContext, Typed};
-pub use window::{WindowOptions, positional, window};
+pub use window::{FrameEdge, Positional, Ranking, WindowOptions, positional, window};
 
 /// The rows that the examples of aggregate and window functions read.
 pub const EXAMPLE_TABLE: &str = "VALUES (1 x, 2 y, 'a' s), (2, 4, 'b'), (2, 5, 'b'), (7, 9, NULL)";

@@ -5,29 +5,29 @@ use datafusion_common::internal_err;
 use datafusion_expr::expr::{Sort, WindowFunction, WindowFunctionParams};
 use datafusion_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
 use datafusion_expr::{Expr, PartitionEvaluator, Signature, Volatility, WindowFrame, WindowUDF, WindowUDFImpl};
+use serde::{Deserialize, Serialize};
 use skep_common::{Error, HiveType, Result, SqlState};
 
 use crate::binding::{Call, Identity, Modifiers};
-use crate::positional::{EdgeFinder, FrameEdge, Positional};
 use crate::registry::{self, functions};
 use crate::{AggregateOptions, FunctionContext, FunctionKind, Typed, Unify, aggregate, common_type, kind_of};
 
 functions! { Window "Window functions";
     /// The row's number in its partition, from 1.
-    "row_number()", "row_number() OVER (ORDER BY y)" => "1; 2; 3; 4", |call| declare(Positional::Ranking, call);
+    "row_number()", "row_number() OVER (ORDER BY y)" => "1; 2; 3; 4", |call| rank(Ranking::RowNumber, call);
     /// One more than the number of rows that sort before this one.
-    "rank([ignored, ...])", "rank() OVER (ORDER BY x)" => "1; 2; 2; 4", |call| declare(Positional::Ranking, call);
+    "rank([ignored, ...])", "rank() OVER (ORDER BY x)" => "1; 2; 2; 4", |call| rank(Ranking::Rank, call);
     /// The rank without gaps after ties.
-    "dense_rank([ignored, ...])", "dense_rank() OVER (ORDER BY x)" => "1; 2; 2; 3", |call| declare(Positional::Ranking, call);
+    "dense_rank([ignored, ...])", "dense_rank() OVER (ORDER BY x)" => "1; 2; 2; 3", |call| rank(Ranking::DenseRank, call);
     /// The rank on a scale from 0 to 1.
     "percent_rank([ignored, ...])", "round(percent_rank() OVER (ORDER BY x), 2)" => "0.0; 0.33; 0.33; 1.0",
-        |call| declare(Positional::PercentRank, call);
+        |call| rank(Ranking::PercentRank, call);
     /// The share of rows that sort before this one or with it.
     "cume_dist([ignored, ...])", "cume_dist() OVER (ORDER BY x)" => "0.25; 0.75; 0.75; 1.0",
-        |call| declare(Positional::CumulativeShare, call);
+        |call| rank(Ranking::CumulativeShare, call);
     /// Which of `n` groups of nearly equal size holds the row.
     "ntile(n)", "ntile(3) OVER (ORDER BY y)" => "1; 1; 2; 3", |call| match call.constant_integer(0)? {
-        tiles @ 1.. => declare(Positional::Tile(tiles as usize), call),
+        tiles @ 1.. => rank(Ranking::Tile(tiles as usize), call),
         _ => Err(call.invalid("the number of groups must be positive")),
     };
     /// The value `distance` rows earlier, or `default`. Takes IGNORE NULLS.
@@ -38,6 +38,38 @@ functions! { Window "Window functions";
     "first_value(value[, ignore_nulls])", "first_value(y) OVER (ORDER BY y)" => "2; 2; 2; 2", |call| edge(call, FrameEdge::First);
     /// The frame's last value. Takes IGNORE NULLS.
     "last_value(value[, ignore_nulls])", "last_value(s, true) OVER (ORDER BY y)" => "a; b; b; b", |call| edge(call, FrameEdge::Last);
+}
+
+/// A function that goes by where a row is in its partition. The window operator computes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Positional {
+    Ranking(Ranking),
+    /// Its argument is the value.
+    Edge {
+        edge: FrameEdge,
+        ignore_nulls: bool,
+    },
+    /// Its arguments are the value, the distance and the default.
+    Shift {
+        rows: i64,
+        ignore_nulls: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Ranking {
+    RowNumber,
+    Rank,
+    DenseRank,
+    PercentRank,
+    CumulativeShare,
+    Tile(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum FrameEdge {
+    First,
+    Last,
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +108,10 @@ pub fn window(name: &str, args: Vec<Typed>, options: WindowOptions, context: &Fu
     Ok(Typed::new(function.into(), ty))
 }
 
+fn rank(ranking: Ranking, call: Call) -> Result<Typed> {
+    declare(Positional::Ranking(ranking), call)
+}
+
 fn shift(call: Call, direction: i64) -> Result<Typed> {
     let mut call = call.or(1, 1).or(2, Typed::null(HiveType::Void));
     let distance = call.constant_integer(1)?;
@@ -112,8 +148,8 @@ fn declare(function: Positional, mut call: Call) -> Result<Typed> {
     let (ty, args) = match function {
         Positional::Shift { .. } | Positional::Edge { .. } => (call.ty(0).clone(), call.take_exprs()),
         _ if call.modifiers.ignore_nulls => return Err(call.invalid("IGNORE NULLS does not apply")),
-        Positional::PercentRank | Positional::CumulativeShare => (HiveType::Double, Vec::new()),
-        Positional::Ranking | Positional::Tile(_) => (HiveType::Int, Vec::new()),
+        Positional::Ranking(Ranking::PercentRank | Ranking::CumulativeShare) => (HiveType::Double, Vec::new()),
+        Positional::Ranking(_) => (HiveType::Int, Vec::new()),
     };
     let identity = call.identity(ty.clone());
     let signature = Signature::user_defined(Volatility::Immutable);
@@ -147,9 +183,6 @@ impl WindowUDFImpl for Declared {
     }
 
     fn partition_evaluator(&self, _: PartitionEvaluatorArgs) -> datafusion_common::Result<Box<dyn PartitionEvaluator>> {
-        match self.function {
-            Positional::Edge { edge, ignore_nulls } => Ok(Box::new(EdgeFinder::new(edge, ignore_nulls))),
-            other => internal_err!("{other:?} is computed for all partitions at once"),
-        }
+        internal_err!("{} is computed by the window operator", self.name())
     }
 }

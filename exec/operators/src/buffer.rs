@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{ArrayRef, RecordBatch};
 use datafusion_common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion_common_runtime::SpawnedTask;
 use datafusion_execution::memory_pool::MemoryReservation;
 use futures::{StreamExt, TryStreamExt, stream};
-use skep_functions::without_spare_text;
+use skep_values::nested::without_spare_text;
+use skep_values::sizes::batch_bytes;
 
 use crate::lanes::lanes;
 use crate::task::batch_of;
@@ -23,21 +24,6 @@ pub(crate) fn compact_column(column: &ArrayRef) -> Result<ArrayRef> {
 
 pub(crate) fn compact(batch: &RecordBatch) -> Result<RecordBatch> {
     batch_of(batch.schema_ref(), batch.columns().iter().map(compact_column).collect::<Result<_>>()?, batch.num_rows())
-}
-
-/// The size of a column's own rows. Arrow's count includes all of the buffers that a slice points into.
-pub(crate) fn column_bytes(column: &ArrayRef) -> usize {
-    if let Some(width) = column.data_type().primitive_width() {
-        width * column.len()
-    } else if let Some(text) = column.as_string_view_opt() {
-        size_of::<u128>() * text.len() + text.total_buffer_bytes_used()
-    } else {
-        column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_buffer_memory_size())
-    }
-}
-
-pub(crate) fn batch_bytes(batch: &RecordBatch) -> usize {
-    batch.columns().iter().map(column_bytes).sum()
 }
 
 /// Where buffering stops.

@@ -12,17 +12,19 @@ use datafusion_common::{DataFusionError, Result, internal_err};
 use datafusion_common_runtime::SpawnedTask;
 use datafusion_execution::memory_pool::MemoryReservation;
 use futures::{FutureExt, TryStreamExt};
+use skep_values::sizes::batch_bytes;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::buffer::{batch_bytes, compact};
+use crate::buffer::compact;
 use crate::lanes::lanes;
 use crate::spill::{Stashed, Stasher};
 use crate::task::produce;
 use crate::{Batches, Partitions, Task};
 
-/// A reader with fewer batches than this in its queue is about to wait.
+/// A reader with less than this in its queue is about to wait. Each batch weighs one, and one more for each full unit.
 const SHORT_QUEUE: usize = 8;
+const WEIGHT_UNIT_BYTES: usize = 1 << 20;
 
 /// Queues get a smaller share of memory than hash tables, because they spill more cheaply.
 const QUEUE_SHARERS: usize = 4;
@@ -35,14 +37,23 @@ pub(crate) trait Route:
 impl<F: FnMut(RecordBatch) -> Result<Vec<(usize, RecordBatch)>> + Clone + Send + 'static> Route for F {}
 
 enum Message {
-    /// With the bytes that are reserved for it.
+    /// With its size, which is reserved.
     Rows(RecordBatch, usize),
-    Spilled(Stashed),
+    Spilled(Stashed, usize),
     Failed(Arc<DataFusionError>),
 }
 
+impl Message {
+    fn weight(&self) -> usize {
+        match self {
+            Self::Rows(_, bytes) | Self::Spilled(_, bytes) => 1 + bytes / WEIGHT_UNIT_BYTES,
+            Self::Failed(_) => 0,
+        }
+    }
+}
+
 struct Queues {
-    lengths: Vec<AtomicUsize>,
+    weights: Vec<AtomicUsize>,
     reservation: MemoryReservation,
     /// Signalled when a queue runs low.
     drained: Notify,
@@ -51,8 +62,8 @@ struct Queues {
 type Writers = LazyLock<Vec<SpawnedTask<()>>, Box<dyn FnOnce() -> Vec<SpawnedTask<()>> + Send>>;
 
 pub(crate) fn exchange(input: Partitions, outputs: usize, route: impl Route, task: &Task) -> Partitions {
-    let lengths = (0..outputs).map(|_| AtomicUsize::new(0)).collect();
-    let queues = Arc::new(Queues { lengths, reservation: task.reservation(), drained: Notify::new() });
+    let weights = (0..outputs).map(|_| AtomicUsize::new(0)).collect();
+    let queues = Arc::new(Queues { weights, reservation: task.reservation(), drained: Notify::new() });
     let (senders, receivers): (Vec<_>, Vec<_>) = (0..outputs).map(|_| unbounded_channel()).unzip();
     let start = {
         let (queues, task) = (Arc::clone(&queues), task.clone());
@@ -94,7 +105,7 @@ impl Writer {
             for (output, rows) in route(batch)? {
                 if rows.num_rows() > 0 && !self.senders[output].is_closed() {
                     let message = self.message(output, rows, &mut overflow)?;
-                    self.queues.lengths[output].fetch_add(1, SeqCst);
+                    self.queues.weights[output].fetch_add(message.weight(), SeqCst);
                     self.send(output, message);
                 }
             }
@@ -113,7 +124,7 @@ impl Writer {
         } else if reservation.size() + bytes <= self.allowance && reservation.try_grow(bytes).is_ok() {
             Ok(Message::Rows(compact(&rows)?, bytes))
         } else {
-            overflow.put(&rows).map(Message::Spilled)
+            Ok(Message::Spilled(overflow.put(&rows)?, bytes))
         }
     }
 
@@ -123,7 +134,7 @@ impl Writer {
     }
 
     fn is_hungry(&self, output: usize) -> bool {
-        self.queues.lengths[output].load(SeqCst) < SHORT_QUEUE && !self.senders[output].is_closed()
+        self.queues.weights[output].load(SeqCst) < SHORT_QUEUE && !self.senders[output].is_closed()
     }
 
     async fn wait_for_demand(&self) {
@@ -150,15 +161,16 @@ impl Reader {
         produce(async move |mut output| {
             LazyLock::force(&self.writers);
             while let Some(message) = self.messages.recv().await {
+                let weight = message.weight();
                 let rows = match message {
                     Message::Rows(rows, bytes) => {
                         self.queues.reservation.shrink(bytes);
                         rows
                     }
-                    Message::Spilled(rows) => rows.read()?,
+                    Message::Spilled(rows, _) => rows.read()?,
                     Message::Failed(error) => return Err(DataFusionError::Shared(error)),
                 };
-                if self.queues.lengths[self.index].fetch_sub(1, SeqCst) <= SHORT_QUEUE / 2 {
+                if self.queues.weights[self.index].fetch_sub(weight, SeqCst) - weight < SHORT_QUEUE / 2 {
                     self.queues.drained.notify_waiters();
                 }
                 output.emit(rows).await;

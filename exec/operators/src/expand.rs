@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, ListArray, RecordBatch, UInt32Array};
+use arrow::array::{Array, AsArray, ListArray, UInt32Array};
 use arrow::compute::take_arrays;
 use datafusion_common::Result;
 use futures::TryStreamExt;
 use itertools::Itertools;
 use skep_common::BATCH_ROWS;
+use skep_values::sizes::CopyCosts;
 
 use crate::task::{evaluate, evaluate_all, produce};
 use crate::{Batches, Expression, Operator, Partitions, Task};
@@ -53,23 +54,28 @@ impl Operator for Generate {
                     let lists = lists.as_list::<i32>();
                     let kept = batch.project(&generate.columns)?;
                     let elements = lists.values().as_struct();
-                    let most_rows = rows_at_once(&kept);
+                    let costs = CopyCosts::of(kept.columns());
                     if let Some((rows, first)) = generate.each_element(lists) {
-                        for start in (0..rows.len()).step_by(most_rows) {
-                            let count = most_rows.min(rows.len() - start);
-                            let mut columns = take_arrays(kept.columns(), &rows.slice(start, count), None)?;
-                            columns.extend_from_slice(elements.slice(first + start, count).columns());
-                            output.emit(task.batch(columns, count)?).await;
+                        for part in costs.parts(rows.values()) {
+                            for start in part.clone().step_by(BATCH_ROWS) {
+                                let count = BATCH_ROWS.min(part.end - start);
+                                let mut columns = take_arrays(kept.columns(), &rows.slice(start, count), None)?;
+                                columns.extend_from_slice(elements.slice(first + start, count).columns());
+                                output.emit(task.batch(columns, count)?).await;
+                            }
                         }
                         continue;
                     }
                     let mut pairs = generate.pairs(lists).peekable();
                     while pairs.peek().is_some() {
-                        let (rows, positions): (Vec<_>, Vec<_>) = pairs.by_ref().take(most_rows).unzip();
-                        let rows = UInt32Array::from(rows);
-                        let mut columns = take_arrays(kept.columns(), &rows, None)?;
-                        columns.extend(take_arrays(elements.columns(), &UInt32Array::from(positions), None)?);
-                        output.emit(task.batch(columns, rows.len())?).await;
+                        let (rows, positions): (Vec<_>, Vec<_>) = pairs.by_ref().take(BATCH_ROWS).unzip();
+                        let (rows, positions) = (UInt32Array::from(rows), UInt32Array::from(positions));
+                        for part in costs.parts(rows.values()) {
+                            let mut columns = take_arrays(kept.columns(), &rows.slice(part.start, part.len()), None)?;
+                            let positions = positions.slice(part.start, part.len());
+                            columns.extend(take_arrays(elements.columns(), &positions, None)?);
+                            output.emit(task.batch(columns, part.len())?).await;
+                        }
                     }
                 }
                 Ok(())
@@ -77,14 +83,6 @@ impl Operator for Generate {
         };
         Ok(inputs.remove(0).into_iter().map(generate).collect())
     }
-}
-
-/// Each output row has its own copy of its input row's arrays, so large ones are repeated a few times at once.
-fn rows_at_once(input: &RecordBatch) -> usize {
-    const COPIED_BYTES: usize = 32 << 20;
-    let copied = input.columns().iter().filter(|column| column.data_type().is_nested());
-    let row_bytes = copied.map(|column| column.get_buffer_memory_size()).sum::<usize>() / input.num_rows().max(1);
-    (COPIED_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
 }
 
 impl Generate {

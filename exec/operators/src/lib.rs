@@ -9,6 +9,7 @@ mod buffer;
 mod cooperate;
 mod exchange;
 mod expand;
+mod gate;
 pub mod join;
 mod key_sample;
 mod keys;
@@ -31,6 +32,7 @@ pub mod window;
 
 pub use barrier::{Barrier, concealed};
 pub use expand::{Expand, Generate};
+pub use gate::Gate;
 pub use key_sample::CommonKey;
 pub use keys::number_keys;
 pub use lanes::{Fold, Gather};

@@ -13,8 +13,8 @@ use futures::{StreamExt, stream};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use skep_values::sizes::batch_bytes;
 
-use crate::buffer::batch_bytes;
 use crate::join::JoinStrategy;
 use crate::key_sample::KeySample;
 use crate::{Batches, CommonKey};

@@ -7,8 +7,9 @@ use arrow::compute::concat_batches;
 use datafusion_common::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use skep_common::BATCH_ROWS;
+use skep_values::sizes::batch_bytes;
 
-use crate::buffer::{batch_bytes, compact};
+use crate::buffer::compact;
 use crate::task::produce;
 use crate::{Batches, Metrics, Operator, Partitions, Task};
 

@@ -15,7 +15,7 @@ use datafusion_execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool,
 use datafusion_execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use skep_common::{Error, SqlState};
 
-use crate::Task;
+use crate::{Gate, Task};
 
 /// Operators account only for what they hold. The rest of the limit is for decoding and for batches in flight.
 const ACCOUNTED_SHARE: f64 = 0.6;
@@ -74,7 +74,7 @@ impl Resources {
         let pool =
             QueryPool { query: Account::new(memory), server: Arc::clone(&self.memory), spill: Arc::clone(&self.spill) };
         let runtime = Arc::new(RuntimeEnv { memory_pool: Arc::new(pool), ..RuntimeEnv::clone(&self.runtime) });
-        let config = SessionConfig::new().with_target_partitions(threads);
+        let config = SessionConfig::new().with_target_partitions(threads).with_extension(Arc::new(Gate::default()));
         let (scalar, higher_order, aggregate, window) =
             (HashMap::new(), HashMap::new(), HashMap::new(), HashMap::new());
         Arc::new(TaskContext::new(None, String::new(), config, scalar, higher_order, aggregate, window, runtime))
@@ -181,6 +181,11 @@ impl Task {
     /// start later get some too.
     pub(crate) fn allowance(&self, sharers: usize) -> usize {
         (self.free_memory() / 2 / sharers).max(LEAST_ALLOWANCE)
+    }
+
+    /// What the state of one group may take, of which `held` has some already. Putting it aside copies it twice.
+    pub(crate) fn state_allowance(&self, held: &MemoryReservation) -> usize {
+        (self.free_memory().saturating_add(held.size()) / 4 / self.threads()).max(LEAST_ALLOWANCE)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow::array::{ArrayRef, RecordBatch, make_comparator};
+use arrow::array::{ArrayRef, BooleanBufferBuilder, RecordBatch, make_comparator};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::cmp::distinct;
 use arrow::compute::{SortOptions, concat_batches};
@@ -11,8 +11,9 @@ use datafusion_execution::async_try_stream;
 use datafusion_execution::memory_pool::MemoryReservation;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
+use skep_values::sizes::batch_bytes;
 
-use crate::buffer::batch_bytes;
+use crate::resources::fits;
 use crate::spill::{Stash, Stasher};
 use crate::task::evaluate_all;
 use crate::{Batches, Expression, Task};
@@ -28,6 +29,24 @@ pub(crate) fn key_changes(keys: &[ArrayRef], rows: usize) -> Result<BooleanBuffe
     })
 }
 
+/// Finds where the key changes, in rows that come a batch at a time.
+#[derive(Default)]
+pub(crate) struct KeyChanges {
+    last_key: Option<Vec<ArrayRef>>,
+}
+
+impl KeyChanges {
+    /// For each row, whether it has another key than the row before. The very first has.
+    pub fn starts(&mut self, keys: &[ArrayRef], rows: usize) -> Result<BooleanBuffer> {
+        let last_key = self.last_key.replace(keys.iter().map(|key| key.slice(rows - 1, 1)).collect());
+        let continues = last_key.map(|last| same_key(&last, keys)).transpose()?.is_some_and(|same| same(0, 0));
+        let mut starts = BooleanBufferBuilder::new(rows);
+        starts.append(!continues);
+        starts.append_buffer(&key_changes(keys, rows)?);
+        Ok(starts.finish())
+    }
+}
+
 /// A test of whether a row of `left` has the same key as a row of `right`.
 pub(crate) fn same_key(left: &[ArrayRef], right: &[ArrayRef]) -> Result<impl Fn(usize, usize) -> bool + use<>> {
     let comparators = left.iter().zip(right).map(|(left, right)| make_comparator(left, right, SortOptions::default()));
@@ -37,13 +56,20 @@ pub(crate) fn same_key(left: &[ArrayRef], right: &[ArrayRef]) -> Result<impl Fn(
 
 pub(crate) enum Runs {
     Whole(RecordBatch),
-    /// One run that does not fit in memory.
+    /// One run that is too large to be made one batch.
     Oversized(Stash),
 }
 
 /// Recuts sorted batches so that no run spans two. Only the run at each seam is copied, and only one is held.
-pub(crate) fn whole_runs(mut input: Batches, keys: Vec<Expression>, task: &Task) -> BoxStream<'static, Result<Runs>> {
-    let mut open = OpenRun { task: task.clone(), pieces: Vec::new(), memory: task.reservation(), spilled: None };
+/// A run is oversized if that takes more than `most_bytes`, or more than there is room for.
+pub(crate) fn whole_runs(
+    mut input: Batches,
+    keys: Vec<Expression>,
+    most_bytes: usize,
+    task: &Task,
+) -> BoxStream<'static, Result<Runs>> {
+    let mut open =
+        OpenRun { task: task.clone(), most_bytes, pieces: Vec::new(), memory: task.reservation(), stashed: None };
     let runs = async_try_stream(async move |mut output| {
         let mut open_key: Option<Vec<ArrayRef>> = None;
         while let Some(batch) = input.try_next().await? {
@@ -88,18 +114,21 @@ pub(crate) fn whole_runs(mut input: Batches, keys: Vec<Expression>, task: &Task)
 /// The run that the next batch may continue.
 struct OpenRun {
     task: Task,
+    most_bytes: usize,
     pieces: Vec<RecordBatch>,
     memory: MemoryReservation,
-    spilled: Option<(Stash, Stasher)>,
+    stashed: Option<(Stash, Stasher)>,
 }
 
 impl OpenRun {
     fn account_for(&mut self, batch: &RecordBatch) -> Result<()> {
         // Joining the pieces up copies them, and the operator then adds its results.
-        if self.spilled.is_none() && self.memory.try_grow(2 * batch_bytes(batch) + 64 * batch.num_rows()).is_ok() {
+        let bytes = self.memory.size() + 2 * batch_bytes(batch) + 64 * batch.num_rows();
+        let room = self.task.allowance(self.task.threads()) + self.memory.size() / 2;
+        if self.stashed.is_none() && fits(&self.memory, bytes, room.min(self.most_bytes)) {
             return Ok(());
         }
-        let (run, stasher) = self.spilled.get_or_insert_with(|| (Stash::default(), Stasher::to_disk(&self.task)));
+        let (run, stasher) = self.stashed.get_or_insert_with(|| (Stash::default(), Stasher::new(room / 2, &self.task)));
         self.pieces.drain(..).try_for_each(|piece| run.push(&piece, stasher))?;
         self.memory.free();
         Ok(())
@@ -107,7 +136,7 @@ impl OpenRun {
 
     fn close(&mut self) -> Result<Runs> {
         let pieces = std::mem::take(&mut self.pieces);
-        let Some((mut run, mut stasher)) = self.spilled.take() else {
+        let Some((mut run, mut stasher)) = self.stashed.take() else {
             return Ok(Runs::Whole(concat_batches(pieces[0].schema_ref(), &pieces)?));
         };
         pieces.iter().try_for_each(|piece| run.push(piece, &mut stasher))?;

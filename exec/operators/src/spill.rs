@@ -3,6 +3,7 @@
 //! A spill file has no name, so it goes with the last batch in it, or with the process however that ends.
 
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -15,8 +16,9 @@ use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
 use datafusion_execution::memory_pool::MemoryReservation;
 use futures::{StreamExt, TryStreamExt, stream};
 use skep_common::{Error, SqlState};
+use skep_values::sizes::{batch_bytes, slices};
 
-use crate::buffer::{batch_bytes, compact};
+use crate::buffer::compact;
 use crate::cooperate::cooperate;
 use crate::resources::SpillSpace;
 use crate::{Batches, Task};
@@ -24,7 +26,7 @@ use crate::{Batches, Task};
 /// One batch that was put aside. Clones share it.
 #[derive(Clone)]
 pub(crate) enum Stashed {
-    InMemory { batch: RecordBatch, _memory: Arc<MemoryReservation> },
+    InMemory { batch: RecordBatch, _memory: Option<Arc<MemoryReservation>> },
     OnDisk { file: Arc<SpillFile>, offset: usize, length: usize },
 }
 
@@ -43,8 +45,10 @@ impl Stashed {
 /// Batches that were put aside, in order. They can be read as often as needed.
 #[derive(Clone, Default)]
 pub(crate) struct Stash {
-    batches: Vec<Stashed>,
+    /// Each with the numbers of its rows.
+    batches: Vec<(Range<usize>, Stashed)>,
     pub rows: usize,
+    pub largest_batch_bytes: usize,
 }
 
 impl Stash {
@@ -57,16 +61,32 @@ impl Stash {
     }
 
     pub fn push(&mut self, batch: &RecordBatch, stasher: &mut Stasher) -> Result<()> {
-        if batch.num_rows() > 0 {
-            self.rows += batch.num_rows();
-            self.batches.push(stasher.put(batch)?);
+        for slice in slices(batch) {
+            self.largest_batch_bytes = self.largest_batch_bytes.max(batch_bytes(&slice));
+            self.append(slice.num_rows(), stasher.put(&slice)?);
         }
         Ok(())
     }
 
+    /// Adds a batch that is in flight, and so needs no room of its own.
+    pub fn lend(&mut self, batch: RecordBatch) {
+        self.append(batch.num_rows(), Stashed::InMemory { batch, _memory: None });
+    }
+
+    fn append(&mut self, rows: usize, batch: Stashed) {
+        self.batches.push((self.rows..self.rows + rows, batch));
+        self.rows += rows;
+    }
+
+    /// The batch that has a row, after the numbers of all its rows.
+    pub fn batch_at(&self, row: usize) -> Result<(Range<usize>, RecordBatch)> {
+        let found = self.batches.get(self.batches.partition_point(|(rows, _)| rows.end <= row));
+        let (rows, batch) = found.ok_or_else(|| internal_datafusion_err!("row {row} was not put aside"))?;
+        Ok((rows.clone(), batch.clone().read()?))
+    }
+
     pub fn first_row(&self) -> Result<RecordBatch> {
-        let first = self.batches.first().ok_or_else(|| internal_datafusion_err!("nothing was put aside"))?;
-        Ok(first.clone().read()?.slice(0, 1))
+        Ok(self.batch_at(0)?.1.slice(0, 1))
     }
 
     pub fn read(&self) -> Batches {
@@ -75,7 +95,7 @@ impl Stash {
 
     /// Lets go of each batch as it is read.
     pub fn into_batches(self) -> Batches {
-        let read = async |stashed: Stashed| {
+        let read = async |(_, stashed): (Range<usize>, Stashed)| {
             cooperate().await;
             stashed.read()
         };
@@ -89,12 +109,11 @@ pub(crate) struct Stasher {
     /// How many more bytes it may keep in memory.
     room: usize,
     file: Option<Arc<SpillFile>>,
-    encoded: Vec<u8>,
 }
 
 impl Stasher {
     pub fn new(room: usize, task: &Task) -> Self {
-        Self { task: task.clone(), room, file: None, encoded: Vec::new() }
+        Self { task: task.clone(), room, file: None }
     }
 
     pub fn to_disk(task: &Task) -> Self {
@@ -107,23 +126,22 @@ impl Stasher {
         match self.room.checked_sub(bytes).and_then(|left| Some((left, self.task.reserve_if_free(bytes)?))) {
             Some((left, memory)) => {
                 self.room = left;
-                Ok(Stashed::InMemory { batch, _memory: Arc::new(memory) })
+                Ok(Stashed::InMemory { batch, _memory: Some(Arc::new(memory)) })
             }
-            None => self.write(&batch),
+            None => self.write(&batch, bytes),
         }
     }
 
-    fn write(&mut self, batch: &RecordBatch) -> Result<Stashed> {
-        self.encoded.clear();
-        let mut writer = StreamWriter::try_new(&mut self.encoded, batch.schema_ref())?;
+    fn write(&mut self, batch: &RecordBatch, bytes: usize) -> Result<Stashed> {
+        let mut writer = StreamWriter::try_new(Vec::with_capacity(bytes + bytes / 8), batch.schema_ref())?;
         writer.write(batch)?;
-        writer.finish()?;
+        let encoded = writer.into_inner()?;
         let file = match &self.file {
             Some(file) => file,
             None => self.file.insert(Arc::new(SpillFile::create(self.task.spill_space()?)?)),
         };
-        let offset = file.append(&self.encoded, &self.task.name)?;
-        let length = self.encoded.len();
+        let offset = file.append(&encoded, &self.task.name)?;
+        let length = encoded.len();
         self.task.metrics.count_spill(length);
         Ok(Stashed::OnDisk { file: Arc::clone(file), offset, length })
     }

@@ -5,11 +5,12 @@ use arrow::compute::concat_batches;
 use datafusion_common::Result;
 use datafusion_execution::memory_pool::MemoryReservation;
 use futures::TryStreamExt;
+use skep_values::sizes::batch_bytes;
 
-use crate::buffer::{batch_bytes, compact};
+use crate::buffer::compact;
 use crate::shuffle::{hash_routes, scatter};
 use crate::spill::{Stash, Stasher};
-use crate::task::{evaluate_all, slices};
+use crate::task::evaluate_all;
 use crate::{Batches, Expression, Task};
 
 /// Rows wait until there are enough for each piece to get this many, or until they take this much.
@@ -65,7 +66,7 @@ impl Splitter {
         let routes =
             hash_routes(&evaluate_all(&self.keys, &rows)?, rows.num_rows(), self.pieces.len(), self.level + 1)?;
         for (piece, rows) in scatter(&rows, &routes, self.pieces.len())? {
-            slices(&rows).try_for_each(|rows| self.pieces[piece].push(&rows, &mut self.stasher))?;
+            self.pieces[piece].push(&rows, &mut self.stasher)?;
         }
         self.waiting_memory.free();
         Ok(())

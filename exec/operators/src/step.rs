@@ -12,18 +12,19 @@ use datafusion_physical_expr::EquivalenceProperties;
 use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
+use skep_values::sizes::slices;
 
 use crate::cooperate::cooperate;
-use crate::{Batches, Expression, Metrics, Partitions, Task};
+use crate::{Batches, Expression, Gate, Metrics, Partitions, Task};
 
 pub trait Operator: Any + fmt::Debug + Send + Sync {
     /// Gives `task.partitions` streams, without polling any input.
     fn open(self: Arc<Self>, inputs: Vec<Partitions>, task: Task) -> Result<Partitions>;
 }
 
-/// An operator over its inputs. It runs once.
+/// An operator over its inputs. It runs once, and cuts whatever the operator gives into batches of the usual size.
 ///
 /// It claims no partitioning or order: the planner alone tracks those, because DataFusion would take any two
 /// hash-partitioned inputs to match, also when one is in Hive's buckets.
@@ -123,18 +124,23 @@ impl ExecutionPlan for Step {
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let mut unclaimed = self.unclaimed.lock();
-        let pool = Arc::clone(context.memory_pool());
+        let (pool, gate) = (Arc::clone(context.memory_pool()), Gate::of(&context));
         let partitions = match &mut *unclaimed {
             Some(partitions) => partitions,
             None => unclaimed.insert(self.open(context)?.into_iter().map(Some).collect()),
         };
         let claimed = partitions.get_mut(partition).and_then(Option::take);
         let batches = claimed.ok_or_else(|| internal_datafusion_err!("{} has no partition {partition}", self.name))?;
-        let measured = Arc::clone(&self.metrics).measure(partition, batches, pool);
+        let bounded = batches.map_ok(|batch| stream::iter(slices(&batch)).map(Ok)).try_flatten().boxed();
+        let measured = Arc::clone(&self.metrics).measure(partition, bounded, pool);
         // Charged before each poll, a task's budget would run out on the way down a deep plan, every time.
-        let yielding = measured.then(|batch| async {
-            cooperate().await;
-            batch
+        let yielding = measured.then(move |batch| {
+            let gate = gate.clone();
+            async move {
+                cooperate().await;
+                gate.pass().await;
+                batch
+            }
         });
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), yielding)))
     }

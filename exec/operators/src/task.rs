@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion_common::{DataFusionError, Result};
 use datafusion_common_runtime::SpawnedTask;
 use datafusion_execution::{TaskContext, TryEmitter, async_try_stream};
@@ -11,7 +11,8 @@ use datafusion_physical_expr::PhysicalExpr;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use skep_common::BATCH_ROWS;
+use skep_common::{Error, SqlState};
+use skep_values::sizes::slices;
 
 use crate::Metrics;
 
@@ -57,6 +58,12 @@ pub(crate) fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) 
     Ok(RecordBatch::try_new_with_options(Arc::clone(schema), columns, &options)?)
 }
 
+/// At least one column, for rows that only this operator reads.
+pub(crate) fn unnamed(columns: Vec<ArrayRef>) -> Result<RecordBatch> {
+    let fields: Vec<_> = columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
+    Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
+}
+
 pub(crate) fn evaluate(expression: &Expression, batch: &RecordBatch) -> Result<ArrayRef> {
     expression.evaluate(batch)?.into_array(batch.num_rows())
 }
@@ -65,18 +72,25 @@ pub(crate) fn evaluate_all(expressions: &[Expression], batch: &RecordBatch) -> R
     expressions.iter().map(|expression| evaluate(expression, batch)).collect()
 }
 
+/// `None` if a function refused to make so much of so many rows at once, and may do it for fewer.
+pub(crate) fn unless_too_much<T>(made: Result<T>, rows: usize) -> Result<Option<T>> {
+    match made.map_err(Error::from) {
+        Ok(made) => Ok(Some(made)),
+        Err(error)
+            if rows > 1 && [SqlState::OUT_OF_MEMORY, SqlState::PROGRAM_LIMIT_EXCEEDED].contains(&error.state()) =>
+        {
+            Ok(None)
+        }
+        Err(error) => Err(DataFusionError::External(error.boxed())),
+    }
+}
+
 /// A stream written as a loop that emits batches.
 pub(crate) fn produce<F>(producer: impl FnOnce(Emitter) -> F + Send + 'static) -> Batches
 where
     F: Future<Output = Result<()>> + Send + 'static,
 {
     async_try_stream(producer).boxed()
-}
-
-/// A batch of any size as batches of the usual size.
-pub(crate) fn slices(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> + use<> {
-    let (batch, rows) = (batch.clone(), batch.num_rows());
-    (0..rows).step_by(BATCH_ROWS).map(move |start| batch.slice(start, BATCH_ROWS.min(rows - start)))
 }
 
 pub(crate) async fn emit_sliced(batch: RecordBatch, output: &mut Emitter) {

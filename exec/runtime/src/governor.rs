@@ -23,6 +23,10 @@ const BRIEF: Duration = Duration::from_secs(1);
 /// The time that a stopped plan's tasks get to end on their own threads, and then those threads to tidy up.
 const SETTLING: Duration = Duration::from_millis(25);
 
+/// A stopped statement's memory counts as freed once the process has not shrunk for this long.
+const STEADY: Duration = Duration::from_millis(100);
+const LONGEST_STOP: Duration = Duration::from_secs(10);
+
 /// The statements of a server or a worker.
 pub trait Workload: Send + Sync + 'static {
     /// Called at each round. Gives whether any statement runs.
@@ -36,8 +40,8 @@ pub trait Workload: Send + Sync + 'static {
         false
     }
 
-    /// Stops the statement that holds the most, unless none can be to blame.
-    fn stop_largest(&self) -> Option<Box<dyn Culprit>>;
+    /// Stops the statement that holds the most, unless none that is known to hold `least_bytes` can be to blame.
+    fn stop_largest(&self, least_bytes: usize) -> Option<Box<dyn Culprit>>;
 }
 
 /// A statement that was stopped for its memory.
@@ -62,17 +66,34 @@ struct Governor {
     /// The least that it has held since the allocator last gave memory back.
     last_collected: u64,
     over_since: Option<Instant>,
-    /// The statement that was stopped last, and when.
-    stopping: Option<(Box<dyn Culprit>, Instant)>,
+    stopping: Option<Stopping>,
+}
+
+/// The statement that was stopped last.
+struct Stopping {
+    culprit: Box<dyn Culprit>,
+    since: Instant,
+    /// The least that the process has held since, and when it last got on with stopping.
+    least: u64,
+    progressed: Instant,
+}
+
+impl Stopping {
+    /// Whether more of its memory may yet be freed. That is not waited for while another statement keeps growing.
+    fn is_awaited(&mut self, used: u64, limit: u64) -> bool {
+        if used + limit / 256 < self.least || self.culprit.holds_work() {
+            (self.least, self.progressed) = (self.least.min(used), Instant::now());
+        }
+        self.progressed.elapsed() < STEADY && self.since.elapsed() < LONGEST_STOP && used < self.least + limit / 4
+    }
 }
 
 impl Governor {
     fn watch(mut self, workload: &Weak<impl Workload>) {
         while let Some(workload) = workload.upgrade() {
             let is_busy = workload.patrol();
-            // This comes before the measuring, which then shows what the last one freed.
-            self.stopping.take_if(|(culprit, since)| !culprit.holds_work() || since.elapsed() >= BRIEF);
             if let Some(used) = self.measure(!is_busy) {
+                self.stopping.take_if(|stopping| !stopping.is_awaited(used, self.limit));
                 self.check(&*workload, used);
             }
             drop(workload);
@@ -102,16 +123,18 @@ impl Governor {
         if self.stopping.is_some() || since.elapsed() < BRIEF && (used as f64) < limit as f64 * BRIEF_EXCESS {
             return;
         }
-        match workload.stop_largest() {
+        // A small statement is to blame only if nothing else has brought the memory down.
+        let least_bytes = if since.elapsed() < 2 * BRIEF { self.limit / 128 } else { 0 };
+        match workload.stop_largest(least_bytes as usize) {
             Some(culprit) => {
                 tracing::warn!(memory = %ByteSize(used), "over the memory limit: stopping the largest statement");
-                self.stopping = Some((culprit, Instant::now()));
+                self.stopping =
+                    Some(Stopping { culprit, since: Instant::now(), least: used, progressed: Instant::now() });
                 self.over_since = None;
                 std::thread::sleep(SETTLING);
                 announce_shortage();
-                std::thread::sleep(SETTLING);
             }
-            None if since.elapsed() >= BRIEF => self.resting = used,
+            None if least_bytes == 0 => self.resting = used,
             None => {}
         }
     }

@@ -15,6 +15,7 @@ mod json;
 pub mod nested;
 pub mod parse;
 pub mod render;
+pub mod sizes;
 pub mod strings;
 mod text_builder;
 mod view_cache;

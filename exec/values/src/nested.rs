@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray, UInt32Array, make_array};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray, UInt32Array};
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Field};
@@ -137,23 +137,29 @@ pub fn without_repeated_keys(maps: &ArrayRef) -> Result<ArrayRef> {
     maps_of(lengths.collect(), entries.column(0), entries.column(1))
 }
 
-/// Lets go of text that a filter left behind: a few short views can pin whole pages of a file.
+/// Lets go of what a filter or a slice left behind: a few short views can pin whole pages of a file.
 pub fn without_spare_text(column: &ArrayRef) -> Result<ArrayRef> {
-    Ok(match column.as_string_view_opt() {
-        Some(text)
-            if text.data_buffers().iter().map(Buffer::len).sum::<usize>() > 2 * text.total_buffer_bytes_used() =>
-        {
-            Arc::new(text.gc())
-        }
-        None if column.data_type().is_nested() => {
-            let data = column.to_data();
-            let members = data.child_data().iter().map(|it| Ok(without_spare_text(&make_array(it.clone()))?.to_data()));
-            let members = members.collect::<Result<Vec<_>>>()?;
-            if members.iter().zip(data.child_data()).all(|(new, old)| new.ptr_eq(old)) {
-                Arc::clone(column)
+    Ok(match column.data_type() {
+        DataType::Utf8View => {
+            let text = column.as_string_view();
+            let stored: usize = text.data_buffers().iter().map(Buffer::len).sum();
+            if stored > 0 && stored > 2 * text.total_buffer_bytes_used() {
+                Arc::new(text.gc())
             } else {
-                make_array(data.into_builder().child_data(members).build()?)
+                Arc::clone(column)
             }
+        }
+        DataType::List(element) => {
+            let lists = column.as_list::<i32>();
+            let offsets = lists.offsets();
+            let (first, end) = (offsets[0], offsets[lists.len()]);
+            let values = without_spare_text(&lists.values().slice(first as usize, (end - first) as usize))?;
+            let offsets = if first == 0 { offsets.clone() } else { OffsetBuffer::from_lengths(offsets.lengths()) };
+            Arc::new(ListArray::try_new(Arc::clone(element), offsets, values, lists.nulls().cloned())?)
+        }
+        DataType::Struct(fields) => {
+            let members = column.as_struct().columns().iter().map(without_spare_text).collect::<Result<_>>()?;
+            Arc::new(StructArray::try_new_with_length(fields.clone(), members, column.nulls().cloned(), column.len())?)
         }
         _ => Arc::clone(column),
     })

@@ -20,6 +20,11 @@ impl Explained {
         self.own_work() + self.children.iter().map(Self::expected_work).sum::<f64>()
     }
 
+    /// How many rows they have given so far.
+    pub fn work_done(&self) -> f64 {
+        self.steps().map(|step| step.metrics.rows()).sum::<u64>() as f64
+    }
+
     fn own_work(&self) -> f64 {
         self.notes.estimated_rows.unwrap_or(0.0).min(1e18) + self.file_bytes() / BYTES_PER_ROW
     }

@@ -4,15 +4,20 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::datatypes::{FieldRef, Schema};
-use datafusion_common::tree_node::{Transformed, TreeNode};
+use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion_common::{Column, DFSchema, DFSchemaRef, DataFusionError, JoinConstraint, JoinType, NullEquality};
 use datafusion_expr::utils::{conjunction, split_conjunction_owned};
-use datafusion_expr::{BinaryExpr, Expr, Filter, Join, LogicalPlan, Operator, Projection, Union};
+use datafusion_expr::{Aggregate, BinaryExpr, Expr, Filter, Join, LogicalPlan, Operator, Projection, Union, Window};
 use skep_common::Result;
+use skep_plan::ColumnIndex;
 use skep_plan::logical::{Node, Scan};
 use skep_runtime::Cancel;
 
-pub(crate) type Names = HashSet<String>;
+pub(crate) type Names = HashSet<String, foldhash::fast::RandomState>;
+
+/// A rewrite does not inline one expression into another beyond this depth, or a chain of steps would make each of them
+/// as deep as the chain is long.
+pub(crate) const DEEPEST_INLINING: usize = 24;
 
 /// Fails if the statement has been stopped. Every pass over a plan comes by here for each node.
 pub(crate) fn checkpoint() -> Result<()> {
@@ -101,7 +106,19 @@ pub(crate) fn filter(input: LogicalPlan, predicates: Vec<Expr>) -> Result<Logica
 
 pub(crate) fn project(input: LogicalPlan, exprs: Vec<Expr>) -> Result<LogicalPlan> {
     checkpoint()?;
-    Ok(LogicalPlan::Projection(Projection::try_new(exprs, Arc::new(input))?))
+    let schema = nullable_schema(&ColumnIndex::new(input.schema().inner())?.fields_of(&exprs)?)?;
+    Ok(LogicalPlan::Projection(Projection::try_new_with_schema(exprs, Arc::new(input), schema)?))
+}
+
+pub(crate) fn aggregate(input: LogicalPlan, keys: Vec<Expr>, calls: Vec<Expr>) -> Result<LogicalPlan> {
+    let schema = nullable_schema(&ColumnIndex::new(input.schema().inner())?.fields_of(keys.iter().chain(&calls))?)?;
+    Ok(LogicalPlan::Aggregate(Aggregate::try_new_with_schema(Arc::new(input), keys, calls, schema)?))
+}
+
+pub(crate) fn window(input: LogicalPlan, calls: Vec<Expr>) -> Result<LogicalPlan> {
+    let results = ColumnIndex::new(input.schema().inner())?.fields_of(&calls)?;
+    let schema = nullable_schema(input.schema().fields().iter().chain(&results))?;
+    Ok(LogicalPlan::Window(Window::try_new_with_schema(calls, Arc::new(input), schema)?))
 }
 
 /// The plan with exactly these columns, in this order.
@@ -111,20 +128,35 @@ pub(crate) fn select<'a>(input: LogicalPlan, names: impl Iterator<Item = &'a str
 
 pub(crate) fn join(kind: JoinType, left: LogicalPlan, right: LogicalPlan, condition: Vec<Expr>) -> Result<LogicalPlan> {
     checkpoint()?;
-    let left = Arc::new(left);
-    let right = Arc::new(right);
-    let filter = conjunction(condition);
-    let join = Join::try_new(
-        left,
-        right,
-        Vec::new(),
-        filter,
-        kind,
-        JoinConstraint::On,
-        NullEquality::NullEqualsNothing,
-        false,
-    );
-    Ok(LogicalPlan::Join(join?))
+    let is_semi = matches!(kind, JoinType::LeftSemi | JoinType::LeftAnti);
+    let right_fields = if is_semi { &[][..] } else { right.schema().fields() };
+    Ok(LogicalPlan::Join(Join {
+        schema: nullable_schema(left.schema().fields().iter().chain(right_fields))?,
+        left: Arc::new(left),
+        right: Arc::new(right),
+        on: Vec::new(),
+        filter: conjunction(condition),
+        join_type: kind,
+        join_constraint: JoinConstraint::On,
+        null_equality: NullEquality::NullEqualsNothing,
+        null_aware: false,
+    }))
+}
+
+/// Which input of a join has a column: 0 for the left, and 1 for the right. It searches only the narrower.
+pub(crate) fn side_of(inputs: [&LogicalPlan; 2], name: &str) -> usize {
+    let narrower = usize::from(inputs[1].schema().fields().len() < inputs[0].schema().fields().len());
+    if output_names(inputs[narrower]).any(|it| it == name) { narrower } else { 1 - narrower }
+}
+
+/// The number of nodes on the longest way down an expression.
+pub(crate) fn depth(expr: &Expr) -> usize {
+    let mut below = 0;
+    let visited = expr.apply_children(|child| {
+        below = below.max(depth(child));
+        Ok(TreeNodeRecursion::Continue)
+    });
+    visited.map_or(usize::MAX, |_| 1 + below)
 }
 
 /// The inputs' columns match `fields` by position.

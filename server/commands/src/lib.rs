@@ -10,4 +10,5 @@ pub mod query;
 pub mod show;
 mod undo;
 
-pub use metastore::{Imported, import_metastore};
+pub use exchange::read_export;
+pub use metastore::{Imported, import_metastore, read_lone_answer};

@@ -12,14 +12,18 @@ use skep_pgcatalog::{CatalogQuery, Field, table_oid, type_modifier};
 use skep_session::{Dialect, Operation, Prepared, RowStream};
 use skep_syntax::ast;
 use skep_values::render::Renderer;
+use skep_values::sizes::batch_bytes;
 
 use crate::connection::Connection;
 use crate::copy::CopyOptions;
 use crate::progress::Progress;
 use crate::values::{Format, Style, encoder, write_tuple};
 
-/// Rows are encoded this many at a time, which bounds the memory between a result and a slow client.
+/// About so much is encoded at a time, which bounds the memory between a result and a slow client.
+const BYTES_AT_ONCE: usize = 256 << 10;
 const ROWS_AT_ONCE: usize = 1024;
+/// The first rows show how large the others are likely to be.
+const FIRST_ROWS: usize = 32;
 
 pub enum Statement {
     Empty,
@@ -132,9 +136,9 @@ impl Connection {
         let style = Style { quoting: self.session.preferences().quoting(), zone: self.session.preferences().zone() };
         self.send_notices()?;
         let activity = Arc::clone(self.session.activity());
-        let mut sent = 0;
+        let (mut sent, mut at_once) = (0, FIRST_ROWS);
         while sent < limit {
-            let next = result.rows.next_batch(&mut self.session, (limit - sent).min(ROWS_AT_ONCE));
+            let next = result.rows.next_batch(&mut self.session, (limit - sent).min(at_once));
             let Some(batch) = self.progress.during(next, &activity, &mut self.outbox).await? else {
                 break;
             };
@@ -146,6 +150,10 @@ impl Connection {
                 self.outbox.frame(tag, |out| write(&encoders, row, out));
             }
             sent += batch.num_rows();
+            at_once = (batch.num_rows() * BYTES_AT_ONCE / batch_bytes(&batch).max(1)).clamp(1, ROWS_AT_ONCE);
+            // While the client is waited for, only the statement holds its rows, so that stopping it frees them.
+            drop(encoders);
+            drop(batch);
             self.outbox.flush_if_full().await?;
             // Lets a cancellation in, even if neither the result nor the socket ever has to wait.
             tokio::task::yield_now().await;

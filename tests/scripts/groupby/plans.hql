@@ -56,7 +56,7 @@ EXPLAIN ${query};
 -->                └─ Shuffle: by k, s, v, distinct list, into 3 partitions [rows=~6]
 -->                   └─ Group By (hash): percentile(double(v)), collect_list(v) by k, s, v, distinct
 -->                      │    list [rows=~6]
--->                      └─ Expand: each row 2 times [rows=~6]
+-->                      └─ Expand: each row 3 times [rows=~6]
 -->                         └─ Table Scan: t [rows=~6]
 -->                               buckets: 2 of 2
 SELECT * FROM (${query}) q;

@@ -18,6 +18,5 @@ SELECT map(0.0D, 'a', -0.0D, 'b');
 --> {0.0:"b"}
 
 SELECT count(*) OVER (ORDER BY d RANGE 1 PRECEDING) FROM (SELECT CAST(id / 10 AS DECIMAL(38,38)) AS d FROM t) s;
---> ERROR 0A000: a RANGE distance of 1 over decimal(38,38) is not supported
---> HINT: Cast the sort key to a decimal with fewer digits after the point.
---> AT: count(*) OVER (ORDER BY d RANG
+--> 1
+--> 1

@@ -60,13 +60,13 @@ SELECT sum(v) OVER (ORDER BY n ROWS BETWEEN 1 FOLLOWING AND 1 PRECEDING) FROM w;
 --> ERROR 42P20: a window frame cannot start after its end
 --> AT: sum(v) OVER (ORDER BY n ROWS B
 
--- Arrays of complex values order a window, and have a least and a greatest.
+-- Arrays of complex values order a window as they do a query, and have a least and a greatest.
 CREATE TABLE nests STORED AS ORC AS SELECT n, if(n > 0, array(struct(n % 2), struct(nullif(n, 3))), NULL) AS a FROM (VALUES (0 n), (1), (2), (3), (1)) v;
 SELECT n, count(*) OVER (ORDER BY a) FROM nests;
 --> 0 | 5
---> 1 | 4
---> 1 | 4
+--> 1 | 3
+--> 1 | 3
 --> 2 | 1
---> 3 | 2
+--> 3 | 4
 SELECT min(a), max(a), max(map(n, n)) FROM nests;
 --> [{"col1":0},{"col1":2}] | [{"col1":1},{"col1":1}] | {3:3}

@@ -1,6 +1,6 @@
 //! The fuzz targets on their seeds, which include what fuzzing has found, and on seeded changes to those.
 
-use std::panic::catch_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use itertools::Itertools;
 use rand::rngs::StdRng;
@@ -8,6 +8,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use skep_functions::function_names;
 
+use crate::fuzz_targets::Warehouse;
 use crate::{fuzz_targets, project_root};
 
 const EDGE_BYTES: [u8; 12] = [0, 1, 2, b'\n', b'\r', b'\\', b'"', 0x7F, 0x80, 0x88, 0x8C, 0xFF];
@@ -46,13 +47,13 @@ fn changed<T: Clone>(original: &[T], spare: &[T], random: &mut StdRng) -> Vec<T>
     parts
 }
 
-fn assert_survives(target: fn(&[u8]), inputs: impl Iterator<Item = Vec<u8>>) {
-    let fatal = inputs.filter(|input| catch_unwind(|| target(input)).is_err());
+fn assert_survives(target: impl Fn(&[u8]), inputs: impl Iterator<Item = Vec<u8>>) {
+    let fatal = inputs.filter(|input| catch_unwind(AssertUnwindSafe(|| target(input))).is_err());
     let fatal = fatal.take(20).map(|input| input.escape_ascii().to_string()).collect_vec();
     assert!(fatal.is_empty(), "{}", fatal.join("\n"));
 }
 
-fn change_bytes(name: &str, target: fn(&[u8])) {
+fn change_bytes(name: &str, target: impl Fn(&[u8])) {
     let (seeds, mut random) = (seeds(name), StdRng::seed_from_u64(1));
     let spare = EDGE_BYTES.repeat(20).into_iter().chain(0..=u8::MAX).collect_vec();
     let changes = seeds.iter().cycle().take(rounds(500)).map(|seed| changed(seed, &spare, &mut random));
@@ -95,4 +96,53 @@ fn rc_file() {
     change_bytes("rc_file", fuzz_targets::rc_file);
 }
 
-scenarios![hiveql, functions_of_edge_values, parameter, text, sequence_file, rc_file];
+fn wire() {
+    let warehouse = Warehouse::open();
+    change_bytes("wire", |input| fuzz_targets::wire(&warehouse, input));
+}
+
+fn copy() {
+    let warehouse = Warehouse::open();
+    change_bytes("copy", |input| fuzz_targets::copy(&warehouse, input));
+}
+
+fn thrift() {
+    change_bytes("thrift", fuzz_targets::thrift);
+}
+
+fn json_path() {
+    change_bytes("json_path", fuzz_targets::json_path);
+}
+
+fn date_pattern() {
+    change_bytes("date_pattern", fuzz_targets::date_pattern);
+}
+
+fn avro() {
+    change_bytes("avro", fuzz_targets::avro);
+}
+
+fn orc() {
+    change_bytes("orc", fuzz_targets::orc);
+}
+
+fn parquet() {
+    change_bytes("parquet", fuzz_targets::parquet);
+}
+
+scenarios![
+    hiveql,
+    functions_of_edge_values,
+    parameter,
+    text,
+    sequence_file,
+    rc_file,
+    wire,
+    copy,
+    thrift,
+    json_path,
+    date_pattern,
+    avro,
+    orc,
+    parquet
+];

@@ -100,28 +100,25 @@ fn a_message_too_long_for_the_limit_or_the_memory_is_refused_unread() {
     assert_eq!(server.connect().run(&format!("SELECT 1 -- {}", "x".repeat(2 << 20))), ["1"]);
 }
 
-fn megabytes(server: &Server, field: &str) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process_id())).unwrap();
-    status.split_whitespace().skip_while(|word| *word != field).nth(1).unwrap().parse::<u64>().unwrap() >> 10
-}
-
-/// Each cursor holds a batch of 24 MB, for which no operator accounts.
-fn memory_that_no_operator_accounts_for_is_bounded_too() {
-    let server = Server::start_with(&["--memory-limit", "128MB"]);
+/// Each holds a few batches of wide rows, and together they hold twice the limit.
+fn stalled_clients_are_stopped_and_the_queries_of_others_are_not() {
+    let server =
+        Server::start_with(&["--memory-limit", "128MB", "--hiveconf", "hive.query.results.cache.enabled=false"]);
     let (mut session, mut bystander) = (server.connect(), server.connect());
     session.run(NUMBERS);
     bystander.run("DECLARE small CURSOR WITH HOLD FOR SELECT n FROM numbers ORDER BY n; FETCH 1 FROM small");
     for cursor in 0..12 {
         let sql = format!(
-            "DECLARE c{cursor} CURSOR WITH HOLD FOR SELECT repeat(string(n + 1000), 2000) FROM numbers; FETCH 1 FROM c{cursor}"
+            "DECLARE c{cursor} CURSOR WITH HOLD FOR SELECT repeat(string(n + 1000), 20000) FROM numbers; FETCH 1 FROM c{cursor}"
         );
         assert!(session.ask(&sql, b"").error.is_none_or(|error| error.state == "53200"));
+        assert_eq!(bystander.run("SELECT sum(n) FROM numbers WHERE n % 2 = 0"), ["2248500"]);
     }
     let stopped =
         bystander.wait_for("SELECT text FROM sys.queries WHERE sqlstate = '53200' AND text LIKE 'DECLARE c%'");
     let has_shrunk = |_| {
         std::thread::sleep(Duration::from_millis(50));
-        megabytes(&server, "RssAnon:") < 150
+        server.megabytes("RssAnon") < 150
     };
     assert!((0..1000).any(has_shrunk));
     let fetch = format!("FETCH ALL FROM {}", stopped.split(' ').nth(1).unwrap());
@@ -129,13 +126,27 @@ fn memory_that_no_operator_accounts_for_is_bounded_too() {
     assert_eq!(bystander.run("FETCH ALL FROM small").len(), 2999);
 }
 
-fn one_batch_of_huge_values_is_refused_before_it_is_made() {
+fn huge_values_are_made_a_few_at_a_time() {
     let server = Server::start_with(&["--memory-limit", "128MB"]);
     let mut session = server.connect();
     session.run(NUMBERS);
-    assert_eq!(session.error("SELECT max(repeat(string(n + 1000), 50000)) FROM numbers").state, "53200");
-    let peak = megabytes(&server, "VmHWM:") - megabytes(&server, "RssFile:");
-    assert!(peak < 160, "{peak} MB");
+    assert_eq!(session.run("SELECT length(max(repeat(string(n + 1000), 50000))) FROM numbers"), ["200000"]);
+    assert_eq!(session.error("SELECT repeat(string(n + 1000), 10000000) FROM numbers").state, "53200");
+    assert!(server.peak_megabytes() < 160, "{} MB", server.peak_megabytes());
+}
+
+fn a_query_that_turns_out_heavy_waits_for_a_slot() {
+    let (server, mut observer) = with_one_slot();
+    let first = server.connect().start(ENDLESS);
+    let running = id_of(&mut observer, "running", ENDLESS);
+    // Nothing shows the planner that each row makes thousands.
+    let surprise = "SELECT count(*) FROM numbers LATERAL VIEW explode(array_repeat(n, 20000)) e AS copy";
+    observer.wait_for(&format!("SELECT id FROM sys.queries WHERE id = {running} AND bytes_read > 0"));
+    let second = server.connect().start(surprise);
+    id_of(&mut observer, "queued", surprise);
+    observer.run(&format!("KILL QUERY {running}"));
+    assert_eq!(first.join().unwrap().error.unwrap().state, "57014");
+    assert_eq!(second.join().unwrap().rows, [["60000000"]]);
 }
 
 fn two_hundred_connections_fit_in_a_gigabyte() {
@@ -145,7 +156,7 @@ fn two_hundred_connections_fit_in_a_gigabyte() {
     for (n, session) in sessions.iter_mut().enumerate() {
         assert_eq!(session.run(&format!("SELECT n FROM numbers WHERE n = {n}")), [n.to_string()]);
     }
-    let used = megabytes(&server, "RssAnon:");
+    let used = server.megabytes("RssAnon");
     assert!(used < 512, "{used} MB");
 }
 
@@ -199,8 +210,9 @@ scenarios![
     a_stalled_client_or_an_idle_cursor_holds_up_no_query_and_no_writer,
     a_connection_past_the_limit_is_refused_until_another_closes,
     a_message_too_long_for_the_limit_or_the_memory_is_refused_unread,
-    memory_that_no_operator_accounts_for_is_bounded_too,
-    one_batch_of_huge_values_is_refused_before_it_is_made,
+    stalled_clients_are_stopped_and_the_queries_of_others_are_not,
+    huge_values_are_made_a_few_at_a_time,
+    a_query_that_turns_out_heavy_waits_for_a_slot,
     two_hundred_connections_fit_in_a_gigabyte,
     a_panic_fails_its_statement_alone,
     each_statement_is_one_line_of_the_log_and_a_slow_one_has_its_plan,

@@ -61,9 +61,69 @@ fn a_window_partition_that_does_not_fit_is_read_back_in_batches() {
              rank() OVER v AS f, dense_rank() OVER v AS g, sum(id) OVER v AS h
            FROM facts WINDOW w AS (PARTITION BY k ORDER BY id), v AS (PARTITION BY k ORDER BY s)) windowed",
     );
-    let error =
-        session.error("SELECT max(tile) FROM (SELECT ntile(4) OVER (ORDER BY id) AS tile FROM facts) t").to_string();
-    assert!(error.contains("53200") && error.contains("Window"), "{error}");
+}
+
+fn every_window_function_and_frame_spills() {
+    let (_server, mut session) = with_facts(&[]);
+    session.run("CREATE TABLE part STORED AS PARQUET AS SELECT id FROM facts WHERE id < 40000");
+    // Each is true of every row, by what is known of the ids.
+    let claims = [
+        "ntile(3) OVER w = if(id < 13334, 1, if(id < 26667, 2, 3))",
+        "percent_rank() OVER w = id / 39999 AND cume_dist() OVER w = (id + 1) / 40000",
+        "lag(id, 20000, -1) OVER w = if(id < 20000, -1, id - 20000) AND lead(id, 70000) OVER w IS NULL",
+        "lead(if(id % 10000 = 0, id, NULL), 1, -1) IGNORE NULLS OVER w = if(id < 30000, id - id % 10000 + 10000, -1)",
+        "first_value(id) OVER w = 0 AND last_value(id) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) = 39999",
+        "last_value(if(id % 15000 = 0, id, NULL), true) OVER w = id - id % 15000",
+        "count(*) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) = id",
+        "min(id) OVER (w ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING) <=> nullif(id + 1, 40000)",
+        "count(*) OVER (w RANGE BETWEEN 25000 PRECEDING AND 3 FOLLOWING) = least(id + 3, 39999) - greatest(id - 25000, 0) + 1",
+        "count(*) OVER (ORDER BY id DIV 20000) = if(id < 20000, 20000, 40000)",
+        "count(DISTINCT id % 977) OVER () = 977 AND count(DISTINCT id % 12000) OVER w = least(id + 1, 12000)",
+        "count(DISTINCT id % 9000) OVER (w ROWS 9999 PRECEDING) = least(id + 1, 9000)",
+        "percentile(id, 0.25) OVER () = 9999.75",
+        "percentile(id, 0.5) OVER (ORDER BY id DIV 20000) = if(id < 20000, 9999.5, 19999.5)",
+    ];
+    for claim in claims {
+        let sql =
+            format!("SELECT count(*) FROM (SELECT {claim} AS holds FROM part WINDOW w AS (ORDER BY id)) t WHERE holds");
+        assert_eq!(spills_and_agrees(&mut session, "Window", &sql), ["40000"], "{claim}");
+    }
+}
+
+fn the_state_of_one_group_spills() {
+    let (_server, mut session) = with_facts(&[]);
+    let medians = "percentile(id, array(0, 0.5, 1)), percentile_disc(0.25) WITHIN GROUP (ORDER BY id DESC)";
+    let sql = format!("SELECT {medians} FROM facts");
+    assert_eq!(spills_and_agrees(&mut session, "Group By", &sql), ["[0.0,74999.5,149999.0] | 112499.0"]);
+    for sql in [
+        format!("SELECT k, count(*), {medians} FROM facts GROUP BY k ORDER BY k"),
+        "SELECT count(DISTINCT k % 2), percentile(id, 0.3) FROM facts".into(),
+        "SELECT ngrams(array(string(id % 60001)), 1, 3) FROM facts".into(),
+        "SELECT n, hash(sort_array(l)) FROM (SELECT id % 5000 AS n, collect_list(s) AS l FROM facts GROUP BY 1) t ORDER BY n".into(),
+    ] {
+        spills_and_agrees(&mut session, "Group By", &sql);
+    }
+}
+
+/// The table is larger than the server's memory, and so is each of its batches of the usual number of rows.
+fn wide_rows_pass_through_every_operator_within_the_memory() {
+    let server = Server::start_with(&["--memory-limit", "128MB"]);
+    let mut session = server.connect();
+    session.run(
+        "CREATE TABLE wide STORED AS ORC AS SELECT n, repeat(md5(string(n)), 640) AS s
+         FROM (SELECT posexplode(split(space(8191), ' ')) AS (n, blank)) exploded;
+         CREATE TABLE copy STORED AS PARQUET AS SELECT * FROM wide",
+    );
+    for (sql, expected) in [
+        ("SELECT count(*) FROM (SELECT DISTINCT s FROM wide) t", "8192"),
+        ("SELECT length(s) FROM (SELECT s FROM copy ORDER BY s LIMIT 8000, 1) t", "20480"),
+        ("SELECT sum(size(l)) FROM (SELECT collect_list(s) AS l FROM copy GROUP BY n % 256) t", "8192"),
+        ("SELECT count(*) FROM (SELECT s, lag(s, 4000) OVER (ORDER BY n) AS l FROM copy) t WHERE l <> s", "4192"),
+        ("SELECT sum(size(l) + n - n) FROM copy JOIN (SELECT collect_list(n) AS l FROM copy) all_numbers", "67108864"),
+    ] {
+        assert_eq!(session.run(sql), [expected], "{sql}");
+    }
+    assert!(server.peak_megabytes() < 160, "{} MB", server.peak_megabytes());
 }
 
 fn a_merge_join_holds_a_hot_key_on_disk() {
@@ -107,6 +167,9 @@ fn spill_files_have_a_quota_and_go_with_their_query() {
 scenarios![
     a_sort_merges_runs_from_disk_and_keeps_ties_in_order,
     a_window_partition_that_does_not_fit_is_read_back_in_batches,
+    every_window_function_and_frame_spills,
+    the_state_of_one_group_spills,
+    wide_rows_pass_through_every_operator_within_the_memory,
     a_merge_join_holds_a_hot_key_on_disk,
     a_spool_keeps_rows_on_disk_for_its_later_reader,
     spill_files_have_a_quota_and_go_with_their_query,

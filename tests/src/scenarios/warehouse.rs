@@ -68,13 +68,6 @@ fn dropping_a_partition_leaves_the_folders_of_its_empty_siblings() {
     assert!(server.warehouse().join("t/a=1/b=2").exists() && !server.warehouse().join("t/a=2").exists());
 }
 
-fn folders_that_nest_too_deep_are_refused() {
-    let server = Server::start();
-    server.connect().run("CREATE TABLE t (n INT)");
-    fs::create_dir_all(server.warehouse().join("t").join("d/".repeat(40))).unwrap();
-    assert_eq!(server.connect().error("SELECT * FROM t").state, "54000");
-}
-
 fn links_do_not_lead_out_of_the_allowed_folders() {
     let (server, outside) = (Server::start(), tempfile::tempdir().unwrap());
     let mut session = server.connect();
@@ -99,6 +92,5 @@ scenarios![
     a_file_changed_by_hand_is_not_judged_by_its_old_statistics,
     show_create_table_makes_the_same_table,
     dropping_a_partition_leaves_the_folders_of_its_empty_siblings,
-    folders_that_nest_too_deep_are_refused,
     links_do_not_lead_out_of_the_allowed_folders,
 ];

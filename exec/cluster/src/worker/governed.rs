@@ -13,8 +13,9 @@ impl Workload for Host {
         !self.leases.is_empty()
     }
 
-    fn stop_largest(&self) -> Option<Box<dyn Culprit>> {
+    fn stop_largest(&self, least_bytes: usize) -> Option<Box<dyn Culprit>> {
         let running = self.leases.iter().filter(|lease| !lease.ending.signal.is_cancelled());
+        let running = running.filter(|lease| lease.reserved_memory() >= least_bytes);
         let largest = running.map(|lease| Arc::clone(&lease)).max_by_key(|lease| lease.reserved_memory())?;
         let error =
             Error::new(SqlState::OUT_OF_MEMORY, "a worker ran out of memory, and stopped its largest statement");

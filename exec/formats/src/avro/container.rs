@@ -12,7 +12,7 @@ use super::encode::write_bytes;
 use super::schema::Schema;
 use crate::codec::{Codec, check_block_size, decompress_snappy, read_array, read_block, read_exactly};
 use crate::marker::{self, Marker};
-use crate::{damaged, varint};
+use crate::{LARGEST_BLOCK, damaged, varint};
 
 const MAGIC: [u8; 4] = *b"Obj\x01";
 const BLOCK_BYTES: usize = 256 << 10;
@@ -51,12 +51,12 @@ impl Compression {
     fn decompress(self, stored: Vec<u8>) -> Result<Vec<u8>> {
         match self {
             Self::None => Ok(stored),
-            Self::Deflate => read_block(flate2::bufread::DeflateDecoder::new(&stored[..])),
+            Self::Deflate => read_block(flate2::bufread::DeflateDecoder::new(&stored[..]), LARGEST_BLOCK),
             Self::Stream(codec) => codec.decompress(&stored),
             Self::Snappy => {
                 let (compressed, checksum) =
                     stored.split_last_chunk().ok_or_else(|| damaged("a block has no checksum"))?;
-                let plain = decompress_snappy(compressed)?;
+                let plain = decompress_snappy(compressed, LARGEST_BLOCK)?;
                 if crc32fast::hash(&plain).to_be_bytes() == *checksum {
                     Ok(plain)
                 } else {
@@ -69,9 +69,10 @@ impl Compression {
     fn compress(self, plain: Vec<u8>) -> Result<Vec<u8>> {
         match self {
             Self::None => Ok(plain),
-            Self::Deflate => {
-                read_block(flate2::bufread::DeflateEncoder::new(&plain[..], flate2::Compression::default()))
-            }
+            Self::Deflate => read_block(
+                flate2::bufread::DeflateEncoder::new(&plain[..], flate2::Compression::default()),
+                LARGEST_BLOCK,
+            ),
             Self::Stream(codec) => codec.compress(&plain),
             Self::Snappy => {
                 Ok([&snap::raw::Encoder::new().compress_vec(&plain)?[..], &crc32fast::hash(&plain).to_be_bytes()]

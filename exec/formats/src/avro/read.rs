@@ -1,15 +1,15 @@
 //! Reads a file's rows: first finds where each wanted field begins, then decodes one column at a time.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use skep_common::{BATCH_ROWS, Result};
+use skep_common::{BATCH_BYTES, BATCH_ROWS, Result};
 use skep_files::OpenFile;
 use skep_values::TimeZone;
 
 use super::container::{Block, Blocks};
 use super::decode::{Decoder, skip};
-use super::resolve::position_of;
 use super::schema::Schema;
 use super::{Avro, PROLEPTIC_KEY, WRITER_ZONE_KEY};
 use crate::calendar::{Reckoning, SparkMarks};
@@ -27,6 +27,8 @@ pub(super) struct Reader {
     /// Its `rows` are those still to be read, which begin at `unread`.
     block: Block,
     unread: usize,
+    /// The field of the file that holds each wanted column, if one does.
+    positions: HashMap<usize, usize>,
     /// For each field of the file that is wanted, where its value begins in each row of the run.
     starts: Vec<Option<Vec<u32>>>,
 }
@@ -59,10 +61,14 @@ impl Reader {
             by_position: false,
         };
         let mut starts = vec![None; written.fields().len()];
-        for position in
-            request.columns.iter().filter_map(|&column| position_of(&format.schema.fields()[column], &written))
-        {
-            starts[position] = Some(Vec::new());
+        let fields = written.fields().iter().enumerate().rev();
+        let by_name: HashMap<_, _> = fields.map(|(position, field)| (&field.names[0], position)).collect();
+        let mut positions = HashMap::new();
+        for &column in request.columns {
+            if let Some(&position) = format.schema.fields()[column].names.iter().find_map(|name| by_name.get(name)) {
+                positions.insert(column, position);
+                starts[position] = Some(Vec::new());
+            }
         }
         Ok(Self {
             format,
@@ -71,6 +77,7 @@ impl Reader {
             decoder: Decoder { conformer, zone, reckoning },
             block: Block::default(),
             unread: 0,
+            positions,
             starts,
         })
     }
@@ -82,11 +89,11 @@ impl RowReader for Reader {
             let Some(block) = self.blocks.next()? else { return Ok(None) };
             (self.block, self.unread) = (block, 0);
         }
-        let rows = self.block.rows.min(BATCH_ROWS);
-        self.block.rows -= rows;
         self.starts.iter_mut().flatten().for_each(Vec::clear);
         let mut rest = &self.block.bytes[self.unread..];
-        for _ in 0..rows {
+        let (mut rows, unread_bytes) = (0, rest.len());
+        while rows < self.block.rows.min(BATCH_ROWS) && unread_bytes - rest.len() < BATCH_BYTES {
+            rows += 1;
             for (field, starts) in self.written.fields().iter().zip(&mut self.starts) {
                 if let Some(starts) = starts {
                     starts.push((self.block.bytes.len() - rest.len()) as u32);
@@ -94,6 +101,7 @@ impl RowReader for Reader {
                 skip(&field.schema, &mut rest)?;
             }
         }
+        self.block.rows -= rows;
         if self.block.rows == 0 && !rest.is_empty() {
             return Err(damaged("a block holds more than its rows"));
         }
@@ -103,11 +111,14 @@ impl RowReader for Reader {
 
     fn decode(&mut self, column: usize, selection: &Selection) -> Result<ArrayRef> {
         let (wanted, ty) = (&self.format.schema.fields()[column], &self.format.definition.columns[column].ty);
-        let found =
-            position_of(wanted, &self.written).and_then(|position| Some((position, self.starts[position].as_ref()?)));
+        let found = self.positions.get(&column).and_then(|&position| Some((position, self.starts[position].as_ref()?)));
         let Some((position, starts)) = found else { return self.decoder.defaults(wanted, ty, selection.len()) };
         let cells = selection.map(|row| Some(&self.block.bytes[starts[row] as usize..]));
         self.decoder.column(cells, &self.written.fields()[position].schema, &wanted.schema, ty)
+    }
+
+    fn held_bytes(&self) -> usize {
+        self.block.bytes.len()
     }
 
     fn offset(&self, _row: usize) -> u64 {

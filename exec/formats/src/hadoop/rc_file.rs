@@ -231,6 +231,10 @@ impl RowReader for Reader {
         }
     }
 
+    fn held_bytes(&self) -> usize {
+        self.group.columns.iter().flatten().map(|column| column.cells.len()).sum()
+    }
+
     fn offset(&self, _: usize) -> u64 {
         self.group.offset
     }

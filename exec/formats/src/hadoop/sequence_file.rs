@@ -157,6 +157,10 @@ impl RowReader for Reader {
         self.decoder.decode(&self.records, column, selection)
     }
 
+    fn held_bytes(&self) -> usize {
+        self.records.bytes.capacity()
+    }
+
     fn offset(&self, row: usize) -> u64 {
         self.offsets[row]
     }

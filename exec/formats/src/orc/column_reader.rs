@@ -13,7 +13,7 @@ use orc_rust::proto::column_encoding::Kind as EncodingKind;
 use orc_rust::proto::stream::Kind as StreamKind;
 use orc_rust::proto::stream::Kind::{Data, DictionaryData, Length, Present, Secondary};
 use orc_rust::proto::r#type::Kind;
-use skep_common::{Error, HiveType, Result, SqlState};
+use skep_common::{HiveType, Result};
 use skep_values::calendar::SECOND;
 use skep_values::nested::without_repeated_keys;
 use skep_values::{TimeZone, decimal};
@@ -24,14 +24,15 @@ use super::read::Stripe;
 use super::run_length::{BitReader, Encoding, RunReader, Sign};
 use super::stream::{Positions, Stream};
 use crate::calendar::java_wall_clock;
+use crate::codec::check_size;
 use crate::conform::mismatch;
 use crate::picks::{Picks, look_up};
 use crate::{LARGEST_RUN, evolve, nested, varint};
 
 /// The most bytes that a decimal's digits take.
 const LARGEST_DECIMAL: usize = 19;
-/// Of a dictionary, or of the arrays or maps of one run of rows. A few bytes can claim any number.
-const MOST_ENTRIES: usize = 1 << 27;
+/// The least that an entry of a dictionary, an array or a map takes while it is decoded.
+const ENTRY_BYTES: u64 = 8;
 
 /// Decodes the next stored values, and gives those that are picked.
 type Values = Box<dyn FnMut(&Picks) -> Result<ArrayRef> + Send>;
@@ -211,7 +212,7 @@ impl Streams<'_> {
     fn byte_strings(&mut self, ty: DataType) -> Result<Values> {
         let encoding = self.stripe.encoding(self.id)?;
         let read = move |bytes: &mut Stream, lengths: &mut RunReader, picks: &Picks| {
-            let offsets = offsets_of(&lengths.read(picks.stored)?, LARGEST_RUN)?;
+            let offsets = offsets_of(&lengths.read(picks.stored)?, 1)?;
             let bytes = bytes.take(offsets[picks.stored] as usize)?.to_vec().into();
             if ty == DataType::Binary {
                 return picks.take(Arc::new(BinaryArray::try_new(offsets, bytes, None)?));
@@ -222,9 +223,7 @@ impl Streams<'_> {
             let (mut data, mut lengths) = (self.data()?, self.integers(Length, Sign::Unsigned)?);
             return Ok(Box::new(move |picks| read(&mut data, &mut lengths, picks)));
         }
-        if encoding.dictionary_size() as usize > MOST_ENTRIES {
-            return Err(too_long());
-        }
+        check_count(encoding.dictionary_size().into(), ENTRY_BYTES)?;
         let all = Picks::new(encoding.dictionary_size() as usize, None, None);
         let mut lengths =
             RunReader::new(self.stripe.stream(self.id, Length)?, self.integer_encoding()?, Sign::Unsigned);
@@ -268,7 +267,7 @@ impl Streams<'_> {
                 let mut children = children()?;
                 let mut lengths = self.integers(Length, Sign::Unsigned)?;
                 Box::new(move |picks| {
-                    let offsets = offsets_of(&lengths.read(picks.stored)?, MOST_ENTRIES)?;
+                    let offsets = offsets_of(&lengths.read(picks.stored)?, ENTRY_BYTES)?;
                     let entries = children
                         .iter_mut()
                         .map(|child| child.read(offsets[picks.stored] as usize, None))
@@ -304,14 +303,12 @@ impl Streams<'_> {
     }
 }
 
-fn offsets_of(lengths: &[i64], most: usize) -> Result<OffsetBuffer<i32>> {
-    if lengths.iter().fold(0u64, |total, &length| total.saturating_add(length as u64)) <= most as u64 {
-        Ok(OffsetBuffer::from_lengths(lengths.iter().map(|&length| length as usize)))
-    } else {
-        Err(too_long())
-    }
+fn offsets_of(lengths: &[i64], unit_bytes: u64) -> Result<OffsetBuffer<i32>> {
+    check_count(lengths.iter().fold(0, |total: u64, &length| total.saturating_add(length as u64)), unit_bytes)?;
+    Ok(OffsetBuffer::from_lengths(lengths.iter().map(|&length| length as usize)))
 }
 
-fn too_long() -> Error {
-    Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "the values of one run of rows are too long")
+/// A few bytes can claim any number.
+fn check_count(count: u64, unit_bytes: u64) -> Result<()> {
+    check_size(count.saturating_mul(unit_bytes) as usize, LARGEST_RUN).map(drop)
 }

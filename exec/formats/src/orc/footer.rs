@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use itertools::Itertools;
 use orc_rust::proto::r#type::Kind;
 use orc_rust::proto::{self, CompressionKind};
 use prost::Message;
@@ -12,6 +13,7 @@ use super::MAGIC;
 use super::messages::{ColumnStatistics, Footer, Metadata, StripeStatistics, TAIL_CHECKSUM_KEY};
 use super::stream::{CHUNK_BYTES, Compression};
 use crate::damaged;
+use crate::field_names::FieldNames;
 use crate::trust::OrcWriter;
 
 /// A chunk's header has 23 bits for its length.
@@ -21,6 +23,8 @@ pub(super) static TAILS: LazyLock<FileCache<Tail>> = LazyLock::new(FileCache::de
 
 pub(super) struct Tail {
     pub footer: Footer,
+    /// Of the top-level columns.
+    pub names: FieldNames,
     /// One for each stripe, or none.
     pub stripe_statistics: Vec<StripeStatistics>,
     pub compression: Compression,
@@ -67,13 +71,15 @@ pub(super) fn of(file: &OpenFile) -> Result<Arc<Tail>> {
         };
         if footer.types.is_empty()
             || !footer.types.iter().enumerate().all(is_tree)
+            || !footer.types.iter().flat_map(|ty| &ty.subtypes).all_unique()
             || footer.stripes.iter().any(|stripe| stripe.offset() >= end)
         {
             return Err(damaged("its footer makes no sense"));
         }
         let bytes = (1 + footer.stripes.len()) * footer.types.len() * size_of::<ColumnStatistics>();
         let writer = OrcWriter { version: script.writer_version(), row_index_stride: footer.row_index_stride() };
-        Ok((Tail { footer, stripe_statistics, compression, writer }, bytes))
+        let names = FieldNames::new(footer.types[0].field_names.iter());
+        Ok((Tail { footer, names, stripe_statistics, compression, writer }, bytes))
     })
 }
 

@@ -129,4 +129,6 @@ pub(super) struct TextStatistics {
     pub minimum: Option<Vec<u8>>,
     #[prost(bytes = "vec", optional, tag = "2")]
     pub maximum: Option<Vec<u8>>,
+    #[prost(sint64, optional, tag = "3")]
+    pub total_length: Option<i64>,
 }

@@ -9,16 +9,16 @@ use bytes::Bytes;
 use itertools::Itertools;
 use orc_rust::proto::stream::Kind as StreamKind;
 use orc_rust::proto::{self, CalendarKind};
-use skep_common::{BATCH_ROWS, Bound, Error, HiveType, Result};
-use skep_files::OpenFile;
+use skep_common::{Bound, Error, HiveType, Result};
+use skep_files::{Latency, OpenFile};
 use skep_values::TimeZone;
 
 use super::column_reader::ColumnReader;
 use super::footer::{self, Tail, primitive_type};
 use super::messages::{ColumnStatistics, RowIndex, RowIndexEntry, StripeFooter, StripeInformation};
-use super::stream::Stream;
+use super::stream::{CHUNK_BYTES, Stored, Stream};
 use super::{Orc, bloom, statistics};
-use crate::columnar::{self, ColumnDecoder, ColumnarReader, RowGroup};
+use crate::columnar::{self, ColumnDecoder, ColumnarReader, LARGEST_SINGLE_READ, RowGroup};
 use crate::conform::Conformer;
 use crate::pruner::{Pruner, Zones};
 use crate::retype::Rules;
@@ -93,12 +93,18 @@ impl OrcFile {
         if root.kind() != proto::r#type::Kind::Struct {
             return (column == 0).then_some(0);
         }
-        let position = if self.by_position {
-            column
-        } else {
-            root.field_names.iter().position(|field| field.eq_ignore_ascii_case(name))?
-        };
+        let position = if self.by_position { column } else { self.tail.names.position(name)? };
         root.subtypes.get(position).map(|&id| id as usize)
+    }
+
+    /// The types that hold a column of the table, and those inside it.
+    fn ids_of(&self, column: usize) -> impl Iterator<Item = usize> {
+        let mut pending = Vec::from_iter(self.id_of(column));
+        std::iter::from_fn(move || {
+            let id = pending.pop()?;
+            pending.extend(self.tail.footer.types[id].subtypes.iter().map(|&child| child as usize));
+            Some(id)
+        })
     }
 
     fn type_of(&self, column: usize) -> &HiveType {
@@ -187,18 +193,51 @@ impl Stripe {
     fn read_verified(&self, range: Range<u64>, checksum: Option<u32>) -> Result<Bytes> {
         let bytes = self.source.file.read_range(range)?;
         if checksum.is_some_and(|checksum| checksum != crc32fast::hash(&bytes)) {
-            return Err(damaged("a part of a stripe has the wrong checksum"));
+            return Err(wrong_checksum());
         }
         Ok(bytes)
     }
 
+    fn stream_bytes(&self, id: usize, kind: StreamKind) -> u64 {
+        self.streams
+            .get(&(id, kind.into()))
+            .map_or(0, |(range, _)| (range.end - range.start).min(self.source.file.size()))
+    }
+
+    fn is_loaded_whole(&self, bytes: u64) -> bool {
+        bytes <= LARGEST_SINGLE_READ || self.source.file.latency() == Latency::High
+    }
+
+    /// By its statistics, or at least as it is stored.
+    fn decoded_bytes(&self, id: usize) -> u64 {
+        let statistics = self.source.tail.stripe_statistics.get(self.index).and_then(|all| all.columns.get(id));
+        let counted = statistics.map_or(0, |it| {
+            let text = it.text.as_ref().and_then(|text| text.total_length);
+            let lengths = text.or(it.binary.as_ref().and_then(|binary| binary.sum)).unwrap_or(0).max(0) as u64;
+            it.number_of_values().saturating_mul(size_of::<u64>() as u64).saturating_add(lengths)
+        });
+        counted.max(self.stream_bytes(id, StreamKind::Data))
+    }
+
     pub fn has_stream(&self, id: usize, kind: StreamKind) -> bool {
-        self.streams.get(&(id, kind.into())).is_some_and(|(range, _)| !range.is_empty())
+        self.stream_bytes(id, kind) > 0
     }
 
     /// A stream that was left out is empty.
     pub fn stream(&self, id: usize, kind: StreamKind) -> Result<Stream> {
-        Ok(Stream::new(self.stored(id, kind)?.unwrap_or_default(), self.source.tail.compression))
+        let file = &self.source.file;
+        let stored = match self.streams.get(&(id, kind.into())) {
+            Some((range, checksum)) if !self.is_loaded_whole(range.end - range.start) => {
+                if let Some(checksum) = checksum
+                    && *checksum != checksum_of(file, range.clone())?
+                {
+                    return Err(wrong_checksum());
+                }
+                Stored::InFile(file.clone(), range.clone())
+            }
+            _ => Stored::Loaded(self.stored(id, kind)?.unwrap_or_default()),
+        };
+        Ok(Stream::new(stored, self.source.tail.compression))
     }
 
     pub fn encoding(&self, id: usize) -> Result<&proto::ColumnEncoding> {
@@ -271,6 +310,18 @@ impl Stripe {
     }
 }
 
+fn checksum_of(file: &OpenFile, range: Range<u64>) -> Result<u32> {
+    let mut hasher = crc32fast::Hasher::new();
+    for start in range.clone().step_by(CHUNK_BYTES) {
+        hasher.update(&file.read_range(start..range.end.min(start + CHUNK_BYTES as u64))?);
+    }
+    Ok(hasher.finalize())
+}
+
+fn wrong_checksum() -> Error {
+    damaged("a part of a stripe has the wrong checksum")
+}
+
 impl RowGroup for Stripe {
     fn offset(&self) -> u64 {
         self.information().offset()
@@ -286,21 +337,28 @@ impl RowGroup for Stripe {
 
     fn byte_ranges(&mut self, columns: &[usize]) -> Result<Vec<Range<u64>>> {
         self.load_footer()?;
-        let mut wanted: HashSet<_> = columns.iter().filter_map(|&column| self.source.id_of(column)).collect();
-        // A type comes before those inside it.
-        for (id, ty) in self.source.tail.footer.types.iter().enumerate() {
-            if wanted.contains(&id) {
-                wanted.extend(ty.subtypes.iter().map(|&child| child as usize));
-            }
-        }
+        let wanted: HashSet<_> = columns.iter().flat_map(|&column| self.source.ids_of(column)).collect();
         let unread = [StreamKind::BloomFilter, StreamKind::BloomFilterUtf8].map(i32::from);
         let streams = self.streams.iter().filter(|((id, kind), _)| wanted.contains(id) && !unread.contains(kind));
         Ok(streams.map(|(_, (range, _))| range.clone()).collect())
     }
 
-    fn runs(&mut self) -> Result<Vec<Range<usize>>> {
+    fn held_bytes(&self, column: usize) -> usize {
+        use StreamKind::{Data, DictionaryData, Length, Present, Secondary};
+        let streams = self.source.ids_of(column).cartesian_product([Present, Data, Length, DictionaryData, Secondary]);
+        let held = |(id, kind)| {
+            let bytes = self.stream_bytes(id, kind);
+            let chunk = bytes.min(CHUNK_BYTES as u64);
+            (if self.is_loaded_whole(bytes) || kind == DictionaryData { bytes + chunk } else { chunk }) as usize
+        };
+        streams.map(held).sum()
+    }
+
+    fn runs(&mut self, columns: &[usize]) -> Result<Vec<Range<usize>>> {
         self.load_footer()?;
-        let mut runs = columnar::runs(self.information().number_of_rows())?;
+        let ids = columns.iter().flat_map(|&column| self.source.ids_of(column));
+        let bytes = ids.map(|id| self.decoded_bytes(id)).fold(0, u64::saturating_add);
+        let mut runs = columnar::runs(self.information().number_of_rows(), bytes)?;
         if let Some(pruner) = &self.pruner {
             self.prune_row_groups(&**pruner, &mut runs);
         }
@@ -325,9 +383,11 @@ impl RowGroup for Stripe {
             Some(near) => near,
             None => (ColumnReader::new(self, id, wanted)?, 0),
         };
+        let bytes = self.source.ids_of(column).map(|id| self.decoded_bytes(id)).fold(0, u64::saturating_add);
+        let step = columnar::run_length(self.information().number_of_rows() as usize, bytes);
         Ok(Box::new(move |start, selection: &Selection| {
-            for passed in (position..start).step_by(BATCH_ROWS) {
-                reader.read(BATCH_ROWS.min(start - passed), Some(&[]))?;
+            for passed in (position..start).step_by(step) {
+                reader.read(step.min(start - passed), Some(&[]))?;
             }
             position = start + selection.total();
             reader.read(selection.total(), selection.rows())

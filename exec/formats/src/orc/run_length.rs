@@ -279,9 +279,13 @@ mod tests {
 
     use super::super::stream::Compression;
     use super::*;
+    use crate::orc::stream::Stored;
 
     fn read(bytes: &[u8], encoding: Encoding, sign: Sign, count: usize) -> Vec<i64> {
-        let stream = Stream::new(bytes.to_vec().into(), Compression { kind: CompressionKind::None, chunk_bytes: 0 });
+        let stream = Stream::new(
+            Stored::Loaded(bytes.to_vec().into()),
+            Compression { kind: CompressionKind::None, chunk_bytes: 0 },
+        );
         RunReader::new(stream, encoding, sign).read(count).unwrap()
     }
 

@@ -56,7 +56,7 @@ pub(super) fn zones(ty: &HiveType, runs: &[Option<&ColumnStatistics>], rows: &UI
 pub(super) struct Statistics {
     values: u64,
     has_null: bool,
-    /// Of the true booleans, the bytes of binary values, or the entries of arrays or maps.
+    /// Of the true booleans, the bytes of binary values or text, or the entries of arrays or maps.
     total: u64,
     /// Of numbers, or of the lengths of arrays or maps.
     range: Option<(Bound, Bound)>,
@@ -79,10 +79,12 @@ impl Statistics {
             statistics.range = lengths().min().map(whole).zip(lengths().max().map(whole));
         } else if let Some(text) = values.as_string_view_opt().filter(|text| has_stand_ins(text)) {
             let bytes = bytes_column(text);
+            statistics.total = bytes.iter().flatten().map(|bytes| bytes.len() as u64).sum();
             statistics.text_range = min_binary_view(&bytes).map(Vec::from).zip(max_binary_view(&bytes).map(Vec::from));
         } else {
             match range_of(values) {
                 Some((Bound::Text(least), Bound::Text(greatest))) => {
+                    statistics.total = values.as_string_view().iter().flatten().map(|text| text.len() as u64).sum();
                     statistics.text_range = Some((least.into(), greatest.into()))
                 }
                 Some((Bound::Float(least), Bound::Float(greatest))) if least.is_nan() || greatest.is_nan() => {
@@ -173,6 +175,7 @@ impl Statistics {
         TextStatistics {
             minimum: Some(front(least).map_or_else(|| least.clone(), Vec::from)),
             maximum: Some(front(greatest).and_then(text_above).map_or_else(|| greatest.clone(), Vec::from)),
+            total_length: Some(self.total as i64),
         }
     }
 }

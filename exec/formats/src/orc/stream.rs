@@ -1,11 +1,13 @@
 //! ORC's compression: a stream is a series of chunks, each after three bytes that give its length.
 
 use std::io::Write;
+use std::ops::Range;
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 use orc_rust::proto::CompressionKind;
 use prost::Message;
 use skep_common::{Error, Result};
+use skep_files::OpenFile;
 
 use crate::codec::{check_size, decompress_snappy, read_block};
 use crate::{LARGEST_BLOCK, LARGEST_RUN, damaged};
@@ -24,11 +26,17 @@ impl Compression {
     fn decompress(self, chunk: &[u8]) -> Result<Vec<u8>> {
         Ok(match self.kind {
             CompressionKind::None => chunk.to_vec(),
-            CompressionKind::Zlib => read_block(flate2::bufread::DeflateDecoder::new(chunk))?,
-            CompressionKind::Snappy => decompress_snappy(chunk)?,
+            CompressionKind::Zlib => read_block(flate2::bufread::DeflateDecoder::new(chunk), self.chunk_bytes)?,
+            CompressionKind::Snappy => decompress_snappy(chunk, self.chunk_bytes)?,
             CompressionKind::Lz4 => lz4_flex::block::decompress(chunk, self.chunk_bytes)?,
             CompressionKind::Zstd => zstd::bulk::decompress(chunk, self.chunk_bytes)?,
-            CompressionKind::Lzo => lzokay_native::decompress_all(chunk, None)?,
+            CompressionKind::Lzo => {
+                let mut plain = vec![0; self.chunk_bytes];
+                let length = lzokay::decompress::decompress(chunk, &mut plain)
+                    .map_err(|_| damaged("a chunk is not valid LZO"))?;
+                plain.truncate(length);
+                plain
+            }
         })
     }
 
@@ -62,7 +70,7 @@ impl Compression {
     }
 
     pub fn message<M: Message + Default>(self, stored: Bytes) -> Result<M> {
-        let mut stream = Stream::new(stored, self);
+        let mut stream = Stream::new(Stored::Loaded(stored), self);
         stream.fill(usize::MAX)?;
         Ok(M::decode(&stream.buffer[..stream.ready()])?)
     }
@@ -78,9 +86,43 @@ impl Positions<'_> {
     }
 }
 
+/// What is left of a stream, as it is in the file.
+pub(super) enum Stored {
+    Loaded(Bytes),
+    /// A large stream is read a chunk at a time.
+    InFile(OpenFile, Range<u64>),
+}
+
+impl Stored {
+    fn len(&self) -> usize {
+        match self {
+            Self::Loaded(bytes) => bytes.len(),
+            Self::InFile(_, range) => (range.end - range.start) as usize,
+        }
+    }
+
+    /// There are at least so many.
+    fn skip(&mut self, length: usize) {
+        match self {
+            Self::Loaded(bytes) => bytes.advance(length),
+            Self::InFile(_, range) => range.start += length as u64,
+        }
+    }
+
+    fn take(&mut self, length: usize) -> Result<Bytes> {
+        let taken = match self {
+            _ if length > self.len() => return Err(damaged("a stream ends too early")),
+            Self::Loaded(bytes) => bytes.slice(..length),
+            Self::InFile(file, range) => file.read_range(range.start..range.start + length as u64)?,
+        };
+        self.skip(length);
+        Ok(taken)
+    }
+}
+
 /// Decompresses a chunk at a time.
 pub(super) struct Stream {
-    stored: Bytes,
+    stored: Stored,
     compression: Compression,
     /// Ends with the padding.
     buffer: Vec<u8>,
@@ -88,13 +130,13 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub fn new(stored: Bytes, compression: Compression) -> Self {
+    pub fn new(stored: Stored, compression: Compression) -> Self {
         Self { stored, compression, buffer: vec![0; PADDING], position: 0 }
     }
 
     /// Goes to a place that a row index gives, before anything is read.
     pub fn seek(&mut self, positions: &mut Positions) -> Result<()> {
-        self.stored = self.stored.slice(positions.next(self.stored.len())?..);
+        self.stored.skip(positions.next(self.stored.len())?);
         if self.compression.kind != CompressionKind::None {
             self.take(positions.next(self.compression.chunk_bytes)?)?;
         }
@@ -106,18 +148,16 @@ impl Stream {
     }
 
     fn fill(&mut self, wanted: usize) -> Result<()> {
-        while self.ready() < wanted && !self.stored.is_empty() {
+        while self.ready() < wanted && self.stored.len() > 0 {
             self.buffer.truncate(self.buffer.len() - PADDING);
             self.buffer.drain(..std::mem::take(&mut self.position));
-            let (header, is_original) = match self.stored[..] {
-                _ if self.compression.kind == CompressionKind::None => (None, true),
-                [low, middle, high, ..] => {
-                    (Some(u32::from_le_bytes([low, middle, high, 0]) as usize >> 1), low & 1 == 1)
-                }
-                _ => return Err(damaged("a stream ends too early")),
+            let (length, is_original) = if self.compression.kind == CompressionKind::None {
+                (self.stored.len().min(CHUNK_BYTES), true)
+            } else {
+                let header = self.stored.take(3)?.get_uint_le(3) as usize;
+                (header >> 1, header & 1 == 1)
             };
-            let (start, end) = header.map_or((0, self.stored.len().min(CHUNK_BYTES)), |length| (3, 3 + length));
-            let chunk = self.stored.get(start..end).ok_or_else(|| damaged("a stream ends too early"))?;
+            let chunk = &self.stored.take(length)?;
             if is_original {
                 self.buffer.extend_from_slice(chunk)
             } else {
@@ -128,7 +168,6 @@ impl Stream {
                 self.buffer.len(),
                 if wanted == usize::MAX { LARGEST_BLOCK } else { LARGEST_RUN + LARGEST_BLOCK },
             )?;
-            self.stored = self.stored.slice(end..);
         }
         Ok(())
     }

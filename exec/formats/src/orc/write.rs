@@ -13,6 +13,8 @@ use skep_common::{HiveType, Result, StructField};
 use skep_files::StagedFile;
 use skep_values::TimeZone;
 use skep_values::calendar::split_seconds;
+use skep_values::nested::without_spare_text;
+use skep_values::sizes::column_bytes;
 
 use super::column_writer::{ColumnEncoder, EncodedColumn};
 use super::footer::tail_checksum;
@@ -23,12 +25,13 @@ use super::messages::{
 use super::statistics::Statistics;
 use super::stream::{CHUNK_BYTES, Compression};
 use super::{MAGIC, Orc};
-use crate::nested::{self, compacted};
 use crate::unwritable::{self, Unwritable, has_time, skipped_day};
-use crate::{FileFormat, FileWriter};
+use crate::{FileFormat, FileWriter, nested};
 
 /// Stripes are what cores share out, so they are kept smaller than Hive's.
 const STRIPE_ROWS: usize = 240_000;
+/// What an array takes besides its values.
+const ARRAY_BYTES: usize = 128;
 /// The newest that Hive 2 knows.
 const WRITER_VERSION: u32 = 4;
 /// ORC cannot hold most of the second before 1970. A stripe that has such a time is written in another zone.
@@ -107,6 +110,8 @@ impl Writer {
             .collect_vec();
         let mut encoder = ColumnEncoder { zone, proleptic: self.is_proleptic(), encoded: Vec::new() };
         encoder.encode(&groups, &self.root)?;
+        let row_count = rows.len();
+        drop((rows, groups));
 
         let offset = self.output.bytes();
         let mut footer = StripeFooter { writer_timezone: Some(zone_name.into()), ..Default::default() };
@@ -146,7 +151,7 @@ impl Writer {
             index_length: Some(data_start - offset),
             data_length: Some(data_end - data_start),
             footer_length: Some(footer.len() as u64),
-            number_of_rows: Some(rows.len() as u64),
+            number_of_rows: Some(row_count as u64),
             footer_checksum: Some(crc32fast::hash(&footer)),
         };
         self.stripes.push(stripe);
@@ -240,16 +245,21 @@ fn type_message(id: usize, ty: &HiveType) -> proto::Type {
 impl FileWriter for Writer {
     fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
         unwritable::check("ORC", self.format.columns(), columns, |values, ty| self.unwritable(values, ty))?;
-        let rows = nested::record(&self.root, columns.iter().map(compacted).collect(), None, columns[0].len())?;
-        self.waiting_bytes += rows.get_array_memory_size();
+        let rows = without_spare_text(&nested::record(&self.root, columns.to_vec(), None, columns[0].len())?)?;
+        self.waiting_bytes += column_bytes(&rows) + columns.len() * ARRAY_BYTES;
         self.waiting.extend(Some(rows).filter(|rows| !rows.is_empty()));
         let is_full = self.waiting.iter().map(|rows| rows.len()).sum::<usize>() >= STRIPE_ROWS
             || self.waiting_bytes >= self.format.stripe_bytes;
         if is_full { self.flush_stripe() } else { Ok(()) }
     }
 
+    /// A stripe's rows are there again as streams, which grow by doubling.
     fn buffered_bytes(&self) -> usize {
-        self.waiting_bytes
+        3 * self.waiting_bytes
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.flush_stripe()
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {

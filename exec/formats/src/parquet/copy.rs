@@ -12,7 +12,6 @@ use parquet::data_type::{
     BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type, Int96Type,
 };
 use parquet::file::properties::WriterProperties;
-use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use skep_common::Result;
@@ -20,6 +19,7 @@ use skep_files::{OpenFile, StagedFile};
 
 use super::Parquet;
 use super::footer::{self, Chunks};
+use super::pages::Pages;
 use super::sealed_file::{EncodedChunk, SealedFile};
 use crate::{RowCopier, StorageContext, damaged};
 
@@ -53,7 +53,7 @@ impl RowCopier for Parquet {
                 if let Some(seal) = &footer.seal {
                     seal.verify_headers(index * schema.num_columns() + leaf, start..start + length, &bytes)?;
                 }
-                let pages = Box::new(SerializedPageReader::new(Arc::new(bytes), chunk, rows, None)?);
+                let pages = Pages::open(Arc::new(bytes), chunk, rows)?;
                 let column = schema.column(leaf);
                 let properties = properties.clone();
                 ChunkCopy { column, pages, properties, rows, is_kept: &is_kept, context: &self.definition.context }

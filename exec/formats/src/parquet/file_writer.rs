@@ -105,6 +105,10 @@ impl Writer {
         Ok(ranges.map(|(start, length)| bytes.slice(start as usize..(start + length) as usize)).zip(closed).collect())
     }
 
+    fn chunk_bytes(&self) -> impl Iterator<Item = usize> {
+        self.own.iter().map(ChunkWriter::memory).chain(self.library.iter().map(ArrowColumnWriter::memory_size))
+    }
+
     fn flush_group(&mut self) -> Result<()> {
         if std::mem::take(&mut self.group_rows) == 0 {
             return Ok(());
@@ -154,11 +158,20 @@ impl FileWriter for Writer {
             }
         }
         self.group_rows += columns.first().map_or(0, |values| values.len());
-        if self.group_rows >= GROUP_ROWS || self.buffered_bytes() >= GROUP_BYTES { self.flush_group() } else { Ok(()) }
+        if self.group_rows >= GROUP_ROWS || self.chunk_bytes().sum::<usize>() >= GROUP_BYTES {
+            self.flush_group()
+        } else {
+            Ok(())
+        }
     }
 
+    /// Each chunk is copied as it gets its checksums.
     fn buffered_bytes(&self) -> usize {
-        self.own.iter().map(ChunkWriter::memory).chain(self.library.iter().map(ArrowColumnWriter::memory_size)).sum()
+        self.chunk_bytes().chain(self.chunk_bytes().max()).sum()
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.flush_group()
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {

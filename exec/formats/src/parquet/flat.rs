@@ -22,7 +22,6 @@ use prefetch_index::prefetch_index;
 use skep_common::{BATCH_ROWS, Result};
 
 use super::hybrid::Hybrid;
-use super::snappy_pages::SpareBuffers;
 use crate::picks::{Picks, look_up};
 use crate::{Selection, damaged};
 
@@ -145,8 +144,6 @@ struct OpenPage {
 
 pub(super) struct FlatColumn {
     pages: Box<dyn PageReader>,
-    /// If the pages are still in Snappy's form.
-    buffers: Option<Arc<SpareBuffers>>,
     is_nullable: bool,
     plain: Plain,
     convert: Convert,
@@ -156,16 +153,9 @@ pub(super) struct FlatColumn {
 }
 
 impl FlatColumn {
-    pub fn new(
-        pages: Box<dyn PageReader>,
-        buffers: Option<Arc<SpareBuffers>>,
-        column: &ColumnDescriptor,
-        plain: Plain,
-        convert: Convert,
-    ) -> Self {
+    pub fn new(pages: Box<dyn PageReader>, column: &ColumnDescriptor, plain: Plain, convert: Convert) -> Self {
         Self {
             pages,
-            buffers,
             is_nullable: column.max_def_level() > 0,
             plain,
             convert,
@@ -230,11 +220,8 @@ impl FlatColumn {
     }
 
     fn open_page(&mut self) -> Result<()> {
-        let mut page = self.pages.get_next_page()?.ok_or_else(|| damaged("a column has too few values"))?;
         self.page = None;
-        if let Some(buffers) = &self.buffers {
-            buffers.decompress(&mut page)?;
-        }
+        let page = self.pages.get_next_page()?.ok_or_else(|| damaged("a column has too few values"))?;
         let (mut bytes, rows, encoding, levels) = match page {
             Page::DictionaryPage { mut buf, num_values, .. } => {
                 let all = Picks::new((num_values as usize).min(buf.len()), None, None);

@@ -19,16 +19,18 @@ use skep_files::{FileCache, Latency, OpenFile};
 use super::checksums::{SEAL_END_BYTES, Seal, SealEnd};
 use super::claims;
 use super::repairs::repaired;
+use crate::columnar::LARGEST_SINGLE_READ;
 use crate::damaged;
-
-/// A column of a row group is read in one go up to this size, and a page at a time beyond it.
-const LARGEST_SINGLE_READ: u64 = 8 << 20;
+use crate::field_names::FieldNames;
 
 pub(super) static FOOTERS: LazyLock<FileCache<Footer>> = LazyLock::new(FileCache::default);
 
 pub(super) struct Footer {
     /// As the Arrow reader is to see it: INT96 is twelve bytes, text is bytes, and top-level bytes are in views.
     pub arrow: ArrowReaderMetadata,
+    pub names: FieldNames,
+    /// The top-level field of each leaf.
+    roots: Vec<usize>,
     pub has_int96: bool,
     /// Only skep's own files have one.
     pub seal: Option<Seal>,
@@ -51,7 +53,10 @@ pub(super) fn of(file: &OpenFile) -> Result<Arc<Footer>> {
         });
         let with_views = options.with_schema(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
         let arrow = ArrowReaderMetadata::try_new(plain.metadata().clone(), with_views).unwrap_or(plain);
-        Ok((Footer { arrow, has_int96, seal, with_page_indexes: OnceLock::new() }, bytes))
+        let names = FieldNames::new(arrow.schema().fields().iter().map(|field| field.name()));
+        let schema = arrow.parquet_schema();
+        let roots = (0..schema.num_columns()).map(|leaf| schema.get_column_root_idx(leaf)).collect();
+        Ok((Footer { arrow, names, roots, has_int96, seal, with_page_indexes: OnceLock::new() }, bytes))
     })
 }
 
@@ -81,6 +86,10 @@ impl Footer {
         self.arrow.metadata()
     }
 
+    pub fn leaves(&self, field: usize) -> Range<usize> {
+        self.roots.partition_point(|root| *root < field)..self.roots.partition_point(|root| *root <= field)
+    }
+
     pub fn entry(&self, key: &str) -> Option<&str> {
         let entries = self.metadata().file_metadata().key_value_metadata()?;
         entries.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_deref().unwrap_or_default())
@@ -104,11 +113,13 @@ impl Footer {
 pub(super) struct Chunks {
     file: OpenFile,
     loaded: (u64, Bytes),
+    /// The library passes on only the text of an error.
+    failure: OnceLock<Error>,
 }
 
 impl Chunks {
     pub fn new(file: &OpenFile) -> Self {
-        Self { file: file.clone(), loaded: (0, Bytes::new()) }
+        Self { file: file.clone(), loaded: (0, Bytes::new()), failure: OnceLock::new() }
     }
 
     /// For a range that will all be read.
@@ -116,7 +127,16 @@ impl Chunks {
         if file.latency() == Latency::Low && range.end - range.start > LARGEST_SINGLE_READ {
             return Ok(Self::new(file));
         }
-        Ok(Self { file: file.clone(), loaded: (range.start, file.read_range(range)?) })
+        Ok(Self { loaded: (range.start, file.read_range(range)?), ..Self::new(file) })
+    }
+
+    /// Remembers why reading failed, and gives that to the library.
+    pub fn fail(&self, error: Error) -> ParquetError {
+        ParquetError::External(self.failure.get_or_init(|| error).clone().boxed())
+    }
+
+    pub fn failure(&self) -> Option<Error> {
+        self.failure.get().cloned()
     }
 
     fn loaded_from(&self, start: u64) -> Option<Bytes> {
@@ -139,17 +159,14 @@ impl ChunkReader for Chunks {
             Some(bytes) => Box::new(bytes.reader()),
             None => Box::new(self.file.headers_from(start)),
         };
-        claims::check_page_size(header.fill_buf()?).map_err(|error| ParquetError::External(error.boxed()))?;
+        claims::check_page_size(header.fill_buf()?).map_err(|error| self.fail(error))?;
         Ok(header)
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
         match self.loaded_from(start).filter(|bytes| bytes.len() >= length) {
             Some(bytes) => Ok(bytes.slice(..length)),
-            None => self
-                .file
-                .read_range(start..start.saturating_add(length as u64))
-                .map_err(|error| ParquetError::External(error.boxed())),
+            None => self.file.read_range(start..start.saturating_add(length as u64)).map_err(|error| self.fail(error)),
         }
     }
 }

@@ -6,27 +6,27 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, UInt64Array, new_null_array};
 use arrow::datatypes::DataType;
 use itertools::Itertools;
-use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReaderBuilder, RowSelection};
-use parquet::basic::Compression;
-use parquet::file::metadata::RowGroupMetaData;
-use parquet::file::serialized_reader::SerializedPageReader;
-use skep_common::{BATCH_ROWS, Bound, HiveType, Result};
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
+use skep_common::{Bound, HiveType, Result};
 use skep_files::{Latency, OpenFile};
 
 use super::flat::{FlatColumn, plain_decoder};
 use super::footer::{self, Chunks, Footer};
+use super::library_column::LibraryColumn;
+use super::pages::Pages;
 use super::snappy_pages::SpareBuffers;
 use super::times::Times;
 use super::{Parquet, bloom};
-use crate::columnar::{self, ColumnDecoder, ColumnarReader, RowGroup};
+use crate::columnar::{self, ColumnDecoder, ColumnarReader, LARGEST_SINGLE_READ, RowGroup};
 use crate::conform::Conformer;
 use crate::field_ids::{FieldId, find_field};
 use crate::pruner::{Pruner, Zones};
 use crate::retype::Rules;
 use crate::trust::{parquet_bounds_hold, text_bounds};
 use crate::{ReadRequest, RowReader, Selection, damaged};
+
+const USUAL_PAGE_BYTES: i64 = 1 << 20;
 
 /// One file, with what it takes to understand its values.
 pub(super) struct ParquetFile {
@@ -35,7 +35,8 @@ pub(super) struct ParquetFile {
     footer: Arc<Footer>,
     conformer: Conformer,
     times: Times,
-    buffers: Arc<SpareBuffers>,
+    /// Kept alive from one column to the next.
+    _buffers: Arc<SpareBuffers>,
 }
 
 impl ParquetFile {
@@ -53,7 +54,7 @@ impl ParquetFile {
             old_timestamps: false,
             by_position,
         };
-        Ok(Arc::new(Self { format, file, footer, conformer, times, buffers: SpareBuffers::shared() }))
+        Ok(Arc::new(Self { format, file, footer, conformer, times, _buffers: SpareBuffers::shared() }))
     }
 
     pub fn read(self: Arc<Self>, request: ReadRequest) -> Result<Box<dyn RowReader>> {
@@ -91,7 +92,11 @@ impl ParquetFile {
         if self.conformer.by_position {
             return (column < fields.len()).then_some(column);
         }
-        find_field(fields, &self.format.definition.columns[column].name, self.id_of(column))
+        let name = &self.format.definition.columns[column].name;
+        match self.id_of(column) {
+            Some(id) => find_field(fields, name, Some(id)),
+            None => self.footer.names.position(name),
+        }
     }
 
     fn id_of(&self, column: usize) -> Option<&FieldId> {
@@ -181,6 +186,12 @@ fn start_of(group: &RowGroupMetaData) -> u64 {
     group.columns().first().map_or(0, |column| column.byte_range().0)
 }
 
+/// A dictionary or run lengths can make a chunk far smaller than its values.
+fn decoded_bytes(chunk: &ColumnChunkMetaData) -> u64 {
+    let fixed = chunk.num_values().saturating_mul(size_of::<u64>() as i64);
+    chunk.uncompressed_size().max(fixed).max(chunk.unencoded_byte_array_data_bytes().unwrap_or(0)).max(0) as u64
+}
+
 struct Group {
     source: Arc<ParquetFile>,
     index: usize,
@@ -215,26 +226,20 @@ impl Group {
             other => other,
         };
         let Some(plain) = plain_decoder(&descriptor, chunk, stored) else { return Ok(None) };
-        let buffers = (chunk.compression() == Compression::SNAPPY).then(|| source.buffers.clone());
-        let codec = if buffers.is_some() { Compression::UNCOMPRESSED } else { chunk.compression() };
-        let pages = SerializedPageReader::new(
-            Arc::new(self.load(field, runs)?),
-            &chunk.clone().into_builder().set_compression(codec).build()?,
-            self.metadata().num_rows() as usize,
-            None,
-        )?;
-        Ok(Some(FlatColumn::new(
-            Box::new(pages),
-            buffers,
-            &descriptor,
-            plain,
-            Box::new(move |values| source.conform(values, column)),
-        )))
+        let pages = Pages::open(Arc::new(self.load(field, runs)?), chunk, self.metadata().num_rows() as usize)?;
+        Ok(Some(FlatColumn::new(pages, &descriptor, plain, Box::new(move |values| source.conform(values, column)))))
     }
 
-    fn leaves(&self, field: usize) -> impl Iterator<Item = usize> {
-        let schema = self.source.footer.arrow.parquet_schema();
-        (0..schema.num_columns()).filter(move |&leaf| schema.get_column_root_idx(leaf) == field)
+    fn leaves(&self, field: usize) -> Range<usize> {
+        self.source.footer.leaves(field)
+    }
+
+    fn chunks(&self, column: usize) -> impl Iterator<Item = &ColumnChunkMetaData> {
+        self.source
+            .field_of(column)
+            .into_iter()
+            .flat_map(|field| self.leaves(field))
+            .map(|it| self.metadata().column(it))
     }
 
     fn range_of_leaf(&self, leaf: usize) -> Range<u64> {
@@ -250,7 +255,7 @@ impl Group {
     fn load(&self, field: usize, runs: &[Range<usize>]) -> Result<Chunks> {
         let schema = self.source.footer.arrow.parquet_schema();
         let file = &self.source.file;
-        let is_sparse = runs.len() * BATCH_ROWS * 4 < self.metadata().num_rows() as usize;
+        let is_sparse = runs.len() * runs[0].len() * 4 < self.metadata().num_rows() as usize;
         let chunks = if is_sparse && file.latency() == Latency::Low {
             Chunks::new(file)
         } else {
@@ -279,12 +284,24 @@ impl RowGroup for Group {
         Ok(fields.map(|field| self.range_of_field(field)).collect())
     }
 
-    fn runs(&mut self) -> Result<Vec<Range<usize>>> {
+    fn held_bytes(&self, column: usize) -> usize {
+        let held = |chunk: &ColumnChunkMetaData| {
+            let stored = chunk.compressed_size().clamp(0, self.source.file.size() as i64) as u64;
+            let is_loaded = stored <= LARGEST_SINGLE_READ || self.source.file.latency() == Latency::High;
+            (if is_loaded { stored } else { 0 }) as usize
+                + chunk.uncompressed_size().clamp(0, USUAL_PAGE_BYTES) as usize
+        };
+        self.chunks(column).map(held).sum()
+    }
+
+    fn runs(&mut self, columns: &[usize]) -> Result<Vec<Range<usize>>> {
         let mut sought = self.pruner.iter().flat_map(|pruner| pruner.sought());
         if sought.any(|(column, values)| self.lacks_all(*column, values) == Some(true)) {
             return Ok(Vec::new());
         }
-        let mut runs = columnar::runs(self.metadata().num_rows() as u64)?;
+        let bytes =
+            columns.iter().flat_map(|column| self.chunks(*column)).map(decoded_bytes).fold(0, u64::saturating_add);
+        let mut runs = columnar::runs(self.metadata().num_rows() as u64, bytes)?;
         if let Some(pruner) = self.pruner.as_ref().filter(|_| runs.len() > 1) {
             for &column in pruner.columns() {
                 self.source.prune_pages(self.index, column, &**pruner, &mut runs);
@@ -299,25 +316,19 @@ impl RowGroup for Group {
             let ty = source.type_of(column).to_arrow();
             return Ok(Box::new(move |_, selection| Ok(new_null_array(&ty, selection.len()))));
         };
-        let arrow = &source.footer.arrow;
         if let Some(mut flat) = self.open_flat(column, field, runs)? {
             return Ok(Box::new(move |start, selection| flat.read(start, selection)));
         }
-        let batches = ParquetRecordBatchReaderBuilder::new_with_metadata(self.load(field, runs)?, arrow.clone())
-            .with_row_groups(vec![self.index])
-            .with_projection(ProjectionMask::roots(arrow.parquet_schema(), [field]))
-            .with_row_selection(RowSelection::from_consecutive_ranges(
-                runs.iter().cloned(),
-                self.metadata().num_rows() as usize,
-            ))
-            .with_batch_size(BATCH_ROWS)
-            .build()?;
+        let chunks = Arc::new(self.load(field, runs)?);
+        let batches = LibraryColumn { footer: &source.footer, group: self.metadata(), field, chunks: chunks.clone() }
+            .read(runs)?;
         let mut batches = runs.iter().map(|run| run.start).collect_vec().into_iter().zip(batches);
         Ok(Box::new(move |start, selection: &Selection| {
             let batch = batches
                 .find(|(first_row, batch)| *first_row == start || batch.is_err())
                 .map(|(_, batch)| batch)
-                .transpose()?;
+                .transpose()
+                .map_err(|error| chunks.failure().unwrap_or_else(|| error.into()))?;
             let values = batch.map(|batch| batch.column(0).clone()).filter(|values| values.len() == selection.total());
             source.conform(&selection.apply(values.ok_or_else(|| damaged("a column has too few values"))?)?, column)
         }))

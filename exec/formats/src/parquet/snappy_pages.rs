@@ -6,11 +6,10 @@ use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use parquet::column::page::Page;
 use skep_common::Result;
 
 use crate::codec::check_size;
-use crate::{LARGEST_RUN, damaged, snappy};
+use crate::snappy;
 
 /// The allocator reuses smaller blocks while they are still in the cache.
 const LEAST_BYTES: usize = 32 << 10;
@@ -35,27 +34,12 @@ impl SpareBuffers {
         buffers
     }
 
-    /// The page was read as if it were not compressed.
-    pub fn decompress(self: &Arc<Self>, page: &mut Page) -> Result<()> {
-        // A page of version 2 has its levels first, and those are never compressed.
-        let (bytes, plain) = match page {
-            Page::DataPageV2 { is_compressed: false, .. } => return Ok(()),
-            Page::DataPageV2 { buf, rep_levels_byte_len, def_levels_byte_len, .. } => {
-                (buf, *rep_levels_byte_len as usize + *def_levels_byte_len as usize)
-            }
-            Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0),
-        };
-        let (levels, compressed) = bytes.split_at_checked(plain).ok_or_else(|| damaged("a page ends too early"))?;
-        if compressed.is_empty() {
-            return Ok(());
-        }
-        let length = snappy::decompressed_length(compressed)?;
-        check_size(length, LARGEST_RUN)?;
-        let mut lent = self.lend(plain + length);
-        lent.buffer[..plain].copy_from_slice(levels);
-        snappy::decompress(compressed, &mut lent.buffer[plain..lent.length])?;
-        *bytes = Bytes::from_owner(lent);
-        Ok(())
+    /// The result begins with `levels`.
+    pub fn decompress(self: &Arc<Self>, levels: &[u8], compressed: &[u8], most: usize) -> Result<Bytes> {
+        let mut lent = self.lend(levels.len() + check_size(snappy::decompressed_length(compressed)?, most)?);
+        lent.buffer[..levels.len()].copy_from_slice(levels);
+        snappy::decompress(compressed, &mut lent.buffer[levels.len()..lent.length])?;
+        Ok(Bytes::from_owner(lent))
     }
 
     fn lend(self: &Arc<Self>, length: usize) -> Lent {
@@ -80,7 +64,8 @@ impl Drop for Lent {
         if let Some(lender) = self.lender.upgrade().filter(|_| self.length >= LEAST_BYTES) {
             let mut spare = lender.0.lock();
             spare.push(std::mem::take(&mut self.buffer));
-            while spare.iter().map(Vec::len).sum::<usize>() > MOST_SPARE_BYTES {
+            let most = MOST_SPARE_BYTES.min((skep_runtime::memory_limit() / 32) as usize);
+            while spare.iter().map(Vec::len).sum::<usize>() > most {
                 spare.remove(0);
             }
         }

@@ -186,6 +186,11 @@ impl RowReader for Reader {
         self.position.unwrap_or_default() + u64::from(self.records.ranges[row].start)
     }
 
+    fn held_bytes(&self) -> usize {
+        // The places of the fields take about as much as the lines.
+        2 * self.records.bytes.capacity()
+    }
+
     fn take_misreads(&mut self) -> Vec<Misread> {
         let mut all = self.decoder.take_misreads();
         // The SerDe may have recognised the same lines by the columns' names.

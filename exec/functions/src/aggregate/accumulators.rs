@@ -1,13 +1,10 @@
 //! DataFusion's accumulators, each written once for every [`Fold`].
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::mem::needs_drop;
 
 use arrow::array::{ArrayRef, BooleanArray};
-use arrow::datatypes::FieldRef;
-use arrow::row::{OwnedRow, RowConverter, SortField};
-use datafusion_common::{DataFusionError, Result, ScalarValue, internal_err};
+use datafusion_common::{DataFusionError, Result, ScalarValue};
 use datafusion_expr::{Accumulator, EmitTo, GroupsAccumulator};
 use itertools::Itertools;
 
@@ -162,138 +159,8 @@ impl<F: Fold> Accumulator for Whole<F> {
     }
 }
 
-/// A window frame that rows enter and leave, as a queue made of two stacks. Nothing is ever subtracted, so it serves
-/// `min` as well as `sum`, and a NaN or an overflow leaves with its row.
-pub struct Sliding<F: Fold> {
-    fold: F,
-    /// The older rows, oldest on top. Each entry covers its own row and all below it.
-    leaving: Vec<F::State>,
-    /// The newer rows, each by itself.
-    entered: Vec<F::State>,
-    entered_total: F::State,
-}
-
-impl<F: Fold> Sliding<F> {
-    pub fn new(fold: F) -> Self {
-        Self { fold, leaving: Vec::new(), entered: Vec::new(), entered_total: F::State::default() }
+impl<F: Fold> fmt::Debug for Whole<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(std::any::type_name::<Self>())
     }
 }
-
-impl<F: Fold> Accumulator for Sliding<F> {
-    fn update_batch(&mut self, inputs: &[ArrayRef]) -> Result<()> {
-        for state in row_states(&self.fold, inputs, None)? {
-            self.fold.combine(&mut self.entered_total, &state);
-            self.entered.push(state);
-        }
-        Ok(())
-    }
-
-    fn retract_batch(&mut self, inputs: &[ArrayRef]) -> Result<()> {
-        for _ in 0..row_count(inputs) {
-            if self.leaving.is_empty() {
-                self.entered_total = F::State::default();
-                while let Some(mut state) = self.entered.pop() {
-                    self.leaving.last().inspect(|later| self.fold.combine(&mut state, later));
-                    self.leaving.push(state);
-                }
-            }
-            self.leaving.pop();
-        }
-        Ok(())
-    }
-
-    fn supports_retract_batch(&self) -> bool {
-        true
-    }
-
-    fn evaluate(&mut self) -> Result<ScalarValue> {
-        let mut state = self.leaving.last().cloned().unwrap_or_default();
-        self.fold.combine(&mut state, &self.entered_total);
-        result_of(&self.fold, &state)
-    }
-
-    fn size(&self) -> usize {
-        (self.leaving.capacity() + self.entered.capacity()) * size_of::<F::State>()
-    }
-
-    fn state(&mut self) -> Result<Vec<ScalarValue>> {
-        internal_err!("a window frame is never split")
-    }
-
-    fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {
-        self.state().map(drop)
-    }
-}
-
-/// DISTINCT over a window frame.
-pub struct Distinct<F: Fold> {
-    converter: RowConverter,
-    occurrences: BTreeMap<OwnedRow, usize>,
-    /// Covers each distinct row once, unless one has left since.
-    whole: Whole<F>,
-    is_stale: bool,
-}
-
-impl<F: Fold> Distinct<F> {
-    pub fn new(fold: F, inputs: &[FieldRef]) -> Result<Self> {
-        let converter =
-            RowConverter::new(inputs.iter().map(|input| SortField::new(input.data_type().clone())).collect())?;
-        Ok(Self { converter, occurrences: BTreeMap::new(), whole: Whole::new(fold), is_stale: false })
-    }
-}
-
-impl<F: Fold> Accumulator for Distinct<F> {
-    fn update_batch(&mut self, inputs: &[ArrayRef]) -> Result<()> {
-        let rows = self.converter.convert_columns(inputs)?;
-        let is_first = rows
-            .iter()
-            .map(|row| *self.occurrences.entry(row.owned()).and_modify(|count| *count += 1).or_insert(1) == 1);
-        self.whole.0.update(inputs, None, Some(&is_first.collect_vec().into()))
-    }
-
-    fn retract_batch(&mut self, inputs: &[ArrayRef]) -> Result<()> {
-        for row in self.converter.convert_columns(inputs)?.iter().map(|row| row.owned()) {
-            match self.occurrences.get_mut(&row) {
-                Some(count @ 2..) => *count -= 1,
-                _ => self.is_stale |= self.occurrences.remove(&row).is_some(),
-            }
-        }
-        Ok(())
-    }
-
-    fn supports_retract_batch(&self) -> bool {
-        true
-    }
-
-    fn evaluate(&mut self) -> Result<ScalarValue> {
-        if std::mem::take(&mut self.is_stale) {
-            self.whole = Whole::new(self.whole.0.fold.clone());
-            self.whole.update_batch(&self.converter.convert_rows(self.occurrences.keys().map(OwnedRow::row))?)?;
-        }
-        self.whole.evaluate()
-    }
-
-    fn size(&self) -> usize {
-        self.whole.size() + self.occurrences.len() * 2 * size_of::<OwnedRow>()
-    }
-
-    fn state(&mut self) -> Result<Vec<ScalarValue>> {
-        internal_err!("the planner rewrites DISTINCT aggregates outside windows")
-    }
-
-    fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {
-        self.state().map(drop)
-    }
-}
-
-macro_rules! debug_by_name {
-    ($($accumulator:ident),*) => {$(
-        impl<F: Fold> fmt::Debug for $accumulator<F> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(std::any::type_name::<Self>())
-            }
-        }
-    )*};
-}
-
-debug_by_name!(Whole, Sliding, Distinct);

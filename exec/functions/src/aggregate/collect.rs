@@ -117,6 +117,10 @@ impl<C: Collection> Fold for Collect<C> {
         Box::new(Collected::new(&self.element, C::REPEATS))
     }
 
+    fn grows(&self) -> bool {
+        true
+    }
+
     /// The first value stands for all.
     fn heap_bytes(collection: &C) -> usize {
         collection.values().next().map_or(0, |first| collection.values().len() * (first.len() + 3 * size_of::<Value>()))

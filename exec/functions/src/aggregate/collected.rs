@@ -10,12 +10,13 @@ use hashbrown::hash_table::Entry;
 use itertools::Itertools;
 use skep_common::HiveType;
 use skep_values::nested::{elements, list_of, without_spare_text};
+use skep_values::sizes::column_bytes;
 
 use super::accumulators::external;
 use super::fold::Rows;
 
-/// Sets lose their repeats once so many values have come, and as many again as they had.
-const LEAST_UNTIDY: usize = 1 << 16;
+/// Sets lose their repeats once so many bytes have come, and as many again as they had.
+const LEAST_UNTIDY: usize = 1 << 20;
 /// Among so few values, a repeat is found without a hash table.
 const FEW_VALUES: usize = 16;
 
@@ -32,33 +33,36 @@ pub struct Collected {
     piece_bytes: usize,
     groups: Vec<u32>,
     group_count: usize,
-    /// How many values there may be before repeats are looked for.
-    most_values: usize,
+    /// How much it may hold before repeats are looked for.
+    most_bytes: usize,
 }
 
 impl Collected {
     pub fn new(element: &HiveType, repeats: Repeats) -> Self {
         let pieces = vec![new_empty_array(&element.to_arrow())];
-        Self { repeats, pieces, piece_bytes: 0, groups: Vec::new(), group_count: 0, most_values: LEAST_UNTIDY }
+        Self { repeats, pieces, piece_bytes: 0, groups: Vec::new(), group_count: 0, most_bytes: LEAST_UNTIDY }
     }
 
     /// Adds the values at these positions, whose groups have been added.
     fn hold(&mut self, values: &ArrayRef, positions: Vec<u32>) -> Result<()> {
         let piece = without_spare_text(&take(values, &UInt32Array::from(positions), None)?).map_err(external)?;
-        let text_bytes = piece.as_string_view_opt().map(|text| 16 * text.len() + text.total_buffer_bytes_used());
-        self.piece_bytes += text_bytes.unwrap_or_else(|| piece.get_buffer_memory_size());
+        self.piece_bytes += column_bytes(&piece);
         self.pieces.push(piece);
         Ok(())
     }
 
+    fn bytes(&self) -> usize {
+        self.piece_bytes + self.groups.len() * size_of::<u32>()
+    }
+
     fn tidy_if_due(&mut self) -> Result<()> {
-        if self.repeats == Repeats::Dropped && self.groups.len() > self.most_values {
+        if self.repeats == Repeats::Dropped && self.bytes() > self.most_bytes {
             let before = self.groups.len();
             let (values, order, lengths) = self.drain()?;
             // Where few are repeats, looking for them again is put off for longer.
             let growth = if 4 * order.len() > 3 * before { 4 } else { 2 };
-            self.most_values = growth * order.len() + LEAST_UNTIDY;
             self.put_back(&values, order, &lengths)?;
+            self.most_bytes = growth * self.bytes() + LEAST_UNTIDY;
         }
         Ok(())
     }
@@ -180,6 +184,6 @@ impl GroupsAccumulator for Collected {
 
     /// Putting the values in order holds them twice.
     fn size(&self) -> usize {
-        2 * (self.piece_bytes + self.groups.capacity() * size_of::<u32>())
+        2 * self.bytes()
     }
 }

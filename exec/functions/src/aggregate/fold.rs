@@ -2,20 +2,19 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, Field, FieldRef};
-use datafusion_common::ScalarValue;
+use datafusion_common::{ScalarValue, internal_err};
 use datafusion_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion_expr::utils::AggregateOrderSensitivity;
 use datafusion_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, GroupsAccumulator, Signature, Volatility};
 use skep_common::{HiveType, Result};
 
-use super::accumulators::{Distinct, Grouped, Sliding, Whole, external};
-use super::frames::over_frames;
+use super::accumulators::{Grouped, Whole, external};
+use super::frames::{DistinctFrames, FrameInput, Slider, TwoStacks};
 use crate::Typed;
 use crate::binding::{Call, Identity, Modifiers};
 
@@ -44,10 +43,31 @@ pub trait Fold: Clone + Send + Sync + 'static {
         Box::new(Grouped::new(self.clone()))
     }
 
+    /// Whether a state grows with its rows, without bound.
+    fn grows(&self) -> bool {
+        false
+    }
+
+    /// If a saved state is a list of values with their counts, and can be far larger than the result.
+    fn digest(&self) -> Option<Box<dyn Digest>> {
+        None
+    }
+
     /// What a state holds beyond its own size. It is asked for each row, so it must be quick.
     fn heap_bytes(_: &Self::State) -> usize {
         0
     }
+}
+
+/// Finishes a state that is too large to hold. It sees the state's entries twice, as a column of values and one of counts.
+pub trait Digest: Send {
+    /// The first time, in any order.
+    fn count(&mut self, _entries: &[ArrayRef]) {}
+
+    /// The second time, in order of value. A value may come more than once.
+    fn add(&mut self, entries: &[ArrayRef]);
+
+    fn finish(self: Box<Self>) -> datafusion_common::Result<ArrayRef>;
 }
 
 /// Which rows of a batch count, and the group of each.
@@ -104,17 +124,12 @@ impl Rows<'_> {
 pub trait AnyFold: Send + Sync {
     fn grouped(&self) -> Box<dyn GroupsAccumulator>;
     fn whole(&self) -> Box<dyn Accumulator>;
-    fn sliding(&self, args: AccumulatorArgs) -> datafusion_common::Result<Box<dyn Accumulator>>;
     fn no_states(&self) -> datafusion_common::Result<Vec<ArrayRef>>;
-
-    /// The result for each frame of rows, whose starts and ends must never decrease.
-    /// `earlier` is no columns, or those of one state that every frame begins with.
-    fn over_frames(
-        &self,
-        inputs: &[ArrayRef],
-        frames: &[Range<usize>],
-        earlier: &[ArrayRef],
-    ) -> datafusion_common::Result<ArrayRef>;
+    fn grows(&self) -> bool;
+    fn digest(&self) -> Option<Box<dyn Digest>>;
+    fn slider(&self, input: FrameInput) -> Box<dyn Slider>;
+    /// The input's last column has, for each row, the nearest earlier row with the same arguments, or -1.
+    fn distinct_slider(&self, input: FrameInput) -> Box<dyn Slider>;
 }
 
 impl<F: Fold> AnyFold for F {
@@ -126,31 +141,35 @@ impl<F: Fold> AnyFold for F {
         Box::new(Whole::new(self.clone()))
     }
 
-    fn sliding(&self, args: AccumulatorArgs) -> datafusion_common::Result<Box<dyn Accumulator>> {
-        Ok(if args.is_distinct {
-            Box::new(Distinct::new(self.clone(), args.expr_fields)?)
-        } else {
-            Box::new(Sliding::new(self.clone()))
-        })
-    }
-
     fn no_states(&self) -> datafusion_common::Result<Vec<ArrayRef>> {
         self.save(&[]).map_err(external)
     }
 
-    fn over_frames(
-        &self,
-        inputs: &[ArrayRef],
-        frames: &[Range<usize>],
-        earlier: &[ArrayRef],
-    ) -> datafusion_common::Result<ArrayRef> {
-        over_frames(self, inputs, frames, earlier)
+    fn grows(&self) -> bool {
+        Fold::grows(self)
+    }
+
+    fn digest(&self) -> Option<Box<dyn Digest>> {
+        Fold::digest(self)
+    }
+
+    fn slider(&self, input: FrameInput) -> Box<dyn Slider> {
+        Box::new(TwoStacks::new(self.clone(), input))
+    }
+
+    fn distinct_slider(&self, input: FrameInput) -> Box<dyn Slider> {
+        Box::new(DistinctFrames::new(self.clone(), input))
     }
 }
 
 /// The fold of one of skep's aggregate functions.
-pub fn frame_fold(function: &AggregateUDF) -> Option<Arc<dyn AnyFold>> {
+pub fn fold_of(function: &AggregateUDF) -> Option<Arc<dyn AnyFold>> {
     function.inner().downcast_ref::<Aggregate>().map(|aggregate| Arc::clone(&aggregate.fold))
+}
+
+/// Whether it keeps its values, as `collect_list` and `percentile` do.
+pub fn has_growing_state(function: &AggregateUDF) -> bool {
+    fold_of(function).is_some_and(|fold| fold.grows())
 }
 
 pub struct Aggregate {
@@ -192,11 +211,7 @@ impl AggregateUDFImpl for Aggregate {
     }
 
     fn accumulator(&self, args: AccumulatorArgs) -> datafusion_common::Result<Box<dyn Accumulator>> {
-        if args.is_distinct { self.fold.sliding(args) } else { Ok(self.fold.whole()) }
-    }
-
-    fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> datafusion_common::Result<Box<dyn Accumulator>> {
-        self.fold.sliding(args)
+        if args.is_distinct { internal_err!("the planner rewrites DISTINCT aggregates") } else { Ok(self.fold.whole()) }
     }
 
     fn groups_accumulator_supported(&self, args: AccumulatorArgs) -> bool {

@@ -20,7 +20,8 @@ use skep_common::{Error, Result, SqlState};
 use crate::binding::Modifiers;
 use crate::{Family, FunctionContext, FunctionKind, Typed, registry};
 pub(crate) use fold::Aggregate;
-pub use fold::{AnyFold, frame_fold};
+pub use fold::{AnyFold, Digest, fold_of, has_growing_state};
+pub use frames::{FrameInput, Slider};
 
 pub const FAMILIES: &[Family] = &[basic::FAMILY, statistics::FAMILY, percentile::FAMILY, collect::FAMILY];
 

@@ -9,7 +9,8 @@ use itertools::Itertools;
 use skep_common::{HiveType, Result, StructField};
 use skep_values::nested::{elements, list_of, struct_of};
 
-use super::fold::{Fold, Rows, fold_call};
+use super::accumulators::external;
+use super::fold::{Digest, Fold, Rows, fold_call};
 use crate::Typed;
 use crate::binding::Call;
 
@@ -90,6 +91,11 @@ fn commonest(states: &[Counts], most: usize) -> Result<ArrayRef> {
     )
 }
 
+fn entry_at(entries: &[ArrayRef], place: usize) -> (Vec<String>, f64) {
+    let phrase = words_at(&entries[0], place).into_iter().flatten().map(String::from).collect();
+    (phrase, entries[1].as_primitive::<Float64Type>().value(place))
+}
+
 impl Fold for Phrases {
     type State = Counts;
 
@@ -128,15 +134,47 @@ impl Fold for Phrases {
 
     fn load(&self, columns: &[ArrayRef]) -> Result<Vec<Counts>> {
         let lists = columns[0].as_list();
-        let entries = lists.values().as_struct();
-        let entry = |place| {
-            let phrase = words_at(entries.column(0), place).into_iter().flatten().map(String::from).collect();
-            (phrase, entries.column(1).as_primitive::<Float64Type>().value(place))
-        };
+        let entry = |place| entry_at(lists.values().as_struct().columns(), place);
         Ok((0..lists.len()).map(|row| elements(lists, row).unwrap_or_default().map(entry).collect()).collect())
+    }
+
+    fn grows(&self) -> bool {
+        true
+    }
+
+    fn digest(&self) -> Option<Box<dyn Digest>> {
+        Some(Box::new(Commonest { most: self.most, leading: Vec::new() }))
     }
 
     fn heap_bytes(counts: &Counts) -> usize {
         counts.first_key_value().map_or(0, |(phrase, _)| counts.len() * (phrase.len() + 1) * 2 * size_of::<String>())
+    }
+}
+
+/// Keeps only the phrases that may be among the commonest.
+struct Commonest {
+    most: usize,
+    /// The last one may come again.
+    leading: Vec<(Vec<String>, f64)>,
+}
+
+impl Digest for Commonest {
+    fn add(&mut self, entries: &[ArrayRef]) {
+        for (phrase, count) in (0..entries[0].len()).map(|place| entry_at(entries, place)) {
+            match self.leading.last_mut() {
+                Some((last, total)) if *last == phrase => *total += count,
+                _ => self.leading.push((phrase, count)),
+            }
+        }
+        if self.leading.len() / 2 > self.most {
+            let last = self.leading.pop();
+            self.leading.sort_by(|left, right| right.1.total_cmp(&left.1).then_with(|| left.0.cmp(&right.0)));
+            self.leading.truncate(self.most);
+            self.leading.extend(last);
+        }
+    }
+
+    fn finish(self: Box<Self>) -> datafusion_common::Result<ArrayRef> {
+        commonest(&[self.leading.into_iter().collect()], self.most).map_err(external)
     }
 }

@@ -8,7 +8,8 @@ use itertools::Itertools;
 use skep_common::{HiveType, Result, StructField};
 use skep_values::nested::{elements, list_of, struct_of};
 
-use super::fold::{Fold, Rows, fold_call};
+use super::accumulators::external;
+use super::fold::{Digest, Fold, Rows, fold_call};
 use super::sum::{as_double, load_doubles, save_doubles};
 use crate::binding::Call;
 use crate::registry::functions;
@@ -243,19 +244,19 @@ impl Fold for Distribution {
     }
 
     fn finish(&self, states: &[Bins]) -> Result<ArrayRef> {
-        let mut states = states.to_vec();
-        for bins in states.iter_mut() {
-            self.tidy(bins);
-        }
-        let Wanted::Percentiles { fractions, as_array, descending, find } = &self.wanted else {
-            return as_lists(&states);
+        let tidied = |bins: &Bins| {
+            let mut bins = bins.clone();
+            self.tidy(&mut bins);
+            bins
         };
-        if *descending {
-            for bins in states.iter_mut() {
+        let Wanted::Percentiles { fractions, as_array, descending, find } = &self.wanted else {
+            return as_lists(&states.iter().map(tidied).collect_vec());
+        };
+        let found = |bins: &Bins| {
+            let mut bins = tidied(bins);
+            if *descending {
                 bins.all.reverse();
             }
-        }
-        let found = |bins: &Bins| {
             (!bins.all.is_empty()).then(|| fractions.iter().map(|fraction| find(&bins.all, *fraction)).collect_vec())
         };
         if *as_array {
@@ -277,7 +278,63 @@ impl Fold for Distribution {
             .collect())
     }
 
+    fn grows(&self) -> bool {
+        self.most_bins == usize::MAX
+    }
+
+    fn digest(&self) -> Option<Box<dyn Digest>> {
+        self.grows().then(|| Box::new(WantedBins::new(self.clone())) as _)
+    }
+
     fn heap_bytes(bins: &Bins) -> usize {
         bins.all.capacity() * size_of::<Bin>() + (bins.recent.capacity() + bins.tallies.len()) * size_of::<u64>()
+    }
+}
+
+/// Keeps only the bins at the positions of the percentiles. Each also takes the rows up to the next of them.
+struct WantedBins {
+    fold: Distribution,
+    rows: f64,
+    rows_seen: f64,
+    /// Those that are yet to be reached, the first last.
+    positions: Option<Vec<f64>>,
+    kept: Vec<Bin>,
+}
+
+impl WantedBins {
+    fn new(fold: Distribution) -> Self {
+        Self { fold, rows: 0.0, rows_seen: 0.0, positions: None, kept: Vec::new() }
+    }
+
+    fn all_positions(&self) -> Vec<f64> {
+        let Wanted::Percentiles { fractions, descending, .. } = &self.fold.wanted else { return Vec::new() };
+        let last = self.rows - 1.0;
+        let positions = fractions.iter().flat_map(|fraction| [(last * fraction).floor(), (last * fraction).ceil()]);
+        let positions = positions.map(|position| if *descending { last - position } else { position });
+        positions.sorted_by(|left, right| right.total_cmp(left)).collect()
+    }
+}
+
+impl Digest for WantedBins {
+    fn count(&mut self, entries: &[ArrayRef]) {
+        self.rows += total(&load_doubles(entries));
+    }
+
+    fn add(&mut self, entries: &[ArrayRef]) {
+        let mut positions = self.positions.take().unwrap_or_else(|| self.all_positions());
+        for [value, count] in load_doubles(entries) {
+            self.rows_seen += count;
+            let wanted_before = positions.len();
+            while positions.pop_if(|position| *position < self.rows_seen).is_some() {}
+            match self.kept.last_mut() {
+                Some([_, rows]) if positions.len() == wanted_before => *rows += count,
+                _ => self.kept.push([value, count]),
+            }
+        }
+        self.positions = Some(positions);
+    }
+
+    fn finish(self: Box<Self>) -> datafusion_common::Result<ArrayRef> {
+        self.fold.finish(&[Bins { all: self.kept, ..Bins::default() }]).map_err(external)
     }
 }

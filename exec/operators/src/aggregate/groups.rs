@@ -5,11 +5,12 @@ use arrow::compute::{concat, take};
 use datafusion_common::Result;
 use datafusion_expr::EmitTo;
 use itertools::Itertools;
+use skep_values::sizes::column_bytes;
 
 use super::accumulators::Accumulators;
 use super::{Aggregate, AggregateMode};
 use crate::Task;
-use crate::buffer::{column_bytes, compact_column};
+use crate::buffer::compact_column;
 use crate::keys::KeyMap;
 use crate::task::{Emitter, emit_sliced};
 

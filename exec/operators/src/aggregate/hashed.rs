@@ -3,21 +3,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::{Field, Schema};
+use arrow::array::RecordBatch;
 use datafusion_common::Result;
 use datafusion_physical_expr::expressions::Column;
-use futures::TryStreamExt;
-use itertools::Itertools;
-use skep_common::BATCH_ROWS;
+use futures::{StreamExt, TryStreamExt, stream};
+use skep_common::{BATCH_BYTES, BATCH_ROWS};
+use skep_values::sizes::{batch_bytes, slices};
 
 use super::groups::Groups;
-use super::{Aggregate, AggregateMode, Call, Method, Reads};
-use crate::buffer::batch_bytes;
+use super::{Aggregate, AggregateMode, Call, Method, Reads, sorted};
 use crate::resources::fits;
 use crate::runs::key_changes;
+use crate::sort::sorted_on;
 use crate::split::{Splitter, fan_out};
-use crate::task::{Emitter, batch_of, slices};
+use crate::task::{Emitter, unnamed};
 use crate::{Batches, Expression, Task};
 
 /// A clustered aggregation empties its table at about this size, which keeps it in the cache.
@@ -66,12 +65,12 @@ pub(super) async fn run(
             continue;
         }
         // Splitting again cannot shrink what one batch brings, or the state of one group.
-        if level > 0 && groups.len() <= BATCH_ROWS {
-            match reservation.try_resize(bytes) {
-                Err(error) if groups.len() == 1 || level > 3 => return Err(error),
-                Err(_) => {}
-                Ok(()) => continue,
+        if level > 0 && splitter.is_none() && groups.len() <= BATCH_ROWS {
+            if fits(&reservation, bytes, 2 * BATCH_BYTES) {
+                continue;
             }
+            drop(reservation);
+            return finish_by_sorting(aggregate, groups, input, task, output).await.map(|()| 0);
         }
         let room = if is_too_large { allowance.saturating_sub(2 * CACHED_BYTES) } else { 0 };
         let pieces = fan_out(batch_bytes(&batch) / batch.num_rows().max(1), task);
@@ -80,10 +79,10 @@ pub(super) async fn run(
         let reduces = groups.rows >= 2 * groups.len();
         move_groups(&mut groups, splitter)?;
         reservation.free();
-        while !reduces && let Some(batch) = input.try_next().await? {
-            splitter.add(&unnamed(groups.each_row_alone(&batch, AggregateMode::Partial)?)?)?;
-        }
         if !reduces {
+            while let Some(batch) = input.try_next().await? {
+                splitter.add(&unnamed(groups.each_row_alone(&batch, AggregateMode::Partial)?)?)?;
+            }
             break;
         }
     }
@@ -101,14 +100,26 @@ pub(super) async fn run(
 }
 
 fn move_groups(groups: &mut Groups, splitter: &mut Splitter) -> Result<()> {
-    let Some(states) = groups.drain(AggregateMode::Partial, 0)?.map(unnamed).transpose()? else { return Ok(()) };
-    slices(&states).try_for_each(|rows| splitter.add(&rows))
+    take_states(groups)?.iter().try_for_each(|rows| splitter.add(rows))
 }
 
-fn unnamed(columns: Vec<ArrayRef>) -> Result<RecordBatch> {
-    let fields = columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect_vec();
-    let rows = columns[0].len();
-    batch_of(&Arc::new(Schema::new(fields)), columns, rows)
+fn take_states(groups: &mut Groups) -> Result<Vec<RecordBatch>> {
+    let states = groups.drain(AggregateMode::Partial, 0)?.map(unnamed).transpose()?;
+    Ok(states.iter().flat_map(slices).collect())
+}
+
+/// For a few groups with large keys or states. The rest of the input is keys and states too.
+async fn finish_by_sorting(
+    aggregate: &Aggregate,
+    mut groups: Groups<'_>,
+    rest: Batches,
+    task: &Task,
+    output: &mut Emitter,
+) -> Result<()> {
+    let states = take_states(&mut groups)?;
+    let width = states.first().map_or(0, RecordBatch::num_columns);
+    let all = stream::iter(states).map(Ok).chain(rest).boxed();
+    sorted::stream(aggregate, sorted_on(0..aggregate.keys.len(), width, all, task), task, output).await
 }
 
 impl Aggregate {

@@ -12,8 +12,8 @@ use datafusion_common::Result;
 use datafusion_physical_expr::expressions::Column;
 use futures::TryStreamExt;
 use itertools::Itertools;
+use skep_values::sizes::batch_bytes;
 
-use crate::buffer::batch_bytes;
 use crate::keys::{KeyMap, MISSING};
 use crate::resources::fits;
 use crate::split::{Splitter, fan_out};

@@ -5,6 +5,7 @@ mod groups;
 mod hashed;
 mod map_side;
 mod marks;
+mod overflow;
 mod sorted;
 
 use std::ops::Range;
@@ -14,9 +15,11 @@ use arrow::array::{ArrayRef, RecordBatch};
 use datafusion_common::Result;
 use datafusion_physical_expr::aggregate::AggregateFunctionExpr;
 use serde::{Deserialize, Serialize};
+use skep_functions::has_growing_state;
 
 pub use map_side::MapSide;
 pub use marks::MarkDistinct;
+pub(crate) use overflow::Overflow;
 
 use crate::task::produce;
 use crate::{Expression, Operator, Partitions, Task};
@@ -51,7 +54,7 @@ pub enum Reads {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum AggregateMode {
-    /// Outputs states, for a later stage to merge.
+    /// Outputs states, for a later stage to merge. Whatever the method, a growing state may come in several rows.
     Partial,
     /// Outputs values.
     Final,
@@ -74,6 +77,14 @@ impl Aggregate {
     fn keys_of(&self, batch: &RecordBatch) -> Vec<ArrayRef> {
         self.keys.iter().map(|&key| Arc::clone(batch.column(key))).collect()
     }
+
+    fn has_growing_states(&self) -> bool {
+        self.calls.iter().any(|call| has_growing_state(call.function.fun()))
+    }
+
+    fn gives_states(&self) -> bool {
+        self.mode == AggregateMode::Partial || self.calls.iter().any(|call| call.unfinished)
+    }
 }
 
 impl Operator for Aggregate {
@@ -81,6 +92,9 @@ impl Operator for Aggregate {
         let aggregate = |input| {
             let (aggregate, task) = (Arc::clone(&self), task.clone());
             produce(async move |mut output| match aggregate.method {
+                _ if aggregate.keys.is_empty() && aggregate.has_growing_states() => {
+                    sorted::stream(&aggregate, input, &task, &mut output).await
+                }
                 _ if aggregate.keys.is_empty() => accumulators::total(&aggregate, input, &task, &mut output).await,
                 Method::Hashed | Method::Clustered(_) => {
                     hashed::run(&aggregate, input, hashed::Depth::default(), &task, &mut output).await.map(drop)

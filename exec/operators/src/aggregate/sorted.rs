@@ -1,7 +1,7 @@
 //! Aggregation of rows whose equal keys are adjacent. It holds one group's state between batches.
 
 use arrow::array::{ArrayRef, UInt32Array};
-use arrow::compute::{concat, take};
+use arrow::compute::take_arrays;
 use datafusion_common::Result;
 use datafusion_expr::EmitTo;
 use futures::TryStreamExt;
@@ -9,47 +9,65 @@ use itertools::Itertools;
 
 use super::Aggregate;
 use super::accumulators::Accumulators;
-use crate::runs::{key_changes, same_key};
+use crate::runs::KeyChanges;
 use crate::task::Emitter;
 use crate::{Batches, Task};
 
+/// With no keys it gives one row, even of no rows.
 pub(super) async fn stream(aggregate: &Aggregate, mut input: Batches, task: &Task, output: &mut Emitter) -> Result<()> {
     let mut accumulators = Accumulators::new(&aggregate.calls)?;
     let reservation = task.reservation();
+    let mut changes = KeyChanges::default();
     // The key of the group that the last batch left open, which is group 0.
     let mut open_key: Option<Vec<ArrayRef>> = None;
     while let Some(batch) = input.try_next().await? {
-        if batch.num_rows() == 0 {
+        let rows = batch.num_rows();
+        if rows == 0 {
             continue;
         }
         let keys = aggregate.keys_of(&batch);
-        let closed_key = match open_key {
-            Some(open) if !same_key(&open, &keys)?(0, 0) => Some(open),
-            _ => None,
-        };
-        let changes = key_changes(&keys, batch.num_rows())?;
-        let mut group = usize::from(closed_key.is_some());
-        let mut groups = Vec::with_capacity(batch.num_rows());
-        groups.push(group);
-        groups.extend(changes.iter().map(|changed| {
-            group += usize::from(changed);
-            group
-        }));
-        accumulators.update(&batch, &groups, group + 1)?;
-        reservation.try_resize(accumulators.bytes())?;
-        if group > 0 {
-            let last_rows = UInt32Array::from_iter_values(changes.set_indices_u32());
-            let mut columns: Vec<_> = keys.iter().map(|key| take(key, &last_rows, None)).try_collect()?;
-            if let Some(closed_key) = closed_key {
-                columns = closed_key.iter().zip(&columns).map(|(first, rest)| concat(&[first, rest])).try_collect()?;
-            }
-            columns.extend(accumulators.emit(EmitTo::First(group), aggregate.mode)?);
-            output.emit(task.batch(columns, group)?).await;
+        let starts = changes.starts(&keys, rows)?;
+        let mut count = usize::from(open_key.is_some());
+        let groups = starts.iter().map(|is_start| {
+            count += usize::from(is_start);
+            count - 1
+        });
+        let groups = groups.collect_vec();
+        accumulators.update(&batch, &groups, count)?;
+
+        // Every group but the last has ended.
+        let mut first_rows = starts.set_indices_u32().collect_vec();
+        if first_rows.pop().is_some()
+            && let Some(key) = open_key
+        {
+            output.emit(task.batch([key, accumulators.emit_first(aggregate.mode, task).await?].concat(), 1)?).await;
         }
-        open_key = Some(keys.iter().map(|key| key.slice(batch.num_rows() - 1, 1)).collect());
+        if let ended @ 1.. = first_rows.len() {
+            let mut columns = take_arrays(&keys, &UInt32Array::from(first_rows), None)?;
+            columns.extend(accumulators.emit(EmitTo::First(ended), aggregate.mode)?);
+            output.emit(task.batch(columns, ended)?).await;
+        }
+
+        let key = keys.iter().map(|key| key.slice(rows - 1, 1)).collect_vec();
+        if accumulators.bytes() > task.state_allowance(&reservation) && aggregate.has_growing_states() {
+            if aggregate.gives_states() {
+                let states = accumulators.emit(EmitTo::All, aggregate.mode)?;
+                output.emit(task.batch([&key[..], &states].concat(), 1)?).await;
+                accumulators.open_group()?;
+            } else {
+                accumulators.relieve(task)?;
+            }
+        }
+        reservation.try_resize(accumulators.bytes())?;
+        open_key = Some(key);
+    }
+    drop(input);
+    if open_key.is_none() && aggregate.keys.is_empty() {
+        accumulators.open_group()?;
+        open_key = Some(Vec::new());
     }
     if let Some(key) = open_key {
-        output.emit(task.batch([key, accumulators.emit(EmitTo::All, aggregate.mode)?].concat(), 1)?).await;
+        output.emit(task.batch([key, accumulators.emit_first(aggregate.mode, task).await?].concat(), 1)?).await;
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::take;
 use datafusion_common::Result;
 use skep_common::BATCH_ROWS;
+use skep_values::sizes::{CopyCosts, parts_by_cost};
 
 use super::{JoinSpec, Preserved, Residual, Role};
 use crate::Task;
@@ -80,10 +81,29 @@ struct Pairs {
 struct Cursor<'a> {
     candidates: Candidates<'a>,
     row: usize,
+    probe_costs: CopyCosts,
+    build_costs: &'a CopyCosts,
+    /// The pairs that were found together, but are too large to be copied together. The next is last.
+    waiting: Vec<Pairs>,
 }
 
 impl Cursor<'_> {
     fn next(&mut self) -> Option<Pairs> {
+        if self.probe_costs.are_none() && self.build_costs.are_none() {
+            return self.find();
+        }
+        if self.waiting.is_empty() {
+            let Pairs { probe, build } = self.find()?;
+            let cost =
+                |(&probe, &build)| self.probe_costs.of_row(probe as usize) + self.build_costs.of_row(build as usize);
+            let parts = parts_by_cost(probe.iter().zip(&build).map(cost)).into_iter().rev();
+            self.waiting =
+                parts.map(|part| Pairs { probe: probe[part.clone()].into(), build: build[part].into() }).collect();
+        }
+        self.waiting.pop()
+    }
+
+    fn find(&mut self) -> Option<Pairs> {
         let mut pairs = Pairs::default();
         match &mut self.candidates {
             Candidates::One(partners) => {
@@ -144,20 +164,24 @@ pub(super) struct Matcher {
     pub build: RecordBatch,
     /// Empty unless the build side has preserved rows.
     build_matched: Vec<AtomicBool>,
+    build_costs: CopyCosts,
     task: Task,
 }
 
 impl Matcher {
     pub fn new(spec: Arc<JoinSpec>, build: RecordBatch, task: Task) -> Self {
         let tracked = if spec.build.preserved == Preserved::None { 0 } else { build.num_rows() };
-        Self { build_matched: (0..tracked).map(|_| AtomicBool::new(false)).collect(), spec, build, task }
+        let build_matched = (0..tracked).map(|_| AtomicBool::new(false)).collect();
+        Self { build_matched, build_costs: copy_costs(&spec, Role::Build, &build), spec, build, task }
     }
 
     /// Outputs all that one probe batch gives.
     pub async fn emit(&self, probe: &RecordBatch, candidates: Candidates<'_>, output: &mut Emitter) -> Result<()> {
         let rows = probe.num_rows() as u32;
         let outer = self.spec.pairs && self.spec.probe.preserved == Preserved::Unmatched;
-        let mut cursor = Cursor { candidates, row: 0 };
+        let probe_costs = copy_costs(&self.spec, Role::Probe, probe);
+        let mut cursor =
+            Cursor { candidates, row: 0, probe_costs, build_costs: &self.build_costs, waiting: Vec::new() };
         if !self.spec.pairs {
             let matched = self.mark_only(probe, cursor).await?;
             let preserved = preserved_rows(self.spec.probe.preserved, 0..rows, |row| matched[row as usize]);
@@ -318,6 +342,13 @@ impl Matcher {
         output.emit(self.task.batch(columns, rows.len())?).await;
         Ok(())
     }
+}
+
+/// Of the columns of one side that go into the output or the residual condition.
+fn copy_costs(spec: &JoinSpec, side: Role, batch: &RecordBatch) -> CopyCosts {
+    let output = spec.output.iter().filter(|_| spec.pairs);
+    let read = output.chain(spec.residual.iter().flat_map(|residual| &residual.columns));
+    CopyCosts::of(read.filter(|(role, _)| *role == side).map(|(_, index)| batch.column(*index)))
 }
 
 fn preserved_rows(preserved: Preserved, rows: Range<u32>, matched: impl Fn(u32) -> bool) -> Vec<u32> {

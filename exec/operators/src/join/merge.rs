@@ -62,7 +62,7 @@ impl MergeJoin {
     async fn merge(&self, mut probe: Batches, build: Batches, task: &Task, output: &mut Emitter) -> Result<()> {
         let spec = &self.spec;
         let encoder = self.encoder()?;
-        let mut build = whole_runs(build, spec.build.keys.clone(), task);
+        let mut build = whole_runs(build, spec.build.keys.clone(), usize::MAX, task);
         let mut pending = self.next_pending(&mut probe, &encoder).await?;
         while (pending.is_some() || spec.build.preserved == Preserved::Unmatched)
             && let Some(runs) = build.try_next().await?

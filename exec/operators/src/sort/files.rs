@@ -35,9 +35,7 @@ pub fn merge_files(
     let merged = produce(async move |mut output| {
         // A join merges on both of its sides.
         let at_once = (task.allowance(2 * task.threads()) / reader_bytes).min(most_open).max(FEWEST_AT_ONCE);
-        let readers = task.reservation();
         let mut stasher = Stasher::to_disk(&task);
-        readers.grow(at_once.min(runs.len()) * reader_bytes);
         while runs.len() > at_once {
             let count = at_once.min(runs.len() - at_once + 1);
             let rows = merge(runs.drain(..count).collect(), Arc::clone(&encoder));

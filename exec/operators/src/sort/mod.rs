@@ -13,9 +13,10 @@ use arrow::array::RecordBatch;
 use datafusion_common::Result;
 use datafusion_execution::memory_pool::MemoryReservation;
 use datafusion_physical_expr::PhysicalSortExpr;
+use datafusion_physical_expr::expressions::Column;
 use futures::TryStreamExt;
 use itertools::Itertools;
-use skep_common::BATCH_ROWS;
+use skep_values::sizes::batch_bytes;
 
 pub use bound::TopBound;
 pub(crate) use digits::window;
@@ -23,10 +24,10 @@ pub use files::merge_files;
 pub(crate) use order::{KeyEncoder, RowAddress, gather};
 pub use top::Top;
 
-use crate::buffer::{batch_bytes, compact};
+use crate::buffer::compact;
 use crate::exchange::exchange;
 use crate::spill::{Stash, Stasher};
-use crate::task::produce;
+use crate::task::{emit_sliced, produce};
 use crate::{Batches, Operator, Partitions, Task};
 use merge::merge;
 use order::{Keyed, sort_addresses, without_keys};
@@ -43,6 +44,9 @@ const CACHED_RUN_BYTES: usize = 24 << 20;
 const ENTRY_BYTES: usize = 12;
 
 const MOST_MERGED_RUNS: usize = 256;
+
+/// Each run's batch is there as it was read, as keys, and among the merged rows.
+const COPIES_IN_A_MERGE: usize = 3;
 
 /// There is at least one key, and none is volatile.
 #[derive(Debug)]
@@ -70,6 +74,12 @@ impl Operator for GatherInOrder {
     }
 }
 
+/// Sorts one stream on some of its columns, ascending, and keeps them all.
+pub(crate) fn sorted_on(columns: impl Iterator<Item = usize>, width: usize, input: Batches, task: &Task) -> Batches {
+    let order = columns.map(|column| PhysicalSortExpr::new_default(Arc::new(Column::new("", column)))).collect();
+    Arc::new(Sort { order, columns: (0..width).collect() }).sorted(input, task.clone())
+}
+
 impl Sort {
     pub(crate) fn sorted(self: Arc<Self>, mut input: Batches, task: Task) -> Batches {
         produce(async move |mut output| {
@@ -85,7 +95,7 @@ impl Sort {
             if sorter.runs.is_empty() {
                 let (order, batches) = sort_all(std::mem::take(&mut sorter.unsorted));
                 for batch in gather(&order, batches.into_iter().map(|it| it.project(&self.columns)).try_collect()?) {
-                    output.emit(batch?).await;
+                    emit_sliced(batch?, &mut output).await;
                 }
                 return Ok(());
             }
@@ -94,7 +104,7 @@ impl Sort {
             let mut merged =
                 merge(sorter.runs.drain(..).map(Stash::into_batches).collect(), Arc::clone(&sorter.encoder));
             while let Some(batch) = merged.try_next().await? {
-                output.emit(batch.project(&self.columns)?).await;
+                emit_sliced(batch.project(&self.columns)?, &mut output).await;
             }
             Ok(())
         })
@@ -159,8 +169,8 @@ impl Sorter {
 
     /// Merges neighbouring runs until a batch of each fits in memory.
     async fn merge_until_few(&mut self, task: &Task) -> Result<()> {
-        let rows: usize = self.runs.iter().map(|run| run.rows).sum();
-        let batch_bytes = (self.bytes.div_ceil(rows.max(1)) * BATCH_ROWS).max(1);
+        let largest_batch = self.runs.iter().map(|run| run.largest_batch_bytes).max().unwrap_or(0);
+        let batch_bytes = (COPIES_IN_A_MERGE * largest_batch).max(1);
         let room = task.allowance(task.threads()).max(self.working_bytes);
         let most = (room / batch_bytes).clamp(2, MOST_MERGED_RUNS);
         self.memory.grow((most.min(self.runs.len()) * batch_bytes).min(self.bytes));

@@ -9,14 +9,17 @@ use arrow::compute::kernels::cmp::{eq, gt, lt};
 use datafusion_common::Result;
 use datafusion_execution::memory_pool::MemoryReservation;
 use datafusion_physical_expr::PhysicalSortExpr;
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
+use skep_common::BATCH_BYTES;
+use skep_values::sizes::batch_bytes;
 
-use super::TopBound;
 use super::order::{KeyEncoder, Keyed, RowAddress, gather, sort_addresses, without_keys};
-use crate::buffer::{batch_bytes, compact};
-use crate::task::{evaluate, produce};
-use crate::{Batches, Operator, Partitions, Task};
+use super::{Sort, TopBound};
+use crate::buffer::compact;
+use crate::resources::fits;
+use crate::task::{emit_all, evaluate, produce};
+use crate::{Batches, Limit, Operator, Partitions, Task};
 
 /// Batches that hold only a few candidates are let go once they take this much more than the best rows do.
 const SPARE_BYTES: usize = 2 << 20;
@@ -24,7 +27,7 @@ const SPARE_BYTES: usize = 2 << 20;
 /// Once fewer than one row in this many is left, a further key is not worth comparing.
 const FEW_PASSING: usize = 32;
 
-/// There is at least one key and one row. It cannot spill.
+/// There is at least one key and one row. If the best rows do not fit in memory, it sorts all that are left.
 #[derive(Debug)]
 pub struct Top {
     pub order: Vec<PhysicalSortExpr>,
@@ -37,9 +40,19 @@ impl Operator for Top {
     fn open(self: Arc<Self>, mut inputs: Vec<Partitions>, task: Task) -> Result<Partitions> {
         let best_of = |mut input: Batches| {
             let mut candidates = Candidates::new(self.clone(), &task)?;
+            let (top, task) = (Arc::clone(&self), task.clone());
             Ok(produce(async move |mut output| {
+                let mut allowance = None;
                 while let Some(batch) = input.try_next().await? {
                     candidates.add(batch)?;
+                    let allowance = *allowance.get_or_insert_with(|| task.allowance(task.threads()).max(BATCH_BYTES));
+                    if !fits(&candidates.memory, candidates.bytes, allowance) {
+                        let held = stream::iter(candidates.into_batches()).map(Ok);
+                        let sort =
+                            Sort { order: top.order.clone(), columns: (0..task.schema.fields().len()).collect() };
+                        let sorted = Arc::new(sort).sorted(held.chain(input).boxed(), task);
+                        return emit_all(Limit { skip: 0, fetch: Some(top.rows) }.of(sorted), &mut output).await;
+                    }
                 }
                 drop(input);
                 candidates.keep_best()?;
@@ -63,6 +76,7 @@ struct Candidates {
     /// The last of the best rows, once there are enough. Only a row that comes before it is a candidate.
     bound: Option<Bound>,
     memory: MemoryReservation,
+    bytes: usize,
     best_bytes: usize,
 }
 
@@ -76,7 +90,21 @@ impl Candidates {
     fn new(top: Arc<Top>, task: &Task) -> Result<Self> {
         let encoder = KeyEncoder::new(top.order.clone(), &task.schema)?;
         let memory = task.reservation();
-        Ok(Self { top, encoder, batches: Vec::new(), addresses: Vec::new(), bound: None, memory, best_bytes: 0 })
+        Ok(Self {
+            top,
+            encoder,
+            batches: Vec::new(),
+            addresses: Vec::new(),
+            bound: None,
+            memory,
+            bytes: 0,
+            best_bytes: 0,
+        })
+    }
+
+    /// The candidates, among other rows. Ties are in the order in which they came.
+    fn into_batches(self) -> Vec<RecordBatch> {
+        self.batches.into_iter().map(|keyed| keyed.batch).collect()
     }
 
     fn add(&mut self, batch: RecordBatch) -> Result<()> {
@@ -94,11 +122,11 @@ impl Candidates {
         }
         // A filtered batch still points into the text of the rows that it dropped.
         let keyed = Keyed { batch: compact(&keyed.batch)?, ..keyed };
-        let bytes = self.memory.size() + bytes_of(&keyed);
+        self.bytes += bytes_of(&keyed);
         self.batches.push(keyed);
-        let is_bulky = self.addresses.len() > self.top.rows && bytes > 2 * self.best_bytes + SPARE_BYTES;
+        let is_bulky = self.addresses.len() > self.top.rows && self.bytes > 2 * self.best_bytes + SPARE_BYTES;
         let enough = if self.bound.is_some() { self.top.rows + self.top.rows.div_ceil(2) } else { self.top.rows };
-        if is_bulky || self.addresses.len() >= enough { self.keep_best() } else { self.memory.try_resize(bytes) }
+        if is_bulky || self.addresses.len() >= enough { self.keep_best() } else { Ok(()) }
     }
 
     /// Drops the rows whose leading keys put them after the bound, which is far cheaper than encoding their keys.
@@ -140,7 +168,8 @@ impl Candidates {
             self.bound = Some(Bound { key: keys.value(last).to_vec(), values });
         }
         self.best_bytes = self.batches.iter().map(bytes_of).sum();
-        self.memory.try_resize(self.best_bytes)
+        self.bytes = self.best_bytes;
+        Ok(())
     }
 }
 

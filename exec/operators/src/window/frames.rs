@@ -2,9 +2,14 @@
 
 use std::ops::Range;
 
-use arrow::buffer::BooleanBuffer;
-use itertools::Itertools;
+use datafusion_common::Result;
+use itertools::Either;
 use serde::{Deserialize, Serialize};
+use skep_common::BATCH_ROWS;
+use skep_functions::FrameEdge;
+
+use super::distance::{Seeker, seeker};
+use super::span::{Segment, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Frame {
@@ -20,50 +25,93 @@ pub enum Edge {
     Peers,
     /// So many rows after the current one, or before it if negative.
     Rows(isize),
-}
-
-/// The ranges between the changes, where bit i says that row i + 1 starts a new one.
-pub(super) fn ranges(changes: &BooleanBuffer) -> Vec<Range<usize>> {
-    let bounds = std::iter::once(0).chain(changes.set_indices().map(|row| row + 1)).chain([changes.len() + 1]);
-    bounds.tuple_windows().map(|(start, end)| start..end).collect()
+    /// As far as the only sort key is within so many units after the current row's, or before it if negative.
+    Distance(i128),
 }
 
 impl Frame {
-    /// Each row's frame, given the partitions and the runs of peers. Neither the starts nor the ends ever decrease.
-    pub(super) fn of_rows(self, partitions: &[Range<usize>], peers: &[Range<usize>]) -> Vec<Range<usize>> {
-        let mut frames = Vec::with_capacity(partitions.last().map_or(0, |last| last.end));
-        let mut peers = peers.iter().peekable();
-        for partition in partitions {
-            let shifted = |row: usize, rows| row.saturating_add_signed(rows).clamp(partition.start, partition.end);
-            for peers in peers.peeking_take_while(|peers| peers.end <= partition.end) {
-                frames.extend(peers.clone().map(|row| {
-                    let start = match self.first {
-                        Edge::Partition => partition.start,
-                        Edge::Peers => peers.start,
-                        Edge::Rows(rows) => shifted(row, rows),
-                    };
-                    let end = match self.last {
-                        Edge::Partition => partition.end,
-                        Edge::Peers => peers.end,
-                        Edge::Rows(rows) => shifted(row + 1, rows),
-                    };
-                    start..end.max(start)
+    pub fn compares_rows(self) -> bool {
+        self.first == Edge::Peers || self.last == Edge::Peers || self.measures_distances()
+    }
+
+    pub(super) fn measures_distances(self) -> bool {
+        matches!(self.first, Edge::Distance(_)) || matches!(self.last, Edge::Distance(_))
+    }
+
+    /// Whether rows differ in it even from their peers.
+    pub(super) fn counts_rows(self) -> bool {
+        matches!(self.first, Edge::Rows(_)) || matches!(self.last, Edge::Rows(_))
+    }
+
+    /// Each row's frame, a stretch at a time. Neither the starts nor the ends ever decrease.
+    pub(super) fn of_rows(self, span: &Span) -> Result<impl Iterator<Item = Result<Vec<Range<usize>>>> + Send> {
+        let mut first = EdgeFinder::new(self.first, FrameEdge::First, span)?;
+        let mut last = EdgeFinder::new(self.last, FrameEdge::Last, span)?;
+        let stretches =
+            if self.compares_rows() { Either::Left(span.by_peers()) } else { Either::Right(span.by_partition()) };
+        Ok(stretches.map(move |segments| {
+            let mut frames = Vec::with_capacity(BATCH_ROWS);
+            for segment in &segments {
+                let (start, end) = (first.find(segment)?, last.find(segment)?);
+                frames.extend(segment.rows.clone().map(|row| {
+                    let start = start.of(row, &segment.partition);
+                    start..end.of(row + 1, &segment.partition).max(start)
                 }));
             }
-        }
-        frames
+            Ok(frames)
+        }))
+    }
+}
+
+enum EdgeFinder<'a> {
+    Partition(FrameEdge),
+    Peers(FrameEdge),
+    Rows(isize),
+    Distance(Seeker<'a>),
+}
+
+/// Where an edge is for the rows of one segment.
+#[derive(Clone, Copy)]
+enum Place {
+    Fixed(usize),
+    Shifted(isize),
+}
+
+impl<'a> EdgeFinder<'a> {
+    fn new(edge: Edge, side: FrameEdge, span: &'a Span) -> Result<Self> {
+        Ok(match edge {
+            Edge::Partition => Self::Partition(side),
+            Edge::Peers => Self::Peers(side),
+            Edge::Rows(rows) => Self::Rows(rows),
+            Edge::Distance(distance) => Self::Distance(seeker(distance, side, span)?),
+        })
     }
 
-    /// How far from the current row it reaches, if that is a number of rows.
-    pub fn reach(self) -> Option<usize> {
-        match (self.first, self.last) {
-            (Edge::Rows(first), Edge::Rows(last)) => Some(first.unsigned_abs().max(last.unsigned_abs())),
-            _ => None,
+    #[inline]
+    fn find(&mut self, segment: &Segment) -> Result<Place> {
+        Ok(match self {
+            Self::Partition(side) => Place::Fixed(end_of(&segment.partition, *side)),
+            Self::Peers(side) => Place::Fixed(end_of(&segment.peers, *side)),
+            Self::Rows(rows) => Place::Shifted(*rows),
+            Self::Distance(seek) => Place::Fixed(seek(segment)?),
+        })
+    }
+}
+
+impl Place {
+    #[inline]
+    fn of(self, row: usize, partition: &Range<usize>) -> usize {
+        match self {
+            Self::Fixed(place) => place,
+            Self::Shifted(rows) => row.saturating_add_signed(rows).max(partition.start).min(partition.end),
         }
     }
+}
 
-    /// Whether it covers all rows up to the current one.
-    pub(super) fn is_running(self) -> bool {
-        self.first == Edge::Partition && matches!(self.last, Edge::Peers | Edge::Rows(0))
+#[inline]
+pub(super) fn end_of(rows: &Range<usize>, side: FrameEdge) -> usize {
+    match side {
+        FrameEdge::First => rows.start,
+        FrameEdge::Last => rows.end,
     }
 }

@@ -12,8 +12,9 @@ use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 use prefetch_index::prefetch_index;
 use skep_common::BATCH_ROWS;
+use skep_values::sizes::batch_bytes;
 
-use crate::buffer::{batch_bytes, compact};
+use crate::buffer::compact;
 use crate::keys::{FETCH_AHEAD, KeyMap};
 use crate::resources::fits;
 use crate::sort::{KeyEncoder, RowAddress, gather, window};

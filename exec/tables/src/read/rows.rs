@@ -252,6 +252,10 @@ impl FileRows {
         reading(&self.file.place, || Ok(self.reader.fetch(urgency)))
     }
 
+    pub(super) fn held_bytes(&self) -> usize {
+        self.reader.held_bytes()
+    }
+
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         let Some(stored_rows) = reading(&self.file.place, || self.reader.advance())? else { return Ok(None) };
         self.first_row = self.reader.first_row().unwrap_or(self.first_row);

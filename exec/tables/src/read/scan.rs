@@ -12,6 +12,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use datafusion_common::DataFusionError;
 use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion_execution::TaskContext;
+use datafusion_execution::memory_pool::MemoryConsumer;
 use datafusion_physical_expr::expressions::{Column, DynamicFilterPhysicalExpr};
 use datafusion_physical_expr::{EquivalenceProperties, LexOrdering, PhysicalExpr, PhysicalSortExpr};
 use datafusion_physical_plan::coop::cooperative;
@@ -24,8 +25,9 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt, future};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use skep_common::{BATCH_ROWS, Error, Result};
+use skep_common::{BATCH_BYTES, BATCH_ROWS, Error, Result};
 use skep_operators::{Metrics, TopBound};
+use skep_values::sizes::batch_bytes;
 
 use super::file_pruning::prune_by_statistics;
 use super::merge::merged;
@@ -180,14 +182,16 @@ impl ScanExec {
         let depth = if self.scan.limit.is_some() { 0 } else { SPLITS_AHEAD };
         let Arrangement::Buckets { count, merge_sorted } = self.scan.arrangement else {
             let queue = || SplitQueue::new(&work.plan, work.splits.clone(), depth * self.scan.arrangement.partitions());
-            return Ok(self.read(&work.plan, work.shared_queue.get_or_init(queue).clone()));
+            return Ok(self.read(&work.plan, work.shared_queue.get_or_init(queue).clone(), context));
         };
         let is_here = |(file, _): &&Split| partition_of(file, count) == partition;
         let splits = work.splits.iter().filter(is_here).cloned().collect_vec();
         let Some(order) = self.merge_order().filter(|_| merge_sorted && splits.len() > 1) else {
-            return Ok(self.read(&work.plan, SplitQueue::new(&work.plan, splits, depth)));
+            return Ok(self.read(&work.plan, SplitQueue::new(&work.plan, splits, depth), context));
         };
-        let file = |split: Split| (split.0.length, self.read(&work.plan, SplitQueue::new(&work.plan, vec![split], 0)));
+        let file = |split: Split| {
+            (split.0.length, self.read(&work.plan, SplitQueue::new(&work.plan, vec![split], 0), context))
+        };
         Ok(merged(splits.into_iter().map(file).collect(), order, context)?)
     }
 
@@ -204,10 +208,12 @@ impl ScanExec {
     }
 
     /// Decodes on the polling thread, and yields between batches even if no row passes.
-    fn read(&self, plan: &ReadPlan, queue: Arc<SplitQueue>) -> SendableRecordBatchStream {
+    fn read(&self, plan: &ReadPlan, queue: Arc<SplitQueue>, context: &TaskContext) -> SendableRecordBatchStream {
         let is_awaited = self.scan.limit.is_some() || self.scan.top_bound.is_some();
         let gathers = plan.filters_rows() && !is_awaited && !self.scan.projection.is_empty();
-        let state = (SplitCursor::new(queue, self.scan.metrics.clone()), self.scan.snapshot.context.cancel.clone());
+        let memory = MemoryConsumer::new("Table Scan").register(context.memory_pool());
+        let state =
+            (SplitCursor::new(queue, self.scan.metrics.clone(), memory), self.scan.snapshot.context.cancel.clone());
         let batches = stream::try_unfold(state, |(mut cursor, cancel)| async move {
             loop {
                 match cancel.during(|| cursor.advance())? {
@@ -232,16 +238,24 @@ type Batches = BoxStream<'static, Result<RecordBatch>>;
 /// Gives an empty batch whenever no full one is ready.
 fn gather_small_batches(input: Batches, schema: SchemaRef) -> Batches {
     let gathered = BatchCoalescer::new(schema, BATCH_ROWS).with_biggest_coalesce_batch_size(Some(BATCH_ROWS / 8));
-    let batches = stream::try_unfold((input.fuse(), gathered), |(mut input, mut gathered)| async move {
+    let batches = stream::try_unfold((input.fuse(), gathered, 0), |(mut input, mut gathered, mut bytes)| async move {
         if !gathered.has_completed_batch() {
             let Some(batch) = input.try_next().await? else {
                 gathered.finish_buffered_batch()?;
-                return Ok(gathered.next_completed_batch().map(|last| (last, (input, gathered))));
+                return Ok(gathered.next_completed_batch().map(|last| (last, (input, gathered, 0))));
             };
+            // A larger batch is not gathered.
+            bytes += if batch.num_rows() <= BATCH_ROWS / 8 || !gathered.is_empty() { batch_bytes(&batch) } else { 0 };
             gathered.push_batch(batch)?;
+            if bytes >= BATCH_BYTES {
+                gathered.finish_buffered_batch()?;
+            }
+            if gathered.has_completed_batch() {
+                bytes = 0;
+            }
         }
         let batch = gathered.next_completed_batch().unwrap_or_else(|| RecordBatch::new_empty(gathered.schema()));
-        Ok(Some((batch, (input, gathered))))
+        Ok(Some((batch, (input, gathered, bytes))))
     });
     batches.boxed()
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use datafusion_execution::memory_pool::MemoryReservation;
 use parking_lot::Mutex;
 use skep_common::Result;
 use skep_files::{Fetch, Latency, OpenFile};
@@ -85,6 +86,10 @@ impl SplitReader {
         rows.fetch(urgency)
     }
 
+    fn held_bytes(&self) -> usize {
+        self.opened.as_ref().and_then(|opened| opened.rows.as_ref()).map_or(0, FileRows::held_bytes)
+    }
+
     /// Call it once [`Self::fetch`] has nothing to wait for now.
     pub fn next_batch(&mut self) -> Option<Result<RecordBatch>> {
         self.opened.as_mut().and_then(|opened| opened.rows.as_mut()).expect("the split was fetched").next()
@@ -98,6 +103,8 @@ pub(super) struct SplitCursor {
     metrics: Arc<Metrics>,
     /// The length of the split that was begun last.
     begun: u64,
+    /// Covers the reader, and the pages that its last batch points into.
+    memory: MemoryReservation,
 }
 
 pub(super) enum Progress {
@@ -108,8 +115,8 @@ pub(super) enum Progress {
 }
 
 impl SplitCursor {
-    pub fn new(queue: Arc<SplitQueue>, metrics: Arc<Metrics>) -> Self {
-        Self { queue, current: None, metrics, begun: 0 }
+    pub fn new(queue: Arc<SplitQueue>, metrics: Arc<Metrics>, memory: MemoryReservation) -> Self {
+        Self { queue, current: None, metrics, begun: 0, memory }
     }
 
     /// Decodes on the calling thread.
@@ -130,7 +137,12 @@ impl SplitCursor {
                 return Ok(Progress::Waiting(fetch));
             }
             match reader.next_batch() {
-                Some(batch) => return batch.map(Progress::Batch),
+                Some(batch) => {
+                    let batch = batch?;
+                    let columns = batch.columns().iter().map(|column| column.get_buffer_memory_size());
+                    self.memory.resize(reader.held_bytes() + columns.sum::<usize>());
+                    return Ok(Progress::Batch(batch));
+                }
                 None => self.current = None,
             }
         }

@@ -18,6 +18,9 @@ use super::{NewFile, WriteTarget};
 /// Fewer waiting rows than this take less memory than an open file.
 const WORTH_ENCODING: usize = 2 << 20;
 
+/// A smaller row group would be read less well than a further file.
+const WORTH_FLUSHING: usize = 4 << 20;
+
 /// The rows of one destination. They wait in memory until they are enough for a file of their own.
 #[derive(Default)]
 struct Output {
@@ -157,8 +160,8 @@ impl Router {
         self.described
     }
 
-    /// Encodes the rows that are waiting, where they are many. Failing that, closes the largest outputs until half of
-    /// the memory is free, at the price of more files.
+    /// Encodes the rows that are waiting, where they are many, or ends a large row group. Failing that, closes the
+    /// largest outputs until half of the memory is free, at the price of more files.
     pub fn shed_memory(&mut self) -> Result<()> {
         if let Some((destination, output)) = self.outputs.iter_mut().find(|(_, it)| it.waiting_bytes >= WORTH_ENCODING)
         {
@@ -166,6 +169,15 @@ impl Router {
             output.file = Some(std::mem::take(output).into_file(destination, &self.target)?);
             self.held += output.memory();
             return Ok(());
+        }
+        let largest = self.outputs.values_mut().filter_map(|it| it.file.as_mut()).max_by_key(|file| file.memory());
+        if let Some(file) = largest.filter(|file| file.memory() >= WORTH_FLUSHING) {
+            let before = file.memory();
+            file.flush()?;
+            self.held = self.held - before + file.memory();
+            if file.memory() < before / 2 {
+                return Ok(());
+            }
         }
         let by_size = self.outputs.iter().sorted_by_cached_key(|(_, output)| Reverse(output.memory()));
         let (by_size, wanted) = (by_size.map(|(destination, _)| destination.clone()).collect_vec(), self.held / 2);

@@ -294,6 +294,10 @@ impl FileInProgress {
         self.observer.as_mut().map_or(Ok(()), |observer| observer.observe(batch))
     }
 
+    pub fn flush(&mut self) -> Result<()> {
+        self.writer.flush()
+    }
+
     pub fn bytes(&self) -> u64 {
         self.output.bytes()
     }

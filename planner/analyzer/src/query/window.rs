@@ -7,7 +7,7 @@ use datafusion_common::ScalarValue;
 use datafusion_expr::{Expr, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits};
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
-use skep_functions::{FunctionKind, Typed, WindowOptions, window_sort_key};
+use skep_functions::{FunctionKind, Typed, WindowOptions};
 use skep_syntax::ast::{self, ExprKind, Frame, FrameBound, FrameUnit, Ident};
 
 use super::aggregate::{aggregate_arguments, bind_within_group};
@@ -113,8 +113,7 @@ fn window_call(
     }
     let partition_keys = bind_exprs(analysis, window.partition_by, scope, input)?;
     let partition_by = layers.columns(partition_keys, input)?.into_iter().flatten().unique().collect_vec();
-    let sort_values = bind_exprs(analysis, window.order_by.iter().map(|key| &key.expr), scope, input)?;
-    let mut sort_values = sort_values.into_iter().map(window_sort_key).collect_vec();
+    let mut sort_values = bind_exprs(analysis, window.order_by.iter().map(|key| &key.expr), scope, input)?;
     let frame = window_frame(
         analysis.functions,
         window.frame.filter(|_| kind != FunctionKind::Window || name.ends_with("_value")),
@@ -161,18 +160,15 @@ fn window_frame(functions: Functions, written: Option<Frame>, sort_values: &mut 
         .any(|bound| matches!(bound, FrameBound::Preceding(Some(_)) | FrameBound::Following(Some(_))));
     let is_ordered = sort_values.iter().any(|key| key.constant().is_none());
     let (units, bounds) = match (unit, sort_values) {
-        (FrameUnit::Rows, _) => {
-            (WindowFrameUnits::Rows, [start, end].map(|bound| frame_bound(bound, ScalarValue::UInt64)))
-        }
+        (FrameUnit::Rows, _) => (WindowFrameUnits::Rows, [start, end].map(frame_bound)),
         // All the rows are peers.
         _ if !is_ordered => {
             let whole = [FrameBound::Preceding(None), FrameBound::Following(None)];
-            (WindowFrameUnits::Rows, whole.map(|bound| frame_bound(bound, ScalarValue::UInt64)))
+            (WindowFrameUnits::Rows, whole.map(frame_bound))
         }
         (_, [key]) if has_distance && (key.ty.is_numeric() || key.ty.is_datetime()) => {
             *key = measurable(functions, key.clone())?;
-            [start, end].into_iter().try_for_each(|bound| check_distance(bound, &key.ty))?;
-            (WindowFrameUnits::Range, [start, end].map(|bound| frame_bound(bound, |amount| distance(amount, &key.ty))))
+            (WindowFrameUnits::Range, [start, end].map(frame_bound))
         }
         (_, [_, _, ..]) if has_distance => {
             return Err(Error::new(
@@ -183,7 +179,7 @@ fn window_frame(functions: Functions, written: Option<Frame>, sort_values: &mut 
         // To Hive, different values of any other type are further apart than any distance.
         _ => {
             let peers = |bound| match bound {
-                FrameBound::Preceding(None) | FrameBound::Following(None) => frame_bound(bound, ScalarValue::UInt64),
+                FrameBound::Preceding(None) | FrameBound::Following(None) => frame_bound(bound),
                 _ => WindowFrameBound::CurrentRow,
             };
             (WindowFrameUnits::Range, [start, end].map(peers))
@@ -193,17 +189,14 @@ fn window_frame(functions: Functions, written: Option<Frame>, sort_values: &mut 
     Ok(WindowFrame::new_bounds(units, start, end))
 }
 
-/// The key as a bigint, a double, or a decimal of 38 digits. Dates count days, and timestamps seconds.
+/// The key as a bigint, a double, or a decimal. Dates count days, and timestamps seconds.
 fn measurable(functions: Functions, key: Typed) -> Result<Typed> {
     match key.ty {
         HiveType::Date => {
             let days = functions.call("datediff", [key, functions.cast("1970-01-01".into(), &HiveType::Date)?])?;
             functions.cast(days, &HiveType::BigInt)
         }
-        HiveType::Timestamp | HiveType::TimestampLocalTz => Ok(Typed::new(key.expr, HiveType::decimal(38, 9))),
-        HiveType::Decimal { scale, .. } => functions.cast(key, &HiveType::decimal(HiveType::MAX_PRECISION, scale)),
-        // Its sum with a distance must not overflow.
-        HiveType::BigInt => functions.cast(key, &HiveType::decimal(HiveType::MAX_PRECISION, 0)),
+        HiveType::Timestamp | HiveType::TimestampLocalTz | HiveType::Decimal { .. } => Ok(key),
         HiveType::Float | HiveType::Double => functions.cast(key, &HiveType::Double),
         _ => functions.cast(key, &HiveType::BigInt),
     }
@@ -277,40 +270,10 @@ fn offset(bound: FrameBound) -> i128 {
     }
 }
 
-fn frame_bound(bound: FrameBound, value: impl Fn(Option<u64>) -> ScalarValue) -> WindowFrameBound {
-    // No partition has so many rows, and adding this to a row's number cannot overflow.
-    let capped = |distance: Option<u64>| value(distance.map(|distance| distance.min(i64::MAX as u64)));
+fn frame_bound(bound: FrameBound) -> WindowFrameBound {
     match bound {
-        FrameBound::Preceding(distance) => WindowFrameBound::Preceding(capped(distance)),
+        FrameBound::Preceding(distance) => WindowFrameBound::Preceding(ScalarValue::UInt64(distance)),
         FrameBound::CurrentRow => WindowFrameBound::CurrentRow,
-        FrameBound::Following(distance) => WindowFrameBound::Following(capped(distance)),
-    }
-}
-
-/// The most that can be added to a decimal's digits without overflow.
-const LONGEST_DECIMAL_DISTANCE: i128 = 7 * 10i128.pow(37);
-
-/// Refuses a distance that cannot be cut down, since two keys may be further apart.
-fn check_distance(bound: FrameBound, ty: &HiveType) -> Result<()> {
-    if let FrameBound::Preceding(Some(amount)) | FrameBound::Following(Some(amount)) = bound
-        && let HiveType::Decimal { precision: HiveType::MAX_PRECISION, scale } = *ty
-        && 10i128.pow(scale.into()).saturating_mul(amount.into()) > LONGEST_DECIMAL_DISTANCE
-    {
-        return Err(Error::unsupported(format_args!("a RANGE distance of {amount} over {ty}"))
-            .with_hint("Cast the sort key to a decimal with fewer digits after the point."));
-    }
-    Ok(())
-}
-
-/// A distance in the type of a measurable key, cut down to one that cannot overflow.
-fn distance(amount: Option<u64>, ty: &HiveType) -> ScalarValue {
-    match *ty {
-        HiveType::Decimal { precision, scale } => {
-            let unscaled =
-                |amount| 10i128.pow(scale.into()).saturating_mul(i128::from(amount)).min(LONGEST_DECIMAL_DISTANCE);
-            ScalarValue::Decimal128(amount.map(unscaled), precision, scale as i8)
-        }
-        HiveType::Double => ScalarValue::Float64(amount.map(|amount| amount as f64)),
-        _ => ScalarValue::Int64(amount.map(|amount| amount.min(1 << 40) as i64)),
+        FrameBound::Following(distance) => WindowFrameBound::Following(ScalarValue::UInt64(distance)),
     }
 }

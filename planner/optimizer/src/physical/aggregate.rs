@@ -15,6 +15,7 @@ use datafusion_expr::expr::AggregateFunction;
 use datafusion_expr::{Expr, LogicalPlan, WindowFunctionDefinition, lit};
 use itertools::Itertools;
 use skep_common::{Error, Result};
+use skep_plan::ColumnIndex;
 use skep_plan::physical::{
     AggregateCall, AggregateMode, Expression, GroupStage, Kind, MapSide, Method, Operator, Reads,
 };
@@ -83,12 +84,12 @@ impl StagedGroupBy {
     }
 
     pub fn stage(&mut self, input: Planned, stage: GroupStage, method: Method, mode: AggregateMode) -> Result<Planned> {
-        let schema = input.schema();
-        let keys: Vec<_> = self.keys.iter().filter_map(name_of).map(|key| input.position(key)).try_collect()?;
+        let (schema, columns) = (input.schema(), input.columns()?);
+        let keys: Vec<_> = self.keys.iter().filter_map(name_of).map(|key| columns.position(key)).try_collect()?;
         let mut fields = keys.iter().map(|&key| Arc::clone(&schema.fields()[key])).collect_vec();
         let mut calls = Vec::new();
         for aggregation in &mut self.calls {
-            let (call, value, states) = aggregation.next_call(&input)?;
+            let (call, value, states) = aggregation.next_call(&columns)?;
             let (name, field) = (&aggregation.name, |name, field: &FieldRef| {
                 Arc::new(Field::new(name, field.data_type().clone(), true))
             });
@@ -118,7 +119,7 @@ pub(super) fn state_name(call: &str, index: usize) -> String {
 
 impl Aggregation {
     /// The call for the next stage, the field of its value, and those of its state.
-    fn next_call(&mut self, input: &Planned) -> Result<(AggregateCall, FieldRef, Vec<FieldRef>)> {
+    fn next_call(&mut self, input: &ColumnIndex) -> Result<(AggregateCall, FieldRef, Vec<FieldRef>)> {
         let part = Part::of(&self.call);
         let params = &self.call.params;
         let function = part.map_or(&self.call.func, Part::whole);
@@ -126,7 +127,8 @@ impl Aggregation {
             (Some(nulls), _) => nulls.clone(),
             (None, Some(part)) => part.null_arguments(),
             (None, None) => {
-                input.types_of(&params.args)?.iter().map(|ty| ScalarValue::try_from(ty).map(lit)).try_collect()?
+                let null = |argument| Ok(lit(ScalarValue::try_from(input.type_of(argument)?)?));
+                params.args.iter().map(null).collect::<Result<_>>()?
             }
         };
         let (value, states) = fields_of(function, &nulls)?;

@@ -2,9 +2,10 @@
 //!
 //! The first groups by the keys *and* the arguments, which leaves each distinct value once and spreads a hot key's
 //! rows; it also starts the plain aggregates. The second groups by the keys alone. Several argument lists take turns:
-//! each row is repeated once per list, with the other lists NULL and a number that says whose turn it is.
+//! each row is repeated once per list, with a number that says whose turn it is. Their values share columns by type.
 //! Calls that differ only in which rows they count share a list: the first stage counts those rows for each value.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
@@ -13,7 +14,8 @@ use datafusion_expr::utils::conjunction;
 use datafusion_expr::{Case, Expr, LogicalPlan, lit};
 use itertools::Itertools;
 use skep_common::{Error, Result};
-use skep_functions::{AggregateOptions, FunctionContext, aggregate, can_fail};
+use skep_functions::{AggregateOptions, FunctionContext, aggregate, can_fail, has_growing_state};
+use skep_plan::ColumnIndex;
 use skep_plan::logical::fresh_id;
 use skep_plan::physical::{AggregateMode, GroupStage, Method};
 
@@ -89,6 +91,25 @@ fn only_in_turn(aggregation: &mut Aggregation, turn: usize) {
     *filter = Some(Box::new(filter.take().into_iter().fold(is_turn, |is_turn, own| is_turn.and(*own))));
 }
 
+/// The columns of the first stage that hold each list's values.
+fn list_columns(lists: &[Vec<Expr>], input: &ColumnIndex) -> Result<Vec<Vec<Expr>>> {
+    // Each is named after the first value that it holds.
+    let mut shared = HashMap::new();
+    let mut columns_of = |(turn, list): (usize, &Vec<Expr>)| {
+        let types: Vec<_> = list.iter().map(|expr| input.type_of(expr)).try_collect()?;
+        let column_for = |(position, expr): (usize, &Expr)| match name_of(expr) {
+            Some(_) if lists.len() == 1 => expr.clone(),
+            _ => {
+                let earlier_of_type = types[..position].iter().filter(|ty| **ty == types[position]).count();
+                let new = || column(&format!("{}#{turn}.{position}", expr_text(expr)));
+                Expr::clone(shared.entry((types[position].clone(), earlier_of_type)).or_insert_with(new))
+            }
+        };
+        Ok(list.iter().enumerate().map(column_for).collect())
+    };
+    lists.iter().enumerate().map(&mut columns_of).collect()
+}
+
 pub(super) fn plan_distinct<'a>(
     planner: &mut Planner<'a>,
     input: &'a LogicalPlan,
@@ -104,22 +125,14 @@ pub(super) fn plan_distinct<'a>(
     let (mut distinct, mut plain): (Vec<_>, Vec<_>) =
         grouping.calls.into_iter().partition(|it| it.call.params.distinct);
     let mut counts = count_conditions(&mut distinct, planner.facts.environment.context)?;
-    let lists = distinct.iter().map(deduplicated_inputs).unique().collect_vec();
+    // The first stage may give a growing state in several rows, so those must not be rows that a DISTINCT call counts.
+    let own_turn = plain.iter().any(|it| has_growing_state(&it.call.func)).then(Vec::new);
+    let lists = own_turn.into_iter().chain(distinct.iter().map(deduplicated_inputs)).unique().collect_vec();
+    let turns: HashMap<_, _> = lists.iter().zip(0..).collect();
     let take_turns = lists.len() > 1;
-    let column_for = |turn: usize, (position, expr): (usize, &Expr)| match name_of(expr) {
-        Some(_) if !take_turns => expr.clone(),
-        _ => column(&format!("{}#{turn}.{position}", expr_text(expr))),
-    };
-    let columns = lists
-        .iter()
-        .enumerate()
-        .map(|(turn, list)| list.iter().enumerate().map(|it| column_for(turn, it)).collect_vec());
-    let columns = columns.collect_vec();
+    let columns = list_columns(&lists, &ColumnIndex::new(input.schema().inner())?)?;
     for (aggregation, count) in distinct.iter_mut().zip(&mut counts) {
-        let turn = lists
-            .iter()
-            .position(|list| *list == deduplicated_inputs(aggregation))
-            .expect("each call's list is among them");
+        let turn = turns[&deduplicated_inputs(aggregation)];
         read_deduplicated(aggregation, &lists[turn], &columns[turn]);
         if let Some(count) = count {
             aggregation.call.params.filter = Some(Box::new(column(&state_name(&count.name, 0)).gt(lit(0i64))));
@@ -191,16 +204,16 @@ fn with_lists(
         return rows.project(&all.unique_by(|(name, _)| *name).collect_vec());
     }
     let mut fields = kept;
-    let mut nulls = Vec::new();
-    for (name, expr) in listed {
-        let data_type = rows.types_of([expr])?.remove(0);
-        nulls.push(lit(ScalarValue::try_from(&data_type)?));
+    let (input, mut nulls) = (rows.columns()?, Vec::new());
+    for (name, expr) in listed.unique_by(|(name, _)| *name) {
+        let data_type = input.type_of(expr)?;
+        nulls.push((column(name), lit(ScalarValue::try_from(&data_type)?)));
         fields.push(Arc::new(Field::new(name, data_type, true)));
     }
     fields.push(Arc::new(Field::new(TURN, DataType::Int32, true)));
     let projection = |turn: usize| {
-        let listed = lists.iter().enumerate().flat_map(|(owner, list)| list.iter().map(move |expr| (owner, expr)));
-        let listed = listed.zip(&nulls).map(|((owner, expr), null)| if owner == turn { expr } else { null });
+        let own = |shared| columns[turn].iter().position(|it| it == shared).map(|position| &lists[turn][position]);
+        let listed = nulls.iter().map(|(shared, null)| own(shared).unwrap_or(null));
         kept_columns.iter().chain(listed).cloned().chain([lit(turn as i32)]).collect()
     };
     Ok(rows.expand(&(0..lists.len()).map(projection).collect_vec(), schema_of(fields)))

@@ -1,12 +1,13 @@
 //! A planned node, with what is known of its output.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
-use datafusion_common::DFSchema;
-use datafusion_expr::{Expr, ExprSchemable, SortExpr};
+use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
+use datafusion_expr::{Expr, SortExpr};
 use itertools::Itertools;
 use skep_common::Result;
+use skep_plan::ColumnIndex;
 use skep_plan::physical::{Expression, Kind, Node, Notes, Operator, Routing};
 
 use crate::text::{counted, list_text};
@@ -100,10 +101,8 @@ impl Planned {
         Ok(self.schema().index_of(name)?)
     }
 
-    /// The types of some expressions over its rows.
-    pub fn types_of<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<DataType>> {
-        let schema = DFSchema::try_from(self.schema())?;
-        Ok(exprs.into_iter().map(|expr| expr.get_type(&schema)).try_collect()?)
+    pub fn columns(&self) -> Result<ColumnIndex> {
+        ColumnIndex::new(&self.node.schema)
     }
 
     /// Whether rows with equal values of these keys are in one partition.
@@ -114,12 +113,14 @@ impl Planned {
     /// Computes the named columns. EXPLAIN shows only those that are more than a column or a constant.
     pub fn project(self, columns: &[(&str, &Expr)]) -> Result<Self> {
         let exprs = || columns.iter().map(|(_, expr)| *expr);
-        let fields = columns.iter().zip(self.types_of(exprs())?).map(|((name, _), ty)| Field::new(*name, ty, true));
-        let schema = Arc::new(Schema::new(fields.collect_vec()));
+        let input = self.columns()?;
+        let fields = columns.iter().map(|(name, expr)| input.type_of(expr).map(|ty| Field::new(*name, ty, true)));
+        let schema = Arc::new(Schema::new(fields.collect::<Result<Vec<_>>>()?));
         let mut planned = self.then_in_order(Kind::Select, Operator::Project(Expression::all(exprs())), schema);
 
-        let new_name =
-            |old: &str| columns.iter().find(|(_, expr)| name_of(unaliased(expr)) == Some(old)).map(|it| column(it.0));
+        let renamed = columns.iter().rev().filter_map(|(new, expr)| Some((name_of(unaliased(expr))?, *new)));
+        let renamed: HashMap<_, _> = renamed.collect();
+        let new_name = |old: &str| renamed.get(old).map(|new| column(new));
         planned.hashed_on.retain(|keys| read_by(keys).iter().all(|name| new_name(name).is_some()));
         let is_kept = |key: &&SortExpr| read_by([&key.expr]).iter().all(|name| new_name(name).is_some());
         planned.sorted_on.truncate(planned.sorted_on.iter().take_while(is_kept).count());

@@ -8,8 +8,8 @@ use datafusion_expr::{
 };
 use itertools::Itertools;
 use skep_common::{Error, Result};
-use skep_functions::Positional;
-use skep_plan::physical::{self, Edge, Expression, Frame, Kind, RankKind, SortKey, StockCall, WindowCall};
+use skep_functions::{Positional, Ranking};
+use skep_plan::physical::{self, Edge, Expression, Frame, Kind, SortKey, WindowCall};
 
 use super::Request;
 use super::buckets::{BucketFinder, BucketOrder, BucketRequest, Bucketed, Finding, Proof};
@@ -79,7 +79,7 @@ pub(super) fn plan_window<'a>(
         let schema = input.schema();
         input = input.then(Kind::TopRows, leaders, schema).described(format!("those that may rank within {ranks}"));
     }
-    let window_calls = calls.iter().map(|call| window_call(call)).collect_vec();
+    let window_calls: Vec<_> = calls.iter().map(|call| window_call(call)).try_collect()?;
     // Once the rows are sorted, only a call that looks for peers still reads the order's columns.
     let compared = if adjacent || window_calls.iter().any(compares_rows) { &order[..] } else { &[] };
     let by_keys = keys.iter().map(|key| key.clone().sort(true, false)).chain(order.iter().cloned()).collect_vec();
@@ -141,65 +141,43 @@ fn has_partitions_adjacent(buckets: &Bucketed, keys: &[Expr]) -> bool {
 }
 
 fn compares_rows(call: &WindowCall) -> bool {
-    match call {
-        WindowCall::Rank(RankKind::RowNumber) | WindowCall::Total { .. } => false,
-        WindowCall::Positional { function: Positional::Shift { .. } | Positional::Tile(_), .. } => false,
-        WindowCall::Framed { frame, .. } | WindowCall::Positional { function: Positional::Edge { .. }, frame, .. } => {
-            [frame.first, frame.last].contains(&Edge::Peers)
-        }
-        WindowCall::Rank(_) | WindowCall::Positional { .. } | WindowCall::PerPartition { .. } => true,
+    match call.function {
+        physical::WindowFunction::Positional(Positional::Ranking(Ranking::RowNumber | Ranking::Tile(_)))
+        | physical::WindowFunction::Positional(Positional::Shift { .. }) => false,
+        physical::WindowFunction::Positional(Positional::Ranking(_)) => true,
+        _ => call.frame.compares_rows(),
     }
 }
 
-fn window_call(call: &WindowFunction) -> WindowCall {
-    let function = call.fun.clone().into();
-    let arguments = Expression::all(&call.params.args);
-    let params = &call.params;
-    let frame = simple_frame(&call.params.window_frame);
-    if let WindowFunctionDefinition::AggregateUDF(udf) = &call.fun
-        && let Some(frame) = frame.filter(|_| !params.distinct)
-    {
-        if (frame.first, frame.last) == (Edge::Partition, Edge::Partition) {
-            return WindowCall::Total { function, arguments };
+fn window_call(call: &WindowFunction) -> Result<WindowCall> {
+    let function = match &call.fun {
+        WindowFunctionDefinition::AggregateUDF(_) => {
+            physical::WindowFunction::Aggregate { function: call.fun.clone().into(), distinct: call.params.distinct }
         }
-        if skep_functions::frame_fold(udf).is_some() {
-            return WindowCall::Framed { function, arguments, frame };
-        }
-    }
-    if let WindowFunctionDefinition::WindowUDF(udf) = &call.fun {
-        match (udf.name(), skep_functions::positional(udf), frame) {
-            ("row_number", ..) => return WindowCall::Rank(RankKind::RowNumber),
-            ("rank", ..) => return WindowCall::Rank(RankKind::Rank),
-            ("dense_rank", ..) => return WindowCall::Rank(RankKind::DenseRank),
-            (_, Some(Positional::Edge { .. }), None) | (_, None, _) => {}
-            (_, Some(function), frame) => {
-                let frame = frame.unwrap_or(Frame { first: Edge::Partition, last: Edge::Partition });
-                return WindowCall::Positional { function, arguments, frame };
-            }
-        }
-    }
-    let reach = frame.and_then(Frame::reach);
-    let WindowFrame { units, start_bound: start, end_bound: end, .. } = params.window_frame.clone();
-    let call = StockCall { function, arguments, units, start, end, distinct: params.distinct };
-    WindowCall::PerPartition { call: Box::new(call), reach }
+        WindowFunctionDefinition::WindowUDF(function) => physical::WindowFunction::Positional(
+            skep_functions::positional(function).ok_or_else(|| Error::internal("a foreign window function"))?,
+        ),
+    };
+    Ok(WindowCall {
+        function,
+        arguments: Expression::all(&call.params.args),
+        frame: frame_of(&call.params.window_frame),
+    })
 }
 
-/// The frame, unless one of its bounds is a distance between values.
-fn simple_frame(frame: &WindowFrame) -> Option<Frame> {
+fn frame_of(frame: &WindowFrame) -> Frame {
     let edge = |bound: &WindowFrameBound| {
-        let rows = |count: &u64| isize::try_from(*count).unwrap_or(isize::MAX);
-        match (frame.units, bound) {
-            _ if bound.is_unbounded() => Some(Edge::Partition),
-            (WindowFrameUnits::Rows, WindowFrameBound::CurrentRow) => Some(Edge::Rows(0)),
-            (WindowFrameUnits::Rows, WindowFrameBound::Preceding(ScalarValue::UInt64(Some(count)))) => {
-                Some(Edge::Rows(-rows(count)))
-            }
-            (WindowFrameUnits::Rows, WindowFrameBound::Following(ScalarValue::UInt64(Some(count)))) => {
-                Some(Edge::Rows(rows(count)))
-            }
-            (WindowFrameUnits::Range, WindowFrameBound::CurrentRow) => Some(Edge::Peers),
-            _ => None,
+        let distance = match *bound {
+            WindowFrameBound::Preceding(ScalarValue::UInt64(Some(distance))) => -i128::from(distance),
+            WindowFrameBound::Following(ScalarValue::UInt64(Some(distance))) => i128::from(distance),
+            WindowFrameBound::CurrentRow => 0,
+            _ => return Edge::Partition,
+        };
+        match frame.units {
+            WindowFrameUnits::Rows => Edge::Rows(distance.clamp(isize::MIN as i128, isize::MAX as i128) as isize),
+            _ if distance == 0 => Edge::Peers,
+            _ => Edge::Distance(distance),
         }
     };
-    Some(Frame { first: edge(&frame.start_bound)?, last: edge(&frame.end_bound)? })
+    Frame { first: edge(&frame.start_bound), last: edge(&frame.end_bound) }
 }

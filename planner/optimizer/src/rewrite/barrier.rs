@@ -11,7 +11,7 @@ use crate::tree::{Names, output_names, read_by};
 
 /// The predicates that may go below a barrier over `view`, and those that must stay above it.
 pub(super) fn divide(view: &LogicalPlan, predicates: Vec<Expr>) -> (Vec<Expr>, Vec<Expr>) {
-    let fallible = if predicates.is_empty() { Names::new() } else { fallible_columns(view) };
+    let fallible = if predicates.is_empty() { Names::default() } else { fallible_columns(view) };
     predicates.into_iter().partition(|predicate| !can_fail(predicate, &fallible))
 }
 

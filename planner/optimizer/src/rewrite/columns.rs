@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion_expr::{Aggregate, EmptyRelation, Expr, LogicalPlan, Projection, Union, Window};
+use datafusion_expr::{EmptyRelation, Expr, LogicalPlan, Projection, Union};
 use itertools::Itertools;
 use skep_common::Result;
 use skep_plan::logical::{Expand, Node, Scan, Shared};
 
 use crate::tree::{
-    Names, column, conjuncts, filter, join, name_of, named, nullable_schema, output_names, project, read_by, select,
-    substitute, unaliased, union,
+    DEEPEST_INLINING, Names, aggregate, column, conjuncts, depth, filter, join, name_of, named, nullable_schema,
+    output_names, project, read_by, select, substitute, unaliased, union, window,
 };
 
 /// The plan with the same output, and nothing needless below.
@@ -26,7 +26,11 @@ fn keep_exactly(plan: LogicalPlan, names: &[String]) -> Result<LogicalPlan> {
 /// A plan that has at least the needed columns, in any order.
 fn keep(plan: LogicalPlan, needed: &Names) -> Result<LogicalPlan> {
     let positions = output_names(&plan).positions(|name| needed.contains(name)).collect_vec();
-    let below = |input: &Arc<LogicalPlan>, exprs: &[Expr]| keep(LogicalPlan::clone(input), &(needed | &read_by(exprs)));
+    let below = |input: &Arc<LogicalPlan>, exprs: &[Expr]| {
+        let read = read_by(exprs);
+        let own = output_names(input).filter(|name| needed.contains(*name) || read.contains(*name));
+        keep(LogicalPlan::clone(input), &own.map(String::from).collect())
+    };
     match &plan {
         LogicalPlan::Projection(projection) => prune_projection(projection, &positions),
         LogicalPlan::Union(node) => prune_union(node, &positions),
@@ -44,12 +48,12 @@ fn keep(plan: LogicalPlan, needed: &Names) -> Result<LogicalPlan> {
                 }));
             }
             let input = keep(LogicalPlan::clone(&node.input), &read_by(node.group_expr.iter().chain(&calls)))?;
-            Ok(LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(input), node.group_expr.clone(), calls)?))
+            aggregate(input, node.group_expr.clone(), calls)
         }
         LogicalPlan::Window(node) => {
             let calls = needed_calls(&plan, &node.window_expr, needed);
             let input = below(&node.input, &calls)?;
-            Ok(if calls.is_empty() { input } else { LogicalPlan::Window(Window::try_new(calls, Arc::new(input))?) })
+            if calls.is_empty() { Ok(input) } else { window(input, calls) }
         }
         _ => match Node::of(&plan) {
             Some(Node::Scan(scan)) => {
@@ -96,7 +100,9 @@ fn prune_projection(projection: &Projection, positions: &[usize]) -> Result<Logi
         return Ok(input);
     }
     match input {
-        LogicalPlan::Projection(inner) if computes_nothing_twice(&exprs, &inner) => merge(exprs, inner),
+        LogicalPlan::Projection(inner) if computes_nothing_twice(&exprs, &inner) && stays_shallow(&exprs, &inner) => {
+            merge(exprs, inner)
+        }
         input => project(input, exprs),
     }
 }
@@ -112,6 +118,12 @@ fn computes_nothing_twice(outer: &[Expr], inner: &Projection) -> bool {
         let count = column(field.name()).try_as_col().and_then(|column| uses.get(column).copied());
         count.unwrap_or(0) <= 1 && !expr.is_volatile()
     })
+}
+
+fn stays_shallow(outer: &[Expr], inner: &Projection) -> bool {
+    let deepest = |exprs: &[Expr]| exprs.iter().map(|expr| depth(unaliased(expr))).max().unwrap_or(0);
+    let depths = [deepest(outer), deepest(&inner.expr)];
+    depths.contains(&1) || depths.iter().sum::<usize>() <= DEEPEST_INLINING
 }
 
 fn merge(outer: Vec<Expr>, inner: Projection) -> Result<LogicalPlan> {

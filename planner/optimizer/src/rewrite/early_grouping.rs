@@ -17,8 +17,8 @@ use super::join_order::{is_hinted, order_joins};
 use crate::estimate::Estimator;
 use crate::sources::Sources;
 use crate::tree::{
-    Names, column, definition, map_inputs, name_of, name_set, named, output_names, project, read_by, reads_only, scans,
-    substitute, unaliased,
+    self, Names, column, definition, map_inputs, name_of, name_set, named, output_names, project, read_by, reads_only,
+    scans, substitute, unaliased,
 };
 use crate::unfinished::Part;
 
@@ -201,7 +201,7 @@ fn rows_of(plan: &LogicalPlan, sources: &Sources) -> f64 {
 }
 
 fn aggregate(input: LogicalPlan, keys: Vec<Expr>, calls: Vec<Expr>) -> Result<LogicalPlan> {
-    Ok(LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(input), keys, calls)?))
+    tree::aggregate(input, keys, calls)
 }
 
 /// Computes the keys first, unless they are columns already.

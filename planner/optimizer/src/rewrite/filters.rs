@@ -12,8 +12,8 @@ use super::barrier;
 use super::join_filters::{implied_by_or, push_into_join};
 use super::simplify::{constant_verdict, simplifier};
 use crate::tree::{
-    Names, column, conjuncts, definition, filter, map_inputs, name_of, name_set, nullable_schema, output_names,
-    read_by, reads_only, substitute, unaliased, union,
+    DEEPEST_INLINING, Names, column, conjuncts, definition, depth, filter, map_inputs, name_of, name_set,
+    nullable_schema, output_names, read_by, reads_only, substitute, unaliased, union,
 };
 
 /// A predicate stops at a projection that would make it larger than this, or nested views could double it at each level.
@@ -30,7 +30,10 @@ pub(super) fn push_down(plan: LogicalPlan, mut predicates: Vec<Expr>) -> Result<
         LogicalPlan::Filter(node) => {
             let (volatile, own): (Vec<_>, Vec<_>) =
                 conjuncts(Some(node.predicate)).into_iter().partition(Expr::is_volatile);
-            filter(push_down(Arc::unwrap_or_clone(node.input), [own, predicates].concat())?, volatile)
+            filter(
+                push_down(Arc::unwrap_or_clone(node.input), own.into_iter().chain(predicates).unique().collect())?,
+                volatile,
+            )
         }
         LogicalPlan::Join(join) => push_into_join(join, predicates),
         LogicalPlan::Projection(projection) => through_projection(projection, predicates),
@@ -61,7 +64,7 @@ fn open_columns(plan: &LogicalPlan) -> Names {
         (LogicalPlan::Aggregate(aggregate), _) => read_by(&aggregate.group_expr),
         (LogicalPlan::Window(window), _) => match window.window_expr.first().map(unaliased) {
             Some(Expr::WindowFunction(call)) => read_by(&call.params.partition_by),
-            _ => Names::new(),
+            _ => Names::default(),
         },
         (_, Some(Node::Generate(_) | Node::Distribute(_))) => name_set(plan.inputs()[0]),
         (_, Some(Node::Expand(expand))) => {
@@ -70,7 +73,7 @@ fn open_columns(plan: &LogicalPlan) -> Names {
             };
             output_names(plan).enumerate().filter(unchanged).map(|(_, name)| name.into()).collect()
         }
-        _ => Names::new(),
+        _ => Names::default(),
     }
 }
 
@@ -78,7 +81,8 @@ fn through_projection(projection: Projection, predicates: Vec<Expr>) -> Result<L
     let (mut below, mut above) = (Vec::new(), Vec::new());
     for predicate in predicates {
         let rewritten = substitute(predicate.clone(), |name| definition(&projection, name).cloned())?;
-        if rewritten.is_volatile() || size(&rewritten) > size(&predicate) + MAX_SUBSTITUTED_NODES {
+        let is_too_deep = depth(&rewritten) > DEEPEST_INLINING.max(depth(&predicate));
+        if rewritten.is_volatile() || is_too_deep || size(&rewritten) > size(&predicate) + MAX_SUBSTITUTED_NODES {
             above.push(predicate);
         } else if rewritten == predicate {
             below.push(predicate);

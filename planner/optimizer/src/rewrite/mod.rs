@@ -13,11 +13,9 @@ mod shared;
 mod shifted_sums;
 mod simplify;
 
-use std::sync::Arc;
-
 use datafusion_expr::{Expr, LogicalPlan};
 use datafusion_optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
-use datafusion_optimizer::{Optimizer, OptimizerContext};
+use datafusion_optimizer::{OptimizerContext, OptimizerRule};
 use itertools::Itertools;
 use skep_common::Result;
 use skep_conf::PlannerSettings;
@@ -95,6 +93,5 @@ fn order(plan: LogicalPlan, sources: &Sources, environment: &Environment) -> Res
 
 /// The one stock rule. It moves out only what every row evaluates anyway: never a branch of a CASE, or a volatile call.
 fn compute_once(plan: LogicalPlan) -> Result<LogicalPlan> {
-    let optimizer = Optimizer::with_rules(vec![Arc::new(CommonSubexprEliminate::new())]);
-    Ok(optimizer.optimize(plan, &OptimizerContext::new().with_max_passes(1), |_, _| {})?)
+    Ok(CommonSubexprEliminate::new().rewrite(plan, &OptimizerContext::new())?.data)
 }

@@ -94,7 +94,7 @@ pub(super) fn narrow_to_uses(
     for position in (0..spooled.len()).rev() {
         let (id, source) = spooled[position].clone();
         let users = plans.iter().chain(spooled[position + 1..].iter().map(|(_, plan)| plan));
-        let (mut columns, mut uses, mut conditions) = (Names::new(), 0, Vec::new());
+        let (mut columns, mut uses, mut conditions) = (Names::default(), 0, Vec::new());
         for node in users.flat_map(nodes) {
             let used = |plan| as_shared(plan).filter(|shared| shared.source.id == id);
             if let Some(shared) = used(node) {

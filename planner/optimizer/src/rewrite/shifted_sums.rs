@@ -3,17 +3,15 @@
 //! It keeps the answer because (1) a sum of integers wraps in 64 bits, in which the order of additions does not matter,
 //! and (2) each `x + c` either wraps in 64 bits too, or is in a type so much wider than `x` that it cannot.
 
-use std::sync::Arc;
-
 use arrow::datatypes::DataType;
 use datafusion_common::{DFSchema, ScalarValue};
-use datafusion_expr::{Aggregate, Expr, ExprSchemable, LogicalPlan, Operator, cast, lit};
+use datafusion_expr::{Expr, ExprSchemable, LogicalPlan, Operator, cast, lit};
 use itertools::Itertools;
 use skep_common::{HiveType, Result};
 use skep_functions::{AggregateOptions, FunctionContext, Typed, aggregate};
 use skep_plan::logical::fresh_id;
 
-use crate::tree::{as_binary, column, map_inputs, named, output_names, project, unaliased};
+use crate::tree::{self, as_binary, column, map_inputs, named, output_names, project, unaliased};
 
 pub(super) fn share_sums(plan: LogicalPlan, context: &FunctionContext) -> Result<LogicalPlan> {
     let plan = map_inputs(plan, |input| share_sums(input, context))?;
@@ -48,10 +46,7 @@ pub(super) fn share_sums(plan: LogicalPlan, context: &FunctionContext) -> Result
             }
         }
     }
-    project(
-        LogicalPlan::Aggregate(Aggregate::try_new(Arc::clone(&node.input), node.group_expr.clone(), calls)?),
-        outputs,
-    )
+    project(tree::aggregate(LogicalPlan::clone(&node.input), node.group_expr.clone(), calls)?, outputs)
 }
 
 /// The `x` and the `c` of `sum(x + c)`.

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use arrow::datatypes::Schema;
 use datafusion_common::DFSchema;
-use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::{Expr, SortExpr, WindowFunctionDefinition};
-use datafusion_physical_expr::{PhysicalExpr, create_physical_expr, expressions};
+use datafusion_physical_expr::{PhysicalExpr, create_physical_expr};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use skep_catalog::Table;
@@ -15,6 +14,7 @@ use skep_functions::{FunctionContext, SetRecipe};
 use skep_tables::scan_schema;
 
 use super::{HasRecipe, Portable};
+use crate::column_index::renumbered;
 
 pub type Expression = Portable<Expr>;
 
@@ -61,11 +61,8 @@ pub fn lower(expr: &Expr, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
 pub fn lower_for_scan(expr: &Expr, columns: &[(usize, String)], table: &Table) -> Result<Arc<dyn PhysicalExpr>> {
     let whole = scan_schema(table);
     let fields = columns.iter().map(|(index, name)| whole.field(*index).clone().with_name(name)).collect_vec();
-    let renumber = |part: Arc<dyn PhysicalExpr>| {
-        let Some(column) = part.downcast_ref::<expressions::Column>() else { return Ok(Transformed::no(part)) };
-        Ok(Transformed::yes(Arc::new(expressions::Column::new(column.name(), columns[column.index()].0)) as _))
-    };
-    Ok(lower(expr, &DFSchema::try_from(Schema::new(fields))?)?.transform_up(renumber)?.data)
+    let positions = columns.iter().map(|(index, _)| *index).collect_vec();
+    renumbered(lower(expr, &DFSchema::try_from(Schema::new(fields))?)?, &positions)
 }
 
 impl HasRecipe for WindowFunctionDefinition {

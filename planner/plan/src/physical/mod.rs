@@ -20,13 +20,13 @@ pub use expression::{Expression, SetFunction, SortKey, lower, lower_for_scan};
 pub use kind::{Destination, GroupStage, Kind, Stage};
 pub use notes::{JoinNotes, Notes, TableKeys};
 pub use operator::{
-    AggregateCall, Join, JoinInput, JoinMethod, KeyFilter, Operator, Reads, Routing, StockCall, TableScan, TopBound,
-    WindowCall,
+    AggregateCall, Join, JoinInput, JoinMethod, KeyFilter, Operator, Reads, Routing, TableScan, TopBound, WindowCall,
+    WindowFunction,
 };
 pub use portable::{HasRecipe, Portable};
 pub use skep_operators::aggregate::{AggregateMode, MapSide, Method};
 pub use skep_operators::join::{DeclaredKeys, JoinStrategy, Preserved, Role, Search, Skew, is_searchable};
-pub use skep_operators::window::{Edge, Frame, RankKind};
+pub use skep_operators::window::{Edge, Frame};
 
 // These need no expression, so a plan holds them as its operators do.
 

@@ -5,14 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow::array::RecordBatch;
-use datafusion_common::ScalarValue;
-use datafusion_expr::{WindowFrameBound, WindowFrameUnits};
 use serde::{Deserialize, Serialize};
 use skep_common::Result;
 use skep_functions::{Positional, ipc};
 use skep_operators::aggregate::{AggregateMode, Method};
 use skep_operators::join::{Preserved, Role, Search, Skew};
-use skep_operators::window::{Frame, RankKind};
+use skep_operators::window::Frame;
 use skep_tables::{Arrangement, Snapshot, SnapshotRecipe, WriteRecipe, WriteTarget};
 
 use super::{Expression, HasRecipe, Portable, SetFunction, SortKey};
@@ -208,41 +206,16 @@ pub enum Reads {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum WindowCall {
-    Rank(RankKind),
-    Total { function: SetFunction, arguments: Vec<Expression> },
-    Framed { function: SetFunction, arguments: Vec<Expression>, frame: Frame },
-    Positional { function: Positional, arguments: Vec<Expression>, frame: Frame },
-    PerPartition { call: Box<StockCall>, reach: Option<usize> },
+pub struct WindowCall {
+    pub function: WindowFunction,
+    pub arguments: Vec<Expression>,
+    pub frame: Frame,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StockCall {
-    pub function: SetFunction,
-    pub arguments: Vec<Expression>,
-    #[serde(with = "Units")]
-    pub units: WindowFrameUnits,
-    #[serde(with = "Bound")]
-    pub start: WindowFrameBound,
-    #[serde(with = "Bound")]
-    pub end: WindowFrameBound,
-    pub distinct: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "WindowFrameUnits")]
-enum Units {
-    Rows,
-    Range,
-    Groups,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "WindowFrameBound")]
-enum Bound {
-    Preceding(#[serde(with = "ipc")] ScalarValue),
-    CurrentRow,
-    Following(#[serde(with = "ipc")] ScalarValue),
+pub enum WindowFunction {
+    Positional(Positional),
+    Aggregate { function: SetFunction, distinct: bool },
 }
 
 impl HasRecipe for Snapshot {

@@ -10,8 +10,10 @@ mod load;
 mod small_files;
 mod truncate;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use arrow::datatypes::Schema;
 use datafusion_expr::{Expr, LogicalPlan, Projection};
 use skep_analyzer::QueryPlan;
 use skep_catalog::{Table, partition_name};
@@ -79,16 +81,19 @@ pub(crate) fn in_table_order(
     names: &[String],
 ) -> Result<LogicalPlan> {
     let sources = rows.plan.schema().columns();
+    let indexes: HashMap<_, _> = names.iter().enumerate().rev().map(|(index, name)| (name, index)).collect();
     let column = |(position, column): (usize, &skep_common::Column)| {
         // A SerDe's schema may have renamed the columns.
-        let index = names.iter().position(|name| *name == column.name).unwrap_or(position);
+        let index = indexes.get(&column.name).copied().unwrap_or(position);
         let source = sources
             .get(index)
             .ok_or_else(|| Error::unsupported("a query with fewer columns than the table's schema"))?;
         let value =
             cast(Typed::new(Expr::Column(source.clone()), rows.columns[index].ty.clone()), &column.ty, &cx.functions)?;
-        Ok(value.expr.alias(format!("{}#stored{position}", column.name)))
+        let field = column.ty.field(format!("{}#stored{position}", column.name));
+        Ok((value.expr.alias(field.name()), field))
     };
-    let columns = table.all_columns().enumerate().map(column).collect::<Result<_>>()?;
-    Ok(LogicalPlan::Projection(Projection::try_new(columns, Arc::new(rows.plan))?))
+    let (values, fields): (Vec<_>, Vec<_>) = table.all_columns().enumerate().map(column).collect::<Result<_>>()?;
+    let schema = Arc::new(Schema::new(fields).try_into()?);
+    Ok(LogicalPlan::Projection(Projection::try_new_with_schema(values, Arc::new(rows.plan), schema)?))
 }

@@ -9,6 +9,7 @@ use skep_catalog::Location;
 
 pub(crate) use export::export;
 pub(crate) use import::import;
+pub use metadata::read as read_export;
 
 const METADATA: &str = "_metadata";
 

@@ -2,7 +2,7 @@
 //!
 //! An answer is read whole as a tree of numbered fields, so that the structs of any version of Hive will do.
 
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
@@ -200,9 +200,13 @@ impl Client {
         output.write_message_begin(&TMessageIdentifier::new(method, TMessageType::Call, 0))?;
         arguments.write(&mut output)?;
         self.stream.get_mut().write_all(&request)?;
-        let mut input = TBinaryInputProtocol::new(&mut self.stream, STRICT);
-        Ok((input.read_message_begin()?.message_type, Value::read(&mut input, TType::Struct, 0)?))
+        read_answer(&mut self.stream)
     }
+}
+
+pub(super) fn read_answer(stream: impl Read) -> thrift::Result<(TMessageType, Value)> {
+    let mut input = TBinaryInputProtocol::new(stream, STRICT);
+    Ok((input.read_message_begin()?.message_type, Value::read(&mut input, TType::Struct, 0)?))
 }
 
 /// An error's own `Display` names only its kind.

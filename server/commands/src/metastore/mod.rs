@@ -243,3 +243,12 @@ impl Import<'_> {
         }
     }
 }
+
+/// Takes one answer of a metastore as a table, and then as a partition of that. The fuzz targets read through this.
+pub fn read_lone_answer(message: &[u8]) -> Result<(Table, Partition)> {
+    let not_thrift = |_| Error::new(SqlState::PROTOCOL_VIOLATION, "the answer is not Thrift");
+    let (_, answer) = client::read_answer(message).map_err(not_thrift)?;
+    let table = convert::unlocated_table(answer.field(0))?;
+    let partition = convert::unlocated_partition(answer.field(1), &table)?;
+    Ok((table, partition))
+}

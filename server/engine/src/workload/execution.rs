@@ -13,6 +13,7 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use skep_common::{Error, Result};
 use skep_explain::Explained;
+use skep_operators::Gate;
 use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -32,6 +33,7 @@ type NumberedBatch = (usize, RecordBatch);
 pub(crate) struct Execution {
     pub explained: Explained,
     memory: Arc<dyn MemoryPool>,
+    gate: Gate,
     admission: Arc<Mutex<Admission>>,
     /// Locked while the plans are polled.
     plans: Mutex<Plans>,
@@ -47,6 +49,7 @@ struct Plans {
 /// Its slot in the queue, and the time that it has waited for that and for its client.
 #[derive(Default)]
 struct Admission {
+    standing: Standing,
     queued_since: Option<Instant>,
     queued: Duration,
     slot: Option<OwnedSemaphorePermit>,
@@ -54,21 +57,45 @@ struct Admission {
     paused: Duration,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Standing {
+    #[default]
+    Light,
+    /// It has a slot, waits for one, or has given its own up.
+    Heavy,
+    Ended,
+}
+
+impl Admission {
+    fn admit(&mut self, slot: Option<OwnedSemaphorePermit>) {
+        if self.standing != Standing::Ended {
+            (self.standing, self.slot) = (Standing::Heavy, slot);
+            self.queued += self.queued_since.take().map_or(Duration::ZERO, |since| since.elapsed());
+        }
+    }
+
+    fn end(&mut self) {
+        (self.standing, self.slot) = (Standing::Ended, None);
+    }
+}
+
 /// Runs the plans together, as the result is read. If they are heavy, they first wait for a slot.
 ///
 /// A writer has its table locks by now, and takes none while it has a slot, so the two cannot deadlock.
 pub fn execute(cx: &StatementContext, Operators { outputs, context, explained }: Operators) -> Running {
     let lane = cx.engine.queue.lane_for(&explained);
-    let admission = Arc::<Mutex<Admission>>::default();
+    let standing = if lane.is_some() { Standing::Heavy } else { Standing::Light };
+    let admission = Arc::new(Mutex::new(Admission { standing, ..Admission::default() }));
+    let gate = Gate::of(&context);
     let memory = Arc::clone(context.memory_pool());
     let (slots, threads) = lane.map(|lane| (lane.slots, lane.threads)).unzip();
     let start = {
         let admission = Arc::clone(&admission);
         async move {
             if let Some(slots) = slots {
-                let since = *admission.lock().queued_since.insert(Instant::now());
+                admission.lock().queued_since = Some(Instant::now());
                 let slot = slots.acquire_owned().await.ok();
-                *admission.lock() = Admission { queued: since.elapsed(), slot, ..Admission::default() };
+                admission.lock().admit(slot);
             }
             let run = |(position, output): (usize, Arc<dyn ExecutionPlan>)| {
                 Ok(output.execute(0, Arc::clone(&context))?.map_ok(move |batch| (position, batch)).err_into::<Error>())
@@ -78,7 +105,7 @@ pub fn execute(cx: &StatementContext, Operators { outputs, context, explained }:
     };
     let plans = Plans { batches: Some(stream::once(start).try_flatten().boxed()), reader: None };
     let execution =
-        Arc::new(Execution { explained, memory, admission, plans: plans.into(), stop_reason: Mutex::default() });
+        Arc::new(Execution { explained, memory, gate, admission, plans: plans.into(), stop_reason: Mutex::default() });
     if let Some(statement) = &cx.statement {
         statement.record.attach(Arc::clone(&execution));
     }
@@ -97,7 +124,29 @@ impl Execution {
 
     pub fn queued(&self) -> Duration {
         let admission = self.admission.lock();
-        admission.queued_since.map_or(admission.queued, |since| since.elapsed())
+        admission.queued + admission.queued_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    pub(super) fn is_light(&self) -> bool {
+        self.admission.lock().standing == Standing::Light
+    }
+
+    /// Its operators wait, each after its next batch, until it is admitted.
+    pub(super) fn hold_back(&self) {
+        let mut admission = self.admission.lock();
+        if admission.standing == Standing::Light {
+            (admission.standing, admission.queued_since) = (Standing::Heavy, Some(Instant::now()));
+            self.gate.close();
+        }
+    }
+
+    pub(super) fn admit(&self, slot: Option<OwnedSemaphorePermit>) {
+        self.admission.lock().admit(slot);
+        self.gate.open();
+    }
+
+    pub(super) fn reserved(&self) -> usize {
+        self.memory.reserved()
     }
 
     pub fn footprint(&self) -> usize {
@@ -110,7 +159,7 @@ impl Execution {
     /// Frees the plans' memory and slot at once, unless they are being polled. Their reader gets the error.
     pub fn stop(&self, error: Error) {
         self.stop_reason.lock().get_or_insert(error);
-        self.admission.lock().slot = None;
+        self.admission.lock().end();
         if let Some(mut plans) = self.plans.try_lock() {
             plans.batches = None;
             if let Some(reader) = plans.reader.take() {
@@ -157,7 +206,7 @@ impl Running {
     fn end(&mut self, is_whole: bool) {
         let Some(execution) = self.execution.take() else { return };
         execution.plans.lock().batches = None;
-        execution.admission.lock().slot = None;
+        execution.admission.lock().end();
         if let Some(statement) = self.statement.take() {
             let ActiveStatement { record, engine, settings, .. } = &*statement;
             let is_wanted = engine.history.is_kept() || settings.session.slow_query_ms.is_some();

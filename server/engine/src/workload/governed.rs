@@ -1,4 +1,4 @@
-//! What the memory governor may do to the server's statements. Its rounds also free the slots of stalled clients.
+//! What the memory governor may do to the server's statements. Its rounds also see to the queue's slots.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use skep_runtime::{Cancel, Culprit, Workload};
 use crate::{Engine, Interruption, Record, State};
 
 /// A statement that is known to hold less than this, and has only just begun, is never to blame.
-const LEAST_FOOTPRINT: usize = 4 << 20;
+const LEAST_FOOTPRINT: usize = 1 << 20;
 const JUST_BEGUN: Duration = Duration::from_millis(250);
 
 /// An everyday statement is planned in less.
@@ -20,6 +20,7 @@ impl Workload for Engine {
         let live = self.history.live();
         for execution in live.iter().filter_map(|record| record.execution()) {
             execution.release_slot_if_stalled();
+            self.queue.hold_back_if_heavy(&execution);
         }
         !live.is_empty()
     }
@@ -46,9 +47,18 @@ impl Workload for Engine {
         true
     }
 
-    fn stop_largest(&self) -> Option<Box<dyn Culprit>> {
+    fn stop_largest(&self, least_bytes: usize) -> Option<Box<dyn Culprit>> {
         let suspects = self.history.live().into_iter().filter(|record| may_be_to_blame(record));
-        let largest = suspects.max_by_key(|record| record.footprint())?;
+        let suspects = suspects.map(|record| (record.footprint(), record)).filter(|(bytes, _)| *bytes >= least_bytes);
+        let (paused, running): (Vec<_>, Vec<_>) = suspects.partition(|(_, it)| it.summary().state == State::Paused);
+        // Many stalled clients may each hold less than a query that runs, and yet be the cause.
+        let paused_bytes: usize = paused.iter().map(|(bytes, _)| bytes).sum();
+        let suspects = if running.iter().all(|(bytes, _)| *bytes <= paused_bytes) && !paused.is_empty() {
+            paused
+        } else {
+            running
+        };
+        let (_, largest) = suspects.into_iter().max_by_key(|(bytes, _)| *bytes)?;
         self.metrics.memory_stops.inc();
         self.stop(&largest, Interruption::OutOfMemory);
         Some(Box::new(Stopped(largest)))

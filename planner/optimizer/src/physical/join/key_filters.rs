@@ -5,17 +5,20 @@ use skep_plan::logical::{Node, Sample, Scan, ScanColumn, fresh_id};
 use skep_plan::physical::{KeyFilter, Preserved};
 use skep_tables::ColumnOrigin;
 
-use super::{EquiJoin, LEFT, RIGHT, Side, other};
+use super::{EquiJoin, Side, other};
 use crate::estimate::matched_share;
 use crate::physical::facts::Facts;
 use crate::physical::placement::Reach;
 use crate::physical::planner::Planner;
 use crate::physical::scan::PendingFilter;
 use crate::sources::numbered;
-use crate::tree::{definition, name_of, output_names, unaliased};
+use crate::tree::{definition, name_of, output_names, side_of, unaliased};
 
 /// A filter that is expected to pass more than this is not worth applying.
 const MOST_PASSED: f64 = 0.7;
+
+/// A filter goes no further down, or each join of a long chain would send one to every table before it.
+const FURTHEST_STEPS: usize = 32;
 
 /// Must come before the probe side is planned.
 pub(crate) fn plant_key_filters<'a>(planner: &mut Planner<'a>, join: &EquiJoin<'a>, probe: Side) -> Vec<KeyFilter> {
@@ -43,7 +46,7 @@ pub(crate) fn wanted_key_filters<'a>(
     let build = facts.estimator.estimate(join.inputs[other(probe)]);
     for (position, key) in join.keys.iter().enumerate().filter(|(_, key)| !key.null_safe) {
         let Some(name) = name_of(&key.sides[probe]) else { continue };
-        for (scan, source) in origins(join.inputs[probe], name) {
+        for (scan, source) in origins(join.inputs[probe], name, FURTHEST_STEPS) {
             let values = facts.sources.scan(scan).estimate.column(source.field.name());
             let wanted = match source.source {
                 ColumnOrigin::Partition(_) => settings.run_time_partition_pruning,
@@ -59,9 +62,11 @@ pub(crate) fn wanted_key_filters<'a>(
 }
 
 /// The scanned columns whose rows matter to the plan's output only where the named column has the same value.
-fn origins<'p>(plan: &'p LogicalPlan, name: &str) -> Vec<(&'p Scan, &'p ScanColumn)> {
+fn origins<'p>(plan: &'p LogicalPlan, name: &str, steps: usize) -> Vec<(&'p Scan, &'p ScanColumn)> {
+    let Some(steps) = steps.checked_sub(1) else { return Vec::new() };
     let from_input = |input: &'p LogicalPlan, name: Option<&str>| {
-        name.filter(|name| output_names(input).any(|it| it == *name)).map_or_else(Vec::new, |name| origins(input, name))
+        name.filter(|name| output_names(input).any(|it| it == *name))
+            .map_or_else(Vec::new, |name| origins(input, name, steps))
     };
     let among = |keys: &[Expr]| keys.iter().any(|key| name_of(key) == Some(name)).then_some(name);
     match (plan, Node::of(plan)) {
@@ -85,7 +90,7 @@ fn origins<'p>(plan: &'p LogicalPlan, name: &str) -> Vec<(&'p Scan, &'p ScanColu
         }
         (LogicalPlan::Join(node), _) => {
             let join = EquiJoin::of(node);
-            let side = if output_names(&node.left).any(|it| it == name) { LEFT } else { RIGHT };
+            let side = side_of(join.inputs, name);
             [
                 from_input(join.inputs[side], Some(name)),
                 from_input(join.inputs[other(side)], join.partner_of(name, other(side))),

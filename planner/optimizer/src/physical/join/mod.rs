@@ -14,9 +14,10 @@ mod skew;
 use std::sync::Arc;
 
 use datafusion_common::JoinType;
-use datafusion_expr::{Expr, ExprSchemable, LogicalPlan, Operator};
+use datafusion_expr::utils::conjunction;
+use datafusion_expr::{Case, Expr, ExprSchemable, LogicalPlan, Operator, lit};
 use itertools::Itertools;
-use skep_functions::normalize_operand;
+use skep_functions::{can_fail, normalize_operand};
 use skep_plan::physical::{Preserved, TableKeys};
 
 pub(super) use choices::JoinChoices;
@@ -24,7 +25,7 @@ pub(super) use declined::Declined;
 pub(super) use nodes::plan_join;
 pub(super) use pairing::buckets_after_join;
 
-use crate::tree::{as_binary, conjuncts, name_of, name_set, reads_only, scans};
+use crate::tree::{as_binary, conjuncts, name_of, scans, side_of};
 use skew::table_column;
 
 use datafusion_expr as logical;
@@ -68,14 +69,12 @@ impl<'a> EquiJoin<'a> {
     fn of(node: &'a logical::Join) -> Self {
         let mut join =
             Self { kind: node.join_type, inputs: [&node.left, &node.right], keys: Vec::new(), residual: Vec::new() };
-        let names = join.inputs.map(name_set);
-        let is_from =
-            |expr: &Expr, side: Side| expr.any_column_refs() && reads_only(expr, &names[side]) && !expr.is_volatile();
         for predicate in conjuncts(node.filter.clone()) {
             let key = as_binary(&predicate).and_then(|(a, operator, b)| {
                 let null_safe = operator == Operator::IsNotDistinctFrom;
-                let sides =
-                    [[a, b], [b, a]].into_iter().find(|[left, right]| is_from(left, LEFT) && is_from(right, RIGHT))?;
+                let sides = [[a, b], [b, a]]
+                    .into_iter()
+                    .find(|[left, right]| join.is_from(left, LEFT) && join.is_from(right, RIGHT))?;
                 (null_safe || operator == Operator::Eq).then(|| Key {
                     sides: [LEFT, RIGHT].map(|side| by_bits(sides[side], join.inputs[side])),
                     null_safe,
@@ -87,6 +86,26 @@ impl<'a> EquiJoin<'a> {
             }
         }
         join
+    }
+
+    /// Whether a part of the condition has one value for each row of a side.
+    fn is_from(&self, expr: &Expr, side: Side) -> bool {
+        let columns = expr.column_refs();
+        !columns.is_empty() && columns.iter().all(|it| side_of(self.inputs, &it.name) == side) && !expr.is_volatile()
+    }
+
+    /// For a join with no key: one that only the rows which pass their own side's conditions have, and the other
+    /// conditions. An outer join could not drop those rows beforehand, and would try each with every other row.
+    fn passing_key(&self) -> Option<(Key, Vec<Expr>)> {
+        let mut residual = self.residual.clone();
+        let mut own_conditions = |side: Side| {
+            let is_own = |it: &Expr| self.is_from(it, side) || !it.any_column_refs() && !it.is_volatile();
+            conjunction(residual.extract_if(.., |it| is_own(it) && !can_fail(it)))
+        };
+        let conditions = [own_conditions(LEFT), own_conditions(RIGHT)];
+        let passing = |condition| Expr::Case(Case::new(None, vec![(Box::new(condition), Box::new(lit(1)))], None));
+        let is_useful = conditions.iter().any(Option::is_some);
+        is_useful.then(|| (Key { sides: conditions.map(|it| it.map_or(lit(1), passing)), null_safe: false }, residual))
     }
 
     fn preserved(&self, side: Side) -> Preserved {

@@ -21,7 +21,7 @@ use crate::physical::parallelism::Parallelism;
 use crate::physical::planned::{Planned, schema_of};
 use crate::physical::planner::Planner;
 use crate::text::expr_text;
-use crate::tree::{Names, column, name_set, read_by, scans, substitute};
+use crate::tree::{Names, column, output_names, read_by, scans, substitute};
 
 /// Joins with fewer probe rows than this are not worth dealing those rows to more threads.
 const FEW_PAIRS: f64 = 1e6;
@@ -77,7 +77,12 @@ impl Inputs<'_, '_> {
 
     /// Joins on all keys.
     pub fn join(self, strategy: JoinStrategy, method: JoinMethod, partitions: usize) -> Planned {
-        let (spec, schema) = self.spec(&self.choice.join.keys, self.choice.join.residual.clone());
+        let join = &self.choice.join;
+        let (spec, schema) =
+            match (join.keys.is_empty() && self.choice.search.is_none()).then(|| join.passing_key()).flatten() {
+                Some((key, residual)) => self.spec(&[key], residual),
+                None => self.spec(&join.keys, join.residual.clone()),
+            };
         Planned::new(Kind::Join(strategy), Operator::Join(spec, method), self.planned.into(), schema, partitions)
     }
 
@@ -188,7 +193,8 @@ fn plan_inputs<'a, 'c>(
     };
     let columns = request.also_reading(&node.filter).columns;
     let [probe, build] = [choice.probe, other(choice.probe)].map(|side| choice.join.inputs[side]);
-    let request_of = |input, buckets| Request { buckets, ..Request::for_columns(&columns & &name_set(input)) };
+    let own = |input| output_names(input).filter(|name| columns.contains(*name)).map(String::from).collect();
+    let request_of = |input, buckets| Request { buckets, ..Request::for_columns(own(input)) };
     let mut planned = [
         planner.plan(probe, request_of(probe, wanted_buckets[0]))?,
         planner.plan(build, request_of(build, wanted_buckets[1]))?,

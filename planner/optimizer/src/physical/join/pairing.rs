@@ -8,7 +8,7 @@ use skep_plan::physical::Preserved;
 use super::choose::Strategy;
 use super::{Declined, EquiJoin, LEFT, RIGHT, other};
 use crate::physical::buckets::{BucketFinder, Bucketed, Finding, Proof};
-use crate::tree::name_set;
+use crate::tree::side_of;
 
 /// Proof that equal keys are in buckets of the same number, modulo `count`.
 #[derive(Clone)]
@@ -86,14 +86,9 @@ pub(crate) fn buckets_after_join<'a>(
         _ => return Ok(Err(Declined::NotFromTable)),
     };
     // After an inner join, the other side's key is as good as this side's.
-    let own = name_set(join.inputs[side]);
     let may_translate = join.preserved(side) == Preserved::None;
-    let translate = |key: &'_ str| {
-        if own.contains(key) {
-            own.get(key).map(String::as_str)
-        } else {
-            join.partner_of(key, side).filter(|_| may_translate)
-        }
+    let translate = |key| {
+        if side_of(join.inputs, key) == side { Some(key) } else { join.partner_of(key, side).filter(|_| may_translate) }
     };
     let keys = keys.iter().map(|key| key.and_then(translate)).collect_vec();
     Ok(finder.find(join.inputs[side], &keys, proof)?.map(|mut found| {

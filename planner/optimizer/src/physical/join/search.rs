@@ -7,7 +7,7 @@ use skep_plan::physical::{Role, Search, is_searchable};
 
 use super::{EquiJoin, LEFT, RIGHT, Side, by_bits};
 use crate::text::{counted, list_text};
-use crate::tree::{as_binary, name_set, reads_only};
+use crate::tree::as_binary;
 
 /// Each branch of an OR needs a hash table of its own.
 const MOST_BRANCHES: usize = 16;
@@ -44,14 +44,11 @@ pub(super) fn find_search(join: &EquiJoin, probe: Side) -> Option<PlannedSearch>
 }
 
 fn comparisons<'e>(join: &EquiJoin, parts: impl IntoIterator<Item = &'e Expr>) -> Vec<Comparison> {
-    let names = join.inputs.map(name_set);
-    let is_from =
-        |expr: &Expr, side: Side| expr.any_column_refs() && reads_only(expr, &names[side]) && !expr.is_volatile();
     let between_sides = |part| {
         let (a, operator, b) = as_binary(part)?;
         let mut both_ways = [(a, operator, b), (b, operator.swap()?, a)].into_iter();
         let (left, operator, right) =
-            both_ways.find(|(left, _, right)| is_from(left, LEFT) && is_from(right, RIGHT))?;
+            both_ways.find(|(left, _, right)| join.is_from(left, LEFT) && join.is_from(right, RIGHT))?;
         Some(Comparison { operands: [left.clone(), right.clone()], operator })
     };
     parts.into_iter().filter_map(between_sides).collect()

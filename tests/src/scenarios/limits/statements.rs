@@ -1,19 +1,10 @@
-//! The limits of `docs/limits.md`: past each, a statement gets an error that names it, and the server goes on.
-
-use std::fs;
+//! The limits on statements, plans, tables and types.
 
 use skep_common::MAX_TYPE_DEPTH;
 use skep_syntax::MAX_DEPTH;
 
-use super::generated_sql::{list, numbers, wrapped};
-use crate::server::{Server, Session};
-
-#[track_caller]
-fn assert_refused(session: &mut Session, statement: &str, limit: &str) {
-    let error = session.ask(statement, b"").error.unwrap_or_else(|| panic!("no error from {statement:.80}"));
-    assert!(error.state.starts_with("54") && error.message.contains(limit), "{statement:.80}: {error}");
-    assert_eq!(session.run("SELECT 1"), ["1"]);
-}
+use super::{Capped, assert_refused};
+use crate::scenarios::generated_sql::{list, numbers, wrapped};
 
 /// CTEs that each select `items` from the one before.
 fn chain(length: usize, items: &str) -> String {
@@ -21,8 +12,8 @@ fn chain(length: usize, items: &str) -> String {
     format!("WITH c0 AS (SELECT n FROM t), {links} SELECT * FROM c{length}")
 }
 
-fn deep_statements_are_refused() {
-    let server = Server::start();
+pub fn deep_statements_are_refused() {
+    let server = Capped::start();
     let mut session = numbers(&server);
     let depth = 5 * MAX_DEPTH;
     let statements = [
@@ -39,8 +30,8 @@ fn deep_statements_are_refused() {
     assert_refused(&mut session, &chain(1_000, "*"), "3000 levels");
 }
 
-fn views_and_macros_count_as_if_written_out() {
-    let server = Server::start();
+pub fn views_and_macros_count_as_if_written_out() {
+    let server = Capped::start();
     let mut session = numbers(&server);
     let deep = |inner: &str| wrapped(390, "(SELECT n FROM ", inner, ") s");
     session.run(&format!("CREATE VIEW deep AS SELECT n FROM {}", deep("t")));
@@ -58,8 +49,8 @@ fn views_and_macros_count_as_if_written_out() {
     assert_refused(&mut session, &format!("SELECT {} FROM t", wrapped(60, "nullif(", "n", ", 1)")), "too large");
 }
 
-fn large_statements_are_refused() {
-    let server = Server::start();
+pub fn large_statements_are_refused() {
+    let server = Capped::start();
     let mut session = numbers(&server);
     let mut refuse = |statement: String, limit| assert_refused(&mut session, &statement, limit);
     refuse(format!("SELECT '{}'", "x".repeat(32 << 20)), "32 MiB");
@@ -83,8 +74,8 @@ fn large_statements_are_refused() {
     );
 }
 
-fn variables_cannot_grow_without_end() {
-    let server = Server::start();
+pub fn variables_cannot_grow_without_end() {
+    let server = Capped::start();
     let mut session = server.connect();
     session.run("SET hive.variable.substitute=false");
     session.run("SET hivevar:deep=x${deep}");
@@ -94,8 +85,8 @@ fn variables_cannot_grow_without_end() {
     assert_refused(&mut session, "SELECT '${wide}'", "16 MB");
 }
 
-fn the_deepest_type_survives_a_restart_and_a_deeper_one_is_refused() {
-    let mut server = Server::start();
+pub fn the_deepest_type_survives_a_restart_and_a_deeper_one_is_refused() {
+    let mut server = Capped::start();
     let mut session = numbers(&server);
     let ty = |depth| wrapped(depth, "struct<a:", "decimal(5,2)", ">");
     let value = |depth| wrapped(depth, "named_struct('a', ", "n", ")");
@@ -113,82 +104,17 @@ fn the_deepest_type_survives_a_restart_and_a_deeper_one_is_refused() {
     let create = format!("CREATE TABLE avro STORED AS AVRO TBLPROPERTIES ('avro.schema.literal'='{schema}')");
     assert_refused(&mut session, &create, "40 levels");
     assert_refused(&mut session, &chain(30, "struct(n, n) AS n"), "50000 parts");
-    server.restart();
+    server.0.restart();
     assert_eq!(server.connect().run(&format!("SELECT s{} FROM deep", ".a".repeat(MAX_TYPE_DEPTH))), ["1.00"]);
 }
 
-fn large_values_are_refused() {
-    let server = Server::start();
+pub fn a_write_has_limits_on_its_partitions_and_headers() {
+    let server = Capped::start();
     let mut session = numbers(&server);
-    let calls = [
-        "repeat('ab', 2000000000)",
-        "space(2000000000)",
-        "lpad('a', 2000000000, 'x')",
-        "rpad('a', 2000000000, 'x')",
-        "replace(space(10000), ' ', space(10000))",
-    ];
-    calls.iter().for_each(|call| assert_refused(&mut session, &format!("SELECT {call}"), "a function may make"));
-    let rows = "(SELECT explode(split(space(8000), ' ')) AS e) r";
-    assert_refused(&mut session, &format!("SELECT array_append(split(space(50000), ' '), e) FROM {rows}"), "1 GiB");
-    assert_refused(&mut session, "SELECT replicate_rows(2000000000, 1)", "rows at once");
-    assert_refused(&mut session, "SELECT xpath(repeat('<a>', 100000), 'a')", "1000 levels");
-    assert_eq!(session.run("SELECT get_json_object(repeat('[', 100000) || repeat(']', 100000), '$[0]')"), ["NULL"]);
+    session.run("CREATE TABLE parts (n INT) PARTITIONED BY (p STRING)");
+    let many = "INSERT INTO parts SELECT n, n FROM (SELECT posexplode(split(space(1000), ' ')) AS (n, blank)) e";
+    assert_refused(&mut session, many, "1000 partitions");
+    assert_refused(&mut session, "INSERT INTO parts VALUES (1, repeat('x', 254))", "255 bytes");
+    session.run("CREATE TABLE headed (n INT) TBLPROPERTIES ('skip.header.line.count'='10001')");
+    assert_refused(&mut session, "INSERT INTO headed VALUES (1)", "10000 lines");
 }
-
-/// A Zstandard frame of 16 KiB that stands for 512 MiB of one letter.
-fn bomb() -> Vec<u8> {
-    let block = |is_last: bool| [2 | u8::from(is_last), 0, 0x10, b'x'];
-    [&b"\x28\xB5\x2F\xFD\0\x38"[..], &block(false).repeat(4_095), &block(true)].concat()
-}
-
-/// Makes a table whose one file has these contents, and gives a query that reads it.
-fn table_of_file(server: &Server, definition: &str, name: &str, contents: &[u8]) -> String {
-    server.connect().run(&format!("DROP TABLE IF EXISTS f; CREATE TABLE f {definition}"));
-    fs::write(server.warehouse().join("f").join(name), contents).unwrap();
-    "SELECT * FROM f".into()
-}
-
-fn a_decompression_bomb_is_refused() {
-    let (server, bomb) = (Server::start(), bomb());
-    let mut session = server.connect();
-    assert_refused(&mut session, &table_of_file(&server, "(s STRING)", "bomb.zst", &bomb), "256 MiB");
-    let text = |name: &str| [&[name.len() as u8], name.as_bytes()].concat();
-    let (class, codec) = (text("org.apache.hadoop.io.Text"), text("org.apache.hadoop.io.compress.ZStandardCodec"));
-    let header = [&b"SEQ\x06"[..], &class, &class, &[1, 0], &codec, &[0; 20]].concat();
-    let file = [&header[..], &(bomb.len() as u32).to_be_bytes(), &[0; 4], &bomb].concat();
-    assert_refused(
-        &mut session,
-        &table_of_file(&server, "(s STRING) STORED AS SEQUENCEFILE", "bomb", &file),
-        "256 MiB",
-    );
-}
-
-fn deeply_nested_files_are_refused() {
-    let server = Server::start();
-    let mut session = server.connect();
-    // A schema of 2^20 groups, each of which claims one child.
-    let footer = [&b"\x15\x02\x19\xFC\x80\x80\x40"[..], &b"\x35\0\x18\x01a\x15\x02\0".repeat(1 << 20)].concat();
-    let file = [&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
-    assert_refused(&mut session, &table_of_file(&server, "(a INT) STORED AS PARQUET", "deep", &file), "200 levels");
-
-    let deep = wrapped(500_000, "[", "1", "]");
-    let line = format!(r#"{{"a":{deep}}}"#);
-    let query = table_of_file(&server, "(a ARRAY<INT>) STORED AS JSONFILE", "deep", line.as_bytes());
-    assert!(session.ask(&query, b"").error.is_none_or(|error| error.message.contains("f/deep")));
-    // The length is that of the schema, in Avro's encoding.
-    let header = [&b"Obj\x01\x02\x16avro.schema\x82\x89\x7A"[..], deep.as_bytes(), &[0; 17]].concat();
-    let query = table_of_file(&server, "(a INT) STORED AS AVRO", "deep", &header);
-    assert!(session.error(&query).to_string().contains("recursion limit"));
-    assert_eq!(session.run("SELECT 1"), ["1"]);
-}
-
-scenarios![
-    deep_statements_are_refused,
-    views_and_macros_count_as_if_written_out,
-    large_statements_are_refused,
-    variables_cannot_grow_without_end,
-    the_deepest_type_survives_a_restart_and_a_deeper_one_is_refused,
-    large_values_are_refused,
-    a_decompression_bomb_is_refused,
-    deeply_nested_files_are_refused,
-];

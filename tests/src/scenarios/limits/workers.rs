@@ -1,0 +1,33 @@
+//! The limits on what goes to workers.
+
+use std::fs;
+
+use super::{Capped, assert_refused};
+use crate::scenarios::generated_sql::{list, numbers};
+use crate::server::ON_WORKERS;
+
+pub fn large_constants_stay_on_the_server_or_are_refused() {
+    let server = Capped::with(&ON_WORKERS, 4096);
+    let mut session = numbers(&server);
+    let rows =
+        |count: usize| format!("(VALUES (1 n, space(30000000) s){})", ", (1, space(30000000))".repeat(count - 1));
+    let joined = |count| format!("SELECT length(v.s) + t.n AS bytes FROM t JOIN {} v ON t.n = v.n", rows(count));
+    assert!(session.run(&format!("EXPLAIN {}", joined(3))).concat().contains("too many constant rows"));
+    let stage = format!("SELECT sum(bytes) FROM ({}) u", list(5, " UNION ALL ", |_| joined(2)));
+    assert_refused(&mut session, &stage, "too large to send");
+}
+
+pub fn very_many_files_are_read_by_the_server_alone() {
+    let server = Capped::with(&ON_WORKERS, 1024);
+    let mut session = server.connect();
+    session.run("CREATE TABLE t (n INT)");
+    let path = |number: usize| server.warehouse().join(format!("t/{number}"));
+    // Links are quick to make, but one file can have only so many.
+    for number in 0..=400_000 {
+        match number % 10_000 {
+            0 => fs::write(path(number), "1\n").unwrap(),
+            since => fs::hard_link(path(number - since), path(number)).unwrap(),
+        }
+    }
+    assert!(session.run("EXPLAIN SELECT sum(n) FROM t").concat().contains("more than 400000 files"));
+}
