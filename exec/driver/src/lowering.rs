@@ -55,7 +55,12 @@ impl<'a> Lowering<'a> {
             plan::Reads::States(columns) => Reads::States(columns.clone()),
             plan::Reads::Unfinished(column) => Reads::Unfinished(*column),
         };
-        Ok(Call { function: self.aggregate(&call.function, &call.arguments)?, reads, unfinished: call.unfinished })
+        Ok(Call {
+            function: self.aggregate(&call.function, &call.arguments)?,
+            reads,
+            turn: call.turn,
+            unfinished: call.unfinished,
+        })
     }
 
     pub fn window_call(&self, call: &plan::WindowCall) -> Result<WindowCall> {

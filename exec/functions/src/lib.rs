@@ -42,7 +42,7 @@ pub use registry::{
 pub use scalar::{LikePattern, cast_format, field, interval, interval_text, version};
 pub use skep_common::HashVersion;
 pub use skep_runtime::Cancel;
-pub use skep_values::nested::{check_type_size, members_of, without_spare_text};
+pub use skep_values::nested::{check_type_size, members_of};
 pub use skep_values::render::{self, Renderer};
 pub use skep_values::{
     Charset, DatePattern, JavaStyle, RegexDialect, TimeZone, ViewCache, bucket_of, calendar, cast_array, compile_regex,

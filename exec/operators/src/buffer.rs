@@ -8,8 +8,8 @@ use datafusion_common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion_common_runtime::SpawnedTask;
 use datafusion_execution::memory_pool::MemoryReservation;
 use futures::{StreamExt, TryStreamExt, stream};
-use skep_values::nested::without_spare_text;
 use skep_values::sizes::batch_bytes;
+use skep_values::without_spare_bytes;
 
 use crate::lanes::lanes;
 use crate::task::batch_of;
@@ -19,7 +19,7 @@ use crate::{Batches, Partitions, Task};
 const INDEX_BYTES_PER_ROW: usize = 24;
 
 pub(crate) fn compact_column(column: &ArrayRef) -> Result<ArrayRef> {
-    without_spare_text(column).map_err(|error| DataFusionError::External(error.boxed()))
+    without_spare_bytes(column).map_err(|error| DataFusionError::External(error.boxed()))
 }
 
 pub(crate) fn compact(batch: &RecordBatch) -> Result<RecordBatch> {

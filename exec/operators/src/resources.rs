@@ -149,7 +149,7 @@ impl fmt::Display for QueryPool {
     }
 }
 
-pub(crate) fn out_of_memory(operator: &str, detail: &str) -> DataFusionError {
+fn out_of_memory(operator: &str, detail: &str) -> DataFusionError {
     let error = Error::new(SqlState::OUT_OF_MEMORY, format!("out of memory in {operator}"))
         .with_detail(detail)
         .with_hint("Raise skep.query.memory.limit, or the server's --memory-limit.");
@@ -181,6 +181,17 @@ impl Task {
     /// start later get some too.
     pub(crate) fn allowance(&self, sharers: usize) -> usize {
         (self.free_memory() / 2 / sharers).max(LEAST_ALLOWANCE)
+    }
+
+    /// Resizes a reservation for what cannot spill. Other queries cannot make it fail: if the process has no room for it,
+    /// the governor stops whichever holds the most.
+    pub(crate) fn require(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
+        let room = self.pool().map_or(usize::MAX, |pool| pool.query.free() + reservation.size());
+        if bytes > room.max(ALWAYS_GRANTED) {
+            return Err(out_of_memory(&self.name, &format!("The state of one group needs over {room} bytes.")));
+        }
+        reservation.resize(bytes);
+        Ok(())
     }
 
     /// What the state of one group may take, of which `held` has some already. Putting it aside copies it twice.

@@ -72,6 +72,10 @@ pub async fn tidy_memory_while_idle() -> std::convert::Infallible {
     // Otherwise each of hundreds of threads would keep the megabytes that its last statements freed.
     tokio::time::sleep(IDLE).await;
     mimalloc::collect(false);
+    tidy_memory_at_each_shortage().await
+}
+
+pub(crate) async fn tidy_memory_at_each_shortage() -> std::convert::Infallible {
     loop {
         SHORTAGE.notified().await;
         tidy_memory_if_short();

@@ -17,7 +17,7 @@ const BUSY_INTERVAL: Duration = Duration::from_millis(10);
 const IDLE_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The process may be over its limit by this factor, but only for so long.
-const BRIEF_EXCESS: f64 = 1.15;
+const BRIEF_EXCESS: f64 = 1.05;
 const BRIEF: Duration = Duration::from_secs(1);
 
 /// The time that a stopped plan's tasks get to end on their own threads, and then those threads to tidy up.

@@ -14,6 +14,6 @@ pub use cache::Cache;
 pub use cancel::Cancel;
 pub use governor::{Culprit, Workload, start_governor};
 pub use parallel::in_parallel;
-pub use pools::{pool, signal_runtime, spawn_io};
+pub use pools::{operator_pool, pool, signal_runtime, spawn_io};
 pub use process::{default_memory_limit, memory_limit, process_memory, set_memory_limit};
 pub use read_ahead::{ReadAheadReservation, Urgency};

@@ -7,7 +7,7 @@ use futures::future::RemoteHandle;
 use skep_common::{Error, Result};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::allocator::tidy_memory_if_short;
+use crate::allocator::{tidy_memory_at_each_shortage, tidy_memory_if_short};
 
 /// A pool with a thread for each core, unless the caller asks for another number.
 ///
@@ -20,6 +20,15 @@ pub fn pool(thread_name: &str) -> Builder {
         .on_thread_park(tidy_memory_if_short)
         .enable_all();
     builder
+}
+
+/// A pool for operators, whose threads wake to give memory back when it is short.
+pub fn operator_pool(thread_name: &str, threads: usize) -> std::io::Result<Runtime> {
+    let runtime = pool(thread_name).worker_threads(threads).build()?;
+    for _ in 0..threads {
+        runtime.spawn(tidy_memory_at_each_shortage());
+    }
+    Ok(runtime)
 }
 
 /// A runtime without threads, for waiting on signals: it runs only while some thread blocks on it.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray, UInt32Array};
-use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Field};
 use arrow::row::{RowConverter, Rows, SortField};
@@ -135,32 +135,4 @@ pub fn without_repeated_keys(maps: &ArrayRef) -> Result<ArrayRef> {
     let lengths = (0..maps.len()).map(|row| Some(elements(&maps, row)?.len()));
     let entries = maps.values().as_struct();
     maps_of(lengths.collect(), entries.column(0), entries.column(1))
-}
-
-/// Lets go of what a filter or a slice left behind: a few short views can pin whole pages of a file.
-pub fn without_spare_text(column: &ArrayRef) -> Result<ArrayRef> {
-    Ok(match column.data_type() {
-        DataType::Utf8View => {
-            let text = column.as_string_view();
-            let stored: usize = text.data_buffers().iter().map(Buffer::len).sum();
-            if stored > 0 && stored > 2 * text.total_buffer_bytes_used() {
-                Arc::new(text.gc())
-            } else {
-                Arc::clone(column)
-            }
-        }
-        DataType::List(element) => {
-            let lists = column.as_list::<i32>();
-            let offsets = lists.offsets();
-            let (first, end) = (offsets[0], offsets[lists.len()]);
-            let values = without_spare_text(&lists.values().slice(first as usize, (end - first) as usize))?;
-            let offsets = if first == 0 { offsets.clone() } else { OffsetBuffer::from_lengths(offsets.lengths()) };
-            Arc::new(ListArray::try_new(Arc::clone(element), offsets, values, lists.nulls().cloned())?)
-        }
-        DataType::Struct(fields) => {
-            let members = column.as_struct().columns().iter().map(without_spare_text).collect::<Result<_>>()?;
-            Arc::new(StructArray::try_new_with_length(fields.clone(), members, column.nulls().cloned(), column.len())?)
-        }
-        _ => Arc::clone(column),
-    })
 }

@@ -43,7 +43,7 @@ pub struct Reservation {
 impl Host {
     pub fn new(engine: Arc<Engine>, most_sessions: u32) -> Result<Self> {
         let network = skep_runtime::pool("skep-network").worker_threads(1).build()?;
-        let cpu = skep_runtime::pool("skep-cpu").build()?;
+        let cpu = skep_runtime::operator_pool("skep-cpu", engine.resources.threads())?;
         let sessions = Sessions {
             engine,
             network: network.handle().clone(),

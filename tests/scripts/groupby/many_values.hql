@@ -73,3 +73,11 @@ SELECT sum(small + 1), sum(2 + small), sum(small + 1S), sum(whole + 1), sum(whol
 --> 32770 | 32772 | -32766 | -2147483646 | -2147483644 | -9223372036854775806 | 9223372036854775804
 SELECT sum(small + 1), sum(small + 2) FROM widths WHERE small IS NULL;
 --> NULL | NULL
+
+-- Many DISTINCT calls share columns, and each sees only the rows of its own turn.
+SELECT n % 2, count(DISTINCT n % 3), count(DISTINCT n % 5), count(DISTINCT n % 7), count(DISTINCT n % 11), sum(DISTINCT n % 13),
+  count(DISTINCT string(n % 17)), count(DISTINCT n % 19, n % 3), count(DISTINCT n % 23), max(DISTINCT n % 29), count(DISTINCT n % 31),
+  count(*)
+FROM (SELECT posexplode(split(space(19999), ' ')) AS (n, blank)) exploded GROUP BY n % 2 ORDER BY 1;
+--> 0 | 3 | 5 | 7 | 11 | 78 | 17 | 57 | 23 | 28 | 31 | 10000
+--> 1 | 3 | 5 | 7 | 11 | 78 | 17 | 57 | 23 | 28 | 31 | 10000

@@ -70,3 +70,10 @@ SELECT n, count(*) OVER (ORDER BY a) FROM nests;
 --> 3 | 4
 SELECT min(a), max(a), max(map(n, n)) FROM nests;
 --> [{"col1":0},{"col1":2}] | [{"col1":1},{"col1":1}] | {3:3}
+
+-- A distance is exact at the ends of a type's range.
+SELECT n, count(*) OVER (ORDER BY n RANGE BETWEEN 1 FOLLOWING AND 18446744073709551615 FOLLOWING)
+FROM (VALUES (-9223372036854775807 - 1 n), (0), (9223372036854775807)) v;
+--> -9223372036854775808 | 2
+--> 0 | 1
+--> 9223372036854775807 | 0

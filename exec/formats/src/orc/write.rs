@@ -11,10 +11,9 @@ use orc_rust::proto::{self, CalendarKind, CompressionKind};
 use prost::Message;
 use skep_common::{HiveType, Result, StructField};
 use skep_files::StagedFile;
-use skep_values::TimeZone;
 use skep_values::calendar::split_seconds;
-use skep_values::nested::without_spare_text;
 use skep_values::sizes::column_bytes;
+use skep_values::{TimeZone, without_spare_bytes};
 
 use super::column_writer::{ColumnEncoder, EncodedColumn};
 use super::footer::tail_checksum;
@@ -245,7 +244,7 @@ fn type_message(id: usize, ty: &HiveType) -> proto::Type {
 impl FileWriter for Writer {
     fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
         unwritable::check("ORC", self.format.columns(), columns, |values, ty| self.unwritable(values, ty))?;
-        let rows = without_spare_text(&nested::record(&self.root, columns.to_vec(), None, columns[0].len())?)?;
+        let rows = without_spare_bytes(&nested::record(&self.root, columns.to_vec(), None, columns[0].len())?)?;
         self.waiting_bytes += column_bytes(&rows) + columns.len() * ARRAY_BYTES;
         self.waiting.extend(Some(rows).filter(|rows| !rows.is_empty()));
         let is_full = self.waiting.iter().map(|rows| rows.len()).sum::<usize>() >= STRIPE_ROWS

@@ -9,8 +9,9 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use itertools::Itertools;
 use skep_common::HiveType;
-use skep_values::nested::{elements, list_of, without_spare_text};
+use skep_values::nested::{elements, list_of};
 use skep_values::sizes::column_bytes;
+use skep_values::without_spare_bytes;
 
 use super::accumulators::external;
 use super::fold::Rows;
@@ -45,7 +46,7 @@ impl Collected {
 
     /// Adds the values at these positions, whose groups have been added.
     fn hold(&mut self, values: &ArrayRef, positions: Vec<u32>) -> Result<()> {
-        let piece = without_spare_text(&take(values, &UInt32Array::from(positions), None)?).map_err(external)?;
+        let piece = without_spare_bytes(&take(values, &UInt32Array::from(positions), None)?).map_err(external)?;
         self.piece_bytes += column_bytes(&piece);
         self.pieces.push(piece);
         Ok(())

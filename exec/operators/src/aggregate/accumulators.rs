@@ -12,6 +12,7 @@ use futures::TryStreamExt;
 use itertools::Itertools;
 use skep_functions::fold_of;
 
+use super::turns::RowsByTurn;
 use super::{Aggregate, AggregateMode, Call, Overflow, Reads};
 use crate::task::{Emitter, evaluate, evaluate_all, unless_too_much};
 use crate::{Batches, Task};
@@ -94,7 +95,9 @@ impl<'a> Accumulators<'a> {
 
     /// `groups` has each row's group, and `count` is the number of groups so far.
     pub fn update(&mut self, batch: &RecordBatch, groups: &[usize], count: usize) -> Result<()> {
+        let by_turn = RowsByTurn::new(self.calls, batch, groups)?;
         self.calls.iter().zip(&mut self.states).try_for_each(|(call, state)| {
+            let (batch, groups) = by_turn.of(call);
             call.each_input(batch, |input, rows| match input {
                 Input::Rows(arguments, passes) => state.update_batch(&arguments, &groups[rows], passes.as_ref(), count),
                 Input::States(states) => state.merge_batch(states, &groups[rows], count),
@@ -152,8 +155,9 @@ pub(super) async fn total(aggregate: &Aggregate, mut input: Batches, task: &Task
     let mut states: Vec<_> = aggregate.calls.iter().map(|call| call.function.create_accumulator()).try_collect()?;
     let reservation = task.reservation();
     while let Some(batch) = input.try_next().await? {
+        let by_turn = RowsByTurn::new(&aggregate.calls, &batch, &[])?;
         for (call, state) in aggregate.calls.iter().zip(&mut states) {
-            call.each_input(&batch, |input, _| match input {
+            call.each_input(by_turn.of(call).0, |input, _| match input {
                 Input::Rows(arguments, None) => state.update_batch(&arguments),
                 Input::Rows(arguments, Some(passes)) => {
                     let passing: Vec<_> = arguments.iter().map(|argument| filter(argument, &passes)).try_collect()?;
@@ -162,7 +166,7 @@ pub(super) async fn total(aggregate: &Aggregate, mut input: Batches, task: &Task
                 Input::States(partial) => state.merge_batch(partial),
             })?;
         }
-        reservation.try_resize(states.iter().map(|state| state.size()).sum())?;
+        task.require(&reservation, states.iter().map(|state| state.size()).sum())?;
     }
     let values: Vec<_> = match aggregate.mode {
         AggregateMode::Partial => states.iter_mut().map(|state| state.state()).flatten_ok().try_collect()?,

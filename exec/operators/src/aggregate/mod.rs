@@ -7,6 +7,7 @@ mod map_side;
 mod marks;
 mod overflow;
 mod sorted;
+mod turns;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use skep_functions::has_growing_state;
 pub use map_side::MapSide;
 pub use marks::MarkDistinct;
 pub(crate) use overflow::Overflow;
+pub use turns::Turn;
 
 use crate::task::produce;
 use crate::{Expression, Operator, Partitions, Task};
@@ -38,6 +40,7 @@ pub struct Aggregate {
 pub struct Call {
     pub function: Arc<AggregateFunctionExpr>,
     pub reads: Reads,
+    pub turn: Option<Turn>,
     /// Its value is a struct of its states, which a later GROUP BY will finish.
     pub unfinished: bool,
 }

@@ -58,7 +58,7 @@ pub(super) async fn stream(aggregate: &Aggregate, mut input: Batches, task: &Tas
                 accumulators.relieve(task)?;
             }
         }
-        reservation.try_resize(accumulators.bytes())?;
+        task.require(&reservation, accumulators.bytes())?;
         open_key = Some(key);
     }
     drop(input);

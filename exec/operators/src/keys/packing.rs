@@ -53,6 +53,9 @@ impl Packing {
     /// A packing that suits keys like these, if there is one.
     pub fn fitting(sample: &[ArrayRef]) -> Option<Self> {
         let widths = sample.iter().map(bits_for).collect::<Option<Vec<_>>>()?;
+        if widths.iter().sum::<u32>() as usize > 64 * MAX_WORDS {
+            return None;
+        }
         let (tight, flagged) =
             (Self::lay_out(sample, &widths, NullFlags::Omitted), Self::lay_out(sample, &widths, NullFlags::Included));
         let flags_are_dear = tight.words <= 2 && flagged.words > tight.words;

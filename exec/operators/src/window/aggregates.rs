@@ -151,7 +151,7 @@ impl<'a> FramedAggregate<'a> {
                     overflow.relieve(state.as_mut())?;
                 }
             }
-            reservation.try_resize(state.size())?;
+            self.task.require(&reservation, state.size())?;
             next += count;
             cooperate().await;
         }

@@ -22,7 +22,7 @@ use skep_plan::physical::{
 
 use super::Request;
 use super::buckets::{BucketFinder, BucketOrder, BucketRequest, Bucketed, Finding, Proof};
-use super::distinct::plan_distinct;
+use super::distinct::{plan_distinct, turn_of};
 use super::exchange::{gather, needs_no_shuffle, shuffle_at_random, shuffle_by};
 use super::facts::Facts;
 use super::join::Declined;
@@ -141,7 +141,9 @@ impl Aggregation {
         } else {
             (&params.args, Reads::Rows { filter: params.filter.as_deref().map(Expression::of) })
         };
+        let filter = params.filter.as_deref().filter(|_| matches!(reads, Reads::Rows { .. }));
         let call = AggregateCall {
+            turn: filter.and_then(|filter| turn_of(filter, input)),
             function: WindowFunctionDefinition::from(Arc::clone(function)).into(),
             arguments: Expression::all(arguments),
             reads,

@@ -10,14 +10,14 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
 use datafusion_common::ScalarValue;
-use datafusion_expr::utils::conjunction;
-use datafusion_expr::{Case, Expr, LogicalPlan, lit};
+use datafusion_expr::utils::{conjunction, split_conjunction};
+use datafusion_expr::{Case, Expr, LogicalPlan, Operator, lit};
 use itertools::Itertools;
 use skep_common::{Error, Result};
 use skep_functions::{AggregateOptions, FunctionContext, aggregate, can_fail, has_growing_state};
 use skep_plan::ColumnIndex;
 use skep_plan::logical::fresh_id;
-use skep_plan::physical::{AggregateMode, GroupStage, Method};
+use skep_plan::physical::{AggregateMode, GroupStage, Method, Turn};
 
 use super::Request;
 use super::aggregate::{Aggregation, StagedGroupBy, buckets_to_group, group_buckets, group_rows, state_name};
@@ -27,7 +27,7 @@ use super::facts::Facts;
 use super::planned::{Planned, schema_of};
 use super::planner::Planner;
 use crate::text::expr_text;
-use crate::tree::{column, name_of, read_by};
+use crate::tree::{as_binary, column, name_of, read_by};
 
 const TURN: &str = "distinct list#";
 
@@ -89,6 +89,16 @@ fn only_in_turn(aggregation: &mut Aggregation, turn: usize) {
     let is_turn = column(TURN).eq(lit(turn as i32));
     let filter = &mut aggregation.call.params.filter;
     *filter = Some(Box::new(filter.take().into_iter().fold(is_turn, |is_turn, own| is_turn.and(*own))));
+}
+
+/// The turn that a call's filter holds it to, if any.
+pub(super) fn turn_of(filter: &Expr, input: &ColumnIndex) -> Option<Turn> {
+    match as_binary(split_conjunction(filter)[0])? {
+        (turn, Operator::Eq, Expr::Literal(ScalarValue::Int32(Some(number)), _)) if name_of(turn) == Some(TURN) => {
+            Some(Turn { column: input.position(TURN).ok()?, number: *number })
+        }
+        _ => None,
+    }
 }
 
 /// The columns of the first stage that hold each list's values.

@@ -24,7 +24,7 @@ pub use operator::{
     WindowFunction,
 };
 pub use portable::{HasRecipe, Portable};
-pub use skep_operators::aggregate::{AggregateMode, MapSide, Method};
+pub use skep_operators::aggregate::{AggregateMode, MapSide, Method, Turn};
 pub use skep_operators::join::{DeclaredKeys, JoinStrategy, Preserved, Role, Search, Skew, is_searchable};
 pub use skep_operators::window::{Edge, Frame};
 

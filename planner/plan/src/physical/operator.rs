@@ -8,7 +8,7 @@ use arrow::array::RecordBatch;
 use serde::{Deserialize, Serialize};
 use skep_common::Result;
 use skep_functions::{Positional, ipc};
-use skep_operators::aggregate::{AggregateMode, Method};
+use skep_operators::aggregate::{AggregateMode, Method, Turn};
 use skep_operators::join::{Preserved, Role, Search, Skew};
 use skep_operators::window::Frame;
 use skep_tables::{Arrangement, Snapshot, SnapshotRecipe, WriteRecipe, WriteTarget};
@@ -189,6 +189,7 @@ pub struct AggregateCall {
     /// In a call that merges states, NULLs of the types that the function took.
     pub arguments: Vec<Expression>,
     pub reads: Reads,
+    pub turn: Option<Turn>,
     /// Its value is a struct of its states, which a later GROUP BY will finish.
     pub unfinished: bool,
 }

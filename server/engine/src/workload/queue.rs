@@ -40,7 +40,7 @@ impl Queue {
             0 => cores.min((memory_limit / SLOT_BYTES) as usize).max(2),
             chosen => chosen,
         };
-        let runtime = skep_runtime::pool("skep-heavy").build()?;
+        let runtime = skep_runtime::operator_pool("skep-heavy", cores)?;
         let lane = HeavyLane { slots: Arc::new(Semaphore::new(slots)), threads: runtime.handle().clone() };
         let heavy_bytes = (memory_limit / 16).clamp(LIGHT_BYTES.start, LIGHT_BYTES.end) as usize;
         Ok(Self { lane, heavy_rows: settings.heavy_rows as f64, heavy_bytes, runtime: Some(runtime) })
