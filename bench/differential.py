@@ -23,6 +23,8 @@ from server import Server, find_binary, serve
 # One seed in so many has a large table, and a fifth of the queries.
 LARGE_EVERY = 6
 AGREED, UNSUPPORTED, NO_ORACLE = "agreed", "refused by skep as unsupported", "failed in DuckDB"
+AGREED_PLAINLY = "agreed once DuckDB's optimizer was off"
+GOOD = (AGREED, AGREED_PLAINLY, UNSUPPORTED, NO_ORACLE)
 
 
 def are_close(own: object, others: object) -> bool:
@@ -64,7 +66,7 @@ class Engines:
         return Generator(choices, {table.name: len(table.rows) for table in self.tables}).query()
 
     def verdict(self, query: Query) -> str:
-        """One of the three good ones, or what went wrong."""
+        """One of the good ones, or what went wrong."""
         try:
             self.skep.execute("; ".join(["RESET", *query.settings]).encode())
             own = self.skep.execute(query.hive.encode()).fetchall()
@@ -75,13 +77,18 @@ class Engines:
                 raise
             return f"skep failed: {error}"
         try:
-            wanted = self.other.execute(query.duckdb).fetchall()
+            if not difference(own, self.other.execute(query.duckdb).fetchall(), query.is_ordered):
+                return AGREED
+            # DuckDB's optimizer has faults too, so its plainest plan has the last word.
+            wanted = self.other.execute(f"PRAGMA disable_optimizer; {query.duckdb}").fetchall()
+            return difference(own, wanted, query.is_ordered) or AGREED_PLAINLY
         except duckdb.Error:
             return NO_ORACLE
-        return difference(own, wanted, query.is_ordered) or AGREED
+        finally:
+            self.other.execute("PRAGMA enable_optimizer")
 
     def fails(self, query: Query) -> bool:
-        return self.verdict(query) not in (AGREED, UNSUPPORTED, NO_ORACLE)
+        return self.verdict(query) not in GOOD
 
 
 def simpler_choices(made: list[int]) -> Iterator[list[int]]:
@@ -158,7 +165,7 @@ def main() -> int:
             for number in range(args.queries // 5 if is_large else args.queries):
                 choices = Choices([], random.Random(f"{seed}/{number}"))
                 verdict = engines.verdict(engines.query_of(choices))
-                if verdict in (AGREED, UNSUPPORTED, NO_ORACLE):
+                if verdict in GOOD:
                     verdicts[verdict] += 1
                     continue
                 report(engines, choices, f"seed {seed}, query {number}")

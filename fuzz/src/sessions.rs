@@ -111,7 +111,8 @@ pub fn wire(warehouse: &Warehouse, input: &[u8]) {
                 (body, rest) = later.split_at(later.len().min((*length).into()));
                 bytes.extend(message(*tag, body));
             }
-            ([&bytes, TERMINATE].concat(), Framing::Whole)
+            // During a COPY, the first only ends that.
+            ([&bytes, TERMINATE, TERMINATE].concat(), Framing::Whole)
         }
     };
     warehouse.converse(&bytes, framing);

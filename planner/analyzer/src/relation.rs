@@ -186,14 +186,29 @@ impl Relation {
         if self.columns.iter().map(|column| &column.slot.field).eq(self.plan.fields()) {
             return Ok(self);
         }
-        let mut seen = HashSet::new();
-        let own = |column: &Column| {
-            if seen.insert(column.slot.name().to_owned()) { column.slot.clone() } else { column.slot.twin() }
-        };
-        let slots = self.columns.iter().map(own).collect_vec();
+        let slots = self.own_slots();
         self.plan
             .project(self.columns.iter().zip(&slots).map(|(column, slot)| (column.slot.expr(), slot.field.clone())))?;
         Ok(Self { plan: self.plan, columns: self.columns.with_slots(slots) })
+    }
+
+    /// Gives each column a slot of its own. Two names for one value are two keys to a grouping set, which may lack either.
+    pub fn with_separate_columns(mut self) -> Result<Self> {
+        let slots = self.own_slots();
+        let copies = self.columns.iter().zip(&slots).filter(|(column, slot)| column.slot.field != slot.field);
+        let copies = copies.map(|(column, slot)| (column.slot.expr(), slot.field.clone())).collect_vec();
+        if copies.is_empty() {
+            return Ok(self);
+        }
+        self.plan.extend(copies)?;
+        Ok(Self { plan: self.plan, columns: self.columns.with_slots(slots) })
+    }
+
+    /// Each column's slot, or a new one if an earlier column has it.
+    fn own_slots(&self) -> Vec<Slot> {
+        let mut seen = HashSet::new();
+        let slots = self.columns.iter().map(|column| &column.slot);
+        slots.map(|slot| if seen.insert(slot.name()) { slot.clone() } else { slot.twin() }).collect()
     }
 
     /// Removes duplicate rows.

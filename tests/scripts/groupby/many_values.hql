@@ -81,3 +81,10 @@ SELECT n % 2, count(DISTINCT n % 3), count(DISTINCT n % 5), count(DISTINCT n % 7
 FROM (SELECT posexplode(split(space(19999), ' ')) AS (n, blank)) exploded GROUP BY n % 2 ORDER BY 1;
 --> 0 | 3 | 5 | 7 | 11 | 78 | 17 | 57 | 23 | 28 | 31 | 10000
 --> 1 | 3 | 5 | 7 | 11 | 78 | 17 | 57 | 23 | 28 | 31 | 10000
+
+-- Two names for one column are two keys.
+SELECT a, b, grouping__id FROM (SELECT n AS a, n AS b FROM (VALUES (1 n)) v) t GROUP BY CUBE (a, b) ORDER BY 3;
+--> 1 | 1 | 0
+--> 1 | NULL | 1
+--> NULL | 1 | 2
+--> NULL | NULL | 3

@@ -77,3 +77,9 @@ FROM (VALUES (-9223372036854775807 - 1 n), (0), (9223372036854775807)) v;
 --> -9223372036854775808 | 2
 --> 0 | 1
 --> 9223372036854775807 | 0
+
+-- Two calls share a part that reads the result of a window below.
+SELECT sum(r) OVER (ORDER BY n), avg(r) OVER (ORDER BY n), sum(DISTINCT r) OVER (ORDER BY n)
+FROM (SELECT n, rank() OVER (ORDER BY n DESC) AS r FROM (VALUES (1 n), (2)) v) ranked;
+--> 2 | 2.0 | 2
+--> 3 | 1.5 | 3

@@ -19,6 +19,8 @@ fn with_one_slot() -> (Server, Session) {
         "--hiveconf",
         "skep.queue.slots=1",
         "--hiveconf",
+        "skep.queue.heavy.rows=50000",
+        "--hiveconf",
         "hive.query.results.cache.enabled=false",
     ]);
     let mut session = server.connect();
@@ -139,14 +141,14 @@ fn a_query_that_turns_out_heavy_waits_for_a_slot() {
     let (server, mut observer) = with_one_slot();
     let first = server.connect().start(ENDLESS);
     let running = id_of(&mut observer, "running", ENDLESS);
-    // Nothing shows the planner that each row makes thousands.
-    let surprise = "SELECT count(*) FROM numbers LATERAL VIEW explode(split(space(1500 + n), ' ')) e AS blank";
+    // Nothing shows the planner that each row makes hundreds.
+    let surprise = "SELECT count(*) FROM numbers LATERAL VIEW explode(split(space(300 + n % 2), ' ')) e AS blank";
     observer.wait_for(&format!("SELECT id FROM sys.queries WHERE id = {running} AND bytes_read > 0"));
     let second = server.connect().start(surprise);
     id_of(&mut observer, "queued", surprise);
     observer.run(&format!("KILL QUERY {running}"));
     assert_eq!(first.join().unwrap().error.unwrap().state, "57014");
-    assert_eq!(second.join().unwrap().rows, [["9001500"]]);
+    assert_eq!(second.join().unwrap().rows, [["904500"]]);
 }
 
 fn two_hundred_connections_fit_in_a_gigabyte() {

@@ -33,8 +33,10 @@ pub fn plan_from(analysis: &mut Analysis, from: &ast::FromClause, outer: Outer) 
 
 pub fn plan_from_item(analysis: &mut Analysis, source: &ast::FromItem, outer: Outer) -> Result<Relation> {
     let Relation { plan, columns } = with_marks(analysis, source, |analysis| match &source.kind {
-        FromItemKind::Table(table) => named_source(analysis, table, source.alias.as_ref(), outer),
-        FromItemKind::Query(query) => plan_query(analysis, query, outer, RowOrder::Unseen),
+        FromItemKind::Table(table) => {
+            named_source(analysis, table, source.alias.as_ref(), outer)?.with_separate_columns()
+        }
+        FromItemKind::Query(query) => plan_query(analysis, query, outer, RowOrder::Unseen)?.with_separate_columns(),
         FromItemKind::Joined(from) => plan_from(analysis, from, outer),
         FromItemKind::Function(call) => function_source(analysis, call, source.alias.as_ref(), outer),
         FromItemKind::PartitionedFunction(function) => plan_partitioned_function(analysis, function, outer),

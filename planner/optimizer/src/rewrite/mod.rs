@@ -2,6 +2,7 @@
 
 mod barrier;
 mod columns;
+mod common_parts;
 mod documents;
 mod early_grouping;
 mod filters;
@@ -14,8 +15,6 @@ mod shifted_sums;
 mod simplify;
 
 use datafusion_expr::{Expr, LogicalPlan};
-use datafusion_optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
-use datafusion_optimizer::{OptimizerContext, OptimizerRule};
 use itertools::Itertools;
 use skep_common::Result;
 use skep_conf::PlannerSettings;
@@ -52,7 +51,7 @@ const ORDER_JOINS: Rule = Rule {
 const READ_DOCUMENTS_ONCE: Rule =
     Rule { is_on: |_| true, apply: |plan, _, context| documents::read_documents_once(plan, context) };
 
-const COMPUTE_ONCE: Rule = Rule { is_on: |_| true, apply: |plan, _, _| compute_once(plan) };
+const COMPUTE_ONCE: Rule = Rule { is_on: |_| true, apply: |plan, _, _| common_parts::compute_once(plan) };
 
 /// Rewrites the plans of one statement together, since they may share sub-plans.
 pub(crate) fn rewrite(plans: Vec<LogicalPlan>, environment: &Environment) -> Result<(Vec<LogicalPlan>, Sources)> {
@@ -89,9 +88,4 @@ fn narrow(plan: LogicalPlan) -> Result<LogicalPlan> {
 fn order(plan: LogicalPlan, sources: &Sources, environment: &Environment) -> Result<LogicalPlan> {
     let mut rules = ORDERING.iter().filter(|rule| (rule.is_on)(environment.settings()));
     rules.try_fold(plan, |plan, rule| (rule.apply)(plan, sources, environment.context))
-}
-
-/// The one stock rule. It moves out only what every row evaluates anyway: never a branch of a CASE, or a volatile call.
-fn compute_once(plan: LogicalPlan) -> Result<LogicalPlan> {
-    Ok(CommonSubexprEliminate::new().rewrite(plan, &OptimizerContext::new())?.data)
 }
