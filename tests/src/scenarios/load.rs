@@ -142,13 +142,14 @@ fn a_query_that_turns_out_heavy_waits_for_a_slot() {
     let first = server.connect().start(ENDLESS);
     let running = id_of(&mut observer, "running", ENDLESS);
     // Nothing shows the planner that each row makes hundreds.
-    let surprise = "SELECT count(*) FROM numbers LATERAL VIEW explode(split(space(300 + n % 2), ' ')) e AS blank";
+    let hundreds = "LATERAL VIEW explode(split(space(199), ' '))";
+    let surprise = format!("SELECT count(*) FROM (SELECT 1) one {hundreds} a {hundreds} b {hundreds} c");
     observer.wait_for(&format!("SELECT id FROM sys.queries WHERE id = {running} AND bytes_read > 0"));
-    let second = server.connect().start(surprise);
-    id_of(&mut observer, "queued", surprise);
+    let second = server.connect().start(&surprise);
+    observer.wait_for("SELECT id FROM sys.queries WHERE state = 'queued' AND text LIKE 'SELECT count(*)%'");
     observer.run(&format!("KILL QUERY {running}"));
     assert_eq!(first.join().unwrap().error.unwrap().state, "57014");
-    assert_eq!(second.join().unwrap().rows, [["904500"]]);
+    assert_eq!(second.join().unwrap().rows, [["8000000"]]);
 }
 
 fn two_hundred_connections_fit_in_a_gigabyte() {
