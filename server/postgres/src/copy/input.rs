@@ -3,7 +3,7 @@
 use arrow::array::{RecordBatch, StringViewBuilder};
 use pgwire::messages::PgWireFrontendMessage as Frontend;
 use pgwire::messages::copy::CopyInResponse;
-use skep_common::{BATCH_ROWS, Error, Result, SqlState};
+use skep_common::{BATCH_BYTES, BATCH_ROWS, Error, Result, SqlState};
 use skep_engine::LoadTarget;
 use skep_pgcatalog::PgType;
 use skep_session::{Load, Operation};
@@ -15,8 +15,6 @@ use super::{CopyOptions, Header, Layout, chosen};
 use crate::connection::Connection;
 use crate::values::{binary_as_text, client_text};
 use crate::wire::{Incoming, violation};
-
-const BATCH_BYTES: usize = 8 << 20;
 
 impl Connection {
     pub async fn copy_in(&mut self, target: LoadTarget, options: &CopyOptions) -> Result<Operation> {
