@@ -149,9 +149,11 @@ def main() -> int:
     parser.add_argument("--connections", type=int, default=200)
     parser.add_argument("--pause", type=float, default=3, help="a connection's mean seconds between actions")
     args = parser.parse_args()
+    # Replaced files are otherwise kept for a day, which would hide a leak of files.
+    flags = ["--memory-limit", f"{LIMIT_MEGABYTES}MB", "--hiveconf", "fs.trash.interval=0"]
     with (
         tempfile.TemporaryDirectory() as folder,
-        serve(find_binary(args.binary), ["--memory-limit", f"{LIMIT_MEGABYTES}MB", "--allow-path", folder]) as server,
+        serve(find_binary(args.binary), [*flags, "--allow-path", folder]) as server,
         server.connect() as connection,
         ThreadPoolExecutor(args.connections) as pool,
     ):
