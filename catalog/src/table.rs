@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
-use skep_common::{Column, Error, Format, HashVersion, Properties, Result, SqlState};
+use skep_common::{Column, Dialect, Error, Format, HashVersion, Properties, Result, SqlState};
 
 use crate::Layout;
 
@@ -98,8 +98,10 @@ pub enum TableKind {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
-    /// The query in Hive's quoting, with each `*` spelled out.
+    /// The query in its dialect's quoting, with each `*` spelled out.
     pub text: String,
+    #[serde(default)]
+    pub dialect: Dialect,
     /// The database in which its unqualified names are looked up.
     pub database: String,
     /// The tables and views that the query names. Nothing consults it, but the catalog's format requires it.
@@ -131,9 +133,12 @@ pub struct Constraint {
     pub enabled: bool,
     /// Whether the optimizer may assume it.
     pub rely: bool,
+    /// That of its expression.
+    #[serde(default)]
+    pub dialect: Dialect,
 }
 
-/// Expressions are held as text with Hive's quoting.
+/// Expressions are held as text, in their dialect's quoting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ConstraintKind {

@@ -2,6 +2,7 @@
 
 mod bound;
 mod column;
+mod dialect;
 mod error;
 mod file_version;
 mod format;
@@ -16,6 +17,7 @@ mod types;
 
 pub use bound::Bound;
 pub use column::Column;
+pub use dialect::Dialect;
 pub use error::{Error, Result, Span};
 pub use file_version::{FileVersion, Inode};
 pub use format::{Container, Format, Properties, SerDe};
@@ -24,4 +26,4 @@ pub use limits::{BATCH_BYTES, BATCH_ROWS, MAX_TYPE_DEPTH, STACK_SIZE};
 pub use notice::{Notice, Notices, Severity};
 pub use spelling::{nearest_name, nearest_name_hint};
 pub use sql_state::SqlState;
-pub use types::{HiveType, StructField};
+pub use types::{HiveType, StructField, TextKind};

@@ -29,6 +29,8 @@ pub enum HiveType {
     Varchar(u32),
     /// Held without trailing spaces, so that it compares and groups as plain text. Padded on output.
     Char(u32),
+    /// One of PostgreSQL's types that Hive lacks. Files hold it as a string.
+    Checked(TextKind),
     Binary,
     /// Days since 1970-01-01, in the proleptic Gregorian calendar.
     Date,
@@ -40,12 +42,25 @@ pub enum HiveType {
     IntervalYearMonth,
     /// Held as [`HiveType::SECONDS`].
     IntervalDayTime,
+    /// PostgreSQL's interval of months, days and microseconds, packed in 128 bits by `skep_values::postgres::Interval`.
+    Interval,
     Array(Arc<HiveType>),
     /// Held as a list of `key`, `value` structs, which every Arrow kernel can sort, hash and compare.
     Map(Arc<HiveType>, Arc<HiveType>),
     Struct(Arc<[StructField]>),
     /// Held as a struct of a `tag` and one field per member: `field0`, `field1` and so on.
     Union(Arc<[HiveType]>),
+}
+
+/// What a checked text must spell. A UUID or a time has one spelling, so comparing the texts compares the values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TextKind {
+    Uuid,
+    Json,
+    /// JSON in PostgreSQL's normal form: its keys sorted, and each only once.
+    Jsonb,
+    Time,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -68,6 +83,9 @@ impl HiveType {
 
     /// Seconds with nine decimals. None of Arrow's time units holds nanoseconds over the years 0001 to 9999.
     pub const SECONDS: DataType = DataType::Decimal128(38, 9);
+
+    /// What stands for PostgreSQL's NUMERIC of no stated size.
+    pub const BARE_NUMERIC: Self = Self::Decimal { precision: 38, scale: 18 };
 
     pub fn decimal(precision: u8, scale: u8) -> Self {
         Self::Decimal { precision, scale }
@@ -94,7 +112,7 @@ impl HiveType {
     }
 
     pub fn is_text(&self) -> bool {
-        matches!(self, Self::String | Self::Varchar(_) | Self::Char(_))
+        matches!(self, Self::String | Self::Varchar(_) | Self::Char(_) | Self::Checked(_))
     }
 
     pub fn is_datetime(&self) -> bool {
@@ -102,7 +120,7 @@ impl HiveType {
     }
 
     pub fn is_interval(&self) -> bool {
-        matches!(self, Self::IntervalYearMonth | Self::IntervalDayTime)
+        matches!(self, Self::IntervalYearMonth | Self::IntervalDayTime | Self::Interval)
     }
 
     pub fn is_primitive(&self) -> bool {
@@ -121,10 +139,11 @@ impl HiveType {
             Self::Float => DataType::Float32,
             Self::Double => DataType::Float64,
             Self::Decimal { precision, scale } => DataType::Decimal128(*precision, *scale as i8),
-            Self::String | Self::Varchar(_) | Self::Char(_) => DataType::Utf8View,
+            Self::String | Self::Varchar(_) | Self::Char(_) | Self::Checked(_) => DataType::Utf8View,
             Self::Binary => DataType::Binary,
             Self::Date => DataType::Date32,
             Self::Timestamp | Self::TimestampLocalTz | Self::IntervalDayTime => Self::SECONDS,
+            Self::Interval => DataType::Decimal128(38, 0),
             Self::Array(element) => DataType::new_list(element.to_arrow(), true),
             Self::Map(key, value) => {
                 DataType::new_list(DataType::Struct(Fields::from([key.field("key"), value.field("value")])), true)
@@ -159,12 +178,17 @@ impl fmt::Display for HiveType {
             Self::String => f.write_str("string"),
             Self::Varchar(length) => write!(f, "varchar({length})"),
             Self::Char(length) => write!(f, "char({length})"),
+            Self::Checked(TextKind::Uuid) => f.write_str("uuid"),
+            Self::Checked(TextKind::Json) => f.write_str("json"),
+            Self::Checked(TextKind::Jsonb) => f.write_str("jsonb"),
+            Self::Checked(TextKind::Time) => f.write_str("time"),
             Self::Binary => f.write_str("binary"),
             Self::Date => f.write_str("date"),
             Self::Timestamp => f.write_str("timestamp"),
             Self::TimestampLocalTz => f.write_str("timestamp with local time zone"),
             Self::IntervalYearMonth => f.write_str("interval_year_month"),
             Self::IntervalDayTime => f.write_str("interval_day_time"),
+            Self::Interval => f.write_str("interval"),
             Self::Array(element) => write!(f, "array<{element}>"),
             Self::Map(key, value) => write!(f, "map<{key},{value}>"),
             Self::Struct(fields) => {

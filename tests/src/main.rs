@@ -19,8 +19,19 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 /// The scripts whose output depends on no order of rows or count of files that workers would change.
-const ALSO_ON_WORKERS: &[&str] =
-    &["formats", "functions", "groupby", "joins", "language", "plans", "tables", "transactions", "undo", "writes"];
+const ALSO_ON_WORKERS: &[&str] = &[
+    "formats",
+    "functions",
+    "groupby",
+    "joins",
+    "language",
+    "plans",
+    "postgres",
+    "tables",
+    "transactions",
+    "undo",
+    "writes",
+];
 
 fn main() -> ExitCode {
     // This binary stands in for `skep`, so that the tests need no second build and can still kill a real process.

@@ -1,5 +1,8 @@
 //! Settings that change what a statement means.
 
+use skep_common::Dialect;
+
+use crate::Choice;
 use crate::declare::settings;
 use crate::value::choice;
 
@@ -8,8 +11,14 @@ choice! {
     pub enum QuotedIdentifiers { Column = "column", Standard = "standard", None = "none" }
 }
 
+impl Choice for Dialect {
+    const SPELLINGS: &'static [(&'static str, Self)] = &[("hive", Self::Hive), ("postgres", Self::Postgres)];
+}
+
 settings! {
     pub struct LanguageSettings in language {
+        /// Whose [meaning](dialects.md) a statement has: `hive` or `postgres`. Empty is `hive`, but refuses what a tool surely meant otherwise.
+        "skep.dialect" => chosen_dialect: Option<Dialect> = None;
         /// `GROUP BY 1` means the first output column.
         "hive.groupby.position.alias" => group_by_position: bool = true, hive "false";
         /// `ORDER BY 1` means the first output column.
@@ -38,6 +47,10 @@ settings! {
 }
 
 impl LanguageSettings {
+    pub fn dialect(&self) -> Dialect {
+        self.chosen_dialect.unwrap_or_default()
+    }
+
     /// Whether a strict check applies, given its own setting.
     pub fn is_strict(&self, check: bool) -> bool {
         self.mode.as_ref().map_or(check, |mode| mode.eq_ignore_ascii_case("strict"))

@@ -1,6 +1,6 @@
-//! Hive's casts, arithmetic, hashes and built-in functions.
+//! The casts, arithmetic, hashes and built-in functions of Hive, and in [`postgres`] of PostgreSQL.
 //!
-//! Binding a call does all of Hive's coercion, and gives a DataFusion expression that needs no more.
+//! Binding a call does all of its coercion, and gives a DataFusion expression that needs no more.
 
 mod aggregate;
 mod assertion;
@@ -16,6 +16,7 @@ mod grid;
 pub mod ipc;
 mod match_path;
 mod nested_keys;
+pub mod postgres;
 mod recipe;
 mod registry;
 mod scalar;
@@ -36,8 +37,8 @@ pub use grid::Grid;
 pub use match_path::{PathStep, match_path};
 pub use recipe::{Binder, Origin, ScalarRecipe, SetRecipe};
 pub use registry::{
-    Family, Function, FunctionKind, call, families, find_function, function_names, kind_of, pattern_argument,
-    unknown_function,
+    Family, Function, FunctionKind, POSTGRES_PREFIX, call, families, find_function, function_names, kind_of,
+    pattern_argument, resolve, unknown_function, unqualified,
 };
 pub use scalar::{LikePattern, cast_format, field, interval, interval_text, version};
 pub use skep_common::HashVersion;
@@ -45,8 +46,8 @@ pub use skep_runtime::Cancel;
 pub use skep_values::nested::{check_type_size, members_of};
 pub use skep_values::render::{self, Renderer};
 pub use skep_values::{
-    Charset, DatePattern, JavaStyle, RegexDialect, TimeZone, ViewCache, bucket_of, calendar, cast_array, compile_regex,
-    decimal, fit_text, hash_rows, parse, parse_complex, strings,
+    Charset, DatePattern, JavaStyle, TimeZone, ViewCache, bucket_of, calendar, cast_array, compile_regex, decimal,
+    fit_text, hash_rows, parse, parse_complex, strings,
 };
 pub use table::table_function;
 pub use typed::{FunctionContext, Typed};

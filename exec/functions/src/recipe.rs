@@ -19,6 +19,9 @@ pub enum Binder {
     /// A function that is called by this name.
     Registry(String),
     Cast(HiveType),
+    PostgresCast(HiveType),
+    /// The check that a text fits a column of this type.
+    Assignment(HiveType),
     CastFormat(HiveType),
     /// With its unit.
     Interval(String),
@@ -92,6 +95,8 @@ impl Origin {
         match &self.binder {
             Binder::Registry(name) => bind_by_name(name, arguments, Modifiers::default(), context),
             Binder::Cast(to) => crate::cast(argument(0), to, context),
+            Binder::PostgresCast(to) => crate::postgres::cast(argument(0), to, context),
+            Binder::Assignment(to) => crate::postgres::assign(argument(0), to, context),
             Binder::CastFormat(to) => {
                 crate::cast_format(argument(0), to, argument(1).constant_text().unwrap_or_default(), context)
             }

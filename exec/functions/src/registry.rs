@@ -1,13 +1,20 @@
 //! Every built-in function, found by name.
+//!
+//! A plain name is Hive's function, and `pg_catalog.name` is PostgreSQL's. [`resolve`] chooses between the two.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use skep_common::{Error, Result, SqlState, nearest_name_hint};
+use itertools::Itertools;
+use skep_common::{Dialect, Error, Result, SqlState, nearest_name_hint};
 
 use crate::binding::{Call, Modifiers};
-use crate::{Binder, EXAMPLE_TABLE, FunctionContext, Typed, aggregate, scalar, table, window};
+use crate::{Binder, EXAMPLE_TABLE, FunctionContext, Typed, aggregate, postgres, scalar, table, window};
+
+/// What the names of PostgreSQL's functions begin with, here and in a plan.
+pub const POSTGRES_PREFIX: &str = "pg_catalog.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FunctionKind {
@@ -87,19 +94,47 @@ impl Function {
     }
 }
 
-pub fn families() -> impl Iterator<Item = &'static Family> {
-    scalar::FAMILIES.iter().chain(aggregate::FAMILIES).chain([&window::FAMILY, &table::FAMILY])
+/// The functions that are one dialect's own.
+pub fn families(dialect: Dialect) -> Vec<&'static Family> {
+    match dialect {
+        Dialect::Hive => {
+            scalar::FAMILIES.iter().chain(aggregate::FAMILIES).chain([&window::FAMILY, &table::FAMILY]).collect()
+        }
+        Dialect::Postgres => postgres::FAMILIES.iter().collect(),
+    }
 }
 
-static BY_NAME: LazyLock<BTreeMap<&str, (FunctionKind, &Function)>> = LazyLock::new(|| {
-    let functions = families().flat_map(|family| family.functions.iter().map(|function| (family.kind, function)));
-    let names = |function: &'static Function| [function.name()].into_iter().chain(function.aliases.iter().copied());
-    functions.flat_map(|entry| names(entry.1).map(move |name| (name, entry))).collect()
+static BY_NAME: LazyLock<BTreeMap<String, (FunctionKind, &Function)>> = LazyLock::new(|| {
+    let mut by_name = BTreeMap::new();
+    for (dialect, prefix) in [(Dialect::Hive, ""), (Dialect::Postgres, POSTGRES_PREFIX)] {
+        for family in families(dialect) {
+            for function in family.functions {
+                for name in [function.name()].iter().chain(function.aliases) {
+                    by_name.insert(format!("{prefix}{name}"), (family.kind, function));
+                }
+            }
+        }
+    }
+    by_name
 });
 
-/// Every name and alias, in order.
+/// The function that a name in lower case stands for: the dialect's own, or else the other's.
+pub fn resolve(name: &str, dialect: Dialect) -> Cow<'_, str> {
+    if dialect == Dialect::Hive && BY_NAME.contains_key(name) {
+        return name.into();
+    }
+    let qualified = format!("{POSTGRES_PREFIX}{name}");
+    if BY_NAME.contains_key(&qualified) { qualified.into() } else { name.into() }
+}
+
+/// A function's name as users write it.
+pub fn unqualified(name: &str) -> &str {
+    name.strip_prefix(POSTGRES_PREFIX).unwrap_or(name)
+}
+
+/// Every name and alias of either dialect, in order.
 pub fn function_names() -> impl Iterator<Item = &'static str> {
-    BY_NAME.keys().copied()
+    BY_NAME.keys().map(|name| unqualified(name)).sorted().dedup()
 }
 
 pub fn find_function(name: &str) -> Option<(FunctionKind, &'static Function)> {
@@ -150,6 +185,8 @@ pub(crate) fn bind(
     context: &FunctionContext,
 ) -> Result<Typed> {
     let (kind, function) = find_function(name).ok_or_else(|| unknown_function(name))?;
+    let prefix = if name.starts_with(POSTGRES_PREFIX) { POSTGRES_PREFIX } else { "" };
+    let name = unqualified(name);
     if !kinds.contains(&kind) {
         let article = match kind {
             FunctionKind::Scalar => "a scalar",
@@ -170,7 +207,7 @@ pub(crate) fn bind(
         )
         .with_hint(format!("Call it as {}.", function.signature)));
     }
-    let mut call = Call::new(Binder::Registry(function.name().to_owned()), function.name(), args, context);
+    let mut call = Call::new(Binder::Registry(format!("{prefix}{}", function.name())), function.name(), args, context);
     call.modifiers = modifiers;
     (function.bind)(call).and_then(|result| skep_values::nested::check_type_size(&result.ty).map(|()| result))
 }

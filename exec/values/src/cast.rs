@@ -17,6 +17,7 @@ use super::decimal::power_of_ten;
 use super::render::Renderer;
 use super::zone::TimeZone;
 use crate::nested::{list_like, struct_of};
+use crate::postgres::{Interval, checked_text};
 use crate::{TextBuilder, calendar, decimal, parse};
 
 pub fn cast_array(array: &ArrayRef, from: &HiveType, to: &HiveType, zone: TimeZone) -> Result<ArrayRef> {
@@ -27,7 +28,7 @@ pub fn cast_array(array: &ArrayRef, from: &HiveType, to: &HiveType, zone: TimeZo
         (T::Void, _) => Some(new_null_array(&to.to_arrow(), array.len())),
         _ if from.is_text() => from_text(array.as_string_view(), to, zone),
         (_, T::String) => Some(to_text(array, from, zone)),
-        (_, T::Char(_) | T::Varchar(_)) => Some(via(&T::String)?),
+        (_, T::Char(_) | T::Varchar(_) | T::Checked(_)) => Some(via(&T::String)?),
         (T::Boolean | T::TinyInt | T::SmallInt | T::Int | T::BigInt, _) => {
             from_integer(compute::cast(array, &DataType::Int64)?.as_primitive(), to)
         }
@@ -126,6 +127,12 @@ fn from_text(texts: &StringViewArray, to: &HiveType, zone: TimeZone) -> Option<A
         HiveType::String => Arc::new(texts.clone()),
         HiveType::Char(_) | HiveType::Varchar(_) => {
             Arc::new(texts.iter().map(|text| Some(fit_text(text?, to))).collect::<StringViewArray>())
+        }
+        HiveType::Checked(kind) => {
+            Arc::new(texts.iter().map(|text| checked_text(text?, kind).ok()).collect::<StringViewArray>())
+        }
+        HiveType::Interval => {
+            parsed::<Decimal128Type>(texts, to, |text| str::from_utf8(text).ok()?.parse().map(Interval::pack).ok())
         }
         HiveType::Binary => Arc::new(texts.iter().map(|text| text.map(bytes_of)).collect::<BinaryArray>()),
         HiveType::Boolean => Arc::new(BooleanArray::from_unary(texts, |text| parse::truth(text.as_bytes()))),

@@ -45,8 +45,8 @@ fn hash_column(array: &ArrayRef, ty: &HiveType, version: HashVersion) -> Vec<i32
             each::<Float64Type>(array, |value| murmur(&(double_bits(value) as f64).to_be_bytes()))
         }
         (&HiveType::Decimal { scale, .. }, _) => each::<Decimal128Type>(array, |value| decimal(value, scale, version)),
-        (HiveType::String | HiveType::Varchar(_) | HiveType::Char(_), _) => {
-            let start = i32::from(*ty != HiveType::String);
+        (HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Checked(_), _) => {
+            let start = i32::from(matches!(ty, HiveType::Varchar(_) | HiveType::Char(_)));
             bytes_column(array.as_string_view()).bytes_iter().map(|text| bytes(text, start, version)).collect()
         }
         (HiveType::Binary, _) => {
@@ -63,6 +63,7 @@ fn hash_column(array: &ArrayRef, ty: &HiveType, version: HashVersion) -> Vec<i32
         (HiveType::Timestamp | HiveType::TimestampLocalTz, V2) => {
             each::<Decimal128Type>(array, |nanos| murmur(&timestamp_bytes(nanos)))
         }
+        (HiveType::Interval, _) => each::<Decimal128Type>(array, |packed| decimal(packed, 0, version)),
         (HiveType::IntervalDayTime, _) => each::<Decimal128Type>(array, |nanos| {
             let seconds = fold((nanos / SECOND) as i64).wrapping_add(629);
             word(seconds.wrapping_mul(37).wrapping_add((nanos % SECOND) as i32), version)

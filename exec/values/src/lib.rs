@@ -1,4 +1,4 @@
-//! Hive's values in Arrow's arrays: their text, calendars, zones, casts and hashes. It knows no expression.
+//! Hive's values in Arrow's arrays: their text, calendars, zones, casts and hashes, and PostgreSQL's. It knows no expression.
 
 pub mod calendar;
 mod canonical;
@@ -14,6 +14,7 @@ mod java_regex;
 mod json;
 pub mod nested;
 pub mod parse;
+pub mod postgres;
 pub mod render;
 pub mod sizes;
 mod spare;
@@ -29,7 +30,7 @@ pub use complex::parse_complex;
 pub use date_pattern::{DatePattern, JavaStyle};
 pub use entry_cache::EntryCache;
 pub use hash::{bucket_of, hash_rows};
-pub use java_regex::{JavaRegex, RegexDialect, compile_regex};
+pub use java_regex::{JavaRegex, compile_regex};
 pub use json::{Json, MemberTree};
 pub use spare::without_spare_bytes;
 pub use text_builder::{TextBuilder, texts_at};

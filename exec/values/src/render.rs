@@ -95,7 +95,7 @@ fn writer(array: &ArrayRef, ty: &HiveType, zone: TimeZone) -> WriteRow {
         &HiveType::Decimal { scale, .. } => {
             primitive::<Decimal128Type>(array, move |value, out| write_decimal(value, scale, out))
         }
-        HiveType::String | HiveType::Varchar(_) => {
+        HiveType::String | HiveType::Varchar(_) | HiveType::Checked(_) => {
             let values = array.as_string_view().clone();
             Box::new(move |row, out| out.extend_from_slice(values.value(row).as_bytes()))
         }
@@ -125,6 +125,7 @@ fn writer(array: &ArrayRef, ty: &HiveType, zone: TimeZone) -> WriteRow {
         }
         HiveType::IntervalYearMonth => primitive::<Int32Type>(array, write_year_month),
         HiveType::IntervalDayTime => primitive::<Decimal128Type>(array, write_day_time),
+        HiveType::Interval => crate::postgres::renderer(array, ty, zone).write,
         HiveType::Array(element) => {
             let elements = Renderer::nested(array.as_list::<i32>().values(), element, zone);
             list(array, *b"[]", move |row, out| elements.write_member(row, out))

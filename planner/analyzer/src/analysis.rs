@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use skep_catalog::Table;
-use skep_common::{Result, Span};
+use skep_common::{Dialect, Result, Span};
 use skep_conf::LanguageSettings;
 use skep_functions::FunctionContext;
 
@@ -31,7 +31,7 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     pub fn new(tables: Tables<'a>, context: &'a FunctionContext) -> Self {
         Self {
-            functions: Functions { context },
+            functions: Functions::new(context),
             tables,
             parameters: Parameters::default(),
             hints: Hints::default(),
@@ -56,6 +56,15 @@ impl<'a> Analysis<'a> {
         self.size.descend(levels)?;
         let result = analyze(self);
         self.size.ascend(levels);
+        result
+    }
+
+    /// Analyzes stored text in the dialect that it was written in.
+    pub fn in_dialect<T>(&mut self, dialect: Dialect, analyze: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.functions;
+        self.functions = outer.of_stored(dialect);
+        let result = analyze(self);
+        self.functions = outer;
         result
     }
 

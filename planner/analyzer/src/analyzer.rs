@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use datafusion_expr::LogicalPlan;
 use skep_catalog::{Catalog, Table};
-use skep_common::{HiveType, Result};
+use skep_common::{Dialect, HiveType, Result};
 use skep_functions::{FunctionContext, Typed};
 use skep_syntax::ast::{self, Ident, Query, Stored};
 use skep_syntax::{Options, QuotedIdentifiers, Quoting};
@@ -21,7 +21,9 @@ use crate::view::{define_view, plan_rebuild};
 use crate::write::{
     constant_rows, plan_delete, plan_insert, plan_insert_batches, plan_load, plan_merge, plan_update, rows_of_files,
 };
-use crate::{Authority, ConstantRows, InsertPlan, Macro, Macros, QueryPlan, RowChanges, TableRead, ViewPlan};
+use crate::{
+    Authority, Certainty, ConstantRows, InsertPlan, Macro, Macros, QueryPlan, RowChanges, TableRead, ViewPlan,
+};
 
 /// Analyzes one statement.
 pub struct Analyzer<'a>(Analysis<'a>);
@@ -33,7 +35,7 @@ pub fn syntax_options(settings: &skep_conf::Settings, quoting: Quoting, quoting_
         skep_conf::QuotedIdentifiers::Column => QuotedIdentifiers::Column,
         skep_conf::QuotedIdentifiers::None => QuotedIdentifiers::None,
     };
-    Options { quoting, quoting_was_chosen, quoted_identifiers }
+    Options { dialect: settings.language.dialect(), quoting, quoting_was_chosen, quoted_identifiers }
 }
 
 impl<'a> Analyzer<'a> {
@@ -49,6 +51,17 @@ impl<'a> Analyzer<'a> {
     /// Under standard quoting a literal may be a driver's parameter, and is checked like one when it is stored.
     pub fn with_quoting(mut self, quoting: Quoting) -> Self {
         self.0.parameters.may_be_literals = quoting != Quoting::Hive;
+        self
+    }
+
+    pub fn with_certainty(mut self, certainty: Certainty) -> Self {
+        self.0.functions.certainty = certainty;
+        self
+    }
+
+    /// For stored text, whose dialect may not be the session's.
+    pub fn with_dialect(mut self, dialect: Dialect) -> Self {
+        self.0.functions = self.0.functions.of_stored(dialect);
         self
     }
 

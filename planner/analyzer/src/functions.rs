@@ -1,22 +1,83 @@
 //! Chooses the function that a name or a cast stands for.
 
-use skep_common::{HiveType, Result};
+use std::borrow::Cow;
+
+use skep_common::{Dialect, Error, HiveType, Result, SqlState};
 use skep_conf::LanguageSettings;
-use skep_functions::{FunctionContext, Typed};
+use skep_functions::{FunctionContext, Typed, postgres};
+use skep_syntax::ast::ObjectName;
+
+/// How sure it is that a statement's author meant its dialect.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Certainty {
+    #[default]
+    Sure,
+    /// Nobody chose a dialect, and the statement quotes a name as PostgreSQL does.
+    InDoubt,
+}
 
 #[derive(Clone, Copy)]
 pub struct Functions<'a> {
     pub context: &'a FunctionContext,
+    /// That of the text being analyzed, which may be a view's and not the session's.
+    pub dialect: Dialect,
+    pub certainty: Certainty,
 }
 
 impl<'a> Functions<'a> {
-    /// Calls a built-in scalar function or operator.
+    pub fn new(context: &'a FunctionContext) -> Self {
+        Self { context, dialect: context.settings.language.dialect(), certainty: Certainty::Sure }
+    }
+
+    /// For stored text, such as a view's query.
+    pub fn of_stored(self, dialect: Dialect) -> Self {
+        Self { dialect, certainty: Certainty::Sure, ..self }
+    }
+
+    pub fn is_postgres(self) -> bool {
+        self.dialect == Dialect::Postgres
+    }
+
+    /// Calls a scalar function by its name in the registry. The analyzer's own expressions use Hive's in any dialect.
     pub fn call(self, name: &str, args: impl IntoIterator<Item = Typed>) -> Result<Typed> {
         skep_functions::call(name, args.into_iter().collect(), self.context)
     }
 
+    /// Hive's cast.
     pub fn cast(self, value: Typed, ty: &HiveType) -> Result<Typed> {
         skep_functions::cast(value, ty, self.context)
+    }
+
+    /// Calls an operator or a scalar function as the statement's dialect understands it.
+    pub fn call_as_written(self, name: &str, args: impl IntoIterator<Item = Typed>) -> Result<Typed> {
+        let args: Vec<_> = args.into_iter().collect();
+        self.call(&self.choose(name, self.dialect, &args)?, args)
+    }
+
+    /// The registry's name for a function that the statement calls with these arguments.
+    pub fn resolve<'n>(self, name: &'n ObjectName, args: &[Typed]) -> Result<Cow<'n, str>> {
+        let dialect = if name.database.is_some() { Dialect::Postgres } else { self.dialect };
+        self.choose(&name.name.name, dialect, args)
+    }
+
+    fn choose<'n>(self, name: &'n str, dialect: Dialect, args: &[Typed]) -> Result<Cow<'n, str>> {
+        // Hive's functions know nothing of PostgreSQL's interval.
+        if dialect == Dialect::Postgres || args.iter().any(|arg| arg.ty == HiveType::Interval) {
+            return Ok(skep_functions::resolve(name, Dialect::Postgres));
+        }
+        self.refuse_if_in_doubt(|| postgres::difference(name, args))?;
+        Ok(skep_functions::resolve(name, Dialect::Hive))
+    }
+
+    /// `difference` says how the two dialects would differ, if they would.
+    pub fn refuse_if_in_doubt(self, difference: impl FnOnce() -> Option<&'static str>) -> Result<()> {
+        if self.certainty == Certainty::Sure {
+            return Ok(());
+        }
+        let Some(difference) = difference() else { return Ok(()) };
+        Err(Error::new(SqlState::SYNTAX_ERROR, "this means one thing to Hive and another to PostgreSQL")
+            .with_detail(format!("{difference} The statement quotes a name as PostgreSQL does."))
+            .with_hint("Choose with SET skep.dialect = postgres, or SET skep.dialect = hive."))
     }
 
     pub fn language(self) -> &'a LanguageSettings {

@@ -25,6 +25,7 @@ mod write;
 pub use analyzer::{Analyzer, syntax_options};
 pub use authority::Authority;
 pub use expr::{Macro, Macros};
+pub use functions::Certainty;
 pub use limits::MAX_COLUMNS;
 pub use output::{OutputColumn, QueryPlan};
 pub use query::SystemTable;

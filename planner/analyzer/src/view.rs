@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use skep_catalog::{Table, TableName};
-use skep_common::{Error, Result, SqlState};
+use skep_common::{Dialect, Error, Result, SqlState};
 use skep_plan::logical::{Barrier, Node};
 use skep_syntax::ast::{Query, Stored};
 use skep_syntax::parse_query;
@@ -18,7 +18,7 @@ use crate::{QueryPlan, TableRead};
 
 #[derive(Clone, Debug)]
 pub struct ViewPlan {
-    /// The query in Hive's quoting, with each `*` spelled out, so that a new column of a table changes no view.
+    /// The query in its dialect's quoting, with each `*` spelled out, so that a new column of a table changes no view.
     pub text: String,
     pub rows: QueryPlan,
     /// The tables and views that the query itself names.
@@ -33,12 +33,13 @@ pub fn define_view(analysis: &mut Analysis, query: &Stored<Query>) -> Result<Vie
 
     // Spans of the stored text differ from the statement's, so it is analyzed by itself. It may use no macro.
     let mut alone = Analysis {
+        functions: analysis.functions.of_stored(query.dialect),
         script_files: analysis.script_files,
         expansions: Some(Vec::new()),
         ..Analysis::new(analysis.tables.unread(), analysis.context())
     };
-    let expanded =
-        parse_query(&query.text).and_then(|stored| plan_query(&mut alone, &stored, Outer::default(), RowOrder::Unseen));
+    let expanded = parse_query(&query.text, query.dialect)
+        .and_then(|stored| plan_query(&mut alone, &stored, Outer::default(), RowOrder::Unseen));
     expanded
         .map_err(|error| error.moved_to(Some(query.tree.span)).with_detail("A view cannot use a temporary macro."))?;
     let mut text = query.text.clone();
@@ -63,8 +64,9 @@ fn query_of(analysis: &mut Analysis, view: &Arc<Table>, order: RowOrder) -> Resu
     let earlier_reads = analysis.tables.reads().len();
     analysis.script_files = script_files.filter(|_| owner_may_run_programs);
     analysis.tables.views.push(Arc::clone(view));
-    let text = view.query().map_or("", |query| &query.text);
-    let relation = parse_query(text).and_then(|query| plan_query(analysis, &query, Outer::default(), order));
+    let (text, dialect) = view.query().map_or(("", Dialect::Hive), |query| (&query.text, query.dialect));
+    let relation = analysis
+        .in_dialect(dialect, |analysis| plan_query(analysis, &parse_query(text, dialect)?, Outer::default(), order));
     analysis.tables.views.pop();
     (analysis.macros, analysis.script_files) = (macros, script_files);
 

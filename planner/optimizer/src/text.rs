@@ -4,6 +4,7 @@ use arrow::util::display::array_value_to_string;
 use datafusion_common::ScalarValue;
 use datafusion_expr::{Expr, Operator, SortExpr};
 use itertools::Itertools;
+use skep_functions::unqualified;
 
 use crate::tree::unaliased;
 
@@ -55,10 +56,10 @@ pub(crate) fn expr_text(expr: &Expr) -> String {
             format!("{} {operator} {}", side(&binary.left), side(&binary.right))
         }
         Expr::ScalarFunction(call) => match &call.args[..] {
-            [left, right] if is_symbol(call.name()) => {
-                format!("{} {} {}", operand_text(left), call.name(), operand_text(right))
+            [left, right] if is_symbol(unqualified(call.name())) => {
+                format!("{} {} {}", operand_text(left), unqualified(call.name()), operand_text(right))
             }
-            arguments => format!("{}({})", call.name(), list_text(arguments)),
+            arguments => format!("{}({})", unqualified(call.name()), list_text(arguments)),
         },
         Expr::AggregateFunction(call) => {
             let distinct = if call.params.distinct { "DISTINCT " } else { "" };
@@ -66,7 +67,7 @@ pub(crate) fn expr_text(expr: &Expr) -> String {
                 && call.params.args.iter().all(|it| it.as_literal().is_some_and(|it| !it.is_null()));
             format!(
                 "{}({distinct}{})",
-                call.func.name(),
+                unqualified(call.func.name()),
                 if counts_rows { "*".into() } else { list_text(&call.params.args) }
             )
         }
@@ -99,7 +100,7 @@ pub(crate) fn expr_text(expr: &Expr) -> String {
 
 fn operand_text(expr: &Expr) -> String {
     let is_compound = match unaliased(expr) {
-        Expr::ScalarFunction(call) => is_symbol(call.name()),
+        Expr::ScalarFunction(call) => is_symbol(unqualified(call.name())),
         Expr::Cast(cast) => return operand_text(&cast.expr),
         Expr::Column(_) | Expr::Literal(..) | Expr::Case(_) => false,
         _ => true,

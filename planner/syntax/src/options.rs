@@ -1,4 +1,6 @@
-//! How a session reads quotes.
+//! How a session reads text.
+
+use skep_common::Dialect;
 
 /// What `standard_conforming_strings` names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,17 +23,28 @@ pub enum QuotedIdentifiers {
     None,
 }
 
-/// The default reads Hive's quoting, in which all stored text is spelled.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
+    pub dialect: Dialect,
     pub quoting: Quoting,
     /// Whether the user asked for the quoting, rather than getting it for their client's name.
     pub quoting_was_chosen: bool,
     pub quoted_identifiers: QuotedIdentifiers,
 }
 
+impl Options {
+    /// How the stored text of a dialect is read.
+    pub fn of_stored(dialect: Dialect) -> Self {
+        let quoting = match dialect {
+            Dialect::Hive => Quoting::Hive,
+            Dialect::Postgres => Quoting::Standard,
+        };
+        Self { dialect, quoting, quoting_was_chosen: true, quoted_identifiers: QuotedIdentifiers::Column }
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
-        Self { quoting: Quoting::Hive, quoting_was_chosen: true, quoted_identifiers: QuotedIdentifiers::Column }
+        Self::of_stored(Dialect::Hive)
     }
 }

@@ -54,7 +54,7 @@ pub fn doubtful_backslash(span: Span) -> Error {
 /// The ranges in which `${...}` may be expanded.
 pub fn substitutable(text: &str, quoting: Quoting) -> Vec<Range<usize>> {
     let is_open = |region: &Region| match region.kind {
-        RegionKind::Escaped => false,
+        RegionKind::Escaped | RegionKind::DollarQuoted => false,
         RegionKind::SingleQuoted | RegionKind::DoubleQuoted | RegionKind::Backticked => quoting == Quoting::Hive,
         RegionKind::Code | RegionKind::Semicolon | RegionKind::Comment => true,
     };
@@ -98,6 +98,12 @@ pub fn quote_string(value: &str) -> String {
 pub(crate) fn unquote(quoted: &str) -> String {
     let quote = &quoted[..1];
     quoted[1..quoted.len() - 1].replace(&quote.repeat(2), quote)
+}
+
+/// The text between `$tag$` and `$tag$`.
+pub(crate) fn dollar_quoted_value(quoted: &str) -> &str {
+    let tag = quoted[1..].find('$').map_or(0, |end| end + 2);
+    &quoted[tag..quoted.len() - tag]
 }
 
 /// The value of a string literal in Hive's quoting.

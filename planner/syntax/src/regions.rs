@@ -14,6 +14,8 @@ pub enum RegionKind {
     Backticked,
     /// `E'...'`.
     Escaped,
+    /// `$$...$$` or `$tag$...$tag$`, in standard quoting.
+    DollarQuoted,
 }
 
 #[derive(Clone, Debug)]
@@ -35,19 +37,22 @@ pub fn regions(text: &str, quoting: Quoting) -> impl Iterator<Item = Region> {
 
 fn region_at(text: &[u8], start: usize, quoting: Quoting) -> Option<Region> {
     text.get(start)?;
-    let kind = kind_at(text, start);
+    let kind = kind_at(text, start, quoting);
     let end = match kind {
-        RegionKind::Code => (start..text.len()).find(|&at| kind_at(text, at) != RegionKind::Code).or(Some(text.len())),
+        RegionKind::Code => {
+            (start..text.len()).find(|&at| kind_at(text, at, quoting) != RegionKind::Code).or(Some(text.len()))
+        }
         RegionKind::Semicolon => Some(start + 1),
         RegionKind::Comment => comment_end(text, start),
         RegionKind::SingleQuoted | RegionKind::DoubleQuoted => quote_end(text, start, quoting),
         RegionKind::Backticked => quote_end(text, start, Quoting::Standard),
         RegionKind::Escaped => quote_end(text, start + 1, Quoting::Hive),
+        RegionKind::DollarQuoted => dollar_quote_end(text, start),
     };
     Some(Region { kind, range: start..end.unwrap_or(text.len()), closed: end.is_some() })
 }
 
-fn kind_at(text: &[u8], at: usize) -> RegionKind {
+fn kind_at(text: &[u8], at: usize, quoting: Quoting) -> RegionKind {
     let follows_word = || at > 0 && (text[at - 1].is_ascii_alphanumeric() || matches!(text[at - 1], b'_' | 0x80..));
     match (text[at], text.get(at + 1)) {
         (b';', _) => RegionKind::Semicolon,
@@ -56,8 +61,24 @@ fn kind_at(text: &[u8], at: usize) -> RegionKind {
         (b'`', _) => RegionKind::Backticked,
         (b'-', Some(b'-')) | (b'/', Some(b'*')) => RegionKind::Comment,
         (b'E' | b'e', Some(b'\'')) if !follows_word() => RegionKind::Escaped,
+        (b'$', _) if quoting == Quoting::Standard && !follows_word() && dollar_tag(text, at).is_some() => {
+            RegionKind::DollarQuoted
+        }
         _ => RegionKind::Code,
     }
+}
+
+/// The `$tag$` that begins here, if one does.
+fn dollar_tag(text: &[u8], start: usize) -> Option<&[u8]> {
+    let name = text[start + 1..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+    let tag = text.get(start..start + name + 2)?;
+    (tag.ends_with(b"$") && !tag[1].is_ascii_digit()).then_some(tag)
+}
+
+fn dollar_quote_end(text: &[u8], start: usize) -> Option<usize> {
+    let tag = dollar_tag(text, start)?;
+    let inside = start + tag.len();
+    memchr::memmem::find(&text[inside..], tag).map(|length| inside + length + tag.len())
 }
 
 /// Only under Hive's quoting does a backslash escape.

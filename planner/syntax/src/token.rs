@@ -21,6 +21,7 @@ pub enum Kind {
     DoubleQuoted,
     Backticked,
     Escaped,
+    DollarQuoted,
     /// `/*+ ... */` right after SELECT or MERGE.
     Hint,
     End,
@@ -96,6 +97,7 @@ pub fn tokenize(source: &str, span: Span, quoting: Quoting) -> Result<Vec<Token<
             RegionKind::DoubleQuoted => Kind::DoubleQuoted,
             RegionKind::Backticked => Kind::Backticked,
             RegionKind::Escaped => Kind::Escaped,
+            RegionKind::DollarQuoted => Kind::DollarQuoted,
         };
         tokens.push(Token { kind, text, start });
     }

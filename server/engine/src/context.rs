@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use skep_analyzer::{Analyzer, Macros};
+use skep_analyzer::{Analyzer, Certainty, Macros};
 use skep_catalog::Catalog;
-use skep_common::{Error, Notice, Result, SqlState};
+use skep_common::{Dialect, Error, Notice, Result, SqlState};
 use skep_conf::Settings;
 use skep_formats::StorageContext;
 use skep_functions::{FunctionContext, Typed};
@@ -37,6 +37,7 @@ pub struct StatementContext {
     /// `None` is a parameter whose type is still to be inferred.
     pub parameters: Vec<Option<Typed>>,
     pub quoting: Quoting,
+    pub certainty: Certainty,
 }
 
 impl StatementContext {
@@ -106,6 +107,10 @@ impl StatementContext {
         &self.functions.settings
     }
 
+    pub fn dialect(&self) -> Dialect {
+        self.settings().language.dialect()
+    }
+
     pub fn user(&self) -> &str {
         &self.functions.user
     }
@@ -126,6 +131,7 @@ impl StatementContext {
             .with_scripts(self.script_files.as_deref())
             .with_parameters(&self.parameters)
             .with_quoting(self.quoting)
+            .with_certainty(self.certainty)
             .with_system_tables(|database, name| system_table::find(self, database, name))
             .with_authority(self)
     }

@@ -3,7 +3,6 @@
 //! Such a query is PostgreSQL throughout, so it bypasses the HiveQL analyzer. The relations are small, and a
 //! row-at-a-time evaluator makes light of the correlated subqueries and set-returning functions that tools send.
 
-pub mod array_text;
 mod contents;
 mod engine;
 mod query;

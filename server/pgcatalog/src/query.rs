@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, ListBuilder, StringViewArray, StringViewBuilder};
 use skep_common::{HiveType, Result};
 use skep_engine::{Column, Rows};
 use skep_functions::Typed;
-use skep_session::{Dialect, Operation, Prepared, Session};
+use skep_session::{Operation, Prepared, QuotingRule, Session};
 use skep_values::{TimeZone, cast_array};
 
 use crate::contents::World;
@@ -26,8 +26,8 @@ pub struct CatalogDescription {
 
 impl CatalogQuery {
     /// `None` for any other statement.
-    pub fn recognize(text: &str, dialect: Dialect, session: &Session) -> Result<Option<Self>> {
-        Ok(recognize::parse(text, dialect, session)?.map(Self))
+    pub fn recognize(text: &str, rule: QuotingRule, session: &Session) -> Result<Option<Self>> {
+        Ok(recognize::parse(text, rule, session)?.map(Self))
     }
 
     pub fn parameter_count(&self) -> usize {

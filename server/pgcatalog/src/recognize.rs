@@ -23,12 +23,12 @@ pub struct Parsed {
 }
 
 /// `None` for any other statement.
-pub fn parse(text: &str, dialect: skep_session::Dialect, session: &Session) -> Result<Option<Parsed>> {
+pub fn parse(text: &str, rule: skep_session::QuotingRule, session: &Session) -> Result<Option<Parsed>> {
     if !may_be_one(text) {
         return Ok(None);
     }
-    let text = expand_variables(session, text, dialect.quoting)?;
-    let Ok(mut tokens) = Tokenizer::new(&Lexer(dialect.quoting), &text).tokenize_with_location() else {
+    let text = expand_variables(session, text, rule.quoting)?;
+    let Ok(mut tokens) = Tokenizer::new(&Lexer(rule.quoting), &text).tokenize_with_location() else {
         return Ok(None);
     };
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
@@ -51,9 +51,8 @@ pub fn parse(text: &str, dialect: skep_session::Dialect, session: &Session) -> R
         if let Token::Placeholder(name) = &token.token { name[1..].parse::<u16>().ok() } else { None }
     };
     let parameter_count = tokens.iter().filter_map(number).max().unwrap_or(0).into();
-    let enclosing = (tokens.len() < count)
-        .then(|| Prepared::parse(session, &with_stand_in(&text, &tokens), dialect))
-        .transpose()?;
+    let enclosing =
+        (tokens.len() < count).then(|| Prepared::parse(session, &with_stand_in(&text, &tokens), rule)).transpose()?;
     let mut parser = Parser::new(&PostgreSqlDialect {}).with_recursion_limit(200).with_tokens_with_locations(tokens);
     let query = parser.parse_query().and_then(|query| parser.expect_token(&Token::EOF).map(|_| query));
     let query = query.map_err(|cause| {

@@ -12,8 +12,8 @@ use skep_functions::{FunctionContext, Typed};
 use skep_values::render::{self, Renderer};
 use skep_values::{TimeZone, parse};
 
-use crate::array_text;
 use crate::types::PgType;
+use skep_values::postgres::array_text;
 
 #[derive(Clone, Debug)]
 pub enum Value {

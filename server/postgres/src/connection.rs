@@ -129,7 +129,7 @@ impl Connection {
         self.current_text = Rc::clone(&text);
         self.statements.remove("");
         self.portals.remove("");
-        let (pieces, dialect) = self.session.split(&text)?;
+        let (pieces, rule) = self.session.split(&text)?;
         let mut pieces = pieces.peekable();
         if pieces.peek().is_none() {
             self.start(&Statement::Empty, Vec::new()).await?;
@@ -142,7 +142,7 @@ impl Connection {
                 self.session.open_implicit_block();
             }
             let run = async |connection: &mut Self| {
-                let statement = connection.parse(piece.text, dialect)?;
+                let statement = connection.parse(piece.text, rule)?;
                 if let Some(mut result) = connection.start(&statement, Vec::new()).await? {
                     let formats = vec![Format::Text; result.fields.len()];
                     connection.describe_rows(&result.fields, &formats)?;

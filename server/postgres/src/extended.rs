@@ -109,11 +109,11 @@ impl Connection {
             self.statements.insert(name, same);
             return self.outbox.push(&ParseComplete::new());
         }
-        let (mut pieces, dialect) = self.session.split(&text)?;
+        let (mut pieces, rule) = self.session.split(&text)?;
         let (offset, statement) = match (pieces.next(), pieces.next()) {
             (None, _) => (0, Statement::Empty),
             (Some(only), None) => {
-                (only.offset, self.parse(only.text, dialect).map_err(|error| shifted(error, only.offset))?)
+                (only.offset, self.parse(only.text, rule).map_err(|error| shifted(error, only.offset))?)
             }
             _ => {
                 return Err(Error::new(

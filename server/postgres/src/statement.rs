@@ -9,7 +9,7 @@ use skep_common::{Error, Result, SqlState};
 use skep_engine::TransactionStatus;
 use skep_functions::Typed;
 use skep_pgcatalog::{CatalogQuery, Field, table_oid, type_modifier};
-use skep_session::{Dialect, Operation, Prepared, RowStream};
+use skep_session::{Operation, Prepared, QuotingRule, RowStream};
 use skep_syntax::ast;
 use skep_values::render::Renderer;
 use skep_values::sizes::batch_bytes;
@@ -38,10 +38,10 @@ pub struct ResultSet {
 }
 
 impl Connection {
-    pub fn parse(&self, text: &str, dialect: Dialect) -> Result<Statement> {
-        match CatalogQuery::recognize(text, dialect, &self.session)? {
+    pub fn parse(&self, text: &str, rule: QuotingRule) -> Result<Statement> {
+        match CatalogQuery::recognize(text, rule, &self.session)? {
             Some(query) => Ok(Statement::Catalog(query)),
-            None => Prepared::parse(&self.session, text, dialect).map(Statement::Hive),
+            None => Prepared::parse(&self.session, text, rule).map(Statement::Hive),
         }
     }
 

@@ -189,6 +189,7 @@ async fn dispatch(session: &mut Session, statement: &Statement, cx: &StatementCo
                 return Err(Error::new(SqlState::SYNTAX_ERROR, message).at(name.span));
             }
             let values = arguments.iter().map(|argument| cx.analyzer().constant(argument)).collect::<Result<_>>()?;
+            session.judge_dialect(&parsed);
             Box::pin(run(session, &parsed.statement, values)).await.map_err(|error| error.moved_to(Some(name.span)))
         }
         Statement::Deallocate(Some(name)) => {

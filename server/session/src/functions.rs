@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use skep_analyzer::Macros;
-use skep_common::{Error, Notice, Result, SqlState};
+use skep_common::{Dialect, Error, Notice, Result, SqlState};
 use skep_engine::{Outcome, StatementContext};
-use skep_functions::{LikePattern, find_function, function_names, unknown_function};
+use skep_functions::{LikePattern, find_function, function_names, resolve, unknown_function};
 use skep_syntax::ast::{Function, Ident};
 
 pub(crate) fn run(cx: &StatementContext, command: &Function, macros: &mut Arc<Macros>) -> Result<Outcome> {
@@ -40,18 +40,19 @@ pub(crate) fn run(cx: &StatementContext, command: &Function, macros: &mut Arc<Ma
             let matching = names.filter(|name| patterns.iter().any(|pattern| pattern.matches(name)));
             Outcome::text(&["tab_name"], matching.map(|name| [name]))
         }
-        Function::Describe { name, extended } => {
-            Outcome::text(&["tab_name"], describe_function(macros, name, *extended).into_iter().map(|line| [line]))
-        }
+        Function::Describe { name, extended } => Outcome::text(
+            &["tab_name"],
+            describe_function(macros, name, cx.dialect(), *extended).into_iter().map(|line| [line]),
+        ),
     }
 }
 
 /// As in Hive, an unknown name gives a line that says so, not an error.
-fn describe_function(macros: &Macros, name: &Ident, extended: bool) -> Vec<String> {
+fn describe_function(macros: &Macros, name: &Ident, dialect: Dialect, extended: bool) -> Vec<String> {
     if macros.names().any(|defined| *defined == *name.name) {
         return vec![format!("{name} is a temporary macro.")];
     }
-    let Some((kind, function)) = find_function(&name.name) else {
+    let Some((kind, function)) = find_function(&resolve(&name.name, dialect)) else {
         let hint = unknown_function(&name.name).hint().map(String::from);
         return [format!("Function '{name}' does not exist.")].into_iter().chain(hint).collect();
     };

@@ -27,5 +27,5 @@ pub use operation::{Operation, RowStream};
 pub use prepared::{Description, Prepared};
 pub use request::{supervise, synchronize};
 pub use session::{Generation, Login, Session};
-pub use settings::{ClientSetting, Dialect, Preferences};
+pub use settings::{ClientSetting, Preferences, QuotingRule};
 pub use variables::expand_variables;

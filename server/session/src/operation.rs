@@ -37,6 +37,7 @@ impl Operation {
         for warning in &prepared.warnings {
             session.notices.push(warning.clone());
         }
+        session.judge_dialect(&prepared.parsed);
         let outcome = dispatch::run(session, statement, parameters).await;
         Ok(Self::of(session, outcome.map_err(|error| prepared.locate(error))?))
     }

@@ -7,11 +7,11 @@ use skep_functions::Typed;
 use skep_syntax::ast::{Access, Cursor, Parsed, Setting, Statement, Write};
 
 use crate::variables::{check_references, expand_variables};
-use crate::{Dialect, Session, dispatch};
+use crate::{QuotingRule, Session, dispatch};
 
 /// A parsed statement. It is analyzed afresh each time that it runs.
 pub struct Prepared {
-    parsed: Parsed,
+    pub(crate) parsed: Parsed,
     /// What others may see of it.
     pub(crate) display: String,
     expansion: Expansion,
@@ -27,14 +27,14 @@ pub struct Description {
 
 impl Prepared {
     /// Expands the variables in one statement, and parses it.
-    pub fn parse(session: &Session, text: &str, dialect: Dialect) -> Result<Self> {
-        let expanded = expand_variables(session, text, dialect.quoting)?;
+    pub fn parse(session: &Session, text: &str, rule: QuotingRule) -> Result<Self> {
+        let expanded = expand_variables(session, text, rule.quoting)?;
         let expansion = Expansion::between(text, &expanded);
         let options =
-            skep_analyzer::syntax_options(session.preferences.config().settings(), dialect.quoting, dialect.was_chosen);
+            skep_analyzer::syntax_options(session.preferences.config().settings(), rule.quoting, rule.was_chosen);
         let parsed = skep_syntax::parse(&expanded, &options).map_err(|error| expansion.locate(error))?;
-        let warnings = check_references(session, &expanded, dialect, &parsed.statement)
-            .map_err(|error| expansion.locate(error))?;
+        let warnings =
+            check_references(session, &expanded, rule, &parsed.statement).map_err(|error| expansion.locate(error))?;
         let display = match &parsed.statement {
             Statement::Access(access) if let Access::CreateUser { name, .. } = &**access => {
                 format!("CREATE USER {name} ...")
@@ -59,6 +59,7 @@ impl Prepared {
         if matches!(self.statement(), Statement::Write(_)) && declared.iter().flatten().count() == count {
             return Ok(Description { parameters: declared.iter().flatten().cloned().collect(), columns: None });
         }
+        session.judge_dialect(&self.parsed);
         let known = |position: usize| declared.get(position).cloned().flatten();
         let cx = session.context((0..count).map(|position| known(position).map(Typed::null)).collect());
         let mut analyzer = cx.analyzer();

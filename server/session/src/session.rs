@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use skep_analyzer::Macros;
+use skep_analyzer::{Certainty, Macros};
 use skep_catalog::{Catalog, DEFAULT_DATABASE, SessionId};
 use skep_common::{Error, Notice, Notices, Result, SqlState};
 use skep_conf::Clearance;
@@ -14,10 +14,11 @@ use skep_engine::{
 use skep_functions::{Clock, FunctionContext, Typed};
 use skep_runtime::Cancel;
 use skep_syntax::Piece;
+use skep_syntax::ast::Parsed;
 use skep_tables::{UnitOfWork, storage_context};
 use tokio::runtime::Handle;
 
-use crate::Dialect;
+use crate::QuotingRule;
 use crate::current::CurrentStatement;
 use crate::named_statements::NamedStatements;
 use crate::resources::AddedFiles;
@@ -56,6 +57,8 @@ pub struct Session {
     pub(crate) macros: Arc<Macros>,
     pub(crate) added_files: AddedFiles,
     pub(crate) authorization: Authorization,
+    /// Of the statement that is being run or described.
+    certainty: Certainty,
     /// The network runtime, which is never too busy to fire a timer.
     timers: Handle,
     is_script: bool,
@@ -87,6 +90,7 @@ impl Session {
             activity,
             catalog,
             notices,
+            certainty: Certainty::Sure,
             timers,
             is_script,
             is_idle: true,
@@ -225,17 +229,24 @@ impl Session {
             script_files: (self.clearance() == Clearance::Environment).then(|| self.added_files.0.clone()),
             parameters,
             quoting: self.preferences.quoting(),
+            certainty: self.certainty,
         }
+    }
+
+    /// Call it before a statement is analyzed.
+    pub(crate) fn judge_dialect(&mut self, parsed: &Parsed) {
+        let is_unchosen = self.preferences.config().settings().language.chosen_dialect.is_none();
+        self.certainty = if is_unchosen && parsed.has_quoted_name { Certainty::InDoubt } else { Certainty::Sure };
     }
 
     /// Cuts a message into statements, and says how to read them. It refuses text that a program's way of quoting could
     /// have turned into something else.
-    pub fn split<'a>(&self, message: &'a str) -> Result<(impl Iterator<Item = Piece<'a>> + use<'a>, Dialect)> {
-        let dialect = self.preferences.dialect();
+    pub fn split<'a>(&self, message: &'a str) -> Result<(impl Iterator<Item = Piece<'a>> + use<'a>, QuotingRule)> {
+        let rule = self.preferences.quoting_rule();
         if !self.is_script {
-            skep_syntax::check_quoting(message, dialect.quoting)?;
+            skep_syntax::check_quoting(message, rule.quoting)?;
         }
-        Ok((skep_syntax::split(message, dialect.quoting), dialect))
+        Ok((skep_syntax::split(message, rule.quoting), rule))
     }
 
     /// Call it before each statement of a message that has several. As in PostgreSQL, they count as a block.

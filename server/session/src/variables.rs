@@ -10,7 +10,7 @@ use skep_syntax::Quoting;
 use skep_syntax::ast::Statement;
 
 use crate::dispatch::writes;
-use crate::{Dialect, Session};
+use crate::{QuotingRule, Session};
 
 /// A statement warns of at most so many references.
 const MOST_WARNINGS: usize = 5;
@@ -38,7 +38,7 @@ pub fn expand_variables<'a>(session: &Session, text: &'a str, quoting: Quoting) 
 pub(crate) fn check_references(
     session: &Session,
     text: &str,
-    dialect: Dialect,
+    rule: QuotingRule,
     statement: &Statement,
 ) -> Result<Vec<Notice>> {
     if !text.contains("${") || !session.preferences.config().settings().session.substitute_variables {
@@ -51,7 +51,7 @@ pub(crate) fn check_references(
     };
     let mut warnings = Vec::new();
     let clearance = session.clearance();
-    for (span, name) in skep_syntax::quoted(text, dialect.quoting).flat_map(within).unique_by(|(_, name)| *name) {
+    for (span, name) in skep_syntax::quoted(text, rule.quoting).flat_map(within).unique_by(|(_, name)| *name) {
         let is_defined = match session.preferences.config().look_up(name, clearance) {
             Ok(value) => value.is_some(),
             Err(_) => !name.starts_with("env:"),
@@ -60,7 +60,7 @@ pub(crate) fn check_references(
             let message = format!("${{{name}}} is not expanded inside quotes while standard_conforming_strings is on");
             let hint =
                 "Bind the value, or SET standard_conforming_strings = off. To mean the text itself, write E'...'.";
-            if !dialect.was_chosen || writes(statement) || matches!(statement, Statement::Setting(_)) {
+            if !rule.was_chosen || writes(statement) || matches!(statement, Statement::Setting(_)) {
                 return Err(Error::new(SqlState::SYNTAX_ERROR, message).at(span).with_hint(hint));
             }
             warnings.push(Notice::warning(message).with_hint(hint));

@@ -11,7 +11,7 @@ fn every_example_gives_its_result() {
     let server = Server::start();
     let mut session = server.connect();
     let mut wrong = Vec::new();
-    for family in families() {
+    for family in families(skep_common::Dialect::Hive) {
         for function in family.functions {
             let answer = session.ask(&function.example_query(family.kind), b"");
             let rows: Vec<_> = answer.rows.iter().map(|row| row.join(" ")).collect();
@@ -34,7 +34,7 @@ fn the_manual_is_current() {
          Those of aggregate and window functions read these rows, and `;` separates the rows of a result:\n\n\
          ```sql\n{EXAMPLE_TABLE}\n```\n"
     );
-    for family in families() {
+    for family in families(skep_common::Dialect::Hive) {
         write!(page, "\n## {}\n\n| Function | Gives | Example | Result |\n|---|---|---|---|\n", family.title).unwrap();
         for function in family.functions {
             let names: Vec<_> =

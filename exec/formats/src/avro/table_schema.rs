@@ -89,6 +89,7 @@ fn plain(ty: &HiveType, records: &mut usize) -> Result<Value> {
         HiveType::BigInt => "long".into(),
         HiveType::Binary => "bytes".into(),
         HiveType::Boolean | HiveType::Float | HiveType::Double | HiveType::String => ty.to_string().into(),
+        HiveType::Checked(_) => "string".into(),
         HiveType::Char(length) => json!({"type": "string", "logicalType": "char", "maxLength": length}),
         HiveType::Varchar(length) => json!({"type": "string", "logicalType": "varchar", "maxLength": length}),
         HiveType::Decimal { precision, scale } => {

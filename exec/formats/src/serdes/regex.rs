@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use fancy_regex::Regex;
 use itertools::Itertools;
-use skep_common::{Column, Error, HiveType, Result, SqlState};
-use skep_values::{RegexDialect, compile_regex};
+use skep_common::{Column, Dialect, Error, HiveType, Result, SqlState};
+use skep_values::compile_regex;
 
 use super::by_line::{ByLine, LineParser, Row};
 use super::text_values::{Cell, TextOptions};
@@ -28,7 +28,7 @@ impl Pattern {
         let expected = format!("a regular expression with {} groups, one for each column", definition.columns.len());
         let pattern = definition.property("input.regex").ok_or_else(|| definition.invalid("input.regex", &expected))?;
         let flags = if definition.flag("input.regex.case.insensitive") == Some(true) { "si" } else { "s" };
-        let regex = compile_regex(&format!("(?{flags})\\A(?:{pattern})\\z"), RegexDialect::Java)?;
+        let regex = compile_regex(&format!("(?{flags})\\A(?:{pattern})\\z"), Dialect::Hive)?;
         if regex.captures_len() != definition.columns.len() + 1 {
             return Err(definition.invalid("input.regex", &expected));
         }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use datafusion_expr::{Expr, Volatility};
 use serde::{Deserialize, Serialize};
-use skep_common::{Error, HiveType, Result, SqlState};
+use skep_common::{Dialect, Error, HiveType, Result, SqlState};
 use skep_values::TextBuilder;
 
 use super::kernel::{Identity, Kernel, Operand, Outline};
 use super::output::{Budget, ReturnType, Returned};
 use super::parameter::{Parameter, Parameters, Text};
-use crate::{Binder, FunctionContext, Origin, Typed, cast};
+use crate::{Binder, FunctionContext, Origin, POSTGRES_PREFIX, Typed, cast};
 
 /// What a call of an aggregate or window function says besides its arguments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -65,8 +65,22 @@ impl<'a> Call<'a> {
         &self.args[position].ty
     }
 
+    /// Whose function it is.
+    pub fn dialect(&self) -> Dialect {
+        match self.origin.as_ref().map(|origin| &origin.binder) {
+            Some(Binder::Registry(name)) if name.starts_with(POSTGRES_PREFIX) => Dialect::Postgres,
+            Some(Binder::PostgresCast(_)) => Dialect::Postgres,
+            _ => Dialect::Hive,
+        }
+    }
+
     pub fn identity(&self, ty: HiveType) -> Identity {
-        Identity { name: self.name.clone(), arguments: Arc::clone(&self.written), ty }
+        // What looks for one of Hive's functions in a plan must not take PostgreSQL's of that name for it.
+        let name = match self.dialect() {
+            Dialect::Hive => self.name.clone(),
+            Dialect::Postgres => format!("{POSTGRES_PREFIX}{}", self.name),
+        };
+        Identity { name, arguments: Arc::clone(&self.written), ty }
     }
 
     /// Takes the arguments out, to be used in another expression.

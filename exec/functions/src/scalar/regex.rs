@@ -1,7 +1,7 @@
 //! Regular expressions, in Java's dialect.
 
-use skep_common::{Error, Result, SqlState};
-use skep_values::{JavaRegex, RegexDialect};
+use skep_common::{Dialect, Error, Result, SqlState};
+use skep_values::JavaRegex;
 
 use super::splitting::{split, text_to_map};
 use super::text::{check_length, push};
@@ -33,11 +33,11 @@ functions! { Scalar "Regular expressions";
 }
 
 pub fn java_regex() -> Compiled<JavaRegex> {
-    Compiled::by(|pattern| JavaRegex::new(pattern, RegexDialect::Java))
+    Compiled::by(|pattern| JavaRegex::new(pattern, Dialect::Hive))
 }
 
 fn postgres_regex() -> Compiled<JavaRegex> {
-    Compiled::by(|pattern| JavaRegex::new(pattern, RegexDialect::Postgres))
+    Compiled::by(|pattern| JavaRegex::new(pattern, Dialect::Postgres))
 }
 
 fn no_such_group(group: impl std::fmt::Display) -> Error {

@@ -5,7 +5,6 @@ use std::ops::RangeInclusive;
 use skep_common::Result;
 use skep_common::raw_bytes::STAND_INS;
 
-use super::RegexDialect;
 use super::escape::{Escape, escape};
 use super::translate::{Flags, Reader};
 
@@ -44,8 +43,6 @@ fn nested_class(reader: &mut Reader, levels_left: usize) -> Result<String> {
             return Ok(format!("[{negation}{inside}]"));
         } else if reader.eat("&&") {
             operands.push(std::mem::take(&mut members));
-        } else if reader.dialect == RegexDialect::Postgres && reader.eat("[:") {
-            members += &format!("[:{}]", reader.until(']')?);
         } else if reader.eat("[") {
             members += &nested_class(reader, levels_left)?;
         } else {

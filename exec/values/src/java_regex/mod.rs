@@ -10,23 +10,17 @@ use std::sync::OnceLock;
 
 use fancy_regex::{Captures, Regex};
 use itertools::Either;
-use skep_common::{Error, Result, SqlState};
+use skep_common::{Dialect, Error, Result, SqlState};
 
 use simple::SimplePattern;
-use translate::{Dollar, translate};
+use translate::Dollar;
 
 const LINE_ENDS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum RegexDialect {
-    Java,
-    /// For syntax that only PostgreSQL has. It adds POSIX's classes, and ignores the case of any letter.
-    Postgres,
-}
-
+/// It also runs PostgreSQL's patterns, whose matches follow one another as Java's do.
 pub struct JavaRegex {
     pattern: String,
-    dialect: RegexDialect,
+    dialect: Dialect,
     plain: Regex,
     simple: Option<SimplePattern>,
     /// For a text that closes with a line end. Its look-ahead needs the slower engine, so other texts avoid it.
@@ -36,7 +30,7 @@ pub struct JavaRegex {
 }
 
 impl JavaRegex {
-    pub fn new(pattern: &str, dialect: RegexDialect) -> Result<Self> {
+    pub fn new(pattern: &str, dialect: Dialect) -> Result<Self> {
         let plain = compile_regex(pattern, dialect)?;
         let past =
             |translated| Regex::new(&format!(r"(?!\G)(?:{translated})")).map_err(|cause| invalid(pattern, cause));
@@ -113,11 +107,18 @@ impl JavaRegex {
 }
 
 /// Its `$` matches only at the very end, which is enough for a text that has no line end.
-pub fn compile_regex(pattern: &str, dialect: RegexDialect) -> Result<Regex> {
+pub fn compile_regex(pattern: &str, dialect: Dialect) -> Result<Regex> {
     compile(pattern, dialect, Dollar::AtTheEnd)
 }
 
-fn compile(pattern: &str, dialect: RegexDialect, dollar: Dollar) -> Result<Regex> {
+fn translate(pattern: &str, dialect: Dialect, dollar: Dollar) -> Result<String> {
+    match dialect {
+        Dialect::Hive => translate::translate(pattern, dollar),
+        Dialect::Postgres => crate::postgres::regex::translate(pattern),
+    }
+}
+
+fn compile(pattern: &str, dialect: Dialect, dollar: Dollar) -> Result<Regex> {
     Regex::new(&translate(pattern, dialect, dollar)?).map_err(|cause| match cause {
         // Its position is in the translation.
         fancy_regex::Error::ParseError(_, problem) => invalid(pattern, problem),
@@ -125,7 +126,7 @@ fn compile(pattern: &str, dialect: RegexDialect, dollar: Dollar) -> Result<Regex
     })
 }
 
-fn invalid(pattern: &str, problem: impl ToString) -> Error {
+pub(crate) fn invalid(pattern: &str, problem: impl ToString) -> Error {
     Error::new(SqlState::INVALID_REGULAR_EXPRESSION, format!("invalid regular expression '{pattern:.200}'"))
         .with_detail(problem.to_string())
 }

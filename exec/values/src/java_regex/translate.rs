@@ -4,7 +4,7 @@ use skep_common::{Error, Result};
 
 use super::class::{self, one_character};
 use super::escape::{Escape, escape};
-use super::{RegexDialect, invalid};
+use super::invalid;
 
 /// Java's `$` also matches before a line end that closes the text, which takes the slower engine.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +51,6 @@ pub struct Reader<'a> {
     pattern: &'a str,
     pub rest: &'a str,
     pub flags: Flags,
-    pub dialect: RegexDialect,
     /// Between `\Q` and `\E`.
     pub is_quoting: bool,
     /// The capturing groups that have begun.
@@ -98,9 +97,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-pub fn translate(pattern: &str, dialect: RegexDialect, dollar: Dollar) -> Result<String> {
-    let flags = Flags(if dialect == RegexDialect::Postgres { "u".into() } else { String::new() });
-    let mut reader = Reader { pattern, rest: pattern, flags, dialect, is_quoting: false, groups: 0 };
+pub fn translate(pattern: &str, dollar: Dollar) -> Result<String> {
+    let mut reader = Reader { pattern, rest: pattern, flags: Flags(String::new()), is_quoting: false, groups: 0 };
     // The flags to go back to at the end of each open group.
     let (mut translated, mut outer_flags) = (String::new(), Vec::new());
     while reader.has_more() {

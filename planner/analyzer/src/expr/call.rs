@@ -1,7 +1,7 @@
 //! Function calls and their arguments.
 
-use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
-use skep_functions::{FunctionKind, Typed, kind_of, pattern_argument, unknown_function};
+use skep_common::{Dialect, Error, HiveType, Result, SqlState, nearest_name_hint};
+use skep_functions::{FunctionKind, Typed, kind_of, pattern_argument, resolve, unknown_function};
 use skep_syntax::ast::{self, ExprKind, Literal, StringStyle};
 
 use super::macros::expand_macro;
@@ -15,7 +15,7 @@ use crate::scope::Scope;
 /// The kind of built-in function that a call names, if it names one.
 pub fn kind_of_call(call: &ast::Call) -> Option<FunctionKind> {
     let is_built_in = call.name.database.as_ref().is_none_or(|database| database.name == "pg_catalog");
-    kind_of(&call.name.name.name).filter(|_| is_built_in)
+    kind_of(&resolve(&call.name.name.name, Dialect::Hive)).filter(|_| is_built_in)
 }
 
 pub fn bind_call(analysis: &mut Analysis, call: &ast::Call, scope: Scope, input: &mut Plan) -> Result<Typed> {
@@ -41,7 +41,7 @@ pub fn bind_call(analysis: &mut Analysis, call: &ast::Call, scope: Scope, input:
     match kind_of_call(call) {
         Some(FunctionKind::Scalar) if call.is_plain() => {
             let args = bind_arguments(analysis, name, &call.args, scope, input)?;
-            analysis.functions.call(name, args)
+            analysis.functions.call(&analysis.functions.resolve(&call.name, &args)?, args)
         }
         Some(kind) => Err(misplaced(call, kind)),
         None => Err(no_such_function(analysis.macros, call)),
@@ -96,7 +96,7 @@ fn refuse_doubtful_pattern(function: &str, args: &[ast::Expr]) -> Result<()> {
     let patterns = match function {
         "str_to_map" => args.get(1..),
         "concat_ws" => args.get(..1),
-        _ => pattern_argument(function).and_then(|position| args.get(position..=position)),
+        _ => pattern_argument(&resolve(function, Dialect::Hive)).and_then(|position| args.get(position..=position)),
     };
     match patterns.into_iter().flatten().find(|pattern| pattern.contains(&is_doubtful)) {
         Some(pattern) => Err(skep_syntax::doubtful_backslash(pattern.span)),

@@ -113,7 +113,7 @@ fn bind_operator(
     if matches!(operator, IsNull | IsNotNull) && scope.purpose == Purpose::Condition {
         args[0] = without_default_partition(analysis.functions, args[0].clone(), scope)?;
     }
-    analysis.functions.call(name, args)
+    analysis.functions.call_as_written(name, args)
 }
 
 fn bind_cast(analysis: &mut Analysis, cast: &ast::Cast, scope: Scope, input: &mut Plan) -> Result<Typed> {

@@ -60,7 +60,7 @@ fn resolve<'p>(
         return Ok((grouping.id(), &[]));
     }
     match BARE_FUNCTIONS.iter().find(|(name, _)| *name == first.name && rest.is_empty()) {
-        Some((_, function)) => Ok((analysis.functions.call(function, [])?, rest)),
+        Some((_, function)) => Ok((analysis.functions.call_as_written(function, [])?, rest)),
         None => Err(no_such_column(path, &scope)),
     }
 }

@@ -89,14 +89,15 @@ fn bind_aggregate(
     }
     let args = aggregate_arguments(analysis, call, scope, input)?;
     let filter = call.filter.as_ref().map(|filter| bind_condition(analysis, filter, scope, input)).transpose()?;
-    let args = args.into_iter().map(|arg| guarded(arg, filter.as_ref())).collect();
+    let args: Vec<_> = args.into_iter().map(|arg| guarded(arg, filter.as_ref())).collect();
     if is_hypothetical(call) {
         let keys = bind_exprs(analysis, call.within_group.iter().map(|key| &key.expr), scope, input)?;
         return hypothetical_rank(analysis.functions, call, args, keys, filter, aggregates);
     }
     let options =
         AggregateOptions { distinct: call.distinct, within_group: bind_within_group(analysis, call, scope, input)? };
-    Ok(aggregates.add(name, skep_functions::aggregate(name, args, options, analysis.context())?, filter))
+    let function = analysis.functions.resolve(&call.name, &args)?;
+    Ok(aggregates.add(name, skep_functions::aggregate(&function, args, options, analysis.context())?, filter))
 }
 
 pub fn aggregate_arguments(

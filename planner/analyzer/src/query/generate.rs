@@ -62,7 +62,8 @@ pub fn plan_table_function(
         return Err(Error::new(SqlState::SYNTAX_ERROR, format!("{function} takes nothing but arguments")).at(span));
     }
     let args = bind_arguments(analysis, function, &call.args, scope, input)?;
-    let rows = table_function(function, args, analysis.context()).map_err(|error| error.at(span))?;
+    let rows = table_function(&analysis.functions.resolve(&call.name, &args)?, args, analysis.context())
+        .map_err(|error| error.at(span))?;
     let own = row_fields(&rows)?;
     if !names.is_empty() && names.len() != own.len() {
         return Err(Error::new(

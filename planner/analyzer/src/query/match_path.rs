@@ -60,7 +60,8 @@ pub fn plan_match_path(
 
 fn plan_select_list(analysis: &mut Analysis, items: &str, source: Relation) -> Result<Relation> {
     let has_keyword = items.split_whitespace().next().is_some_and(|first| first.eq_ignore_ascii_case("select"));
-    let query = parse_query(&format!("{}{items}", if has_keyword { "" } else { "SELECT " }))?;
+    let query =
+        parse_query(&format!("{}{items}", if has_keyword { "" } else { "SELECT " }), skep_common::Dialect::Hive)?;
     match &query.body {
         QueryBody::Select(select) if select.from.is_none() => {
             plan_select(analysis, select, source, &query.order_and_limit, Outer::default(), RowOrder::Unseen)

@@ -130,7 +130,8 @@ fn window_call(
         order_by: order_by.clone(),
         frame,
     };
-    let function = skep_functions::window(name, args, options, analysis.context())?;
+    let function =
+        skep_functions::window(&analysis.functions.resolve(&call.name, &args)?, args, options, analysis.context())?;
     Ok(layers.add(name, function, partition_by, order_by))
 }
 

@@ -88,13 +88,14 @@ fn convert(functions: Functions, value: Typed, column: &skep_common::Column) -> 
 
 pub fn default_value(analysis: &mut Analysis, table: &Table, column: &skep_common::Column) -> Result<Typed> {
     let text = table.constraints.iter().find_map(|constraint| match &constraint.kind {
-        ConstraintKind::Default(text) if constraint.enabled && constraint.columns.contains(&column.name) => Some(text),
+        ConstraintKind::Default(text) if constraint.enabled && constraint.columns.contains(&column.name) => {
+            Some((text, constraint.dialect))
+        }
         _ => None,
     });
-    let Some(text) = text else { return Ok(Typed::null(column.ty.clone())) };
-    let value =
-        parse_expr(text).and_then(|expr| bind_scalar(analysis, &expr, &[])).map_err(|error| error.moved_to(None))?;
-    convert(analysis.functions, value, column)
+    let Some((text, dialect)) = text else { return Ok(Typed::null(column.ty.clone())) };
+    let value = analysis.in_dialect(dialect, |analysis| bind_scalar(analysis, &parse_expr(text, dialect)?, &[]));
+    convert(analysis.functions.of_stored(dialect), value.map_err(|error| error.moved_to(None))?, column)
 }
 
 /// Whole rows of a table, from values for the columns at some indexes. The others get their defaults.
@@ -141,7 +142,10 @@ fn enforce_constraints(analysis: &mut Analysis, table: &Table, columns: &Columns
                 }
             }
             ConstraintKind::Check(text) => {
-                let rule = bind_condition(analysis, &parse_expr(text)?, Scope::new(columns, Outer::default()), rows)?;
+                let test = parse_expr(text, constraint.dialect)?;
+                let rule = analysis.in_dialect(constraint.dialect, |analysis| {
+                    bind_condition(analysis, &test, Scope::new(columns, Outer::default()), rows)
+                })?;
                 let message =
                     format!("a row for table \"{}\" fails the check \"{}\": {text}", table.name, constraint.name);
                 checks.push(Assertion::new(SqlState::CHECK_VIOLATION, message).filter(rule));

@@ -116,7 +116,8 @@ fn spill(case: &Case) -> Option<Finding> {
 
 /// A name as a statement must write it: in backticks, unless it is a plain word.
 fn written(name: &str) -> String {
-    let is_plain = parse_expr(name).is_ok_and(|expr| expr.as_name().is_some_and(|read| read.name == name));
+    let is_plain = parse_expr(name, skep_common::Dialect::Hive)
+        .is_ok_and(|expr| expr.as_name().is_some_and(|read| read.name == name));
     if is_plain { name.to_owned() } else { quote_name(name) }
 }
 

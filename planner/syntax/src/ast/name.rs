@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use skep_common::Span;
+use skep_common::{Dialect, Span};
 
 use super::Expr;
 
@@ -86,6 +86,7 @@ pub struct PartitionColumn {
 #[derive(Clone, Debug)]
 pub struct Stored<T> {
     pub tree: T,
-    /// Its text, respelled in Hive's quoting so that it means the same to every session.
+    /// Its text, respelled in its dialect's quoting so that it means the same to every session.
     pub text: String,
+    pub dialect: Dialect,
 }

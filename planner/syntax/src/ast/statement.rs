@@ -45,6 +45,8 @@ pub struct Parsed {
     pub statement: Statement,
     /// The highest `$n`, or the number of `?`.
     pub parameter_count: usize,
+    /// Whether a name is in double quotes, as a tool for PostgreSQL would write it.
+    pub has_quoted_name: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -146,7 +146,9 @@ impl<'a> Parser<'a> {
         let place = match token.kind {
             Kind::End => "at the end of the statement".to_owned(),
             // A string may be a password.
-            Kind::SingleQuoted | Kind::DoubleQuoted | Kind::Escaped => "at a quoted string".to_owned(),
+            Kind::SingleQuoted | Kind::DoubleQuoted | Kind::Escaped | Kind::DollarQuoted => {
+                "at a quoted string".to_owned()
+            }
             _ => format!("at or near \"{}\"", token.text.chars().take(60).collect::<String>()),
         };
         syntax_error(format!("syntax error {place}: expected {what}"), token.span())

@@ -8,7 +8,7 @@ use skep_common::{Error, HiveType, Result, Span, SqlState};
 use super::Parser;
 use super::cursor::syntax_error;
 use crate::ast::{Expr, ExprKind, IntervalUnit, Literal, Properties, StringStyle, Text};
-use crate::quoting::{unescape, unquote};
+use crate::quoting::{dollar_quoted_value, unescape, unquote};
 use crate::token::{Kind, escaped_value};
 use crate::{Quoting, doubtful_backslash};
 
@@ -41,7 +41,7 @@ impl Parser<'_> {
 
     pub(super) fn is_string(&self, ahead: usize) -> bool {
         match self.peek_at(ahead).kind {
-            Kind::SingleQuoted | Kind::Escaped => true,
+            Kind::SingleQuoted | Kind::Escaped | Kind::DollarQuoted => true,
             Kind::DoubleQuoted => !self.double_quotes_are_names() && !self.follows(ahead + 1, "."),
             _ => false,
         }
@@ -70,6 +70,7 @@ impl Parser<'_> {
         let token = self.advance();
         Ok(match (token.kind, self.options.quoting) {
             (Kind::Escaped, _) => (escaped_value(token)?, StringStyle::Plain),
+            (Kind::DollarQuoted, _) => (dollar_quoted_value(token.text).to_owned(), StringStyle::Plain),
             (Kind::DoubleQuoted, _) => (unescape(token.text), StringStyle::DoubleQuoted),
             (_, Quoting::Hive) => (unescape(token.text), StringStyle::Plain),
             _ if token.text.contains('\\') && !self.options.quoting_was_chosen => {

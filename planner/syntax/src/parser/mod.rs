@@ -23,7 +23,7 @@ mod write;
 
 use std::collections::{HashMap, HashSet};
 
-use skep_common::{Error, HiveType, Result, Span, SqlState};
+use skep_common::{Dialect, Error, HiveType, Result, Span, SqlState};
 
 use crate::Options;
 use crate::ast::{Expr, Parsed, Query};
@@ -40,23 +40,23 @@ const MAX_STATEMENT_BYTES: usize = 32 << 20;
 pub fn parse(text: &str, options: &Options) -> Result<Parsed> {
     let start = blank_prefix(text, options.quoting);
     match raw::command(text, start, options)? {
-        Some(statement) => Ok(Parsed { statement, parameter_count: 0 }),
+        Some(statement) => Ok(Parsed { statement, parameter_count: 0, has_quoted_name: false }),
         None => Parser::new(text, Span::new(start, text.len()), options)?.whole(Parser::parsed),
     }
 }
 
-/// Parses a query that was stored in Hive's quoting.
-pub fn parse_query(text: &str) -> Result<Query> {
-    Parser::of_stored(text)?.whole(Parser::query)
+/// Parses a query that was stored.
+pub fn parse_query(text: &str, dialect: Dialect) -> Result<Query> {
+    Parser::of_stored(text, dialect)?.whole(Parser::query)
 }
 
-/// Parses an expression that was stored in Hive's quoting.
-pub fn parse_expr(text: &str) -> Result<Expr> {
-    Parser::of_stored(text)?.whole(Parser::expr)
+/// Parses an expression that was stored.
+pub fn parse_expr(text: &str, dialect: Dialect) -> Result<Expr> {
+    Parser::of_stored(text, dialect)?.whole(Parser::expr)
 }
 
 pub fn parse_type(text: &str) -> Result<HiveType> {
-    Parser::of_stored(text)?.whole(Parser::data_type)
+    Parser::of_stored(text, Dialect::Hive)?.whole(Parser::data_type)
 }
 
 struct Parser<'a> {
@@ -96,8 +96,12 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn of_stored(text: &'a str) -> Result<Self> {
-        Self::new(text, Span::new(0, text.len()), &Options::default())
+    fn of_stored(text: &'a str, dialect: Dialect) -> Result<Self> {
+        Self::new(text, Span::new(0, text.len()), &Options::of_stored(dialect))
+    }
+
+    fn is_postgres(&self) -> bool {
+        self.options.dialect == Dialect::Postgres
     }
 
     fn whole<T>(mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -108,6 +112,6 @@ impl<'a> Parser<'a> {
 
     fn parsed(&mut self) -> Result<Parsed> {
         let statement = self.statement()?;
-        Ok(Parsed { statement, parameter_count: self.parameter_count })
+        Ok(Parsed { statement, parameter_count: self.parameter_count, has_quoted_name: !self.quoted_names.is_empty() })
     }
 }

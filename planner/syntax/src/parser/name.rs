@@ -1,11 +1,11 @@
 //! Names and aliases.
 
-use skep_common::Result;
+use skep_common::{Dialect, HiveType, Result};
 
 use super::Parser;
 use super::cursor::syntax_error;
 use crate::ast::{Ident, ObjectName, Stored};
-use crate::quoting::unquote;
+use crate::quoting::{dollar_quoted_value, unescape, unquote};
 use crate::token::{Kind, Token};
 use crate::{QuotedIdentifiers, Quoting, quote_name, quote_string};
 
@@ -179,19 +179,25 @@ impl Parser<'_> {
         let mut text = String::new();
         for (position, token) in self.tokens.iter().enumerate().take(self.position).skip(first) {
             text.push_str(&self.source[written_to..token.start]);
-            match token.kind {
-                Kind::DoubleQuoted if self.quoted_names.contains(&position) => {
-                    text += &quote_name(&unquote(token.text))
-                }
-                Kind::SingleQuoted if self.options.quoting == Quoting::Standard => {
-                    text += &quote_string(&unquote(token.text));
-                }
-                _ if let Some(ty) = self.bare_types.get(&position) => text += &ty.to_string(),
-                _ => text.push_str(token.text),
-            }
+            text += &self.respelled(position, token);
             written_to = token.span().end;
         }
-        Ok(Stored { tree, text })
+        Ok(Stored { tree, text, dialect: self.options.dialect })
+    }
+
+    /// A token in the quoting of [`crate::Options::of_stored`].
+    fn respelled(&self, position: usize, token: &Token) -> String {
+        let is_name = self.quoted_names.contains(&position);
+        match (self.options.dialect, self.options.quoting, token.kind) {
+            (Dialect::Postgres, Quoting::Hive, Kind::SingleQuoted | Kind::DoubleQuoted) if !is_name => {
+                format!("'{}'", unescape(token.text).replace('\'', "''"))
+            }
+            (Dialect::Postgres, ..) => token.text.to_owned(),
+            (_, _, Kind::DoubleQuoted) if is_name => quote_name(&unquote(token.text)),
+            (_, Quoting::Standard, Kind::SingleQuoted) => quote_string(&unquote(token.text)),
+            (_, _, Kind::DollarQuoted) => quote_string(dollar_quoted_value(token.text)),
+            _ => self.bare_types.get(&position).map_or_else(|| token.text.to_owned(), HiveType::to_string),
+        }
     }
 }
 

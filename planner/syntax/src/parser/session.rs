@@ -91,7 +91,8 @@ impl Parser<'_> {
         }
         let statement = self.nested(1, Self::statement)?;
         let parameter_count = std::mem::take(&mut self.parameter_count);
-        Ok(Statement::Prepare { name, statement: Box::new(Parsed { statement, parameter_count }) })
+        let has_quoted_name = !self.quoted_names.is_empty();
+        Ok(Statement::Prepare { name, statement: Box::new(Parsed { statement, parameter_count, has_quoted_name }) })
     }
 
     fn transaction(&mut self) -> Result<Option<TransactionCommand>> {

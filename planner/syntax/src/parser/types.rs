@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use skep_common::{Error, HiveType, MAX_TYPE_DEPTH, Result, SqlState, StructField, nearest_name_hint};
+use skep_common::{Error, HiveType, MAX_TYPE_DEPTH, Result, SqlState, StructField, TextKind, nearest_name_hint};
 
 use super::Parser;
 use crate::Quoting;
@@ -15,7 +15,7 @@ enum Capitals {
 }
 
 /// Longer phrases come before their prefixes.
-const SIMPLE_TYPES: [(&str, HiveType); 30] = [
+const SIMPLE_TYPES: [(&str, HiveType); 38] = [
     ("string", HiveType::String),
     ("int", HiveType::Int),
     ("bigint", HiveType::BigInt),
@@ -36,7 +36,7 @@ const SIMPLE_TYPES: [(&str, HiveType); 30] = [
     ("timestamptz", HiveType::TimestampLocalTz),
     ("interval_year_month", HiveType::IntervalYearMonth),
     ("interval_day_time", HiveType::IntervalDayTime),
-    ("interval", HiveType::IntervalDayTime),
+    ("interval", HiveType::Interval),
     ("void", HiveType::Void),
     ("text", HiveType::String),
     ("int2", HiveType::SmallInt),
@@ -46,6 +46,14 @@ const SIMPLE_TYPES: [(&str, HiveType); 30] = [
     ("float8", HiveType::Double),
     ("bool", HiveType::Boolean),
     ("bytea", HiveType::Binary),
+    ("name", HiveType::String),
+    ("bpchar", HiveType::String),
+    ("oid", HiveType::BigInt),
+    ("uuid", HiveType::Checked(TextKind::Uuid)),
+    ("json", HiveType::Checked(TextKind::Json)),
+    ("jsonb", HiveType::Checked(TextKind::Jsonb)),
+    ("time without time zone", HiveType::Checked(TextKind::Time)),
+    ("time", HiveType::Checked(TextKind::Time)),
 ];
 
 impl Parser<'_> {
@@ -147,7 +155,7 @@ impl Parser<'_> {
 
     fn decimal(&mut self) -> Result<HiveType> {
         if !self.eat("(") {
-            return Ok(self.bare_type(HiveType::decimal(10, 0), HiveType::decimal(38, 18)));
+            return Ok(self.bare_type(HiveType::decimal(10, 0), HiveType::BARE_NUMERIC));
         }
         let precision = self.within("a decimal's precision", 1..=HiveType::MAX_PRECISION.into())?;
         let scale = self.after(",", |parser| parser.within("this decimal's scale", 0..=precision))?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use skep_catalog::{Change, Constraint, ConstraintKind, Table, TableName};
-use skep_common::{Error, Result, SqlState, nearest_name_hint};
+use skep_common::{Dialect, Error, Result, SqlState, nearest_name_hint};
 use skep_engine::StatementContext;
 use skep_functions::{cast, condition};
 use skep_syntax::ast::{self, Ident, ObjectName};
@@ -29,7 +29,7 @@ pub fn add(cx: &StatementContext, table: &mut Table, given: &ast::Constraint) ->
             (ConstraintKind::Default(value.text.clone()), "dc")
         }
         ast::ConstraintKind::Check(test) => {
-            bind_check(cx, table, &test.tree)?;
+            bind_check(cx, table, &test.tree, cx.dialect())?;
             (ConstraintKind::Check(test.text.clone()), "ch")
         }
         ast::ConstraintKind::PrimaryKey
@@ -67,13 +67,22 @@ pub fn add(cx: &StatementContext, table: &mut Table, given: &ast::Constraint) ->
             .unwrap_or_default(),
     };
     let enabled = given.enabled.unwrap_or(!is_key);
-    table.constraints.push(Constraint { name, kind, columns, enabled, rely: given.rely.unwrap_or(enabled) });
+    table.constraints.push(Constraint {
+        name,
+        kind,
+        columns,
+        enabled,
+        rely: given.rely.unwrap_or(enabled),
+        dialect: cx.dialect(),
+    });
     Ok(())
 }
 
-fn bind_check(cx: &StatementContext, table: &Table, test: &ast::Expr) -> Result<()> {
+fn bind_check(cx: &StatementContext, table: &Table, test: &ast::Expr, dialect: Dialect) -> Result<()> {
     let columns = table.all_columns().map(|column| (column.name.clone(), column.ty.clone())).collect_vec();
-    condition(cx.analyzer().scalar(test, &columns)?, &cx.functions).map(drop).map_err(|error| error.at(test.span))
+    condition(cx.analyzer().with_dialect(dialect).scalar(test, &columns)?, &cx.functions)
+        .map(drop)
+        .map_err(|error| error.at(test.span))
 }
 
 fn foreign_key(
@@ -112,10 +121,15 @@ pub fn follow_columns(cx: &StatementContext, table: &mut Table) -> Result<()> {
     table.constraints.retain(|constraint| constraint.columns.iter().all(|column| names.contains(column)));
     for constraint in &table.constraints {
         let ConstraintKind::Check(text) = &constraint.kind else { continue };
-        skep_syntax::parse_expr(text).and_then(|test| bind_check(cx, table, &test)).map_err(|cause| {
-            Error::new(SqlState::DEPENDENT_OBJECTS_STILL_EXIST, format!("the change would break CHECK {text}: {cause}"))
+        skep_syntax::parse_expr(text, constraint.dialect)
+            .and_then(|test| bind_check(cx, table, &test, constraint.dialect))
+            .map_err(|cause| {
+                Error::new(
+                    SqlState::DEPENDENT_OBJECTS_STILL_EXIST,
+                    format!("the change would break CHECK {text}: {cause}"),
+                )
                 .with_hint(format!("First DROP CONSTRAINT {}.", constraint.name))
-        })?;
+            })?;
     }
     Ok(())
 }

@@ -31,7 +31,15 @@ fn define(cx: &StatementContext, table: &Table, query: &Stored<Query>) -> Result
             return invalid(format!("view \"{}\" would read itself", table.name));
         }
     }
-    Ok((View { text: plan.text.clone(), database: cx.database().to_owned(), reads: plan.reads.clone() }, plan))
+    Ok((
+        View {
+            text: plan.text.clone(),
+            dialect: cx.dialect(),
+            database: cx.database().to_owned(),
+            reads: plan.reads.clone(),
+        },
+        plan,
+    ))
 }
 
 fn columns_of(plan: &ViewPlan) -> Vec<Column> {

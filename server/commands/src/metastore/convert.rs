@@ -84,6 +84,7 @@ pub fn unlocated_table(source: &Value) -> Result<Table> {
     }
     table.kind = match source.field(12).text() {
         "VIRTUAL_VIEW" => TableKind::View(View {
+            dialect: skep_common::Dialect::Hive,
             text: source.field(11).text().to_owned(),
             database: table.database.clone(),
             reads: Vec::new(),

@@ -172,7 +172,8 @@ impl Import<'_> {
     fn analyze(&self, table: &Table) -> Result<()> {
         let TableKind::View(view) = &table.kind else { return Ok(()) };
         let context = FunctionContext { database: view.database.as_str().into(), ..self.context.clone() };
-        let query = Stored { tree: parse_query(&view.text)?, text: view.text.clone() };
+        let query =
+            Stored { tree: parse_query(&view.text, view.dialect)?, text: view.text.clone(), dialect: view.dialect };
         Analyzer::new(self.warehouse.catalog(), &context).view(&query).map(drop)
     }
 

@@ -5,10 +5,10 @@ use skep_common::{Error, HiveType, Result, SqlState};
 use skep_values::exact::parse_boolean;
 
 use super::{Compiler, Expr};
-use crate::array_text;
 use crate::contents::World;
 use crate::types::{Base, PgType};
 use crate::value::Value;
+use skep_values::postgres::array_text;
 
 /// Reads a name such as `pg_catalog.int2[]` or `character varying(10)`.
 pub fn type_named(name: &str) -> Option<PgType> {

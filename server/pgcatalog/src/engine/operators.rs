@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use skep_common::{Error, Result, SqlState};
+use skep_common::{Dialect, Error, Result, SqlState};
 use skep_functions::LikePattern;
-use skep_values::{RegexDialect, compile_regex};
+use skep_values::compile_regex;
 
 use super::casts::common_type;
 use super::{Compiler, Expr};
@@ -42,11 +42,11 @@ fn test_for(operator: &str) -> Option<Test> {
             |pattern, text| pattern.matches(&text.to_lowercase()),
         ),
         "~" => matching(
-            |pattern| compile_regex(pattern, RegexDialect::Postgres),
+            |pattern| compile_regex(pattern, Dialect::Postgres),
             |regex, text| regex.is_match(text).unwrap_or(false),
         ),
         "~*" => matching(
-            |pattern| compile_regex(&format!("(?i){pattern}"), RegexDialect::Postgres),
+            |pattern| compile_regex(&format!("(?i){pattern}"), Dialect::Postgres),
             |regex, text| regex.is_match(text).unwrap_or(false),
         ),
         _ => {

@@ -6,9 +6,10 @@ use bytes::Buf;
 use skep_common::raw_bytes::text_of;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::{FunctionContext, Typed};
-use skep_pgcatalog::{Base, PgType, array_text};
+use skep_pgcatalog::{Base, PgType};
 use skep_values::calendar::{self, DAY};
 use skep_values::exact::{self, Rounding};
+use skep_values::postgres::array_text;
 use skep_values::render;
 
 use super::encode::interval_text;

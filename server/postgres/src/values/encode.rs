@@ -6,10 +6,11 @@ use arrow::datatypes::{
 };
 use skep_common::HiveType;
 use skep_common::raw_bytes::{may_hold_stand_ins, shown};
-use skep_pgcatalog::{Base, PgType, array_text};
+use skep_pgcatalog::{Base, PgType};
 use skep_syntax::Quoting;
 use skep_values::TimeZone;
 use skep_values::calendar::{DAY, HOUR, MINUTE, SECOND};
+use skep_values::postgres::array_text;
 use skep_values::render::{self, Renderer, WriteRow, primitive};
 use skep_values::strings::has_stand_ins;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use skep_catalog::{Catalog, DEFAULT_DATABASE};
-use skep_common::{Error, Notice, Notices, Result, Severity, SqlState, nearest_name_hint};
+use skep_common::{Dialect, Error, Notice, Notices, Result, Severity, SqlState, nearest_name_hint};
 use skep_conf::{Clearance, Config, Declaration, ServerSettings};
 use skep_engine::{Activity, Engine, zone_of};
 use skep_syntax::ast::{SettingValue, TransactionModes};
@@ -20,14 +20,18 @@ pub use client::ClientSetting;
 use client::{Kind, parse_duration};
 
 const HIVE_TIME_ZONE: &str = "hive.local.time.zone";
+const DIALECT: &str = "skep.dialect";
 const QUOTING: &str = "standard_conforming_strings";
 
 /// The consoles in which people type HiveQL, by the start of their `application_name`.
 const CONSOLES: [&str; 6] = ["psql", "pgcli", "PostgreSQL JDBC Driver", "DBeaver", "DataGrip", "skep sql"];
 
-/// How text is read. It is fixed for a whole message, which the client quoted before any SET in it had run.
+/// The tools that write nothing but PostgreSQL's SQL, by their `application_name`.
+const POSTGRES_TOOLS: [&str; 4] = ["dbt", "postgres_fdw", "pg_dump", "pg_restore"];
+
+/// How quotes are read. It is fixed for a whole message, which the client quoted before any SET in it had run.
 #[derive(Clone, Copy, Debug)]
-pub struct Dialect {
+pub struct QuotingRule {
     pub quoting: Quoting,
     pub was_chosen: bool,
 }
@@ -102,12 +106,18 @@ impl Preferences {
         match self.current.client.get(QUOTING).map(String::as_str) {
             Some("on") => Quoting::Standard,
             Some(_) => Quoting::Hive,
+            None if self.dialect() == Dialect::Postgres => Quoting::Standard,
             None => self.current.named_quoting.unwrap_or(Quoting::Standard),
         }
     }
 
-    pub(crate) fn dialect(&self) -> Dialect {
-        Dialect { quoting: self.quoting(), was_chosen: self.current.client.contains_key(QUOTING) }
+    pub fn dialect(&self) -> Dialect {
+        self.config().settings().language.dialect()
+    }
+
+    pub(crate) fn quoting_rule(&self) -> QuotingRule {
+        let was_chosen = self.current.client.contains_key(QUOTING) || self.dialect() == Dialect::Postgres;
+        QuotingRule { quoting: self.quoting(), was_chosen }
     }
 
     /// The value of one of PostgreSQL's timeouts, unless it is off.
@@ -236,7 +246,7 @@ impl Preferences {
             "transaction_isolation" => self.set_isolation(&value)?,
             "transaction_read_only" if !self.transaction.is_open => {}
             "transaction_read_only" => self.set_read_only(value == "on")?,
-            "application_name" => self.set_application_name(value),
+            "application_name" => self.set_application_name(value)?,
             name => {
                 self.current.client.insert(name, value);
             }
@@ -250,14 +260,19 @@ impl Preferences {
         Ok(())
     }
 
-    fn set_application_name(&mut self, name: String) {
+    fn set_application_name(&mut self, name: String) -> Result<()> {
         if self.current.named_quoting.is_none() && !name.is_empty() {
             let is_console = CONSOLES.iter().any(|console| name.starts_with(console));
             self.current.named_quoting = Some(if is_console { Quoting::Hive } else { Quoting::Standard });
             self.initial.named_quoting = self.current.named_quoting;
+            if POSTGRES_TOOLS.contains(&name.as_str()) && self.config().settings().language.chosen_dialect.is_none() {
+                self.current.config.set(DIALECT, "postgres")?;
+                self.initial.config.set(DIALECT, "postgres")?;
+            }
         }
         self.activity.update(|status| status.application.clone_from(&name));
         self.current.client.insert("application_name", name);
+        Ok(())
     }
 
     /// Only one database is searched: the first in the list that exists.
