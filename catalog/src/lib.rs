@@ -10,6 +10,7 @@ mod layout;
 mod overlay;
 mod partition;
 mod provider;
+mod search_path;
 mod sketch;
 mod sqlite;
 mod table;
@@ -22,6 +23,7 @@ pub use layout::{Bucketing, Layout, Skew, SortColumn};
 pub use overlay::{Edits, Overlay};
 pub use partition::{DEFAULT_PARTITION, Partition, Partitions, escape_path_name, partition_name, unescape_path_name};
 pub use provider::{CatalogProvider, Files};
+pub use search_path::{SearchPath, TEMPORARY_SCHEMA};
 pub use skep_common::{Container, Format, SerDe};
 pub use sketch::{Sketch, SketchBuilder};
 pub use table::{

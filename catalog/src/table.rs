@@ -104,7 +104,7 @@ pub struct View {
     pub dialect: Dialect,
     /// The database in which its unqualified names are looked up.
     pub database: String,
-    /// The tables and views that the query names. Nothing consults it, but the catalog's format requires it.
+    /// The tables and views that the query names, each of which it depends on.
     pub reads: Vec<TableName>,
 }
 
@@ -157,6 +157,8 @@ impl Table {
     pub const READ_ONLY: &str = "skep.read.only";
     /// The names of the columns that DROP COLUMN removed, and that old files still hold.
     pub const DROPPED_COLUMNS: &str = "skep.dropped.columns";
+    /// What each commit does to a temporary table: `drop` or `delete rows`.
+    pub const ON_COMMIT: &str = "skep.on.commit";
     /// The data columns.
     pub fn columns(&self) -> &[Column] {
         &self.storage.columns

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion_expr::LogicalPlan;
-use skep_catalog::{Catalog, Table};
+use skep_catalog::{Catalog, SearchPath, Table};
 use skep_common::{Dialect, HiveType, Result};
 use skep_functions::{FunctionContext, Typed};
 use skep_syntax::ast::{self, Ident, Query, Stored};
@@ -40,7 +40,13 @@ pub fn syntax_options(settings: &skep_conf::Settings, quoting: Quoting, quoting_
 
 impl<'a> Analyzer<'a> {
     pub fn new(catalog: &'a Catalog, context: &'a FunctionContext) -> Self {
-        Self(Analysis::new(Tables::new(catalog, &context.database), context))
+        Self(Analysis::new(Tables::new(catalog, SearchPath::of_one(&context.database)), context))
+    }
+
+    /// Without it, names are looked for only in the current database.
+    pub fn with_search_path(mut self, search_path: SearchPath) -> Self {
+        self.0.tables.search_path = search_path;
+        self
     }
 
     pub fn with_macros(mut self, macros: &'a Macros) -> Self {

@@ -30,5 +30,5 @@ pub use limits::MAX_COLUMNS;
 pub use output::{OutputColumn, QueryPlan};
 pub use query::SystemTable;
 pub use tables::TableRead;
-pub use view::ViewPlan;
+pub use view::{ViewPlan, name_in_views};
 pub use write::{ConstantRows, InsertPlan, RowChanges};

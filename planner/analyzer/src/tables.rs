@@ -1,9 +1,10 @@
 //! Finds the tables that a statement names, with the rights of whoever names them, and records each read.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use skep_catalog::{Catalog, Table};
+use skep_catalog::{Catalog, SearchPath, TEMPORARY_SCHEMA, Table};
 use skep_common::Result;
 use skep_syntax::ast::ObjectName;
 
@@ -19,19 +20,31 @@ pub struct TableRead {
     pub through_view: Option<Arc<Table>>,
 }
 
+type Mention = (ObjectName, Arc<Table>);
+
 pub struct Tables<'a> {
     catalog: &'a Catalog,
-    session_database: &'a str,
+    pub search_path: SearchPath,
     pub system: Option<SystemTables<'a>>,
     pub authority: Option<&'a dyn Authority>,
     /// The views being expanded, outermost first. Names are looked up for the last.
     pub views: Vec<Arc<Table>>,
     reads: Vec<TableRead>,
+    /// While a view is being defined, the names in its text and what each means.
+    pub mentions: Option<RefCell<Vec<Mention>>>,
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(catalog: &'a Catalog, session_database: &'a str) -> Self {
-        Self { catalog, session_database, system: None, authority: None, views: Vec::new(), reads: Vec::new() }
+    pub fn new(catalog: &'a Catalog, search_path: SearchPath) -> Self {
+        Self {
+            catalog,
+            search_path,
+            mentions: None,
+            system: None,
+            authority: None,
+            views: Vec::new(),
+            reads: Vec::new(),
+        }
     }
 
     /// The same tables and rights, with nothing read yet.
@@ -39,21 +52,32 @@ impl<'a> Tables<'a> {
         Self {
             system: self.system.clone(),
             authority: self.authority,
-            ..Self::new(self.catalog, self.session_database)
+            ..Self::new(self.catalog, self.search_path.clone())
         }
     }
 
-    /// The database in which a name without one is looked up.
+    /// The first database in which a name without one is looked up.
     pub fn database(&self) -> &str {
-        self.views.last().and_then(|table| table.query()).map_or(self.session_database, |view| &view.database)
+        let view = self.views.last().and_then(|table| table.query());
+        view.map(|view| &view.database).or(self.search_path.databases.first()).map_or("", String::as_str)
     }
 
     pub fn find(&self, name: &ObjectName) -> Result<Arc<Table>> {
-        let catalog = if self.views.is_empty() { self.catalog.clone() } else { self.catalog.permanent() };
         let is_seen = |table: &Table| self.authority.is_none_or(|authority| authority.sees(table));
-        catalog
-            .require_table(name.database_or(self.database()), &name.name.name, is_seen)
-            .map_err(|error| error.at(name.span()))
+        let find = |path: &SearchPath, catalog: &Catalog| {
+            path.require(catalog, name.database_name(), &name.name.name, is_seen).map_err(|error| error.at(name.span()))
+        };
+        let Some(view) = self.views.last() else {
+            let table = find(&self.search_path, self.catalog)?;
+            if let Some(mentions) = &self.mentions {
+                mentions.borrow_mut().push((name.clone(), Arc::clone(&table)));
+            }
+            return Ok(table);
+        };
+        // Only a temporary view reads temporary tables, and it names them so.
+        let is_temporary = view.session.is_some() && name.database_name() == Some(TEMPORARY_SCHEMA);
+        let catalog = if is_temporary { self.catalog.clone() } else { self.catalog.permanent() };
+        find(&SearchPath::of_one(self.database()), &catalog)
     }
 
     pub fn find_system(&self, name: &ObjectName) -> Option<SystemTable> {

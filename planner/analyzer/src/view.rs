@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use skep_catalog::{Table, TableName};
+use skep_catalog::{TEMPORARY_SCHEMA, Table, TableName};
 use skep_common::{Dialect, Error, Result, SqlState};
 use skep_plan::logical::{Barrier, Node};
 use skep_syntax::ast::{Query, Stored};
-use skep_syntax::parse_query;
+use skep_syntax::{parse_query, quote_in};
 
 use crate::analysis::Analysis;
 use crate::output::finish_query;
@@ -18,18 +18,25 @@ use crate::{QueryPlan, TableRead};
 
 #[derive(Clone, Debug)]
 pub struct ViewPlan {
-    /// The query in its dialect's quoting, with each `*` spelled out, so that a new column of a table changes no view.
+    /// The query in its dialect's quoting. Each `*` is spelled out, so that a new column of a table changes no view. So is
+    /// each table's database, unless the query is HiveQL and that is the current one.
     pub text: String,
     pub rows: QueryPlan,
     /// The tables and views that the query itself names.
     pub reads: Vec<TableName>,
 }
 
+/// The name by which the `reads` of a view list a table.
+pub fn name_in_views(table: &Table) -> TableName {
+    let database = if table.session.is_some() { TEMPORARY_SCHEMA } else { &table.database };
+    TableName { database: database.to_owned(), name: table.name.clone() }
+}
+
 pub fn define_view(analysis: &mut Analysis, query: &Stored<Query>) -> Result<ViewPlan> {
     let earlier_reads = analysis.tables.reads().len();
     let rows = analyze_query(analysis, &query.tree)?;
     let own_reads = analysis.tables.reads()[earlier_reads..].iter().filter(|read| read.through_view.is_none());
-    let reads = own_reads.map(|read| read.table.full_name()).unique().collect();
+    let reads = own_reads.map(|read| name_in_views(&read.table)).unique().collect();
 
     // Spans of the stored text differ from the statement's, so it is analyzed by itself. It may use no macro.
     let mut alone = Analysis {
@@ -38,16 +45,29 @@ pub fn define_view(analysis: &mut Analysis, query: &Stored<Query>) -> Result<Vie
         expansions: Some(Vec::new()),
         ..Analysis::new(analysis.tables.unread(), analysis.context())
     };
+    alone.tables.mentions = Some(Default::default());
     let expanded = parse_query(&query.text, query.dialect)
         .and_then(|stored| plan_query(&mut alone, &stored, Outer::default(), RowOrder::Unseen));
     expanded
         .map_err(|error| error.moved_to(Some(query.tree.span)).with_detail("A view cannot use a temporary macro."))?;
     let mut text = query.text.clone();
-    let expansions = alone.expansions.into_iter().flatten().unique_by(|(span, _)| span.start);
+    let mentions = alone.tables.mentions.take().unwrap_or_default().into_inner();
+    let full_names = mentions.iter().filter_map(|(name, table)| {
+        let is_clear = query.dialect == Dialect::Hive && name.database.is_some() && table.session.is_none();
+        Some((name.span(), full_name(table, query.dialect, analysis.tables.database()).filter(|_| !is_clear)?))
+    });
+    let expansions = alone.expansions.into_iter().flatten().chain(full_names).unique_by(|(span, _)| span.start);
     for (span, columns) in expansions.sorted_by_key(|(span, _)| span.start).rev() {
         text.replace_range(span.start..span.end, &columns);
     }
     Ok(ViewPlan { text, rows, reads })
+}
+
+/// How a view's text must name a table so that no search path changes its meaning. `None` if it may stay as written.
+fn full_name(table: &Table, dialect: Dialect, current_database: &str) -> Option<String> {
+    let TableName { database, name } = name_in_views(table);
+    (dialect == Dialect::Postgres || database != current_database)
+        .then(|| format!("{}.{}", quote_in(dialect, &database), quote_in(dialect, &name)))
 }
 
 /// The rows with which a materialized view is filled again.

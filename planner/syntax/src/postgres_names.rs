@@ -1,5 +1,15 @@
 //! Names as PostgreSQL's clients quote them.
 
+use skep_common::Dialect;
+
+/// A name as a dialect's stored text has it.
+pub fn quote_in(dialect: Dialect, name: &str) -> String {
+    match dialect {
+        Dialect::Hive => crate::quote_name(name),
+        Dialect::Postgres => quote_identifier(name),
+    }
+}
+
 /// A name as PostgreSQL's `quote_ident` writes it.
 pub fn quote_identifier(name: &str) -> String {
     let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase() || first == '_')

@@ -142,10 +142,7 @@ fn object_of(cx: &StatementContext, securable: &Securable, must_own: bool) -> Re
             Ok(Object::Database(name.name.clone()))
         }
         Securable::Table(name) => {
-            let table = cx
-                .catalog
-                .require_table(name.database_or(cx.database()), &name.name.name, |table| cx.rights.sees(table))
-                .map_err(|error| error.at(name.span()))?;
+            let table = cx.require_table(name)?;
             must_own.then(|| cx.rights.require_owner(&table)).transpose()?;
             Ok(Object::Table(table.id))
         }

@@ -17,7 +17,7 @@ pub async fn run(cx: &StatementContext, lock: &Lock) -> Result<Outcome> {
         TableLockMode::Exclusive => LockMode::Exclusive,
     };
     for name in &lock.tables {
-        if lock.nowait && !cx.work.try_lock(&LockKey::Table(lookup::table(cx, name)?.id), mode) {
+        if lock.nowait && !cx.work.try_lock(&LockKey::Table(cx.require_table(name)?.id), mode) {
             let message = format!("could not obtain lock on table \"{name}\"");
             return Err(Error::new(SqlState::LOCK_NOT_AVAILABLE, message).at(name.span()));
         }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use skep_analyzer::{Analyzer, Certainty, Macros};
-use skep_catalog::Catalog;
+use skep_catalog::{Catalog, SearchPath, Table};
 use skep_common::{Dialect, Error, Notice, Result, SqlState};
 use skep_conf::Settings;
 use skep_formats::StorageContext;
 use skep_functions::{FunctionContext, Typed};
 use skep_operators::Resources;
 use skep_syntax::Quoting;
+use skep_syntax::ast::ObjectName;
 use skep_tables::{Author, History, LockKey, LockMode, Paths, Reach, ReadView, Snapshotter, UnitOfWork, Warehouse};
 
 use crate::access::Reads;
@@ -24,6 +25,7 @@ pub struct StatementContext {
     pub statement: Option<Arc<ActiveStatement>>,
     /// As the transaction sees it, with the session's temporary tables.
     pub catalog: Catalog,
+    pub search_path: SearchPath,
     /// The session's. A statement adds its locks and changes, and never commits.
     pub work: Arc<UnitOfWork>,
     /// The settings, time zone, user, current database and notices.
@@ -115,9 +117,19 @@ impl StatementContext {
         &self.functions.user
     }
 
-    /// The current database.
+    /// The current database. It is empty if the search path is.
     pub fn database(&self) -> &str {
         &self.functions.database
+    }
+
+    pub fn find_table(&self, name: &ObjectName) -> Result<Option<Arc<Table>>> {
+        self.search_path.find(&self.catalog, name.database_name(), &name.name.name)
+    }
+
+    pub fn require_table(&self, name: &ObjectName) -> Result<Arc<Table>> {
+        self.search_path
+            .require(&self.catalog, name.database_name(), &name.name.name, |table| self.rights.sees(table))
+            .map_err(|error| error.at(name.span()))
     }
 
     pub fn notify(&self, notice: Notice) {
@@ -127,6 +139,7 @@ impl StatementContext {
     /// An analyzer that refuses to read what the user may not.
     pub fn analyzer(&self) -> Analyzer<'_> {
         Analyzer::new(&self.catalog, &self.functions)
+            .with_search_path(self.search_path.clone())
             .with_macros(&self.macros)
             .with_scripts(self.script_files.as_deref())
             .with_parameters(&self.parameters)

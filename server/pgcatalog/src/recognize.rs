@@ -123,8 +123,8 @@ impl Names {
                 names.system_function |= is_in_system_schema || is_system_function(&name);
             } else if follows_from
                 && session
-                    .catalog()
-                    .table(schema.as_deref().unwrap_or(session.database()), &name)
+                    .search_path()
+                    .find(session.catalog(), schema.as_deref(), &name)
                     .is_ok_and(|table| table.is_some())
             {
                 names.hive_table = true;

@@ -183,7 +183,7 @@ impl Connection {
     pub fn deallocate(&mut self, statement: &ast::Statement) -> bool {
         match statement {
             ast::Statement::Deallocate(Some(name)) => return self.statements.remove(name.label()).is_some(),
-            ast::Statement::Deallocate(None) | ast::Statement::DiscardAll => {
+            ast::Statement::Deallocate(None) | ast::Statement::Discard(ast::Discard::All) => {
                 self.statements.retain(|name, _| name.is_empty())
             }
             ast::Statement::Cursor(ast::Cursor::Close(None)) => self.portals.clear(),

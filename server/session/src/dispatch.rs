@@ -7,7 +7,8 @@ use skep_common::{Error, Result, SqlState};
 use skep_engine::{Outcome, Rows, StatementContext, TransactionStatus, system_table};
 use skep_functions::Typed;
 use skep_syntax::ast::{
-    Access, CopyDirection, Cursor, Function, Ident, ResourceAction, Setting, Statement, TransactionCommand, Write,
+    Access, CopyDirection, Cursor, Discard, Function, Ident, ResourceAction, Setting, Statement, TransactionCommand,
+    Write,
 };
 
 use crate::load::load_target;
@@ -61,7 +62,7 @@ pub(crate) async fn run(session: &mut Session, statement: &Statement, parameters
         transaction::write_new_rows(session).await?;
     }
     let cx = session.context(parameters.into_iter().map(Some).collect());
-    cx.rights.authorize(statement, cx.database())?;
+    cx.rights.authorize(statement, &cx.search_path)?;
     let outcome = cx.functions.cancel.during_polls(run_with_restarts(session, statement, &cx)).await?;
     if writes(statement) {
         transaction::merge_if_due(session).await?;
@@ -128,17 +129,17 @@ async fn insert_in_memory(session: &mut Session, statement: &Statement, paramete
         return Ok(None);
     }
     let cx = session.context(parameters.iter().cloned().map(Some).collect());
-    cx.rights.authorize(statement, cx.database())?;
+    cx.rights.authorize(statement, &cx.search_path)?;
     let rows = cx.functions.cancel.during_polls(session.transaction.rows.insert(&cx, insert)).await?;
     // The name may have come to mean another table while the statement waited for its lock.
-    cx.rights.authorize(statement, cx.database()).map(|()| rows)
+    cx.rights.authorize(statement, &cx.search_path).map(|()| rows)
 }
 
 fn end_statement(cx: &StatementContext, statement: &Statement, outcome: &Outcome) -> Result<()> {
     match outcome {
         Outcome::Done { verb, .. } if cx.work.statement_has_changes() => {
             // A name may have come to mean another table while the statement waited for its locks.
-            cx.rights.authorize(statement, cx.database())?;
+            cx.rights.authorize(statement, &cx.search_path)?;
             cx.work.end_statement(Some(&cx.author(verb)))
         }
         _ => cx.work.end_statement(None),
@@ -201,11 +202,11 @@ async fn dispatch(session: &mut Session, statement: &Statement, cx: &StatementCo
             Ok(Outcome::done("DEALLOCATE ALL"))
         }
         Statement::Kill(ids) => session.engine.kill(ids, &cx.rights).map(|()| Outcome::done("KILL QUERY")),
-        Statement::DiscardAll if session.transaction.status() != TransactionStatus::Idle => {
+        Statement::Discard(Discard::All) if session.transaction.status() != TransactionStatus::Idle => {
             Err(Error::new(SqlState::ACTIVE_SQL_TRANSACTION, "DISCARD ALL cannot run inside a transaction block")
                 .with_detail("A rollback could not undo it."))
         }
-        Statement::DiscardAll => {
+        Statement::Discard(Discard::All) => {
             session.drop_temporary_tables()?;
             session.transaction.cursors.close_all();
             session.named_statements.clear();
@@ -215,6 +216,13 @@ async fn dispatch(session: &mut Session, statement: &Statement, cx: &StatementCo
             session.authorization.chosen_roles = None;
             Ok(Outcome::done("DISCARD ALL"))
         }
+        Statement::Discard(Discard::Temporary) => {
+            session.drop_temporary_tables().map(|()| Outcome::done("DISCARD TEMP"))
+        }
+        // No plan is kept, there are no sequences, and no constraint can be deferred.
+        Statement::Discard(Discard::Plans) => Ok(Outcome::done("DISCARD PLANS")),
+        Statement::Discard(Discard::Sequences) => Ok(Outcome::done("DISCARD SEQUENCES")),
+        Statement::SetConstraints => Ok(Outcome::done("SET CONSTRAINTS")),
         // There is no LISTEN, so there is nothing to stop.
         Statement::Unlisten => Ok(Outcome::done("UNLISTEN")),
     }

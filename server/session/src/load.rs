@@ -68,8 +68,7 @@ pub(crate) async fn load_target(
 ) -> Result<LoadTarget> {
     session.preferences.refuse_if_read_only()?;
     let look_up = |wanted: &mut WantedLocks| {
-        let table = cx.catalog.require_table(name.database_or(cx.database()), &name.name.name, |it| cx.rights.sees(it));
-        let table = table.map_err(|error| error.at(name.span()))?;
+        let table = cx.require_table(name)?;
         cx.rights.require(Privilege::Insert, &table)?;
         wanted.add_table(&table, LockMode::Append);
         Ok(table)

@@ -33,6 +33,7 @@ impl Prepared {
         let options =
             skep_analyzer::syntax_options(session.preferences.config().settings(), rule.quoting, rule.was_chosen);
         let parsed = skep_syntax::parse(&expanded, &options).map_err(|error| expansion.locate(error))?;
+        session.check_catalog_names(&parsed).map_err(|error| expansion.locate(error))?;
         let warnings =
             check_references(session, &expanded, rule, &parsed.statement).map_err(|error| expansion.locate(error))?;
         let display = match &parsed.statement {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use skep_analyzer::{Certainty, Macros};
-use skep_catalog::{Catalog, DEFAULT_DATABASE, SessionId};
+use skep_catalog::{Catalog, DEFAULT_DATABASE, SearchPath, SessionId};
 use skep_common::{Error, Notice, Notices, Result, SqlState};
 use skep_conf::Clearance;
 use skep_engine::{
@@ -14,7 +14,7 @@ use skep_engine::{
 use skep_functions::{Clock, FunctionContext, Typed};
 use skep_runtime::Cancel;
 use skep_syntax::Piece;
-use skep_syntax::ast::Parsed;
+use skep_syntax::ast::{Ident, Parsed};
 use skep_tables::{UnitOfWork, storage_context};
 use tokio::runtime::Handle;
 
@@ -57,6 +57,8 @@ pub struct Session {
     pub(crate) macros: Arc<Macros>,
     pub(crate) added_files: AddedFiles,
     pub(crate) authorization: Authorization,
+    /// As the client named it.
+    login_database: String,
     /// Of the statement that is being run or described.
     certainty: Certainty,
     /// The network runtime, which is never too busy to fire a timer.
@@ -68,10 +70,10 @@ pub struct Session {
 impl Session {
     pub(crate) fn open(engine: Arc<Engine>, login: Login, timers: Handle) -> Result<Self> {
         let Login { user, database, peer, standing, settings, is_script } = login;
-        let (user, database) = (user.to_lowercase(), database.to_lowercase());
-        let database = match engine.warehouse.catalog().require_database(&database) {
-            Ok(_) => database,
-            Err(_) if ["", "postgres", &user].contains(&database.as_str()) => DEFAULT_DATABASE.to_owned(),
+        let (user, login_database) = (user.to_lowercase(), database.to_lowercase());
+        let database = match engine.warehouse.catalog().require_database(&login_database) {
+            Ok(_) => login_database.clone(),
+            Err(_) if ["", "postgres", &user].contains(&login_database.as_str()) => DEFAULT_DATABASE.to_owned(),
             Err(error) => {
                 return Err(Error::new(SqlState::INVALID_CATALOG_NAME, error.message())
                     .with_hint(error.hint().unwrap_or("Connect to the database \"default\".")));
@@ -90,6 +92,7 @@ impl Session {
             activity,
             catalog,
             notices,
+            login_database,
             certainty: Certainty::Sure,
             timers,
             is_script,
@@ -124,9 +127,23 @@ impl Session {
         &self.preferences
     }
 
-    /// The current database.
+    /// The current database. It is empty if the search path is.
     pub fn database(&self) -> &str {
         self.preferences.database()
+    }
+
+    pub fn search_path(&self) -> SearchPath {
+        self.preferences.search_path()
+    }
+
+    /// The first part of a three-part name can only be PostgreSQL's one database, by a name that reaches it.
+    pub(crate) fn check_catalog_names(&self, parsed: &Parsed) -> Result<()> {
+        let is_other = |name: &&Ident| name.name != DEFAULT_DATABASE && name.name != self.login_database;
+        parsed.catalog_names.iter().find(is_other).map_or(Ok(()), |name| {
+            Err(Error::unsupported(format_args!("a reference to another database, \"{name}\","))
+                .at(name.span)
+                .with_hint("Write schema.table, or put \"default\" first. Each of Hive's databases is a schema."))
+        })
     }
 
     /// Sets a setting of either kind, or a variable.
@@ -220,6 +237,7 @@ impl Session {
             engine: Arc::clone(&self.engine),
             statement,
             catalog: self.catalog.clone(),
+            search_path: self.search_path(),
             work: self.work.clone(),
             storage,
             functions,

@@ -6,7 +6,7 @@ use skep_common::{Error, Result, Span, SqlState};
 use skep_conf::{LanguageSettings, QuotedIdentifiers};
 use skep_functions::Typed;
 use skep_syntax::ast::{self, ExprKind, Ident, Literal, ObjectName};
-use skep_syntax::quote_name;
+use skep_syntax::quote_in;
 
 use crate::analysis::Analysis;
 use crate::expr::{bind_expr, column_value, refuse_quoted_column, star_columns};
@@ -54,6 +54,7 @@ fn is_pattern(language: &LanguageSettings, path: &[Ident], scope: &Scope) -> boo
 }
 
 fn note_expansion(analysis: &mut Analysis, columns: &[&Column], scope: &Scope, span: Span) {
+    let dialect = analysis.functions.dialect;
     let Some(expansions) = analysis.expansions.as_mut().filter(|_| analysis.tables.views.is_empty()) else { return };
     let paths = columns.iter().map(|column| {
         let table = column.table.iter().flat_map(|table| table.database.iter().chain([&table.name]));
@@ -62,7 +63,8 @@ fn note_expansion(analysis: &mut Analysis, columns: &[&Column], scope: &Scope, s
     let paths = paths.collect_vec();
     // Two columns of one name cannot be spelled out.
     if paths.iter().all(|path| scope.column(path).is_ok()) {
-        let spelled = paths.iter().map(|path| path.iter().map(|name| quote_name(&name.name)).join(".")).join(", ");
+        let spelled =
+            paths.iter().map(|path| path.iter().map(|name| quote_in(dialect, &name.name)).join(".")).join(", ");
         expansions.push((span, spelled));
     }
 }

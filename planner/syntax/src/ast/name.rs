@@ -44,6 +44,10 @@ impl ObjectName {
         self.database.as_ref().map_or(self.name.span, |database| database.span.to(self.name.span))
     }
 
+    pub fn database_name(&self) -> Option<&str> {
+        self.database.as_ref().map(|database| database.name.as_str())
+    }
+
     pub fn database_or<'a>(&'a self, current: &'a str) -> &'a str {
         self.database.as_ref().map_or(current, |database| &database.name)
     }

@@ -109,3 +109,11 @@ pub enum ResourceKind {
     Jar,
     Archive,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Discard {
+    All,
+    Temporary,
+    Plans,
+    Sequences,
+}

@@ -2,9 +2,9 @@
 
 use super::{
     Access, AlterDatabase, AlterRelation, Analyze, Copy, CreateDatabase, CreateMacro, CreateMaterializedView,
-    CreateTable, CreateView, Cursor, Delete, DropDatabase, DropRelation, Export, Expr, Ident, Import, Insert, Load,
-    Lock, Merge, ObjectName, Query, Repair, Resource, Restore, Setting, Show, TransactionCommand, Truncate, Undrop,
-    Update,
+    CreateTable, CreateView, Cursor, Delete, Discard, DropDatabase, DropRelation, Export, Expr, Ident, Import, Insert,
+    Load, Lock, Merge, ObjectName, Query, Repair, Resource, Restore, Setting, Show, TransactionCommand, Truncate,
+    Undrop, Update,
 };
 
 #[derive(Clone, Debug)]
@@ -35,7 +35,9 @@ pub enum Statement {
     Deallocate(Option<Ident>),
     /// KILL QUERY, with ids from `sys.queries`.
     Kill(Vec<String>),
-    DiscardAll,
+    Discard(Discard),
+    /// SET CONSTRAINTS.
+    SetConstraints,
     Unlisten,
 }
 
@@ -47,6 +49,8 @@ pub struct Parsed {
     pub parameter_count: usize,
     /// Whether a name is in double quotes, as a tool for PostgreSQL would write it.
     pub has_quoted_name: bool,
+    /// The first parts of three-part names, which must name the database that the client connected to.
+    pub catalog_names: Vec<Ident>,
 }
 
 #[derive(Clone, Debug)]

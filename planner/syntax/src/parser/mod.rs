@@ -13,6 +13,7 @@ mod literal;
 mod name;
 mod query;
 mod raw;
+mod rename;
 mod session;
 mod show;
 mod statement;
@@ -26,9 +27,11 @@ use std::collections::{HashMap, HashSet};
 use skep_common::{Dialect, Error, HiveType, Result, Span, SqlState};
 
 use crate::Options;
-use crate::ast::{Expr, Parsed, Query};
+use crate::ast::{Expr, Ident, ObjectName, Parsed, Query};
 use crate::script::blank_prefix;
 use crate::token::{Token, tokenize};
+
+pub use rename::rename_in_query;
 
 /// How deep a syntax tree may be. Each operator of a chain such as `a + b + c`, and each join, is one level.
 /// Lists, and chains of AND, OR and UNION, add no depth.
@@ -40,7 +43,9 @@ const MAX_STATEMENT_BYTES: usize = 32 << 20;
 pub fn parse(text: &str, options: &Options) -> Result<Parsed> {
     let start = blank_prefix(text, options.quoting);
     match raw::command(text, start, options)? {
-        Some(statement) => Ok(Parsed { statement, parameter_count: 0, has_quoted_name: false }),
+        Some(statement) => {
+            Ok(Parsed { statement, parameter_count: 0, has_quoted_name: false, catalog_names: Vec::new() })
+        }
         None => Parser::new(text, Span::new(start, text.len()), options)?.whole(Parser::parsed),
     }
 }
@@ -73,6 +78,10 @@ struct Parser<'a> {
     quoted_names: HashSet<usize>,
     /// The positions of the type names that mean another type in Hive's quoting, each with what it means here.
     bare_types: HashMap<usize, HiveType>,
+    /// The first parts of three-part names.
+    catalog_names: Vec<Ident>,
+    /// The names that give their database, by the position of the token after each.
+    qualified_names: HashMap<usize, ObjectName>,
 }
 
 impl<'a> Parser<'a> {
@@ -93,6 +102,8 @@ impl<'a> Parser<'a> {
             parameter_count: 0,
             quoted_names: HashSet::new(),
             bare_types: HashMap::new(),
+            catalog_names: Vec::new(),
+            qualified_names: HashMap::new(),
         })
     }
 
@@ -112,6 +123,11 @@ impl<'a> Parser<'a> {
 
     fn parsed(&mut self) -> Result<Parsed> {
         let statement = self.statement()?;
-        Ok(Parsed { statement, parameter_count: self.parameter_count, has_quoted_name: !self.quoted_names.is_empty() })
+        Ok(Parsed {
+            statement,
+            parameter_count: self.parameter_count,
+            has_quoted_name: !self.quoted_names.is_empty(),
+            catalog_names: self.catalog_names.clone(),
+        })
     }
 }

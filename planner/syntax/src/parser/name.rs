@@ -57,7 +57,7 @@ const RESERVED: [&str; 42] = [
 ];
 
 /// What may follow a table or a select item, and so is not its alias.
-const CLAUSE_STARTS: [&str; 23] = [
+const CLAUSE_STARTS: &[&str] = &[
     "cluster by",
     "distribute by",
     "sort by",
@@ -77,6 +77,7 @@ const CLAUSE_STARTS: [&str; 23] = [
     "qualify",
     "recordwriter",
     "reduce",
+    "returning",
     "row format",
     "set",
     "tablesample",
@@ -138,16 +139,34 @@ impl Parser<'_> {
         if self.at("(") { self.names() } else { Ok(Vec::new()) }
     }
 
+    /// PostgreSQL's clients may put their connection's database before the schema. The session checks that part.
     pub(super) fn object_name(&mut self) -> Result<ObjectName> {
         let first = self.name()?;
-        let Some(name) = self.after(".", Self::any_name)? else {
-            return Ok(ObjectName { database: None, name: first });
+        let name = match self.after(".", Self::any_name)? {
+            None => ObjectName { database: None, name: first },
+            Some(second) if self.eat(".") => {
+                let database = Ident { span: first.span.to(second.span), ..second };
+                self.catalog_names.push(first);
+                ObjectName { database: Some(database), name: self.any_name()? }
+            }
+            Some(name) => ObjectName { database: Some(first), name },
         };
-        // Some clients put PostgreSQL's database, which is always `default`, before the schema.
-        if first.name == "default" && self.eat(".") {
-            return Ok(ObjectName { database: Some(name), name: self.any_name()? });
+        if name.database.is_some() {
+            self.qualified_names.insert(self.position, name.clone());
         }
-        Ok(ObjectName { database: Some(first), name })
+        Ok(name)
+    }
+
+    /// No table inherits from another, so PostgreSQL's ONLY and `*` change nothing.
+    pub(super) fn table_name(&mut self) -> Result<ObjectName> {
+        let next = self.peek_at(1);
+        let is_name = matches!(next.kind, Kind::Word | Kind::Backticked | Kind::DoubleQuoted) && !is_reserved(next);
+        if self.at("only") && is_name && (self.is_postgres() || !next.is("set")) {
+            self.advance();
+        }
+        let name = self.object_name()?;
+        self.eat("*");
+        Ok(name)
     }
 
     pub(super) fn alias(&mut self) -> Result<Option<Ident>> {
@@ -165,7 +184,7 @@ impl Parser<'_> {
             self.at("offset")
                 && (next.kind == Kind::End || next.text == ";" || is_reserved(next) || self.follows(1, "limit"))
         };
-        self.at_name() && (!self.at_any(&CLAUSE_STARTS) || ends_item() || lacks_count())
+        self.at_name() && (!self.at_any(CLAUSE_STARTS) || ends_item() || lacks_count())
     }
 
     /// Parses something that is kept as text.

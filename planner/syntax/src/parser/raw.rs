@@ -4,7 +4,7 @@ use skep_common::{Error, Result, Span};
 
 use super::Parser;
 use crate::Options;
-use crate::ast::{Resource, ResourceAction, ResourceKind, Setting, SettingValue, Statement};
+use crate::ast::{Access, Ident, Resource, ResourceAction, ResourceKind, Setting, SettingValue, Statement};
 
 /// The command that starts at `start`, or nothing if the statement is for the grammar.
 pub(super) fn command(source: &str, start: usize, options: &Options) -> Result<Option<Statement>> {
@@ -12,6 +12,9 @@ pub(super) fn command(source: &str, start: usize, options: &Options) -> Result<O
     let span = Span::new(start, start + word.len());
     Ok(match word.to_ascii_lowercase().as_str() {
         "set" => set(rest, options).map(Statement::Setting),
+        "reset" if rest.eq_ignore_ascii_case("role") => {
+            Some(Statement::Access(Box::new(Access::SetRole(Ident::new("none", span)))))
+        }
         "reset" => Some(Statement::Setting(reset(rest))),
         "add" => resource(ResourceAction::Add, rest),
         "list" => resource(ResourceAction::List, rest),
@@ -59,6 +62,7 @@ fn reset(text: &str) -> Setting {
     let names: Vec<_> = text.split_whitespace().filter(|&word| word != "-d").map(str::to_owned).collect();
     Setting::Reset(match names.join(" ").to_lowercase().as_str() {
         "time zone" => vec!["timezone".to_owned()],
+        "session authorization" => vec!["session_authorization".to_owned()],
         _ => names,
     })
 }

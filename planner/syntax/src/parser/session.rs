@@ -4,7 +4,7 @@ use skep_common::{Error, Result};
 
 use super::Parser;
 use crate::ast::{
-    Cursor, Ident, Lock, Parsed, Setting, SettingValue, Statement, TableLockMode, TransactionCommand, TransactionModes,
+    Cursor, Discard, Ident, Lock, Setting, SettingValue, Statement, TableLockMode, TransactionCommand, TransactionModes,
 };
 use crate::token::Kind;
 
@@ -24,6 +24,14 @@ const LOCK_MODES: [(&str, TableLockMode); 10] = [
     ("exclusive", TableLockMode::Exclusive),
 ];
 
+const DISCARDS: [(&str, Discard); 5] = [
+    ("discard all", Discard::All),
+    ("discard temporary", Discard::Temporary),
+    ("discard temp", Discard::Temporary),
+    ("discard plans", Discard::Plans),
+    ("discard sequences", Discard::Sequences),
+];
+
 impl Parser<'_> {
     pub(super) fn session_statement(&mut self) -> Result<Statement> {
         Ok(if let Some(transaction) = self.transaction()? {
@@ -32,6 +40,8 @@ impl Parser<'_> {
             Statement::Cursor(cursor)
         } else if self.eat("lock") {
             Statement::Lock(self.lock()?)
+        } else if self.eat_any(&["set constraints all deferred", "set constraints all immediate"]) {
+            Statement::SetConstraints
         } else if self.eat("set") {
             Statement::Setting(Setting::Assign(self.postgres_assignment()?))
         } else if self.eat("show") {
@@ -52,8 +62,8 @@ impl Parser<'_> {
             Statement::Deallocate(self.name_or_all()?)
         } else if self.eat("kill query") {
             Statement::Kill(self.query_ids()?)
-        } else if self.eat("discard all") {
-            Statement::DiscardAll
+        } else if let Some(what) = self.choose(&DISCARDS) {
+            Statement::Discard(what)
         } else if self.eat("unlisten") {
             self.advance();
             Statement::Unlisten
@@ -64,7 +74,7 @@ impl Parser<'_> {
 
     fn lock(&mut self) -> Result<Lock> {
         self.eat("table");
-        let tables = self.list(Self::object_name)?;
+        let tables = self.list(Self::table_name)?;
         // Locking the whole table locks the partition too.
         self.partition_spec()?;
         let mode = self.choose(&LOCK_MODES).unwrap_or(TableLockMode::Exclusive);
@@ -89,10 +99,9 @@ impl Parser<'_> {
         if !self.eat("as") {
             self.expect("from")?;
         }
-        let statement = self.nested(1, Self::statement)?;
-        let parameter_count = std::mem::take(&mut self.parameter_count);
-        let has_quoted_name = !self.quoted_names.is_empty();
-        Ok(Statement::Prepare { name, statement: Box::new(Parsed { statement, parameter_count, has_quoted_name }) })
+        let statement = Box::new(self.nested(1, Self::parsed)?);
+        self.parameter_count = 0;
+        Ok(Statement::Prepare { name, statement })
     }
 
     fn transaction(&mut self) -> Result<Option<TransactionCommand>> {
@@ -201,7 +210,7 @@ impl Parser<'_> {
     }
 
     fn postgres_assignment(&mut self) -> Result<SettingValue> {
-        let local = !self.eat("session") && self.eat("local");
+        let local = !self.at("session authorization") && !self.eat("session") && self.eat("local");
         let name = match self.choose(&[("schema", "search_path"), ("names", "client_encoding")]) {
             Some(name) => name.to_owned(),
             None => self.setting_name()?.name,
@@ -220,7 +229,7 @@ impl Parser<'_> {
             let sign = if parser.eat("-") { "-" } else { "" };
             match parser.peek().kind {
                 Kind::Number | Kind::Word => Ok(format!("{sign}{}", parser.advance().text)),
-                Kind::SingleQuoted | Kind::Escaped => parser.string(),
+                Kind::SingleQuoted | Kind::Escaped | Kind::DollarQuoted => parser.string(),
                 _ => parser.any_name().map(|name| name.label().to_owned()),
             }
         })

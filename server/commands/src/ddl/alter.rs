@@ -78,7 +78,7 @@ async fn run(cx: &StatementContext, alter: &AlterRelation) -> Result<()> {
 }
 
 fn look_up(cx: &StatementContext, alter: &AlterRelation, wanted: &mut WantedLocks) -> Result<Arc<Table>> {
-    let table = lookup::table(cx, &alter.name)?;
+    let table = cx.require_table(&alter.name)?;
     let only_rewrites = matches!(alter.change, Change::Concatenate | Change::Compact { .. });
     wanted.add_table(&table, if only_rewrites { LockMode::Rewrite } else { LockMode::Exclusive });
     match &alter.change {

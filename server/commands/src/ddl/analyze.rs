@@ -9,7 +9,7 @@ use super::{lookup, spec};
 
 /// One reading gives the statistics of every column, so FOR COLUMNS changes nothing.
 pub fn analyze(cx: &StatementContext, analyze: &Analyze) -> Result<Outcome> {
-    let table = lookup::table(cx, &analyze.table)?;
+    let table = cx.require_table(&analyze.table)?;
     if table.as_view().is_some() {
         return Err(Error::new(SqlState::WRONG_OBJECT_TYPE, "a view has no statistics").at(analyze.table.span()));
     }

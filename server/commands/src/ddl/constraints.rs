@@ -10,7 +10,7 @@ use skep_functions::{cast, condition};
 use skep_syntax::ast::{self, Ident, ObjectName};
 use skep_tables::{LockMode, WantedLocks};
 
-use super::lookup::{self, column_names};
+use super::lookup::column_names;
 
 pub fn add(cx: &StatementContext, table: &mut Table, given: &ast::Constraint) -> Result<()> {
     let invalid = |message: &str| Error::new(SqlState::INVALID_TABLE_DEFINITION, message).at(given.span);
@@ -93,7 +93,7 @@ fn foreign_key(
     count: usize,
 ) -> Result<ConstraintKind> {
     let is_itself = parent.database_or(cx.database()) == child.database && parent.name.name == child.name;
-    let found = if is_itself { Arc::new(child.clone()) } else { lookup::table(cx, parent)? };
+    let found = if is_itself { Arc::new(child.clone()) } else { cx.require_table(parent)? };
     let columns = column_names(&found.all_columns().cloned().collect_vec(), referenced, "column")?;
     if columns.len() != count {
         let message = format!("the foreign key has {count} columns, but references {}", columns.len());

@@ -27,7 +27,7 @@ pub async fn create_table(cx: &StatementContext, create: &CreateTable) -> Result
     let mut storage = Storage { format: default_format(cx, &table)?, ..Storage::default() };
     table.comment = create.comment.clone();
     if let Some(model) = &create.like {
-        copy_definition(&*lookup::table(cx, model)?, &mut table, &mut storage);
+        copy_definition(&*cx.require_table(model)?, &mut table, &mut storage);
     }
     if create.transactional {
         table.properties.insert("transactional".into(), "true".into());
@@ -78,8 +78,11 @@ pub async fn create_table(cx: &StatementContext, create: &CreateTable) -> Result
 
 /// A managed table with no columns and no location yet.
 pub fn new_table(cx: &StatementContext, name: &ObjectName) -> Result<Table> {
-    let database =
-        cx.catalog.require_database(name.database_or(cx.database())).map_err(|error| error.at(name.span()))?;
+    let database = cx
+        .search_path
+        .database_for(name.database_name())
+        .and_then(|name| cx.catalog.require_database(name))
+        .map_err(|error| error.at(name.span()))?;
     folder_name(&name.name)?;
     Ok(Table {
         id: cx.catalog.new_table_id(),
@@ -217,7 +220,7 @@ pub async fn drop_relation(cx: &StatementContext, drop: &DropRelation) -> Result
     let is_missing =
         |error: &Error| [SqlState::UNDEFINED_TABLE, SqlState::INVALID_SCHEMA_NAME].contains(&error.state());
     let look_up = |wanted: &mut WantedLocks| {
-        let table = lookup::table(cx, &drop.name)?;
+        let table = cx.require_table(&drop.name)?;
         lookup::require_kind(&table, drop.kind, &drop.name)?;
         wanted.add_table(&table, LockMode::Exclusive);
         constraints::want_children(cx, &table, wanted).map(|()| table)

@@ -9,15 +9,9 @@ use skep_engine::StatementContext;
 use skep_syntax::ast::{Ident, ObjectName, RelationKind};
 use skep_tables::{LockMode, WantedLocks};
 
-pub fn table(cx: &StatementContext, name: &ObjectName) -> Result<Arc<Table>> {
-    cx.catalog
-        .require_table(name.database_or(cx.database()), &name.name.name, |table| cx.rights.sees(table))
-        .map_err(|error| error.at(name.span()))
-}
-
 /// A table that nothing alters before the commit. Under a shared lock, other appends may run.
 pub async fn locked_table(cx: &StatementContext, name: &ObjectName, mode: LockMode) -> Result<Arc<Table>> {
-    let look_up = |wanted: &mut WantedLocks| table(cx, name).inspect(|found| wanted.add_table(found, mode));
+    let look_up = |wanted: &mut WantedLocks| cx.require_table(name).inspect(|found| wanted.add_table(found, mode));
     cx.work.look_up_and_lock(look_up).await
 }
 

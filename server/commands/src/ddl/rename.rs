@@ -71,7 +71,7 @@ pub async fn exchange(
     moved: &PartitionSpec,
 ) -> Result<()> {
     let look_up = |wanted: &mut WantedLocks| {
-        let mut find = |name| lookup::table(cx, name).inspect(|table| wanted.add_table(table, LockMode::Exclusive));
+        let mut find = |name| cx.require_table(name).inspect(|table| wanted.add_table(table, LockMode::Exclusive));
         Ok((find(destination)?, find(source)?))
     };
     let (to, from) = cx.work.look_up_and_lock(look_up).await?;

@@ -15,7 +15,7 @@ use crate::ddl::{lookup, spec};
 
 pub async fn load(cx: &StatementContext, load: &Load) -> Result<Outcome> {
     let look_up = |wanted: &mut WantedLocks| {
-        let table = lookup::table(cx, &load.table)?;
+        let table = cx.require_table(&load.table)?;
         lookup::require_kind(&table, RelationKind::Table, &load.table)?;
         let fixed = spec::partial_values(cx, &table, load.partition.as_ref())?;
         wanted

@@ -12,7 +12,7 @@ use crate::ddl::{lookup, spec};
 pub(crate) fn export(cx: &StatementContext, export: &Export) -> Result<Outcome> {
     // The definition and the files are of one moment.
     cx.work.take_snapshot_for_statement();
-    let table = lookup::table(cx, &export.table)?;
+    let table = cx.require_table(&export.table)?;
     lookup::require_kind(&table, RelationKind::Table, &export.table)?;
     let partitions = spec::existing(cx, &table, export.partition.as_ref())?;
     if partitions.iter().map(|it| &it.storage).chain([&table.storage]).any(|storage| storage.format.has_manifests()) {

@@ -32,7 +32,7 @@ pub(crate) async fn import(cx: &StatementContext, import: &Import) -> Result<Out
         let files = if is_in_place { Vec::new() } else { PinnedFile::all_in(cx.view(), &data)? };
         images.push(PartitionImage { partition, files });
     }
-    if cx.catalog.table(name.database_or(cx.database()), &name.name.name)?.is_some() {
+    if cx.find_table(&name)?.is_some() {
         add_to_table(cx, import, &name, &exported, &images).await?;
         return Ok(Outcome::done("IMPORT"));
     }

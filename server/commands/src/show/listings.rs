@@ -31,7 +31,7 @@ pub fn databases(cx: &StatementContext, pattern: Option<&str>) -> Result<Outcome
 
 fn listed(cx: &StatementContext, listing: &Listing) -> Result<Vec<Arc<Table>>> {
     let database = listing.database.as_ref().map(|name| super::database(cx, name)).transpose()?;
-    let mut tables = cx.catalog.tables(database.as_ref().map_or(cx.database(), |database| &database.name))?;
+    let mut tables = cx.catalog.tables(cx.search_path.database_for(database.as_ref().map(|it| it.name.as_str()))?)?;
     tables.retain(|table| cx.rights.sees(table));
     matching(tables, |table| &table.name, listing.pattern.as_deref())
 }

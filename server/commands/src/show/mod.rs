@@ -17,8 +17,6 @@ use skep_engine::{Outcome, Privilege, StatementContext};
 use skep_syntax::ast::{Ident, ObjectName, Show};
 use skep_tables::Snapshot;
 
-use crate::ddl::lookup;
-
 pub async fn run(cx: &StatementContext, show: &Show) -> Result<Outcome> {
     let nothing = |labels: &str| Outcome::text(&labels.split(' ').collect_vec(), Vec::<[String; 0]>::new());
     match show {
@@ -64,7 +62,7 @@ fn database(cx: &StatementContext, name: &Ident) -> Result<Arc<Database>> {
 fn visible_table(cx: &StatementContext, name: &ObjectName) -> Result<Arc<Table>> {
     let denied =
         || Error::new(SqlState::INSUFFICIENT_PRIVILEGE, format!("permission denied for table {name}")).at(name.span());
-    let mut table = Some(lookup::table(cx, name)?).filter(|table| cx.rights.sees(table)).ok_or_else(denied)?;
+    let mut table = Some(cx.require_table(name)?).filter(|table| cx.rights.sees(table)).ok_or_else(denied)?;
     // The values that SKEWED BY lists are those of rows.
     if table.layout().skew.is_some() && !cx.rights.has(Privilege::Select, &table) {
         Arc::make_mut(&mut Arc::make_mut(&mut table).storage).layout.skew = None;

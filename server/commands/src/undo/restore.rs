@@ -30,7 +30,7 @@ pub(crate) async fn restore(cx: &StatementContext, Restore { table: name, source
         }
         RestoreSource::Backup { path, table } => {
             let image = image_in_backup(cx, path, table.as_ref().unwrap_or(name))?;
-            if cx.catalog.table(name.database_or(cx.database()), &name.name.name)?.is_some() {
+            if cx.find_table(name)?.is_some() {
                 let table = locked_table(cx, name).await?;
                 let present = cx.catalog.partitions(table.id)?;
                 let usual = |name: &str| table.location.join(name);

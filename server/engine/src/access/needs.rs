@@ -1,6 +1,6 @@
 //! The privileges that each statement needs, besides those for what it reads.
 
-use skep_catalog::Table;
+use skep_catalog::{SearchPath, Table};
 use skep_common::Result;
 use skep_syntax::ast::{
     self, Change, DatabaseChange, Definition, Destination, FileFormat, MergeAction, ObjectName, ResourceAction,
@@ -12,11 +12,11 @@ use super::{Privilege, Rights};
 
 impl Rights {
     /// Checks what a statement changes or describes. The analyzer checks what it reads.
-    pub fn authorize(&self, statement: &Statement, database: &str) -> Result<()> {
-        let check = Check { rights: self, database };
+    pub fn authorize(&self, statement: &Statement, search_path: &SearchPath) -> Result<()> {
+        let check = Check { rights: self, search_path };
         match statement {
             _ if self.is_administrator() => Ok(()),
-            Statement::Explain(explain) => self.authorize(&explain.statement, database),
+            Statement::Explain(explain) => self.authorize(&explain.statement, search_path),
             Statement::Write(write) => check.write(write),
             Statement::Definition(definition) => check.definition(definition),
             Statement::Show(show) => check.show(show),
@@ -30,12 +30,12 @@ impl Rights {
 /// The checks for a user who is no administrator. A missing object passes, for the statement to report.
 struct Check<'a> {
     rights: &'a Rights,
-    database: &'a str,
+    search_path: &'a SearchPath,
 }
 
 impl Check<'_> {
     fn on(&self, name: &ObjectName, check: impl Fn(&Table) -> Result<()>) -> Result<()> {
-        let table = self.rights.catalog.table(name.database_or(self.database), &name.name.name)?;
+        let table = self.search_path.find(&self.rights.catalog, name.database_name(), &name.name.name)?;
         table.map_or(Ok(()), |table| check(&table).map_err(|error| error.at(name.span())))
     }
 
@@ -55,7 +55,7 @@ impl Check<'_> {
     }
 
     fn create(&self, name: &ObjectName) -> Result<()> {
-        let database = name.database_or(self.database);
+        let Ok(database) = self.search_path.database_for(name.database_name()) else { return Ok(()) };
         if self.rights.has_on_database(Privilege::Create, database) || self.rights.catalog.database(database)?.is_none()
         {
             return Ok(());

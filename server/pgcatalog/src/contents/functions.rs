@@ -28,9 +28,10 @@ macro_rules! functions {
 functions! {
     // The session and the server.
     "current_database() name" => |_| skep_catalog::DEFAULT_DATABASE;
-    "current_schema() name" => |world| world.session.database();
+    "current_schema() name" => |world| Some(world.session.database()).filter(|name| !name.is_empty());
     "current_schemas(bool) name[]" => |world, with_implicit: bool| {
-        ["pg_catalog", world.session.database()].into_iter().skip(usize::from(!with_implicit)).collect::<Value>()
+        let path = world.session.search_path().databases;
+        ["pg_catalog"].into_iter().chain(path.iter().map(String::as_str)).skip(usize::from(!with_implicit)).collect::<Value>()
     };
     "current_user|session_user|current_role|user() name" => |world| &*world.context.user;
     "current_setting(text, bool?) text" => |world, name: &str, missing_ok: bool| {

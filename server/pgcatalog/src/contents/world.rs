@@ -136,10 +136,7 @@ impl<'a> World<'a> {
     }
 
     fn find_table(&self, schema: Option<&str>, name: &str) -> Option<Arc<Table>> {
-        let table = self
-            .session
-            .catalog()
-            .table(&schema.unwrap_or(self.session.database()).to_lowercase(), &name.to_lowercase());
+        let table = self.session.search_path().find(self.session.catalog(), schema, name);
         self.looked_up(table).filter(|table| self.rights.sees(table))
     }
 
@@ -159,7 +156,7 @@ impl<'a> World<'a> {
 
     /// Whether a relation in this schema can be named without it.
     pub fn is_on_path(&self, schema: &str) -> bool {
-        schema == SYSTEM_SCHEMAS[0] || schema == self.session.database()
+        schema == SYSTEM_SCHEMAS[0] || self.session.search_path().databases.iter().any(|database| database == schema)
     }
 
     pub fn qualified_name(&self, schema: &str, name: &str) -> String {

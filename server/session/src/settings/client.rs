@@ -31,6 +31,10 @@ const MESSAGE_LEVELS: Kind = Kind::OneOf(&[
     "debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning", "error",
 ]);
 
+const ONLY_ON: Kind = Kind::Only(&["on", "true", "yes", "1"]);
+const ONLY_OFF: Kind = Kind::Only(&["off", "false", "no", "0"]);
+const ONLY_PLAIN_LOCALE: Kind = Kind::Only(&["c", "posix", "c.utf-8", "en_us.utf-8", "en_us.utf8"]);
+
 const fn reported(name: &'static str, default: &'static str, kind: Kind) -> ClientSetting {
     ClientSetting { name, default, is_reported: true, kind }
 }
@@ -71,6 +75,43 @@ impl ClientSetting {
         quiet("statement_timeout", "0", Kind::Duration),
         quiet("transaction_isolation", "read committed", ISOLATION_LEVELS),
         quiet("transaction_read_only", "off", Kind::Switch),
+        // Any other value of these would change what a statement means or does.
+        quiet("array_nulls", "on", ONLY_ON),
+        quiet("default_tablespace", "", Kind::Only(&["", "pg_default"])),
+        quiet("default_with_oids", "off", ONLY_OFF),
+        quiet("idle_session_timeout", "0", Kind::Only(&["0"])),
+        quiet("lc_messages", "C", ONLY_PLAIN_LOCALE),
+        quiet("lc_monetary", "C", Kind::Only(&["c", "posix"])),
+        quiet("lc_numeric", "C", Kind::Only(&["c", "posix"])),
+        quiet("lc_time", "C", ONLY_PLAIN_LOCALE),
+        quiet("quote_all_identifiers", "off", ONLY_OFF),
+        quiet("transaction_timeout", "0", Kind::Only(&["0"])),
+        quiet("transform_null_equals", "off", ONLY_OFF),
+        // These tune or guard parts of PostgreSQL that skep lacks, so no value changes an answer.
+        quiet("check_function_bodies", "on", Kind::Switch),
+        quiet("default_transaction_deferrable", "off", Kind::Switch),
+        quiet("effective_cache_size", "4GB", Kind::Text),
+        quiet("enable_bitmapscan", "on", Kind::Switch),
+        quiet("enable_hashagg", "on", Kind::Switch),
+        quiet("enable_hashjoin", "on", Kind::Switch),
+        quiet("enable_indexscan", "on", Kind::Switch),
+        quiet("enable_mergejoin", "on", Kind::Switch),
+        quiet("enable_nestloop", "on", Kind::Switch),
+        quiet("enable_seqscan", "on", Kind::Switch),
+        quiet("enable_sort", "on", Kind::Switch),
+        quiet("escape_string_warning", "on", Kind::Switch),
+        quiet("jit", "off", Kind::Switch),
+        quiet("maintenance_work_mem", "64MB", Kind::Text),
+        quiet("max_parallel_workers_per_gather", "2", Kind::Integer),
+        quiet("random_page_cost", "4", Kind::Text),
+        quiet("row_security", "on", Kind::Switch),
+        quiet("session_replication_role", "origin", Kind::OneOf(&["origin", "replica", "local"])),
+        quiet("synchronize_seqscans", "on", Kind::Switch),
+        quiet("synchronous_commit", "on", Kind::OneOf(&["on", "off", "local", "remote_write", "remote_apply"])),
+        quiet("temp_buffers", "8MB", Kind::Text),
+        quiet("transaction_deferrable", "off", Kind::Switch),
+        quiet("work_mem", "4MB", Kind::Text),
+        quiet("xmloption", "content", Kind::OneOf(&["content", "document"])),
     ];
 
     pub fn find(name: &str) -> Option<&'static Self> {

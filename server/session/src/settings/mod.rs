@@ -1,18 +1,19 @@
 //! A session's settings: Hive's, and those that PostgreSQL's clients expect.
 
 mod client;
+mod search_path;
 pub(crate) mod statements;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use skep_catalog::{Catalog, DEFAULT_DATABASE};
+use skep_catalog::Catalog;
 use skep_common::{Dialect, Error, Notice, Notices, Result, Severity, SqlState, nearest_name_hint};
 use skep_conf::{Clearance, Config, Declaration, ServerSettings};
 use skep_engine::{Activity, Engine, zone_of};
+use skep_syntax::Quoting;
 use skep_syntax::ast::{SettingValue, TransactionModes};
-use skep_syntax::{Quoting, quote_identifier};
 use skep_values::TimeZone;
 
 pub use client::ClientSetting;
@@ -66,7 +67,8 @@ pub(crate) struct SavedPreferences(Values, TransactionSettings);
 #[derive(Clone)]
 struct Values {
     config: Config,
-    database: String,
+    /// The names as they were given.
+    search_path: Vec<String>,
     zone: TimeZone,
     /// The client settings that differ from their defaults.
     client: BTreeMap<&'static str, String>,
@@ -84,18 +86,14 @@ impl Preferences {
     ) -> Result<Self> {
         let (config, local_zone) = (engine.defaults.clone(), engine.local_zone);
         let zone = zone_of(&config, local_zone)?;
-        let initial = Values { config, database, zone, client: BTreeMap::new(), named_quoting: None };
+        let initial =
+            Values { config, search_path: vec![database], zone, client: BTreeMap::new(), named_quoting: None };
         let transaction = TransactionSettings::default();
         Ok(Self { current: initial.clone(), initial, transaction, local_zone, catalog, activity, notices })
     }
 
     pub fn config(&self) -> &Config {
         &self.current.config
-    }
-
-    /// The current database.
-    pub fn database(&self) -> &str {
-        &self.current.database
     }
 
     pub fn zone(&self) -> TimeZone {
@@ -181,7 +179,7 @@ impl Preferences {
         let switch = |is_on: bool| if is_on { "on" } else { "off" }.to_owned();
         let stored = |name| self.current.client.get(name).cloned();
         let current = match setting.name {
-            "search_path" => Some(quote_identifier(self.database())),
+            "search_path" => Some(self.search_path_text()),
             "TimeZone" => Some(client::posix_name(self.zone())),
             QUOTING => Some(switch(self.quoting() == Quoting::Standard)),
             "session_authorization" => Some(self.activity.user.clone()),
@@ -236,6 +234,9 @@ impl Preferences {
             }
             return Ok(());
         };
+        if setting.name == "session_authorization" && value.eq_ignore_ascii_case(&self.activity.user) {
+            return Ok(());
+        }
         let value = setting.normalize(value)?;
         if setting.name.ends_with("transaction_isolation") {
             require_isolation(&value)?;
@@ -272,23 +273,6 @@ impl Preferences {
         }
         self.activity.update(|status| status.application.clone_from(&name));
         self.current.client.insert("application_name", name);
-        Ok(())
-    }
-
-    /// Only one database is searched: the first in the list that exists.
-    fn set_search_path(&mut self, path: &str) -> Result<()> {
-        let names: Vec<_> = path.split(',').map(|name| name.trim().trim_matches('"').to_lowercase()).collect();
-        let is_conventional =
-            |name: &&String| ["", "$user", "public", "pg_catalog", "pg_temp"].contains(&name.as_str());
-        let databases = self.catalog.databases()?;
-        let existing = names.iter().find(|name| databases.iter().any(|database| database.name == **name));
-        self.use_database(
-            existing.or(names.iter().find(|name| !is_conventional(name))).map_or(DEFAULT_DATABASE, |name| name),
-        )
-    }
-
-    pub(crate) fn use_database(&mut self, name: &str) -> Result<()> {
-        self.current.database = self.catalog.require_database(name)?.name.clone();
         Ok(())
     }
 
@@ -352,7 +336,7 @@ impl Preferences {
         match (ClientSetting::find(name).map(|setting| setting.name), value) {
             (Some("TimeZone"), _) => return self.restore(HIVE_TIME_ZONE, value),
             (_, Some(value)) => return self.set(name, value),
-            (Some("search_path"), None) => self.current.database.clone_from(&self.initial.database),
+            (Some("search_path"), None) => self.current.search_path.clone_from(&self.initial.search_path),
             (Some(name), None) => {
                 self.current.client.remove(name);
                 self.current.client.extend(self.initial.client.get(name).map(|value| (name, value.clone())));
@@ -394,6 +378,12 @@ impl Preferences {
         match items {
             Some(items) if setting.is_some() && items.is_empty() => self.restore(name, None),
             Some(items) if setting.is_some() => self.set(name, &items.join(", ")),
+            Some(items) if items.len() <= 1 && (name == DIALECT || self.dialect() == Dialect::Postgres) => {
+                match items.first() {
+                    Some(value) => self.set(name, value),
+                    None => self.restore(name, None),
+                }
+            }
             _ => self.set(name, raw),
         }
     }
