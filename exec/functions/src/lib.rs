@@ -20,11 +20,14 @@ pub mod postgres;
 mod recipe;
 mod registry;
 mod scalar;
+mod sort_key;
 mod table;
 mod typed;
 mod window;
 
-pub use aggregate::{AggregateOptions, AnyFold, Digest, FrameInput, Slider, aggregate, fold_of, has_growing_state};
+pub use aggregate::{
+    AggregateOptions, AnyFold, Digest, FrameInput, Slider, aggregate, fold_of, has_growing_state, replace_set_calls,
+};
 pub use assertion::Assertion;
 pub use binding::{Identity, Modifiers, Outline};
 pub use bucket::bucket_number;
@@ -49,6 +52,7 @@ pub use skep_values::{
     Charset, DatePattern, JavaStyle, TimeZone, ViewCache, bucket_of, calendar, cast_array, compile_regex, decimal,
     fit_text, hash_rows, parse, parse_complex, strings,
 };
+pub use sort_key::{Direction, sort_key};
 pub use table::table_function;
 pub use typed::{FunctionContext, Typed};
 pub use window::{FrameEdge, Positional, Ranking, WindowOptions, positional, window};

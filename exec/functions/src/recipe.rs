@@ -11,7 +11,9 @@ use crate::aggregate::Aggregate;
 use crate::binding::Kernel;
 use crate::fusion::Fusion;
 use crate::window::Declared;
-use crate::{Assertion, FunctionContext, FunctionKind, Grid, Identity, Modifiers, Outline, PathStep, Typed, registry};
+use crate::{
+    Assertion, Direction, FunctionContext, FunctionKind, Grid, Identity, Modifiers, Outline, PathStep, Typed, registry,
+};
 
 /// The ways in which a scalar function comes to be.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,6 +35,7 @@ pub enum Binder {
     Fusion(Fusion),
     NormalizedKey,
     SortableBytes,
+    SortKey(Vec<Direction>),
     ExactKey(Grid),
     /// With the type that it is compared with.
     NestedKey(HiveType),
@@ -106,6 +109,9 @@ impl Origin {
             Binder::Fusion(fusion) => fusion.bind(arguments, context),
             Binder::NormalizedKey => Ok(crate::normalize_key(argument(0))),
             Binder::SortableBytes => Ok(crate::canonical::as_bytes(argument(0))),
+            Binder::SortKey(directions) => {
+                crate::sort_key(arguments.into_iter().zip(directions.iter().copied()).collect(), context)
+            }
             Binder::ExactKey(grid) => Ok(grid.key(argument(0))),
             Binder::NestedKey(other) => Ok(crate::nested_keys::keys_against(argument(0), other, context)),
         }
@@ -113,6 +119,10 @@ impl Origin {
 }
 
 impl SetRecipe {
+    pub(crate) fn result_type(&self) -> &HiveType {
+        &self.identity.ty
+    }
+
     /// `None` for a function that this crate did not bind.
     pub fn of(function: &WindowFunctionDefinition) -> Option<Self> {
         let own = match function {
@@ -128,17 +138,22 @@ impl SetRecipe {
 
     pub fn bind(&self, context: &FunctionContext) -> Result<WindowFunctionDefinition> {
         let Identity { name, arguments, .. } = &self.identity;
-        match bind_by_name(name, stand_ins(arguments), self.modifiers, context)?.expr {
-            Expr::AggregateFunction(call) => Ok(call.func.into()),
-            Expr::WindowFunction(call) => Ok(call.fun),
-            _ => Err(not_on_workers(name)),
-        }
+        let mut found = None;
+        crate::replace_set_calls(bind_by_name(name, stand_ins(arguments), self.modifiers, context)?, |call| {
+            found = match &call.expr {
+                Expr::AggregateFunction(call) => Some(Arc::clone(&call.func).into()),
+                Expr::WindowFunction(call) => Some(call.fun.clone()),
+                _ => None,
+            };
+            Ok(call.expr)
+        })?;
+        found.ok_or_else(|| not_on_workers(name))
     }
 }
 
 fn bind_by_name(name: &str, arguments: Vec<Typed>, modifiers: Modifiers, context: &FunctionContext) -> Result<Typed> {
     let kinds = [FunctionKind::Scalar, FunctionKind::Aggregate, FunctionKind::Window, FunctionKind::Table];
-    registry::bind(name, &kinds, arguments, modifiers, context)
+    registry::bind(name, &kinds, arguments, modifiers, None, context)
 }
 
 /// The constants, and a column for each other argument.

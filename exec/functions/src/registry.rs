@@ -182,6 +182,7 @@ pub(crate) fn bind(
     kinds: &[FunctionKind],
     args: Vec<Typed>,
     modifiers: Modifiers,
+    order: Option<Typed>,
     context: &FunctionContext,
 ) -> Result<Typed> {
     let (kind, function) = find_function(name).ok_or_else(|| unknown_function(name))?;
@@ -208,11 +209,11 @@ pub(crate) fn bind(
         .with_hint(format!("Call it as {}.", function.signature)));
     }
     let mut call = Call::new(Binder::Registry(format!("{prefix}{}", function.name())), function.name(), args, context);
-    call.modifiers = modifiers;
+    (call.modifiers, call.order) = (modifiers, order);
     (function.bind)(call).and_then(|result| skep_values::nested::check_type_size(&result.ty).map(|()| result))
 }
 
 /// Calls a scalar function or an operator.
 pub fn call(name: &str, args: Vec<Typed>, context: &FunctionContext) -> Result<Typed> {
-    bind(name, &[FunctionKind::Scalar], args, Modifiers::default(), context)
+    bind(name, &[FunctionKind::Scalar], args, Modifiers::default(), None, context)
 }

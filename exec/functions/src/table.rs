@@ -34,7 +34,7 @@ functions! { Table "Table functions";
 }
 
 pub fn table_function(name: &str, args: Vec<Typed>, context: &FunctionContext) -> Result<Typed> {
-    registry::bind(name, &[FunctionKind::Table], args, Modifiers::default(), context)
+    registry::bind(name, &[FunctionKind::Table], args, Modifiers::default(), None, context)
 }
 
 fn row_type<N: Into<String>>(columns: impl IntoIterator<Item = (N, HiveType)>) -> HiveType {

@@ -10,7 +10,9 @@ use skep_common::{Error, HiveType, Result, SqlState};
 
 use crate::binding::{Call, Identity, Modifiers};
 use crate::registry::{self, functions};
-use crate::{AggregateOptions, FunctionContext, FunctionKind, Typed, Unify, aggregate, common_type, kind_of};
+use crate::{
+    AggregateOptions, FunctionContext, FunctionKind, Typed, Unify, aggregate, common_type, kind_of, replace_set_calls,
+};
 
 functions! { Window "Window functions";
     /// The row's number in its partition, from 1.
@@ -86,9 +88,11 @@ pub struct WindowOptions {
 pub fn window(name: &str, args: Vec<Typed>, options: WindowOptions, context: &FunctionContext) -> Result<Typed> {
     let WindowOptions { distinct, ignore_nulls, within_group, partition_by, order_by, frame } = options;
     let refuse = |clause| Err(Error::new(SqlState::WINDOWING_ERROR, format!("{name} does not take {clause}")));
-    let Typed { expr, ty } = match kind_of(name) {
+    let value = match kind_of(name) {
         Some(FunctionKind::Aggregate) if ignore_nulls => return refuse("IGNORE NULLS"),
-        Some(FunctionKind::Aggregate) => aggregate(name, args, AggregateOptions { distinct, within_group }, context)?,
+        Some(FunctionKind::Aggregate) => {
+            aggregate(name, args, AggregateOptions { distinct, within_group, order: None }, context)?
+        }
         _ if distinct => return refuse("DISTINCT"),
         _ if within_group.is_some() => return refuse("WITHIN GROUP"),
         _ => registry::bind(
@@ -96,16 +100,20 @@ pub fn window(name: &str, args: Vec<Typed>, options: WindowOptions, context: &Fu
             &[FunctionKind::Window],
             args,
             Modifiers { ignore_nulls, ..Modifiers::default() },
+            None,
             context,
         )?,
     };
-    let mut function = match expr {
-        Expr::AggregateFunction(aggregate) => WindowFunction::new(aggregate.func, aggregate.params.args),
-        Expr::WindowFunction(function) => *function,
-        other => return Err(Error::internal(format!("{other} cannot take a window"))),
-    };
-    function.params = WindowFunctionParams { partition_by, order_by, window_frame: frame, distinct, ..function.params };
-    Ok(Typed::new(function.into(), ty))
+    replace_set_calls(value, |call| {
+        let mut function = match call.expr {
+            Expr::AggregateFunction(aggregate) => WindowFunction::new(aggregate.func, aggregate.params.args),
+            Expr::WindowFunction(function) => *function,
+            other => return Err(Error::internal(format!("{other} cannot take a window"))),
+        };
+        let (partition_by, order_by, window_frame) = (partition_by.clone(), order_by.clone(), frame.clone());
+        function.params = WindowFunctionParams { partition_by, order_by, window_frame, distinct, ..function.params };
+        Ok(function.into())
+    })
 }
 
 fn rank(ranking: Ranking, call: Call) -> Result<Typed> {

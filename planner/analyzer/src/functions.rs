@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use skep_common::{Dialect, Error, HiveType, Result, SqlState};
 use skep_conf::LanguageSettings;
-use skep_functions::{FunctionContext, Typed, postgres};
+use skep_functions::{FunctionContext, Typed, members_of, postgres};
 use skep_syntax::ast::ObjectName;
 
 /// How sure it is that a statement's author meant its dialect.
@@ -48,6 +48,24 @@ impl<'a> Functions<'a> {
         skep_functions::cast(value, ty, self.context)
     }
 
+    /// A cast that the statement has written in `dialect`.
+    pub fn cast_as_written(self, value: Typed, ty: &HiveType, dialect: Dialect) -> Result<Typed> {
+        if dialect == Dialect::Postgres || is_postgres_type(ty) || value.ty == HiveType::Interval {
+            return postgres::cast(value, ty, self.context);
+        }
+        self.refuse_if_in_doubt(|| postgres::cast_difference(&value.ty, ty))?;
+        self.cast(value, ty)
+    }
+
+    /// A value as a column of that type stores it.
+    pub fn assign(self, value: Typed, ty: &HiveType) -> Result<Typed> {
+        if self.is_postgres() || is_postgres_type(ty) {
+            postgres::assign(value, ty, self.context)
+        } else {
+            self.cast(value, ty)
+        }
+    }
+
     /// Calls an operator or a scalar function as the statement's dialect understands it.
     pub fn call_as_written(self, name: &str, args: impl IntoIterator<Item = Typed>) -> Result<Typed> {
         let args: Vec<_> = args.into_iter().collect();
@@ -83,4 +101,9 @@ impl<'a> Functions<'a> {
     pub fn language(self) -> &'a LanguageSettings {
         &self.context.settings.language
     }
+}
+
+/// Whether Hive lacks it.
+fn is_postgres_type(ty: &HiveType) -> bool {
+    matches!(ty, HiveType::Interval | HiveType::Checked(_)) || members_of(ty).into_iter().any(is_postgres_type)
 }

@@ -1,8 +1,9 @@
 //! PostgreSQL's types, and which of them stands for each of Hive's.
 
 use skep_catalog::TableId;
-use skep_common::HiveType;
+use skep_common::{Dialect, HiveType, TextKind};
 use skep_engine::Column;
+use skep_session::Preferences;
 use skep_syntax::Quoting;
 
 /// What `pg_type` says of a type.
@@ -66,6 +67,7 @@ base_types! {
     Bpchar: 1042, 1014, "bpchar", "character", -1, "S", "bpchar";
     Varchar: 1043, 1015, "varchar", "character varying", -1, "S", "varchar";
     Date: 1082, 1182, "date", "date", 4, "D", "date_";
+    Time: 1083, 1183, "time", "time without time zone", 8, "D", "time_";
     Timestamp: 1114, 1115, "timestamp", "timestamp without time zone", 8, "D", "timestamp_";
     TimestampTz: 1184, 1185, "timestamptz", "timestamp with time zone", 8, "D", "timestamptz_";
     Interval: 1186, 1187, "interval", "interval", 16, "T", "interval_";
@@ -73,6 +75,8 @@ base_types! {
     RegClass: 2205, 2210, "regclass", "regclass", 4, "N", "regclass";
     RegType: 2206, 2211, "regtype", "regtype", 4, "N", "regtype";
     Record: 2249, 2287, "record", "record", -1, "P", "record_";
+    Uuid: 2950, 2951, "uuid", "uuid", 16, "U", "uuid_";
+    Jsonb: 3802, 3807, "jsonb", "jsonb", -1, "U", "jsonb_";
     RegNamespace: 4089, 4090, "regnamespace", "regnamespace", 4, "N", "regnamespace";
 }
 
@@ -107,7 +111,11 @@ impl Base {
             Self::Date => HiveType::Date,
             Self::Timestamp => HiveType::Timestamp,
             Self::TimestampTz => HiveType::TimestampLocalTz,
-            Self::Interval => HiveType::IntervalDayTime,
+            Self::Interval => HiveType::Interval,
+            Self::Time => HiveType::Checked(TextKind::Time),
+            Self::Uuid => HiveType::Checked(TextKind::Uuid),
+            Self::Json => HiveType::Checked(TextKind::Json),
+            Self::Jsonb => HiveType::Checked(TextKind::Jsonb),
             _ => HiveType::String,
         }
     }
@@ -155,7 +163,11 @@ impl PgType {
             HiveType::Date => Base::Date,
             HiveType::Timestamp => Base::Timestamp,
             HiveType::TimestampLocalTz => Base::TimestampTz,
-            HiveType::IntervalYearMonth | HiveType::IntervalDayTime => Base::Interval,
+            HiveType::IntervalYearMonth | HiveType::IntervalDayTime | HiveType::Interval => Base::Interval,
+            HiveType::Checked(TextKind::Time) => Base::Time,
+            HiveType::Checked(TextKind::Uuid) => Base::Uuid,
+            HiveType::Checked(TextKind::Json) => Base::Json,
+            HiveType::Checked(TextKind::Jsonb) => Base::Jsonb,
             _ => Base::Text,
         })
     }
@@ -193,9 +205,11 @@ pub struct Field {
 }
 
 impl Field {
-    pub fn all(columns: &[Column], quoting: Quoting) -> Vec<Self> {
-        let type_of = |ty: &HiveType| {
-            if ty.is_interval() && quoting == Quoting::Hive { Base::Text.into() } else { PgType::of(ty) }
+    pub fn all(columns: &[Column], preferences: &Preferences) -> Vec<Self> {
+        let type_of = |ty: &HiveType| match preferences.dialect() {
+            Dialect::Postgres => PgType::of_parameter(ty),
+            Dialect::Hive if ty.is_interval() && preferences.quoting() == Quoting::Hive => Base::Text.into(),
+            Dialect::Hive => PgType::of(ty),
         };
         columns.iter().map(|column| Self { ty: type_of(&column.ty), column: column.clone() }).collect()
     }

@@ -62,9 +62,7 @@ impl Connection {
             Frontend::Describe(describe) => {
                 let name = describe.name.unwrap_or_default();
                 match self.session.cursor_columns(&name).filter(|_| !self.portals.contains_key(&name)) {
-                    Some(columns) => {
-                        self.describe(Some(Field::all(&columns, self.session.preferences().quoting())), &[])
-                    }
+                    Some(columns) => self.describe(Some(Field::all(&columns, self.session.preferences())), &[]),
                     None => self.with_portal(name, Self::describe_portal).await,
                 }
             }
@@ -233,7 +231,7 @@ impl Connection {
             }
             Statement::Hive(statement) => {
                 let columns = statement.describe(&mut self.session, &types).await?.columns;
-                Ok(columns.map(|columns| Field::all(&columns, self.session.preferences().quoting())))
+                Ok(columns.map(|columns| Field::all(&columns, self.session.preferences())))
             }
         }
     }

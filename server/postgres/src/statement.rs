@@ -84,7 +84,7 @@ impl Connection {
             }
             Operation::Done { verb, rows, is_provisional: false } => self.complete(verb, rows)?,
             Operation::Streaming(rows) => {
-                let fields = fields.unwrap_or_else(|| Field::all(rows.columns(), self.session.preferences().quoting()));
+                let fields = fields.unwrap_or_else(|| Field::all(rows.columns(), self.session.preferences()));
                 let result = ResultSet { fields, rows };
                 let Some(options) = copy else { return Ok(Some(result)) };
                 let count = self.copy_out(result, &options).await?;
@@ -133,7 +133,8 @@ impl Connection {
         tag: u8,
         mut write: impl FnMut(&[Renderer], usize, &mut Vec<u8>),
     ) -> Result<usize> {
-        let style = Style { quoting: self.session.preferences().quoting(), zone: self.session.preferences().zone() };
+        let preferences = self.session.preferences();
+        let style = Style { dialect: preferences.dialect(), quoting: preferences.quoting(), zone: preferences.zone() };
         self.send_notices()?;
         let activity = Arc::clone(self.session.activity());
         let (mut sent, mut at_once) = (0, FIRST_ROWS);

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use skep_common::Dialect;
 use skep_functions::{EXAMPLE_TABLE, families};
 
 use crate::server::Server;
@@ -11,13 +12,16 @@ fn every_example_gives_its_result() {
     let server = Server::start();
     let mut session = server.connect();
     let mut wrong = Vec::new();
-    for family in families(skep_common::Dialect::Hive) {
-        for function in family.functions {
-            let answer = session.ask(&function.example_query(family.kind), b"");
-            let rows: Vec<_> = answer.rows.iter().map(|row| row.join(" ")).collect();
-            let actual = answer.error.map_or(rows.join("; "), |error| error.to_string());
-            if actual != function.result {
-                wrong.push(format!("{} gave {actual}, not {}", function.example, function.result));
+    for (dialect, name) in [(Dialect::Hive, "hive"), (Dialect::Postgres, "postgres")] {
+        session.ask(&format!("SET skep.dialect={name}"), b"");
+        for family in families(dialect) {
+            for function in family.functions {
+                let answer = session.ask(&function.example_query(family.kind), b"");
+                let rows: Vec<_> = answer.rows.iter().map(|row| row.join(" ")).collect();
+                let actual = answer.error.map_or(rows.join("; "), |error| error.to_string());
+                if actual != function.result {
+                    wrong.push(format!("{} gave {actual}, not {}", function.example, function.result));
+                }
             }
         }
     }
@@ -25,7 +29,7 @@ fn every_example_gives_its_result() {
 }
 
 fn the_manual_is_current() {
-    let mut page = format!(
+    let introduction = format!(
         "# Functions\n\n\
          This page is generated from the functions' declarations, and a test runs every example.\n\
          `SHOW FUNCTIONS` and `DESCRIBE FUNCTION [EXTENDED] name` give the same text.\n\n\
@@ -34,7 +38,16 @@ fn the_manual_is_current() {
          Those of aggregate and window functions read these rows, and `;` separates the rows of a result:\n\n\
          ```sql\n{EXAMPLE_TABLE}\n```\n"
     );
-    for family in families(skep_common::Dialect::Hive) {
+    check_page("functions", introduction, Dialect::Hive);
+    let introduction = "# PostgreSQL's functions\n\n\
+         These take the place of [Hive's](functions.md) in the [postgres dialect](dialects.md), and all of Hive's others work there too.\n\
+         In HiveQL, one of these is called by its name if Hive has none such, and always as `pg_catalog.name`.\n\
+         The page is generated like that of Hive's functions, and its examples read the same rows.\n";
+    check_page("postgres-functions", introduction.to_owned(), Dialect::Postgres);
+}
+
+fn check_page(name: &str, mut page: String, dialect: Dialect) {
+    for family in families(dialect) {
         write!(page, "\n## {}\n\n| Function | Gives | Example | Result |\n|---|---|---|---|\n", family.title).unwrap();
         for function in family.functions {
             let names: Vec<_> =
@@ -48,7 +61,7 @@ fn the_manual_is_current() {
             writeln!(page, "| {} |", cells.map(|cell| cell.replace('|', "\\|")).join(" | ")).unwrap();
         }
     }
-    expect_file(&project_root().join("docs/functions.md"), &page).unwrap();
+    expect_file(&project_root().join(format!("docs/{name}.md")), &page).unwrap();
 }
 
 scenarios![every_example_gives_its_result, the_manual_is_current];

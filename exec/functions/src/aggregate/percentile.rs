@@ -108,7 +108,8 @@ fn bind(mut call: Call, ty: HiveType, fold: Distribution) -> Result<Typed> {
     fold_call(call, ty, fold)
 }
 
-fn percentiles(call: Call, most_bins: usize, find: fn(&[Bin], f64) -> f64) -> Result<Typed> {
+/// The second argument, which is one fraction or an array of them.
+pub fn fractions(call: &Call) -> Result<Vec<f64>> {
     let as_array = matches!(call.ty(1), HiveType::Array(_));
     let doubles = HiveType::array(HiveType::Double);
     let written =
@@ -120,9 +121,22 @@ fn percentiles(call: Call, most_bins: usize, find: fn(&[Bin], f64) -> f64) -> Re
     let fractions =
         fractions.as_list::<i32>().value(0).as_primitive::<Float64Type>().iter().collect::<Option<Vec<_>>>();
     let fractions = fractions.filter(|fractions| fractions.iter().all(|fraction| (0.0..=1.0).contains(fraction)));
-    let fractions = fractions.ok_or_else(|| call.invalid("a fraction must be from 0 to 1"))?;
+    fractions.ok_or_else(|| call.invalid("a fraction must be from 0 to 1"))
+}
+
+/// PostgreSQL's: the first value that has that share of the rows at or before it.
+pub fn discrete_percentiles(call: Call) -> Result<Typed> {
+    percentiles(call, usize::MAX, |bins, fraction| value_at(bins, (total(bins) * fraction).ceil().max(1.0) - 1.0))
+}
+
+fn percentiles(call: Call, most_bins: usize, find: fn(&[Bin], f64) -> f64) -> Result<Typed> {
+    let (fractions, as_array) = (fractions(&call)?, matches!(call.ty(1), HiveType::Array(_)));
     let wanted = Wanted::Percentiles { fractions, as_array, descending: call.modifiers.descending, find };
-    bind(call, if as_array { doubles } else { HiveType::Double }, Distribution { most_bins, wanted })
+    bind(
+        call,
+        if as_array { HiveType::array(HiveType::Double) } else { HiveType::Double },
+        Distribution { most_bins, wanted },
+    )
 }
 
 fn total(bins: &[Bin]) -> f64 {

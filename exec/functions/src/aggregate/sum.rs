@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Decimal128Array, Float64Array, Int64Array};
+use arrow::array::{Array, ArrayRef, AsArray, Decimal128Array, Float64Array, Int64Array};
 use arrow::datatypes::{Decimal128Type, Float64Type, Int32Type, Int64Type};
 use skep_common::{HiveType, Result};
 use skep_values::decimal::{divide_shifted, within};
+use skep_values::postgres::{Interval, out_of_range};
 use skep_values::{decimals, one_nan, primitives};
 
 use super::basic::Reduce;
@@ -58,6 +59,17 @@ pub fn average(mut call: Call) -> Result<Typed> {
     }
 }
 
+/// PostgreSQL's sum of bigints, numerics or intervals, as `ty`.
+pub fn exact_sum(call: Call, ty: HiveType) -> Result<Typed> {
+    fold_call(call, ty.clone(), ExactSum(Finish::Checked { ty, shift: None }))
+}
+
+/// PostgreSQL's mean of integers, or of numerics with `scale` decimals.
+pub fn exact_average(call: Call, scale: u8, new_scale: u8) -> Result<Typed> {
+    let ty = HiveType::decimal(HiveType::MAX_PRECISION, new_scale);
+    fold_call(call, ty.clone(), ExactSum(Finish::Checked { ty, shift: Some(new_scale - scale) }))
+}
+
 /// Aggregates read strings as numbers, and timestamps as seconds.
 pub fn as_double(call: &mut Call, position: usize) -> Result<()> {
     if *call.ty(position) == HiveType::Timestamp {
@@ -95,11 +107,23 @@ impl Total {
 #[derive(Clone)]
 struct ExactSum(Finish);
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Finish {
-    Sum { precision: u8, scale: u8 },
-    Average { precision: u8, scale: u8, shift: u8 },
+    Sum {
+        precision: u8,
+        scale: u8,
+    },
+    Average {
+        precision: u8,
+        scale: u8,
+        shift: u8,
+    },
     IntegerAverage,
+    /// A sum, or with a shift a mean, whose overflow is an error.
+    Checked {
+        ty: HiveType,
+        shift: Option<u8>,
+    },
 }
 
 impl Fold for ExactSum {
@@ -130,6 +154,19 @@ impl Fold for ExactSum {
             Finish::Average { precision, scale, shift } => {
                 let averages = totals.iter().map(|total| divide_shifted(total.sum()?, shift, total.count.into()));
                 decimals(primitives(averages), &HiveType::decimal(precision, scale))
+            }
+            Finish::Checked { ref ty, shift } => {
+                let result = |total: &Total| {
+                    let sum = total.sum()?;
+                    let result = shift.map_or(Some(sum), |shift| divide_shifted(sum, shift, total.count.into()))?;
+                    within(result, HiveType::MAX_PRECISION)
+                        .filter(|it| *ty != HiveType::Interval || Interval::unpack(*it).is_ok())
+                };
+                let results = primitives(totals.iter().map(result));
+                if results.null_count() > totals.iter().filter(|total| total.count == 0).count() {
+                    return Err(out_of_range(ty));
+                }
+                decimals(results, ty)
             }
             Finish::IntegerAverage => Arc::new(primitives::<Float64Type>(
                 totals.iter().map(|total| Some(as_float(total.sum()?) / total.count as f64)),

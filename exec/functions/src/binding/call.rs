@@ -11,7 +11,7 @@ use skep_values::TextBuilder;
 use super::kernel::{Identity, Kernel, Operand, Outline};
 use super::output::{Budget, ReturnType, Returned};
 use super::parameter::{Parameter, Parameters, Text};
-use crate::{Binder, FunctionContext, Origin, POSTGRES_PREFIX, Typed, cast};
+use crate::{Binder, FunctionContext, Origin, POSTGRES_PREFIX, Typed, cast, postgres};
 
 /// What a call of an aggregate or window function says besides its arguments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -27,6 +27,8 @@ pub struct Call<'a> {
     pub args: Vec<Typed>,
     pub context: &'a FunctionContext,
     pub modifiers: Modifiers,
+    /// For an aggregate with ORDER BY, the bytes by which its rows sort.
+    pub order: Option<Typed>,
     /// The types and constants of the arguments before the binder changed any.
     written: Arc<[Outline]>,
     origin: Option<Origin>,
@@ -50,6 +52,7 @@ impl<'a> Call<'a> {
             args,
             context,
             modifiers: Modifiers::default(),
+            order: None,
             result_type: None,
             is_strict: false,
             volatility: Volatility::Immutable,
@@ -109,7 +112,10 @@ impl<'a> Call<'a> {
 
     pub fn cast(&mut self, position: usize, to: &HiveType) -> Result<()> {
         let value = std::mem::replace(&mut self.args[position], Typed::null(HiveType::Void));
-        self.args[position] = cast(value, to, self.context)?;
+        self.args[position] = match self.dialect() {
+            Dialect::Hive => cast(value, to, self.context)?,
+            Dialect::Postgres => postgres::cast(value, to, self.context)?,
+        };
         Ok(())
     }
 

@@ -9,6 +9,6 @@ pub use call::{Call, Modifiers};
 pub use kernel::{Identity, Kernel, Operand, Outline};
 pub use output::{Budget, DayCount, ReturnType};
 pub use parameter::{
-    BigInt, Bytes, Compiled, Date, Days, Double, Int, Nanos, Needle, Nullable, Parameter, Sought, Text, Timestamp,
-    Unscaled,
+    BigInt, Bytes, Compiled, Date, Days, Double, Int, Nanos, Needle, Nullable, Parameter, Sought, Span, Text, Texts,
+    Timestamp, Unscaled,
 };

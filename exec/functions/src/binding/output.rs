@@ -7,6 +7,7 @@ use arrow::datatypes::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int
 use chrono::{NaiveDate, NaiveDateTime};
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_values::nested::list_of;
+use skep_values::postgres::Interval;
 use skep_values::{TextBuilder, calendar, one_nan, primitives};
 
 pub trait ReturnType: Sized {
@@ -47,6 +48,7 @@ primitive_outputs! {
     f32 => Float in Float32Type, |value| Some(one_nan(value));
     f64 => Double in Float64Type, |value| Some(one_nan(value));
     NaiveDate => Date in Date32Type, |date| calendar::checked_days(calendar::days(date).into());
+    Interval => Interval in Decimal128Type, |interval: Interval| Some(interval.pack());
     DayCount => Date in Date32Type, |days| Some(days.0);
     NaiveDateTime => Timestamp in Decimal128Type, |datetime| calendar::checked_nanos(calendar::nanos(datetime));
 }
@@ -109,7 +111,24 @@ impl<T: ReturnType> ReturnType for Vec<T> {
     }
 }
 
-/// An [`ReturnType`], perhaps inside an `Option` for NULL and a `Result` for failure.
+/// An array that may hold NULLs.
+impl ReturnType for Vec<Option<String>> {
+    fn ty() -> HiveType {
+        HiveType::array(HiveType::String)
+    }
+
+    fn collect(lists: impl Iterator<Item = Option<Self>>, _: &HiveType) -> Result<ArrayRef> {
+        let lists: Vec<_> = lists.collect();
+        let lengths: Vec<_> = lists.iter().map(|list| list.as_ref().map(Vec::len)).collect();
+        list_of(lengths, <String as ReturnType>::collect(lists.into_iter().flatten().flatten(), &HiveType::String)?)
+    }
+
+    fn bytes(&self) -> usize {
+        self.iter().map(|element| size_of::<String>() + element.as_ref().map_or(0, String::len)).sum()
+    }
+}
+
+/// A [`ReturnType`], perhaps inside an `Option` for NULL and a `Result` for failure.
 pub trait Returned {
     type Value: ReturnType;
 

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, PrimitiveArray, StringViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, ListArray, PrimitiveArray, StringViewArray};
 use arrow::datatypes::{Date32Type, Decimal128Type, Float64Type, Int64Type};
 use chrono::{NaiveDate, NaiveDateTime};
 use hashbrown::HashMap;
 use memchr::memmem::Finder;
 use skep_common::{HiveType, Result};
 use skep_values::calendar;
+use skep_values::nested::elements;
+use skep_values::postgres::Interval;
 
 use super::call::Call;
 use super::kernel::Operand;
@@ -85,6 +87,48 @@ impl Parameter for Unscaled {
     #[inline]
     fn value(column: &Self::Column, row: usize) -> Option<i128> {
         column.is_valid(row).then(|| column.values()[row])
+    }
+}
+
+/// PostgreSQL's interval.
+pub struct Span;
+
+impl Parameter for Span {
+    type Column = Vec<Option<Interval>>;
+    type Value<'a> = Interval;
+
+    fn bind(&mut self, call: &mut Call, position: usize) -> Result<()> {
+        call.coerce(position, "an interval", |ty| ty.is_interval() || ty.is_text(), &HiveType::Interval)
+    }
+
+    fn read(&self, array: &ArrayRef) -> Result<Self::Column> {
+        array.as_primitive::<Decimal128Type>().iter().map(|packed| packed.map(Interval::unpack).transpose()).collect()
+    }
+
+    #[inline]
+    fn value(column: &Self::Column, row: usize) -> Option<Interval> {
+        column[row]
+    }
+}
+
+/// An array of strings.
+pub struct Texts;
+
+impl Parameter for Texts {
+    type Column = ListArray;
+    type Value<'a> = Vec<Option<&'a str>>;
+
+    fn bind(&mut self, call: &mut Call, position: usize) -> Result<()> {
+        let accepted = |ty: &HiveType| ty.is_text() || matches!(ty, HiveType::Array(_));
+        call.coerce(position, "an array of strings", accepted, &HiveType::array(HiveType::String))
+    }
+
+    fn read(&self, array: &ArrayRef) -> Result<Self::Column> {
+        Ok(array.as_list().clone())
+    }
+
+    fn value(column: &Self::Column, row: usize) -> Option<Vec<Option<&str>>> {
+        Some(elements(column, row)?.map(|place| Text::value(column.values().as_string_view(), place)).collect())
     }
 }
 

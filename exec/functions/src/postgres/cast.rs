@@ -61,9 +61,9 @@ fn relative_moment(word: &str, ty: &HiveType, context: &FunctionContext) -> Opti
     Some(Typed::nanoseconds(now - now.rem_euclid(DAY) + (position as i128 - 1) * DAY, HiveType::Timestamp))
 }
 
-/// A value for a column. Unlike a cast, it cuts no text short, and takes only text constants for other types.
+/// A value for a column. Unlike a cast, it cuts no text short, and makes no number of a boolean.
 pub fn assign(value: Typed, to: &HiveType, context: &FunctionContext) -> Result<Typed> {
-    if !is_assignable(&value.ty, to) && !(value.ty.is_text() && value.constant().is_some()) {
+    if !is_assignable(&value.ty, to) {
         let message = format!("a value of type {} cannot be stored as {}", type_name(&value.ty), type_name(to));
         return Err(Error::new(SqlState::DATATYPE_MISMATCH, message).with_hint("Cast the value."));
     }
@@ -90,7 +90,7 @@ fn is_assignable(from: &HiveType, to: &HiveType) -> bool {
     match (from, to) {
         (HiveType::Array(from), HiveType::Array(to)) => is_assignable(from, to),
         (HiveType::Void, _) => true,
-        _ if to.is_text() => true,
+        _ if from.is_text() || to.is_text() => true,
         _ if !from.is_primitive() => !to.is_primitive(),
         _ => from == to || from.is_numeric() && to.is_numeric() || from.is_datetime() && to.is_datetime(),
     }

@@ -25,7 +25,7 @@ functions! { Scalar "Bytes and hashes";
     "unhex(digits)", "unhex('626565')" => "bee",
         |call| call.map(Text, |digits| hex::decode(format!("{}{digits}", &"0"[..digits.len() % 2])).ok());
     /// `value::bytea`: the bytes that PostgreSQL's text for them spells.
-    "bytea(value)", r"'\\x626565'::bytea" => "bee", |mut call| match call.ty(0) {
+    "bytea(value)", r"bytea('\\x626565')" => "bee", |mut call| match call.ty(0) {
         HiveType::Binary => Ok(call.args.remove(0)),
         _ => call.map(Text, crate::parse::bytea),
     };

@@ -3,7 +3,8 @@
 use datafusion_common::ScalarValue;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_values::calendar::{self, DAY, HOUR, MINUTE, SECOND};
-use skep_values::{decimal, parse};
+use skep_values::decimal;
+use skep_values::postgres::Interval;
 
 use super::arithmetic::{Operation, no_such_operator};
 use crate::binding::{BigInt, Call, Date, Double, Timestamp, Unscaled};
@@ -17,18 +18,14 @@ enum Unit {
 
 impl Unit {
     fn named(name: &str) -> Option<Self> {
-        let name = name.to_ascii_lowercase();
-        Some(match name.strip_suffix('s').unwrap_or(&name) {
+        Some(match name {
             "year" => Self::Months(12),
-            "quarter" => Self::Months(3),
-            "month" | "mon" => Self::Months(1),
+            "month" => Self::Months(1),
             "week" => Self::Nanos(7 * DAY),
             "day" => Self::Nanos(DAY),
             "hour" => Self::Nanos(HOUR),
-            "minute" | "min" => Self::Nanos(MINUTE),
-            "second" | "sec" => Self::Nanos(SECOND),
-            "millisecond" => Self::Nanos(1_000_000),
-            "microsecond" => Self::Nanos(1000),
+            "minute" => Self::Nanos(MINUTE),
+            "second" => Self::Nanos(SECOND),
             _ => return None,
         })
     }
@@ -36,7 +33,7 @@ impl Unit {
 
 /// `INTERVAL (amount) unit`.
 pub fn interval(amount: Typed, unit: &str, context: &FunctionContext) -> Result<Typed> {
-    let name = format!("{}s", unit.to_ascii_lowercase().trim_end_matches('s'));
+    let name = format!("{unit}s");
     let mut call = Call::new(Binder::Interval(unit.to_owned()), name, vec![amount], context);
     match Unit::named(unit) {
         Some(Unit::Months(months)) => call
@@ -55,48 +52,14 @@ fn times_unit(amount: i128, unit: i128) -> Option<i128> {
     calendar::checked_nanos(amount.checked_mul(unit)? / SECOND)
 }
 
-/// PostgreSQL's form of an interval, such as `1 day 2 hours` or `-1 days 12:00:00`.
+/// PostgreSQL's form of an interval, such as `1 day 2 hours`. It is one of Hive's two kinds if it can be.
 pub fn interval_text(text: &str) -> Result<Typed> {
-    let invalid = || {
-        Error::new(SqlState::INVALID_DATETIME_FORMAT, format!("'{text}' is not a valid interval"))
-            .with_hint("Give each amount a unit, as in INTERVAL '1 day 2 hours' or INTERVAL '1' DAY.")
-    };
-    let (mut months, mut nanos) = (None, None);
-    let mut words = text.split_whitespace().peekable();
-    words.peek().ok_or_else(invalid)?;
-    while let Some(amount) = words.next() {
-        let (total, term) = if amount.contains(':') {
-            (&mut nanos, clock_nanos(amount))
-        } else {
-            match words.next().and_then(Unit::named).ok_or_else(invalid)? {
-                Unit::Months(unit) => {
-                    (&mut months, amount.parse::<i32>().ok().map(|count| i128::from(count) * i128::from(unit)))
-                }
-                Unit::Nanos(unit) => {
-                    (&mut nanos, parse::decimal(amount.as_bytes(), 38, 9).and_then(|count| times_unit(count, unit)))
-                }
-            }
-        };
-        *total.get_or_insert(0) += term.ok_or_else(invalid)?;
-    }
-    match (months, nanos) {
-        (Some(months), None | Some(0)) => {
-            let months = i32::try_from(months).map_err(|_| invalid())?;
-            Ok(Typed::literal(ScalarValue::Int32(Some(months)), HiveType::IntervalYearMonth))
-        }
-        (None | Some(0), Some(nanos)) => Ok(Typed::nanoseconds(nanos, HiveType::IntervalDayTime)),
-        _ => Err(Error::unsupported("an interval of both months and days or hours")
-            .with_hint("Add two intervals, one after the other.")),
-    }
-}
-
-/// Reads `[-]hours:minutes[:seconds]`, where the hours may pass 23.
-fn clock_nanos(text: &str) -> Option<i128> {
-    let fields: Vec<_> = text.trim_start_matches(['-', '+']).split(':').collect();
-    let terms = fields.iter().zip([HOUR, MINUTE, SECOND]);
-    let total: i128 =
-        terms.map(|(field, unit)| times_unit(parse::decimal(field.as_bytes(), 38, 9)?, unit)).sum::<Option<_>>()?;
-    (fields.len() <= 3).then_some(if text.starts_with('-') { -total } else { total })
+    let interval: Interval = text.parse()?;
+    Ok(match (interval.months(), interval.days(), interval.micros()) {
+        (0, ..) => Typed::nanoseconds(interval.length() * 1000, HiveType::IntervalDayTime),
+        (months, 0, 0) => Typed::literal(ScalarValue::Int32(Some(months)), HiveType::IntervalYearMonth),
+        _ => Typed::literal(ScalarValue::Decimal128(Some(interval.pack()), 38, 0), HiveType::Interval),
+    })
 }
 
 pub fn arithmetic(mut call: Call, operation: Operation) -> Result<Typed> {

@@ -6,7 +6,7 @@ use arrow::array::{Array, AsArray, BooleanArray, ByteView, MAX_INLINE_VIEW_LEN, 
 use arrow::buffer::BooleanBuffer;
 use datafusion_expr::{Expr, Like, Operator, binary_expr};
 use memchr::memmem::Finder;
-use skep_common::{HiveType, Result};
+use skep_common::{Error, HiveType, Result, SqlState};
 
 use super::logic::{boolean, connect};
 use crate::Typed;
@@ -74,16 +74,52 @@ enum Piece {
     Wild(Vec<Option<char>>),
 }
 
+enum Symbol {
+    AnyRun,
+    AnyOne,
+    Plain(char),
+}
+
+impl Symbol {
+    fn of(character: char) -> Self {
+        match character {
+            '%' => Self::AnyRun,
+            '_' => Self::AnyOne,
+            _ => Self::Plain(character),
+        }
+    }
+}
+
 impl LikePattern {
     pub fn new(pattern: &str) -> Self {
-        let (mut pieces, mut piece) = (Vec::new(), Vec::new());
         let mut characters = pattern.chars().peekable();
-        while let Some(character) = characters.next() {
-            match character {
-                '%' => pieces.push(Piece::new(std::mem::take(&mut piece))),
-                '_' => piece.push(None),
-                '\\' => piece.push(characters.next_if(|next| matches!(next, '%' | '_')).or(Some('\\'))),
-                _ => piece.push(Some(character)),
+        Self::of(std::iter::from_fn(|| {
+            Some(match characters.next()? {
+                '\\' => Symbol::Plain(characters.next_if(|next| matches!(next, '%' | '_')).unwrap_or('\\')),
+                other => Symbol::of(other),
+            })
+        }))
+    }
+
+    /// PostgreSQL's, in which the escape makes any character plain.
+    pub fn with_escape(pattern: &str, escape: Option<char>) -> Result<Self> {
+        let mut characters = pattern.chars();
+        let symbols = std::iter::from_fn(|| {
+            let next = characters.next()?;
+            Some(if Some(next) == escape { characters.next().map(Symbol::Plain) } else { Some(Symbol::of(next)) })
+        });
+        let symbols: Option<Vec<_>> = symbols.collect();
+        let message = "LIKE pattern must not end with escape character";
+        symbols.map(Self::of).ok_or_else(|| Error::new(SqlState::INVALID_ESCAPE_SEQUENCE, message))
+    }
+
+    fn of(symbols: impl IntoIterator<Item = Symbol>) -> Self {
+        let (mut pieces, mut piece) = (Vec::new(), Vec::new());
+        for symbol in symbols {
+            match symbol {
+                Symbol::AnyRun => pieces.push(Piece::new(std::mem::take(&mut piece))),
+                Symbol::AnyOne => piece.push(None),
+                Symbol::Plain(character) => piece.push(Some(character)),
             }
         }
         pieces.push(Piece::new(piece));

@@ -131,7 +131,7 @@ fn width_bucket(mut call: Call) -> Result<Typed> {
     ) -> Result<Option<i32>> {
         if count <= 0 || width.is_zero() {
             return Err(Error::new(
-                SqlState::INVALID_PARAMETER_VALUE,
+                SqlState::INVALID_ARGUMENT_FOR_WIDTH_BUCKET_FUNCTION,
                 "width_bucket needs a positive count and two different bounds",
             ));
         }

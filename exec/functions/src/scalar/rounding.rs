@@ -47,7 +47,7 @@ impl Mode {
     }
 
     /// The value with its last `digits` digits zero.
-    fn clear(self, value: i128, digits: i64) -> Option<i128> {
+    pub fn clear(self, value: i128, digits: i64) -> Option<i128> {
         self.shorten(value, digits).checked_mul(POWERS_OF_TEN[digits.clamp(0, 38) as usize])
     }
 

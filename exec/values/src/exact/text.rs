@@ -11,6 +11,7 @@ use crate::cast::{cast_array, fit_text};
 use crate::complex::parse_complex;
 use crate::nested::{list_like, map_entries, members_of, struct_of};
 use crate::parse;
+use crate::postgres::{self, array_text};
 use crate::zone::TimeZone;
 
 const LONGEST_QUOTE: usize = 100;
@@ -55,6 +56,13 @@ fn or_null(texts: &StringViewArray, ty: &HiveType, rounding: Rounding, zone: Tim
         HiveType::Date => Ok(Arc::new(texts.iter().map(|text| parse_date(text?, rounding)).collect::<Date32Array>())),
         _ if ty.is_integer() => cast(texts.iter().map(|text| numbers::whole_number(text?, rounding)).collect()),
         _ if ty.is_floating() => cast(texts.iter().map(|text| numbers::floating_number(text?, ty, rounding)).collect()),
+        HiveType::Array(ref element)
+            if element.is_primitive() && texts.iter().flatten().all(|text| text.starts_with('{')) =>
+        {
+            let arrays = texts.iter().map(|text| text.filter(|text| array_text::parse(text).is_some()));
+            let arrays: ArrayRef = Arc::new(arrays.collect::<StringViewArray>());
+            postgres::cast_array(&arrays, &HiveType::String, &with_text_members(ty), zone)
+        }
         _ if !ty.is_primitive() => parse_complex(texts, &with_text_members(ty), zone),
         _ => cast(texts.clone()),
     }

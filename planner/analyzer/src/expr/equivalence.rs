@@ -1,6 +1,7 @@
 //! Tells whether two expressions are the same but for spelling, as a select item and a GROUP BY key must be.
 
-use skep_functions::find_function;
+use skep_common::Dialect;
+use skep_functions::{find_function, resolve};
 use skep_syntax::ast::{Call, Expr, ExprKind, Ident, Literal};
 
 use crate::scope::Scope;
@@ -26,7 +27,9 @@ fn same_node(left: &ExprKind, right: &ExprKind, scope: &Scope) -> bool {
         (ExprKind::Field(_, left), ExprKind::Field(_, right)) => left.name == right.name,
         (ExprKind::Operator(left, _), ExprKind::Operator(right, _)) => left == right,
         (ExprKind::Call(left), ExprKind::Call(right)) => same_function(left, right),
-        (ExprKind::Cast(left), ExprKind::Cast(right)) => left.target == right.target && left.format == right.format,
+        (ExprKind::Cast(left), ExprKind::Cast(right)) => {
+            (&left.target, &left.format, left.dialect) == (&right.target, &right.format, right.dialect)
+        }
         (ExprKind::Interval(_, left), ExprKind::Interval(_, right)) => left == right,
         (
             ExprKind::QuantifiedArray(left, left_quantifier, _),
@@ -48,7 +51,9 @@ fn same_column(left: &[Ident], right: &[Ident], scope: &Scope) -> bool {
 }
 
 fn same_function(left: &Call, right: &Call) -> bool {
-    let own_name = |call: &Call| find_function(&call.name.name.name).map(|(_, function)| function.name());
-    let is_alias = || own_name(left).is_some_and(|name| Some(name) == own_name(right));
-    left.is_plain() && right.is_plain() && (left.name.name.name == right.name.name.name || is_alias())
+    let function =
+        |call: &Call, dialect| find_function(&resolve(&call.name.name.name, dialect)).map(|(_, it)| it.name());
+    let is_alias = |dialect| function(left, dialect).is_some_and(|name| Some(name) == function(right, dialect));
+    let is_same = left.name.name.name == right.name.name.name || is_alias(Dialect::Hive) && is_alias(Dialect::Postgres);
+    left.is_plain() && right.is_plain() && is_same && left.name.database.is_some() == right.name.database.is_some()
 }

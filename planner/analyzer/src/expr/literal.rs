@@ -2,14 +2,28 @@
 
 use datafusion_common::ScalarValue;
 use skep_common::{Error, HiveType, Result, SqlState};
-use skep_functions::{FunctionContext, Typed, typed_literal};
+use skep_functions::{Typed, postgres, typed_literal};
 use skep_syntax::ast::{IntervalUnit, Literal};
 
-pub fn literal(literal: &Literal, context: &FunctionContext) -> Result<Typed> {
+use crate::functions::Functions;
+
+pub fn literal(literal: &Literal, functions: Functions) -> Result<Typed> {
+    let context = functions.context;
     match literal {
         Literal::Null => Ok(Typed::null(HiveType::Void)),
         Literal::Boolean(value) => Ok((*value).into()),
         Literal::String(text, _) => Ok(text.as_str().into()),
+        Literal::Typed(text, ty) if functions.is_postgres() => postgres::cast(text.as_str().into(), ty, context),
+        // PostgreSQL keeps the zeros that end a fraction.
+        Literal::Number(digits, HiveType::Decimal { .. })
+            if functions.is_postgres()
+                && let Some(number) = Typed::decimal_as_written(digits) =>
+        {
+            Ok(number)
+        }
+        Literal::Number(digits, HiveType::Decimal { .. }) if functions.is_postgres() && digits.contains(['e', 'E']) => {
+            postgres::cast(digits.as_str().into(), &HiveType::Double, context)
+        }
         Literal::Typed(text, ty) => typed_literal(text, ty, context),
         Literal::Number(digits, ty) => number(digits, ty).ok_or_else(|| {
             Error::new(SqlState::NUMERIC_VALUE_OUT_OF_RANGE, format!("{digits} is out of range for {ty}"))
@@ -28,24 +42,28 @@ fn number(digits: &str, ty: &HiveType) -> Option<Typed> {
     }
 }
 
-pub fn interval(amount: Typed, unit: IntervalUnit, context: &FunctionContext) -> Result<Typed> {
+pub fn interval(amount: Typed, unit: IntervalUnit, functions: Functions) -> Result<Typed> {
+    let context = functions.context;
     let from_text = |ty| match amount.constant_text() {
         Some(text) => typed_literal(text, &ty, context),
-        None => skep_functions::cast(amount.clone(), &ty, context),
+        None => functions.cast(amount.clone(), &ty),
     };
-    let unit = match unit {
-        IntervalUnit::YearToMonth => return from_text(HiveType::IntervalYearMonth),
-        IntervalUnit::DayToSecond => return from_text(HiveType::IntervalDayTime),
-        IntervalUnit::InText => return skep_functions::interval_text(amount.constant_text().unwrap_or_default()),
+    let last_field = match unit {
         IntervalUnit::Year => "year",
-        IntervalUnit::Month => "month",
+        IntervalUnit::Month | IntervalUnit::YearToMonth => "month",
         IntervalUnit::Week => "week",
         IntervalUnit::Day => "day",
         IntervalUnit::Hour => "hour",
         IntervalUnit::Minute => "minute",
-        IntervalUnit::Second => "second",
+        IntervalUnit::Second | IntervalUnit::DayToSecond | IntervalUnit::InText => "second",
     };
-    skep_functions::interval(amount, unit, context)
+    match unit {
+        _ if functions.is_postgres() => postgres::call("interval_of", [amount, last_field.into()], context),
+        IntervalUnit::YearToMonth => from_text(HiveType::IntervalYearMonth),
+        IntervalUnit::DayToSecond => from_text(HiveType::IntervalDayTime),
+        IntervalUnit::InText => skep_functions::interval_text(amount.constant_text().unwrap_or_default()),
+        _ => skep_functions::interval(amount, last_field, context),
+    }
 }
 
 /// The elements of a constant array. A NULL array compares as one NULL element does.

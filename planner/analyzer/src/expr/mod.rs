@@ -10,8 +10,8 @@ mod parameter;
 mod stored;
 
 use datafusion_expr::Expr;
-use skep_common::{Error, HiveType, Result, SqlState};
-use skep_functions::Typed;
+use skep_common::{Dialect, Error, HiveType, Result, SqlState};
+use skep_functions::{Typed, kind_of, postgres};
 use skep_syntax::ast::{self, ExprKind, Operator, Quantifier};
 
 pub use call::{bind_arguments, kind_of_call, no_such_function};
@@ -22,7 +22,6 @@ pub use parameter::{Parameters, bind_expecting};
 pub use stored::{bind_constant_to_store, bind_to_store, check_bound_values, exactly};
 
 use crate::analysis::Analysis;
-use crate::functions::Functions;
 use crate::plan::{Plan, Slot};
 use crate::relation::{Column, Columns};
 use crate::scope::{Outer, Purpose, Scope};
@@ -47,7 +46,7 @@ pub fn bind_expr(analysis: &mut Analysis, expr: &ast::Expr, scope: Scope, input:
 
 fn bind_kind(analysis: &mut Analysis, expr: &ast::Expr, scope: Scope, input: &mut Plan) -> Result<Typed> {
     match &expr.kind {
-        ExprKind::Literal(literal) => literal::literal(literal, analysis.context()),
+        ExprKind::Literal(literal) => literal::literal(literal, analysis.functions),
         ExprKind::Parameter(index) => analysis.parameters.bind(*index, &HiveType::String),
         ExprKind::Column(path) => bind_column(analysis, path, scope, input),
         ExprKind::Star(_) => Err(Error::new(SqlState::SYNTAX_ERROR, "* can only be a select item or an argument")),
@@ -60,7 +59,7 @@ fn bind_kind(analysis: &mut Analysis, expr: &ast::Expr, scope: Scope, input: &mu
             None => bind_cast(analysis, cast, scope, input),
         },
         ExprKind::Interval(amount, unit) => {
-            literal::interval(bind_expr(analysis, amount, scope, input)?, *unit, analysis.context())
+            literal::interval(bind_expr(analysis, amount, scope, input)?, *unit, analysis.functions)
         }
         ExprKind::Subquery(subquery) => bind_subquery(analysis, subquery, scope, input),
         ExprKind::QuantifiedArray(operator, quantifier, operands) => {
@@ -81,7 +80,9 @@ pub fn bind_exprs<'e>(
 pub fn bind_condition(analysis: &mut Analysis, expr: &ast::Expr, scope: Scope, input: &mut Plan) -> Result<Expr> {
     let scope = Scope { purpose: Purpose::Condition, ..scope };
     let value = bind_expecting(analysis, expr, &HiveType::Boolean, scope, input)?;
-    skep_functions::condition(value, analysis.context()).map_err(|error| error.at(expr.span))
+    let value =
+        if analysis.functions.is_postgres() { postgres::condition(value, analysis.context()) } else { Ok(value) };
+    value.and_then(|value| skep_functions::condition(value, analysis.context())).map_err(|error| error.at(expr.span))
 }
 
 fn bind_field(
@@ -113,7 +114,22 @@ fn bind_operator(
     if matches!(operator, IsNull | IsNotNull) && scope.purpose == Purpose::Condition {
         args[0] = without_default_partition(analysis.functions, args[0].clone(), scope)?;
     }
+    if operator == Operator::Index && is_postgres_array(&operands[0]) {
+        return postgres::call(name, args, analysis.context());
+    }
     analysis.functions.call_as_written(name, args)
+}
+
+/// Whether only PostgreSQL could have written it, so that it counts from 1.
+fn is_postgres_array(expr: &ast::Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Cast(cast) => cast.dialect == Dialect::Postgres,
+        ExprKind::Call(call) => {
+            call.name.database.is_some() || kind_of(&call.name.name.name).is_none() && kind_of_call(call).is_some()
+        }
+        ExprKind::Operator(Operator::Index, operands) => is_postgres_array(&operands[0]),
+        _ => false,
+    }
 }
 
 fn bind_cast(analysis: &mut Analysis, cast: &ast::Cast, scope: Scope, input: &mut Plan) -> Result<Typed> {
@@ -126,7 +142,7 @@ fn bind_cast(analysis: &mut Analysis, cast: &ast::Cast, scope: Scope, input: &mu
         ),
         None => {
             let value = bind_expecting(analysis, &cast.value, &cast.target, scope, input)?;
-            analysis.functions.cast(value, &cast.target)
+            analysis.functions.cast_as_written(value, &cast.target, cast.dialect)
         }
     }
 }
@@ -141,32 +157,16 @@ fn bind_quantified_array(
 ) -> Result<Typed> {
     let value = bind_expr(analysis, value, scope, input)?;
     let array = bind_expecting(analysis, array, &HiveType::array(value.ty.clone()), scope, input)?;
-    let found = match (operator, quantifier) {
-        (Operator::Equal, Quantifier::Any) | (Operator::NotEqual, Quantifier::All) => {
-            in_array(analysis.functions, value, array)?
-        }
-        _ => return Err(Error::unsupported("comparing with an array other than by = ANY or <> ALL")),
-    };
-    if quantifier == Quantifier::Any { Ok(found) } else { analysis.functions.call("not", [found]) }
-}
-
-/// `value IN` the elements of an array.
-fn in_array(functions: Functions, value: Typed, array: Typed) -> Result<Typed> {
-    if let Some(elements) = literal::elements(&array)? {
-        return if elements.is_empty() {
-            Ok(false.into())
-        } else {
-            functions.call("in", [value].into_iter().chain(elements))
-        };
+    let functions = analysis.functions;
+    let is_membership =
+        matches!((operator, quantifier), (Operator::Equal, Quantifier::Any) | (Operator::NotEqual, Quantifier::All));
+    // A list of constants prunes files and partitions.
+    if is_membership && let Some(elements) = literal::elements(&array)?.filter(|elements| !elements.is_empty()) {
+        let found = functions.call_as_written("in", [value].into_iter().chain(elements))?;
+        return if quantifier == Quantifier::Any { Ok(found) } else { functions.call("not", [found]) };
     }
-    let found = functions.call("array_contains", [array.clone(), value.clone()])?;
-    let size = functions.call("size", [array.clone()])?;
-    let is_empty = functions.call("=", [size.clone(), 0.into()])?;
-    let has_no_nulls =
-        functions.call("=", [functions.call("size", [functions.call("array_compact", [array])?])?, size.clone()])?;
-    let is_known = functions
-        .call("and", [functions.call("isnotnull", [value])?, functions.call(">", [size, 0.into()])?, has_no_nulls])?;
-    functions.call("when", [found, true.into(), functions.call("or", [is_empty, is_known])?, false.into()])
+    let function = if quantifier == Quantifier::Any { "any_element" } else { "all_elements" };
+    postgres::call(function, [value, operator.function_name().into(), array], functions.context)
 }
 
 /// Binds an expression over columns that keep the given names.

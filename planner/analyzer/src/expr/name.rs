@@ -12,10 +12,12 @@ use crate::relation::{Column, Visibility};
 use crate::scope::Scope;
 
 /// Functions that need no parentheses, unless a column has the name.
-const BARE_FUNCTIONS: [(&str, &str); 8] = [
+const BARE_FUNCTIONS: [(&str, &str); 10] = [
     ("current_date", "current_date"),
     ("current_timestamp", "current_timestamp"),
-    ("localtimestamp", "current_timestamp"),
+    ("localtimestamp", "localtimestamp"),
+    ("localtime", "localtime"),
+    ("current_role", "current_user"),
     ("current_user", "current_user"),
     ("session_user", "current_user"),
     ("user", "current_user"),

@@ -77,7 +77,7 @@ pub(super) fn suggested_type(function: &str, position: usize, args: &[Typed]) ->
         ("if", _) => first_typed(&mut args.iter().skip(1)),
         ("+" | "-" | "*" | "/" | "%" | "div", _) => match first_typed(&mut args.iter()) {
             HiveType::Date => HiveType::Int,
-            HiveType::Timestamp | HiveType::TimestampLocalTz => HiveType::IntervalDayTime,
+            HiveType::Timestamp | HiveType::TimestampLocalTz => HiveType::Interval,
             number if number.is_numeric() => number,
             _ => HiveType::Double,
         },
@@ -91,10 +91,14 @@ pub(super) fn suggested_type(function: &str, position: usize, args: &[Typed]) ->
             HiveType::Array(member) | HiveType::Map(member, _) => (**member).clone(),
             _ => HiveType::String,
         },
-        ("substr" | "substring", 1..)
-        | ("round" | "lpad" | "rpad" | "repeat" | "date_add" | "date_sub" | "add_months" | "lag" | "lead", 1) => {
-            HiveType::Int
-        }
+        ("split_part", 2)
+        | ("substr" | "substring" | "subarray", 1..)
+        | ("make_date", _)
+        | (
+            "left" | "right" | "trunc" | "round" | "lpad" | "rpad" | "repeat" | "date_add" | "date_sub" | "add_months"
+            | "lag" | "lead",
+            1,
+        ) => HiveType::Int,
         _ => HiveType::String,
     }
 }

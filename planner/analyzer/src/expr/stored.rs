@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use arrow::array::ArrayRef;
 use datafusion_expr::{Expr, LogicalPlan};
-use skep_common::{Column, Error, HiveType, Result, SqlState};
+use skep_common::{Column, Dialect, Error, HiveType, Result, SqlState};
 use skep_functions::Typed;
 use skep_plan::logical::Node;
 use skep_syntax::ast::{self, ExprKind};
@@ -57,7 +57,8 @@ pub fn check_bound_values(
     column: &Column,
     rows: &Plan,
 ) -> Result<()> {
-    if value.ty == column.ty || parameters.values.is_empty() && !parameters.may_be_literals {
+    // PostgreSQL's own conversion refuses what does not fit.
+    if functions.is_postgres() || value.ty == column.ty || parameters.values.is_empty() && !parameters.may_be_literals {
         return Ok(());
     }
     let is_written_out = parameters.values.is_empty() || value.constant().is_some();
@@ -87,8 +88,14 @@ fn parameter_to_store(
     expr: &ast::Expr,
     column: &Column,
 ) -> Result<Option<Typed>> {
-    let stored = cast_parameter(functions, parameters, expr, &column.ty)
-        .and_then(|value| value.map(|value| exactly(functions, value, &column.ty, Rounding::Refused)).transpose());
+    let store = |value| {
+        if functions.is_postgres() {
+            functions.assign(value, &column.ty)
+        } else {
+            exactly(functions, value, &column.ty, Rounding::Refused)
+        }
+    };
+    let stored = cast_parameter(functions, parameters, expr, &column.ty).and_then(|value| value.map(store).transpose());
     stored.map_err(|error| for_column(error, column).at(expr.span))
 }
 
@@ -105,7 +112,11 @@ pub fn cast_parameter(
             let Some(value) = cast_parameter(functions, parameters, &cast.value, &cast.target)? else {
                 return Ok(None);
             };
-            functions.cast(exactly(functions, value, &cast.target, Rounding::Allowed)?, &cast.target).map(Some)
+            // PostgreSQL's cast refuses what does not fit, unless it is a text.
+            let is_checked =
+                cast.dialect == Dialect::Postgres && !matches!(cast.target, HiveType::Varchar(_) | HiveType::Char(_));
+            let value = if is_checked { value } else { exactly(functions, value, &cast.target, Rounding::Allowed)? };
+            functions.cast_as_written(value, &cast.target, cast.dialect).map(Some)
         }
         _ => Ok(None),
     }

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use arrow::datatypes::FieldRef;
 use datafusion_expr::{Case, Expr};
 use skep_common::{Error, HiveType, Result, SqlState};
-use skep_functions::{AggregateOptions, FunctionKind, Typed, can_fail};
+use skep_functions::{AggregateOptions, Direction, FunctionKind, Typed, can_fail, replace_set_calls, sort_key};
 use skep_syntax::ast;
 
 use super::arrange::nulls_first;
 use crate::analysis::Analysis;
-use crate::expr::{bind_arguments, bind_condition, bind_expr, bind_exprs, kind_of_call};
+use crate::expr::{bind_arguments, bind_condition, bind_expr, bind_exprs, kind_of_call, same_expr};
 use crate::functions::Functions;
 use crate::plan::{Plan, Slot};
 use crate::scope::{Computed, Scope};
@@ -46,17 +46,19 @@ struct Aggregates {
 }
 
 impl Aggregates {
-    /// The column of an aggregate over the rows that pass the filter.
-    fn add(&mut self, name: &str, Typed { mut expr, ty }: Typed, filter: Option<Expr>) -> Typed {
-        if let Expr::AggregateFunction(function) = &mut expr {
-            function.params.filter = filter.map(Box::new);
-        }
-        let column = self.known.entry(expr).or_insert_with_key(|expr| {
-            let slot = Slot::new(name, ty.clone());
-            self.columns.push((expr.clone(), slot.field.clone()));
-            slot.expr()
-        });
-        Typed::new(column.clone(), ty)
+    /// A value in terms of the columns of its aggregates, each over the rows that pass the filter.
+    fn add(&mut self, name: &str, value: Typed, filter: Option<Expr>) -> Result<Typed> {
+        replace_set_calls(value, |Typed { mut expr, ty }| {
+            if let Expr::AggregateFunction(function) = &mut expr {
+                function.params.filter = filter.clone().map(Box::new);
+            }
+            let column = self.known.entry(expr).or_insert_with_key(|expr| {
+                let slot = Slot::new(name, ty);
+                self.columns.push((expr.clone(), slot.field.clone()));
+                slot.expr()
+            });
+            Ok(column.clone())
+        })
     }
 }
 
@@ -94,10 +96,34 @@ fn bind_aggregate(
         let keys = bind_exprs(analysis, call.within_group.iter().map(|key| &key.expr), scope, input)?;
         return hypothetical_rank(analysis.functions, call, args, keys, filter, aggregates);
     }
-    let options =
-        AggregateOptions { distinct: call.distinct, within_group: bind_within_group(analysis, call, scope, input)? };
+    let options = AggregateOptions {
+        distinct: call.distinct,
+        within_group: bind_within_group(analysis, call, scope, input)?,
+        order: bind_order(analysis, call, filter.as_ref(), scope, input)?,
+    };
     let function = analysis.functions.resolve(&call.name, &args)?;
-    Ok(aggregates.add(name, skep_functions::aggregate(&function, args, options, analysis.context())?, filter))
+    aggregates.add(name, skep_functions::aggregate(&function, args, options, analysis.context())?, filter)
+}
+
+/// The key of an ORDER BY inside the call's parentheses.
+fn bind_order(
+    analysis: &mut Analysis,
+    call: &ast::Call,
+    filter: Option<&Expr>,
+    scope: Scope,
+    input: &mut Plan,
+) -> Result<Option<Typed>> {
+    let mut keys = Vec::new();
+    for key in &call.order_by {
+        if call.distinct && !call.args.iter().any(|argument| same_expr(argument, &key.expr, &scope)) {
+            let message = "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list";
+            return Err(Error::new(SqlState::INVALID_COLUMN_REFERENCE, message).at(key.expr.span));
+        }
+        let direction =
+            Direction { descending: key.descending, nulls_first: key.nulls_first.unwrap_or(key.descending) };
+        keys.push((guarded(bind_expr(analysis, &key.expr, scope, input)?, filter), direction));
+    }
+    (!keys.is_empty()).then(|| sort_key(keys, analysis.context())).transpose()
 }
 
 pub fn aggregate_arguments(
@@ -106,8 +132,8 @@ pub fn aggregate_arguments(
     scope: Scope,
     input: &mut Plan,
 ) -> Result<Vec<Typed>> {
-    if let Some(key) = call.order_by.first() {
-        return Err(Error::unsupported("ORDER BY inside an aggregate's parentheses").at(key.expr.span));
+    if let Some(key) = call.order_by.first().filter(|_| call.over.is_some()) {
+        return Err(Error::unsupported("ORDER BY inside a window function's parentheses").at(key.expr.span));
     }
     // `count(DISTINCT *)` takes every column, as any other function would.
     bind_arguments(analysis, if call.distinct { "distinct" } else { &call.name.name.name }, &call.args, scope, input)
@@ -152,9 +178,9 @@ fn hypothetical_rank(
         precedes = functions.call("or", [by_null, by_value, by_later_keys])?;
     }
     let mut count = |args: Vec<Typed>, filter| {
-        let options = AggregateOptions { distinct: !args.is_empty(), within_group: None };
+        let options = AggregateOptions { distinct: !args.is_empty(), ..AggregateOptions::default() };
         skep_functions::aggregate("count", args, options, functions.context)
-            .map(|count| aggregates.add(name, count, filter))
+            .and_then(|count| aggregates.add(name, count, filter))
     };
     let distinct_by = if name == "dense_rank" { vec![functions.call("struct", keys)?] } else { Vec::new() };
     let before = count(distinct_by, filter.clone().into_iter().chain([precedes.expr]).reduce(Expr::and))?;

@@ -132,7 +132,9 @@ fn window_call(
     };
     let function =
         skep_functions::window(&analysis.functions.resolve(&call.name, &args)?, args, options, analysis.context())?;
-    Ok(layers.add(name, function, partition_by, order_by))
+    skep_functions::replace_set_calls(function, |call| {
+        Ok(layers.add(name, call, partition_by.clone(), order_by.clone()).expr)
+    })
 }
 
 /// Applies FILTER by making the arguments NULL, which aggregates skip.

@@ -77,7 +77,10 @@ pub fn assigned_value(
 
 fn convert(functions: Functions, value: Typed, column: &skep_common::Column) -> Result<Typed> {
     let from = value.ty.clone();
-    functions.cast(value, &column.ty).map_err(|error| {
+    functions.assign(value, &column.ty).map_err(|error| {
+        if !matches!(error.state(), SqlState::CANNOT_COERCE | SqlState::DATATYPE_MISMATCH) {
+            return error.with_detail(format!("It is the value for column \"{}\".", column.name));
+        }
         Error::new(
             SqlState::DATATYPE_MISMATCH,
             format!("column \"{}\" is {}, and cannot take {from}", column.name, column.ty),

@@ -1,6 +1,6 @@
 //! Expressions.
 
-use skep_common::{HiveType, Span};
+use skep_common::{Dialect, HiveType, Span};
 
 use super::{Ident, ObjectName, Query};
 
@@ -189,6 +189,8 @@ pub struct Cast {
     pub value: Expr,
     pub target: HiveType,
     pub format: Option<String>,
+    /// `::` is PostgreSQL's in either dialect.
+    pub dialect: Dialect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

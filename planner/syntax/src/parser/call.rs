@@ -1,11 +1,11 @@
 //! Function calls, the special forms that look like them, and windows.
 
-use skep_common::{Result, Span};
+use skep_common::{HiveType, Result, Span};
 
 use super::Parser;
 use super::expr::Precedence;
 use crate::ast::{
-    Call, Cast, Expr, ExprKind, Frame, FrameBound, FrameUnit, Ident, Literal, ObjectName, SortKey, StringStyle, Window,
+    Call, Expr, ExprKind, Frame, FrameBound, FrameUnit, Ident, Literal, ObjectName, SortKey, StringStyle, Window,
 };
 
 const NULL_TREATMENTS: [(&str, bool); 2] = [("ignore nulls", true), ("respect nulls", false)];
@@ -23,15 +23,21 @@ impl Parser<'_> {
     /// What follows a function's name.
     pub(super) fn call(&mut self, name: ObjectName) -> Result<ExprKind> {
         let special: fn(&mut Self, &Ident) -> Result<ExprKind> = match name.name.name.as_str() {
-            "cast" => Self::cast,
+            "cast" => |parser, _| parser.cast(),
             "extract" => Self::extract,
             "floor" => Self::floor,
+            "make_interval" => Self::make_interval,
+            "overlay" => Self::overlay,
             "position" => Self::position,
             "substring" => Self::substring,
             "trim" => Self::trim,
             _ => return Ok(ExprKind::Call(Box::new(self.plain_call(name)?))),
         };
-        self.parenthesized(|parser| special(parser, &name.name))
+        let mut kind = self.parenthesized(|parser| special(parser, &name.name))?;
+        if let (ExprKind::Call(call), Some(schema)) = (&mut kind, name.database) {
+            call.name.database = Some(schema);
+        }
+        Ok(kind)
     }
 
     pub(super) fn plain_call(&mut self, name: ObjectName) -> Result<Call> {
@@ -63,16 +69,6 @@ impl Parser<'_> {
         if self.eat("*") { Ok(Expr { kind: ExprKind::Star(None), span }) } else { self.expr() }
     }
 
-    fn cast(&mut self, _: &Ident) -> Result<ExprKind> {
-        let value = self.expr()?;
-        self.expect("as")?;
-        Ok(ExprKind::Cast(Box::new(Cast {
-            value,
-            target: self.data_type()?,
-            format: self.after("format", Self::string)?,
-        })))
-    }
-
     fn extract(&mut self, name: &Ident) -> Result<ExprKind> {
         let span = self.span();
         let unit = if self.at_string() { self.string()? } else { self.any_name()?.name };
@@ -82,7 +78,7 @@ impl Parser<'_> {
             return self.expr().map(|time| self.call_of(&unit, span, vec![time]));
         }
         let args = vec![self.string_expr(&unit, span), self.expr()?];
-        Ok(self.call_of("date_part", name.span, args))
+        Ok(self.call_of(if self.is_postgres() { "extract" } else { "date_part" }, name.span, args))
     }
 
     fn floor(&mut self, name: &Ident) -> Result<ExprKind> {
@@ -91,6 +87,36 @@ impl Parser<'_> {
             Some(unit) => self.call_of(&format!("floor_{}", unit.name.trim_end_matches('s')), unit.span, args),
             None => self.call_of("floor", name.span, args),
         })
+    }
+
+    /// The one function whose arguments may be named.
+    fn make_interval(&mut self, name: &Ident) -> Result<ExprKind> {
+        const FIELDS: [&str; 7] = ["years", "months", "weeks", "days", "hours", "mins", "secs"];
+        let mut fields = [const { None }; FIELDS.len()];
+        for next in 0.. {
+            if self.at(")") && next == 0 {
+                break;
+            }
+            let named =
+                FIELDS.iter().position(|field| self.eat(&format!("{field} = >")) || self.eat(&format!("{field} : =")));
+            match fields.get_mut(named.unwrap_or(next)) {
+                Some(field @ None) => *field = Some(self.expr()?),
+                _ => return Err(self.expected("a field of the interval that has not been given")),
+            }
+            if !self.eat(",") {
+                break;
+            }
+        }
+        let zero = || Expr { kind: ExprKind::Literal(Literal::Number("0".into(), HiveType::Int)), span: name.span };
+        Ok(self.call_of("make_interval", name.span, fields.map(|field| field.unwrap_or_else(zero)).into()))
+    }
+
+    fn overlay(&mut self, name: &Ident) -> Result<ExprKind> {
+        let mut args = self.list(Self::expr)?;
+        for keyword in ["placing", "from", "for"] {
+            args.extend(self.after(keyword, Self::expr)?);
+        }
+        Ok(self.call_of("overlay", name.span, args))
     }
 
     fn position(&mut self, name: &Ident) -> Result<ExprKind> {
@@ -104,15 +130,22 @@ impl Parser<'_> {
 
     fn substring(&mut self, name: &Ident) -> Result<ExprKind> {
         let mut args = self.list(Self::expr)?;
-        if let Some(from) = self.after("from", Self::expr)? {
+        if self.eat("similar") {
+            args.extend(self.pattern_and_escape()?);
+            return Ok(self.postgres_call("substring", name.span, args).kind);
+        }
+        if let Some(length) = self.after("for", Self::expr)? {
+            let first = Expr { kind: ExprKind::Literal(Literal::Number("1".into(), HiveType::Int)), span: name.span };
+            args.extend([self.after("from", Self::expr)?.unwrap_or(first), length]);
+        } else if let Some(from) = self.after("from", Self::expr)? {
             // PostgreSQL's `substring(text FROM pattern)`.
             let is_pattern =
                 matches!(&from.kind, ExprKind::Literal(Literal::String(text, _)) if text.parse::<i64>().is_err());
             args.push(from);
-            if is_pattern {
-                return Ok(self.call_of("regexp_substr", name.span, args));
-            }
             args.extend(self.after("for", Self::expr)?);
+            if is_pattern {
+                return Ok(self.postgres_call("substring", name.span, args).kind);
+            }
         }
         Ok(self.call_of("substring", name.span, args))
     }

@@ -1,13 +1,13 @@
 //! Expressions, by precedence climbing.
 
-use skep_common::{HiveType, Result, Span};
+use skep_common::{Result, Span};
 
 use super::Parser;
 use super::name::is_reserved;
-use crate::ast::{Cast, Expr, ExprKind, Literal, ObjectName, Operator, Quantifier, Subquery, SubqueryUsage};
+use crate::ast::{Expr, ExprKind, Literal, ObjectName, Operator, Subquery, SubqueryUsage};
 use crate::token::Kind;
 
-/// Hive's levels, loosest first.
+/// Hive's levels, loosest first. PostgreSQL has the same order, with fewer levels.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Precedence {
     Lowest,
@@ -23,10 +23,11 @@ pub(super) enum Precedence {
     Sum,
     Product,
     BitXor,
+    AtTimeZone,
     Sign,
 }
 
-const SYMBOLS: [(&str, Operator, Precedence); 18] = [
+pub(super) const SYMBOLS: [(&str, Operator, Precedence); 18] = [
     ("=", Operator::Equal, Precedence::Equality),
     ("==", Operator::Equal, Precedence::Equality),
     ("<>", Operator::NotEqual, Precedence::Equality),
@@ -53,42 +54,6 @@ const WORDS: [(&str, Operator, Precedence); 3] = [
     ("div", Operator::IntegerDivide, Precedence::Product),
 ];
 
-/// The predicates that NOT may come before.
-const PREDICATES: [(&str, Operator); 9] = [
-    ("in", Operator::In),
-    ("between", Operator::Between),
-    ("like any", Operator::LikeAny),
-    ("like all", Operator::LikeAll),
-    ("like", Operator::Like),
-    ("ilike", Operator::ILike),
-    ("rlike", Operator::RLike),
-    ("regexp", Operator::RLike),
-    ("~", Operator::PosixMatch),
-];
-
-const TESTS: [(&str, Operator); 8] = [
-    ("null", Operator::IsNull),
-    ("not null", Operator::IsNotNull),
-    ("true", Operator::IsTrue),
-    ("not true", Operator::IsNotTrue),
-    ("false", Operator::IsFalse),
-    ("not false", Operator::IsNotFalse),
-    ("unknown", Operator::IsNull),
-    ("not unknown", Operator::IsNotNull),
-];
-
-const QUANTIFIERS: [(&str, Quantifier); 3] =
-    [("any", Quantifier::Any), ("some", Quantifier::Any), ("all", Quantifier::All)];
-
-const TYPED_LITERALS: [(&str, HiveType); 6] = [
-    ("date", HiveType::Date),
-    ("timestamp", HiveType::Timestamp),
-    ("timestamp without time zone", HiveType::Timestamp),
-    ("timestamplocaltz", HiveType::TimestampLocalTz),
-    ("timestamptz", HiveType::TimestampLocalTz),
-    ("timestamp with time zone", HiveType::TimestampLocalTz),
-];
-
 impl Parser<'_> {
     pub(super) fn expr(&mut self) -> Result<Expr> {
         self.expr_above(Precedence::Lowest)
@@ -98,11 +63,13 @@ impl Parser<'_> {
     pub(super) fn expr_above(&mut self, floor: Precedence) -> Result<Expr> {
         self.nested(1, |parser| {
             let mut left = parser.prefixed()?;
-            while let Some(infix) = parser.next_infix().filter(|infix| infix.precedence() > floor) {
+            while let Some((infix, precedence)) = parser.next_infix().filter(|(_, precedence)| *precedence > floor) {
                 left = match infix {
-                    Infix::Binary(operator, precedence) => parser.binary(left, operator, precedence)?,
+                    Infix::Binary(operator) => parser.binary(left, operator, precedence)?,
+                    Infix::PostgresOperator => parser.postgres_operator(left, precedence)?,
+                    Infix::AtTimeZone => parser.at_time_zone(left)?,
                     Infix::Predicate => parser.predicate(left)?,
-                    Infix::DistinctFrom => parser.distinct_from(left)?,
+                    Infix::DistinctFrom => parser.distinct_from(left, precedence)?,
                     Infix::Test => parser.test(left)?,
                 };
             }
@@ -110,42 +77,51 @@ impl Parser<'_> {
         })
     }
 
-    fn next_infix(&self) -> Option<Infix> {
+    fn next_infix(&self) -> Option<(Infix, Precedence)> {
         let token = self.peek();
         let binaries: &[_] = match token.kind {
             Kind::Symbol if token.text == "," || token.text == ")" => return None,
-            Kind::Symbol => &SYMBOLS,
+            Kind::Symbol | Kind::Placeholder => &SYMBOLS,
             Kind::Word => &WORDS,
             _ => return None,
         };
+        if self.at_postgres_operator() {
+            // A pattern is often built with `||`, which PostgreSQL would make its users enclose.
+            let is_match = token.text.starts_with(['~', '!']);
+            return Some((Infix::PostgresOperator, if is_match { Precedence::Comparison } else { Precedence::Concat }));
+        }
         if let Some(&(_, operator, precedence)) = binaries.iter().find(|(text, ..)| token.is(text)) {
-            return Some(Infix::Binary(operator, precedence));
+            let precedence = match precedence {
+                Precedence::Comparison if self.is_postgres() => Precedence::Equality,
+                Precedence::BitOr | Precedence::BitAnd if self.is_postgres() => Precedence::Concat,
+                other => other,
+            };
+            return Some((Infix::Binary(operator), precedence));
         }
-        if token.is("is") {
-            let is_distinct = self.at_any(&["is distinct", "is not distinct"]);
-            return Some(if is_distinct { Infix::DistinctFrom } else { Infix::Test });
+        if self.at_any(&["is distinct", "is not distinct"]) {
+            Some((Infix::DistinctFrom, if self.is_postgres() { Precedence::Is } else { Precedence::Equality }))
+        } else if token.is("is") || self.is_postgres() && self.at_any(&["isnull", "notnull"]) {
+            Some((Infix::Test, Precedence::Is))
+        } else if self.at("at time zone") {
+            Some((Infix::AtTimeZone, Precedence::AtTimeZone))
+        } else {
+            self.at_predicate().then_some((Infix::Predicate, Precedence::Comparison))
         }
-        let ahead = usize::from(token.is("not") || token.is("!"));
-        let is_predicate = PREDICATES.iter().any(|(phrase, _)| self.follows(ahead, phrase));
-        (is_predicate || self.at_any(&["!~", "~*", "!~*"])).then_some(Infix::Predicate)
     }
 
     pub(super) fn operator(&self, start: Span, operator: Operator, operands: Vec<Expr>) -> Expr {
         Expr { kind: ExprKind::Operator(operator, operands), span: self.span_from(start) }
     }
 
-    fn negated_if(&self, negated: bool, expr: Expr) -> Expr {
+    pub(super) fn negated_if(&self, negated: bool, expr: Expr) -> Expr {
         if negated { self.operator(expr.span, Operator::Not, vec![expr]) } else { expr }
     }
 
     fn binary(&mut self, left: Expr, operator: Operator, precedence: Precedence) -> Result<Expr> {
         self.advance();
         let start = left.span;
-        if operator.is_comparison()
-            && self.follows(1, "(")
-            && let Some(quantifier) = self.choose(&QUANTIFIERS)
-        {
-            return self.quantified(left, operator, quantifier);
+        if operator.is_comparison() && self.at_quantifier() {
+            return self.quantified_comparison(left, operator);
         }
         let mut operands = match left.kind {
             ExprKind::Operator(first @ (Operator::And | Operator::Or), operands) if first == operator => operands,
@@ -158,71 +134,17 @@ impl Parser<'_> {
         Ok(self.operator(start, operator, operands))
     }
 
-    fn quantified(&mut self, left: Expr, operator: Operator, quantifier: Quantifier) -> Result<Expr> {
-        self.sink()?;
-        let start = left.span;
-        let kind = if self.at_query(1) {
-            self.subquery(SubqueryUsage::Quantified(left, operator, quantifier))?
-        } else {
-            ExprKind::QuantifiedArray(operator, quantifier, Box::new([left, self.parenthesized(Self::expr)?]))
-        };
-        Ok(Expr { kind, span: self.span_from(start) })
-    }
-
-    fn predicate(&mut self, left: Expr) -> Result<Expr> {
-        self.sink()?;
-        let start = left.span;
-        if let Some((negated, ignore_case)) =
-            self.choose(&[("!~", (true, false)), ("~*", (false, true)), ("!~*", (true, true))])
-        {
-            let mut pattern = self.expr_above(Precedence::Comparison)?;
-            if ignore_case {
-                pattern = self.operator(pattern.span, Operator::Concat, vec![self.string_expr("(?i)", start), pattern]);
-            }
-            return Ok(self.negated_if(negated, self.operator(start, Operator::PosixMatch, vec![left, pattern])));
-        }
-        let negated = self.eat_any(&["not", "!"]);
-        let operator = self.choose(&PREDICATES).ok_or_else(|| self.expected("IN, BETWEEN or LIKE"))?;
-        if operator == Operator::In && self.at("(") && self.at_query(1) {
-            let any = self.quantified(left, Operator::Equal, Quantifier::Any)?;
-            return Ok(self.negated_if(negated, any));
-        }
-        let mut operands = vec![left];
-        match operator {
-            Operator::In | Operator::LikeAny | Operator::LikeAll => operands.extend(self.tuple(Self::expr)?),
-            _ => operands.push(self.expr_above(Precedence::Comparison)?),
-        }
-        if operator == Operator::Between {
-            self.expect("and")?;
-            operands.push(self.expr_above(Precedence::Comparison)?);
-        }
-        Ok(self.negated_if(negated, self.operator(start, operator, operands)))
-    }
-
-    fn distinct_from(&mut self, left: Expr) -> Result<Expr> {
-        self.sink()?;
-        self.expect("is")?;
-        let distinct = !self.eat("not");
-        self.expect("distinct from")?;
-        let right = self.expr_above(Precedence::Equality)?;
-        Ok(self.negated_if(distinct, self.operator(left.span, Operator::NullSafeEqual, vec![left, right])))
-    }
-
-    fn test(&mut self, left: Expr) -> Result<Expr> {
-        self.sink()?;
-        self.expect("is")?;
-        let test = self.choose(&TESTS).ok_or_else(|| self.expected("NULL, TRUE, FALSE or DISTINCT FROM"))?;
-        Ok(self.operator(left.span, test, vec![left]))
-    }
-
     fn prefixed(&mut self) -> Result<Expr> {
+        if let Some(applied) = self.postgres_prefix()? {
+            return Ok(applied);
+        }
         let start = self.span();
         let prefix = self.choose(&[
             ("not", (Operator::Not, Precedence::Not)),
             ("!", (Operator::Not, Precedence::Not)),
             ("-", (Operator::Negative, Precedence::Sign)),
             ("+", (Operator::Positive, Precedence::Sign)),
-            ("~", (Operator::BitNot, Precedence::Sign)),
+            ("~", (Operator::BitNot, if self.is_postgres() { Precedence::Concat } else { Precedence::Sign })),
         ]);
         let Some((operator, precedence)) = prefix else { return self.postfixed() };
         let operand = self.expr_above(precedence)?;
@@ -235,18 +157,13 @@ impl Parser<'_> {
         let mut expr = self.with_interval_unit(Expr { kind, span: self.span_from(start) });
         loop {
             let kind = if self.eat("[") {
-                let index = self.expr()?;
-                self.expect("]")?;
-                ExprKind::Operator(Operator::Index, vec![expr, index])
+                self.subscript(expr)?
             } else if self.eat(".") {
                 ExprKind::Field(Box::new(expr), self.any_name()?)
             } else if self.eat("::") {
-                // Unlike a cast to BINARY, this reads the hexadecimal in which drivers write bytes.
-                if self.eat("bytea") {
-                    self.call_of("bytea", start, vec![expr])
-                } else {
-                    ExprKind::Cast(Box::new(Cast { value: expr, target: self.data_type()?, format: None }))
-                }
+                self.postgres_cast(expr)?
+            } else if self.collation()? {
+                continue;
             } else {
                 return Ok(expr);
             };
@@ -281,11 +198,13 @@ impl Parser<'_> {
             self.advance();
             return self.subquery(SubqueryUsage::Exists);
         }
-        if self.eat("array [") {
-            let name = self.tokens[self.position - 2].span();
-            let elements = if self.at("]") { Vec::new() } else { self.list(Self::expr)? };
-            self.expect("]")?;
-            return Ok(self.call_of("array", name, elements));
+        if self.at("array [") {
+            let start = self.advance().span();
+            return self.array_constructor(start).map(|array| array.kind);
+        }
+        if self.at("row (") {
+            self.advance();
+            return Ok(ExprKind::Operator(Operator::Row, self.tuple_or_empty(Self::expr)?));
         }
         let is_amount = || self.is_string(1) || matches!(self.peek_at(1).kind, Kind::Number | Kind::Placeholder);
         if self.at("interval")
@@ -294,10 +213,8 @@ impl Parser<'_> {
             self.advance();
             return self.interval();
         }
-        let is_literal = |(phrase, _): &&(&str, _)| self.at(phrase) && self.is_string(phrase.split(' ').count());
-        if let Some((phrase, ty)) = TYPED_LITERALS.iter().find(is_literal) {
-            self.eat(phrase);
-            return Ok(ExprKind::Literal(Literal::Typed(self.string()?, ty.clone())));
+        if let Some(literal) = self.typed_literal()? {
+            return Ok(literal);
         }
         if self.peek().text.starts_with('_')
             && let Some(literal) = self.charset_literal()?
@@ -339,7 +256,7 @@ impl Parser<'_> {
         Ok(if items.len() == 1 { items.remove(0).kind } else { ExprKind::Operator(Operator::Row, items) })
     }
 
-    fn subquery(&mut self, usage: SubqueryUsage) -> Result<ExprKind> {
+    pub(super) fn subquery(&mut self, usage: SubqueryUsage) -> Result<ExprKind> {
         Ok(ExprKind::Subquery(Box::new(Subquery { usage, query: self.parenthesized(Self::query)? })))
     }
 
@@ -362,20 +279,11 @@ impl Parser<'_> {
 }
 
 enum Infix {
-    Binary(Operator, Precedence),
+    Binary(Operator),
+    PostgresOperator,
+    AtTimeZone,
     Predicate,
     DistinctFrom,
     /// `IS NULL` and its kin.
     Test,
-}
-
-impl Infix {
-    fn precedence(&self) -> Precedence {
-        match self {
-            Self::Binary(_, precedence) => *precedence,
-            Self::Predicate => Precedence::Comparison,
-            Self::DistinctFrom => Precedence::Equality,
-            Self::Test => Precedence::Is,
-        }
-    }
 }

@@ -119,6 +119,7 @@ impl Parser<'_> {
         let token = self.advance();
         let digits = token.text.trim_end_matches(char::is_alphabetic);
         let ty = match token.text[digits.len()..].to_ascii_uppercase().as_str() {
+            "" if self.is_postgres() && digits.contains(['e', 'E']) => decimal_type(digits).or(Some(HiveType::Double)),
             "" => Some(unsuffixed_type(digits)),
             "Y" => digits.parse::<i8>().ok().map(|_| HiveType::TinyInt),
             "S" => digits.parse::<i16>().ok().map(|_| HiveType::SmallInt),
@@ -171,7 +172,7 @@ impl Parser<'_> {
             Some(unit) => Ok(ExprKind::Interval(Box::new(amount), unit)),
             None if amount
                 .literal_text()
-                .is_some_and(|text| text.contains(|c: char| c.is_alphabetic() || c == ':')) =>
+                .is_some_and(|text| self.is_postgres() || text.contains(|c: char| c.is_alphabetic() || c == ':')) =>
             {
                 Ok(ExprKind::Interval(Box::new(amount), IntervalUnit::InText))
             }

@@ -3,6 +3,7 @@
 mod access;
 mod alter;
 mod call;
+mod cast;
 mod columns;
 mod copy;
 mod create;
@@ -11,6 +12,8 @@ mod expr;
 mod from;
 mod literal;
 mod name;
+mod operators;
+mod predicate;
 mod query;
 mod raw;
 mod rename;

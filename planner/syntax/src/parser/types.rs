@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use skep_common::{Error, HiveType, MAX_TYPE_DEPTH, Result, SqlState, StructField, TextKind, nearest_name_hint};
+use skep_common::{
+    Dialect, Error, HiveType, MAX_TYPE_DEPTH, Result, SqlState, StructField, TextKind, nearest_name_hint,
+};
 
 use super::Parser;
 use crate::Quoting;
@@ -56,9 +58,54 @@ const SIMPLE_TYPES: [(&str, HiveType); 38] = [
     ("time", HiveType::Checked(TextKind::Time)),
 ];
 
+/// Those of PostgreSQL's that users are likeliest to name.
+const UNSUPPORTED_TYPES: [&str; 14] = [
+    "time with time zone",
+    "timetz",
+    "serial",
+    "bigserial",
+    "smallserial",
+    "money",
+    "inet",
+    "cidr",
+    "macaddr",
+    "bit",
+    "varbit",
+    "xml",
+    "point",
+    "tsvector",
+];
+
 impl Parser<'_> {
     pub(super) fn data_type(&mut self) -> Result<HiveType> {
         self.type_at_depth(0, Capitals::Lowered)
+    }
+
+    /// The type of a cast, and the decimals of its seconds if it names them.
+    pub(super) fn cast_type(&mut self, dialect: Dialect) -> Result<(HiveType, Option<u32>)> {
+        if let Some((ty, decimals)) = self.time_type_with_decimals()? {
+            return Ok((ty, Some(decimals)));
+        }
+        let outer = std::mem::replace(&mut self.options.dialect, dialect);
+        let ty = self.data_type();
+        self.options.dialect = outer;
+        Ok((ty?, None))
+    }
+
+    /// Such as `timestamp(3) with time zone`.
+    fn time_type_with_decimals(&mut self) -> Result<Option<(HiveType, u32)>> {
+        let types = [
+            ("timestamp (", HiveType::Timestamp),
+            ("timestamptz (", HiveType::TimestampLocalTz),
+            ("time (", HiveType::Checked(TextKind::Time)),
+            ("interval (", HiveType::Interval),
+        ];
+        let Some(ty) = self.choose(&types) else { return Ok(None) };
+        let decimals = self.within("the decimals of a second", 0..=9)?;
+        self.expect(")")?;
+        self.eat("without time zone");
+        let has_zone = ty == HiveType::Timestamp && self.eat("with time zone");
+        Ok(Some((if has_zone { HiveType::TimestampLocalTz } else { ty }, decimals)))
     }
 
     /// A column's type, with its fields as they are spelled, since a table's format may keep that.
@@ -73,7 +120,7 @@ impl Parser<'_> {
             Some(complex) => complex,
             None => self.primitive_type()?,
         };
-        while self.eat("[ ]") {
+        while self.eat("[ ]") || self.is_postgres() && self.eat_any(&["array [ ]", "array"]) {
             depth += 1;
             self.check_type_depth(depth)?;
             ty = HiveType::array(ty);
@@ -122,7 +169,14 @@ impl Parser<'_> {
     }
 
     fn primitive_type(&mut self) -> Result<HiveType> {
-        if let Some(ty) = self.choose(&SIMPLE_TYPES) {
+        let start = self.span();
+        if let Some((ty, decimals)) = self.time_type_with_decimals()? {
+            let refusal =
+                Error::unsupported("a column whose seconds are rounded").with_hint("Leave the precision out.");
+            if decimals < 6 { Err(refusal.at(start)) } else { Ok(ty) }
+        } else if let Some(name) = UNSUPPORTED_TYPES.iter().find(|name| self.at(name)) {
+            Err(Error::unsupported(format_args!("the type {name}")).at(start))
+        } else if let Some(ty) = self.choose(&SIMPLE_TYPES) {
             Ok(ty)
         } else if self.eat_any(&["decimal", "dec", "numeric"]) {
             self.decimal()
@@ -131,7 +185,10 @@ impl Parser<'_> {
             Ok(length.map_or(HiveType::String, HiveType::Varchar))
         } else if self.eat_any(&["char", "character"]) {
             let length = self.size("a char's length", 1..=HiveType::MAX_CHAR_LENGTH)?;
-            length.map(HiveType::Char).ok_or_else(|| self.expected("the length, as in char(10)"))
+            length
+                .or(self.is_postgres().then_some(1))
+                .map(HiveType::Char)
+                .ok_or_else(|| self.expected("the length, as in char(10)"))
         } else if self.eat("float") {
             Ok(match self.size("a float's precision", 1..=53)? {
                 Some(..=24) => HiveType::Float,
@@ -165,7 +222,7 @@ impl Parser<'_> {
 
     /// The type that was just named without a size. A program that quotes as PostgreSQL does expects its digits kept.
     fn bare_type(&mut self, in_hive: HiveType, in_standard: HiveType) -> HiveType {
-        if self.options.quoting == Quoting::Hive {
+        if self.options.quoting == Quoting::Hive && !self.is_postgres() {
             return in_hive;
         }
         self.bare_types.insert(self.position - 1, in_standard.clone());

@@ -4,16 +4,15 @@ use std::borrow::Cow;
 
 use bytes::Buf;
 use skep_common::raw_bytes::text_of;
-use skep_common::{Error, HiveType, Result, SqlState};
-use skep_functions::{FunctionContext, Typed};
+use skep_common::{Dialect, Error, HiveType, Result, SqlState};
+use skep_functions::{FunctionContext, Typed, postgres};
 use skep_pgcatalog::{Base, PgType};
-use skep_values::calendar::{self, DAY};
+use skep_values::calendar;
 use skep_values::exact::{self, Rounding};
-use skep_values::postgres::array_text;
+use skep_values::postgres::{Interval, array_text, time_text};
 use skep_values::render;
 
-use super::encode::interval_text;
-use super::{EPOCH_DAYS, EPOCH_NANOS, Format, numeric};
+use super::{EPOCH_DAYS, EPOCH_NANOS, Format, JSONB_VERSION, numeric};
 
 /// A client's text as skep holds it, if it is UTF-8.
 #[inline]
@@ -57,9 +56,13 @@ fn scalar_as_text(mut bytes: &[u8], ty: Base) -> Option<String> {
             text.push(b'Z');
         }
         (Base::Interval, 16) => {
-            let nanos = i128::from(bytes.get_i64()) * 1000 + i128::from(bytes.get_i32()) * DAY;
-            return Some(interval_text(bytes.get_i32().into(), nanos));
+            let (micros, days, months) = (bytes.get_i64(), bytes.get_i32(), bytes.get_i32());
+            return Some(Interval::new(months.into(), days.into(), micros.into()).ok()?.to_string());
         }
+        (Base::Time, 8) => return Some(time_text(bytes.get_u64())),
+        (Base::Uuid, 16) => return Some(hex::encode(bytes)),
+        (Base::Json, _) => return client_text(bytes).map(Cow::into_owned),
+        (Base::Jsonb, _) => return client_text(bytes.strip_prefix(&[JSONB_VERSION])?).map(Cow::into_owned),
         (Base::Numeric, _) => return numeric::to_text(bytes),
         (Base::Bytea, _) => return Some(format!("\\x{}", hex::encode(bytes))),
         _ if ty.hive_type() == HiveType::String => return client_text(bytes).map(Cow::into_owned),
@@ -114,9 +117,13 @@ fn literal(text: &str, ty: &HiveType, context: &FunctionContext) -> Result<Typed
             let array = skep_functions::call("array", elements.iter().map(value).collect::<Result<_>>()?, context)?;
             if elements.is_empty() { skep_functions::cast(array, ty, context) } else { Ok(array) }
         }
+        HiveType::Checked(_) | HiveType::Interval => postgres::cast(text.into(), ty, context),
         _ if ty.is_text() => Ok(text.into()),
         _ if ty.is_interval() => {
             skep_functions::interval_text(text).or_else(|_| skep_functions::typed_literal(text, ty, context))
+        }
+        _ if context.settings.language.dialect() == Dialect::Postgres && *ty != HiveType::TinyInt => {
+            postgres::cast(text.into(), ty, context)
         }
         _ => {
             let read = |ty: &HiveType| {

@@ -4,39 +4,38 @@ use arrow::array::{ArrayRef, ArrowPrimitiveType, AsArray};
 use arrow::datatypes::{
     Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
 };
-use skep_common::HiveType;
 use skep_common::raw_bytes::{may_hold_stand_ins, shown};
+use skep_common::{Dialect, HiveType, TextKind};
 use skep_pgcatalog::{Base, PgType};
 use skep_syntax::Quoting;
 use skep_values::TimeZone;
-use skep_values::calendar::{DAY, HOUR, MINUTE, SECOND};
-use skep_values::postgres::array_text;
+use skep_values::calendar::DAY;
+use skep_values::postgres::{self, Interval, array_text, offset_text, time_of_day};
 use skep_values::render::{self, Renderer, WriteRow, primitive};
 use skep_values::strings::has_stand_ins;
 
-use super::{EPOCH_DAYS, EPOCH_NANOS, Format, numeric};
+use super::{EPOCH_DAYS, EPOCH_NANOS, Format, JSONB_VERSION, numeric};
 use crate::wire::with_length;
 
 /// What a session's text results depend on.
 #[derive(Clone, Copy)]
 pub struct Style {
+    pub dialect: Dialect,
     pub quoting: Quoting,
     pub zone: TimeZone,
 }
 
 /// Writes a column whose Hive type is `ty` as the client's `as_type`.
 pub fn encoder(array: &ArrayRef, ty: &HiveType, as_type: PgType, format: Format, style: Style) -> Renderer {
-    let special = match (ty, format) {
+    let renderer = match (ty, format) {
         (HiveType::Array(element), _) if as_type.is_array => {
-            Some(array_writer(array, element, as_type.base, format, style))
+            return Renderer::with(array, array_writer(array, element, as_type.base, format, style));
         }
-        (_, Format::Binary) => binary_writer(array, ty, as_type.base),
-        (_, Format::Text) => text_writer(array, ty, style),
+        (_, Format::Binary) if let Some(write) = binary_writer(array, ty, as_type.base) => {
+            return Renderer::with(array, write);
+        }
+        _ => text_renderer(array, ty, style),
     };
-    if let Some(write) = special {
-        return Renderer::with(array, write);
-    }
-    let renderer = Renderer::new(array, ty, style.zone);
     if !ty.is_primitive() || ty.is_text() && has_stand_ins(array.as_string_view()) {
         Renderer::with(array, with_stray_bytes_shown(renderer))
     } else {
@@ -81,60 +80,35 @@ fn fixed<T: ArrowPrimitiveType, const N: usize>(
     primitive::<T>(array, move |value, out| out.extend_from_slice(&bytes(value)))
 }
 
-fn booleans(array: &ArrayRef, bytes: [u8; 2]) -> WriteRow {
-    let values = array.as_boolean().clone();
-    Box::new(move |row, out| out.push(bytes[usize::from(values.value(row))]))
-}
-
-/// `None` where the text is Hive's own.
-fn text_writer(array: &ArrayRef, ty: &HiveType, style: Style) -> Option<WriteRow> {
-    let is_standard = style.quoting == Quoting::Standard;
-    let cut = move |nanos: i128| if is_standard { nanos - nanos.rem_euclid(1000) } else { nanos };
-    Some(match ty {
-        HiveType::Boolean => booleans(array, *b"ft"),
-        HiveType::Binary => {
-            let values = array.as_binary::<i32>().clone();
-            Box::new(move |row, out| out.extend(b"\\x".iter().chain(hex::encode(values.value(row)).as_bytes())))
+fn text_renderer(array: &ArrayRef, ty: &HiveType, style: Style) -> Renderer {
+    let Style { dialect, quoting, zone } = style;
+    let is_postgres_text = match ty {
+        HiveType::Boolean | HiveType::Binary => true,
+        // A struct or a map reads better as JSON.
+        _ if dialect == Dialect::Postgres => !has_struct_or_map(ty),
+        // Nanoseconds are shown only under Hive's quoting.
+        _ => quoting == Quoting::Standard && (ty.is_datetime() || ty.is_interval()),
+    };
+    match ty {
+        _ if is_postgres_text => postgres::renderer(array, ty, zone),
+        HiveType::TimestampLocalTz => {
+            let write = primitive::<Decimal128Type>(array, move |instant, out| {
+                render::write_timestamp(zone.wall_clock(instant), out);
+                out.extend_from_slice(offset_text(zone.offset_at(instant)).as_bytes());
+            });
+            Renderer::with(array, write)
         }
-        HiveType::Timestamp => {
-            primitive::<Decimal128Type>(array, move |nanos, out| render::write_timestamp(cut(nanos), out))
-        }
-        HiveType::TimestampLocalTz => primitive::<Decimal128Type>(array, move |instant, out| {
-            render::write_timestamp(cut(style.zone.wall_clock(instant)), out);
-            out.extend_from_slice(offset_text(style.zone.offset_at(instant)).as_bytes());
-        }),
-        HiveType::IntervalYearMonth if is_standard => primitive::<Int32Type>(array, |months, out| {
-            out.extend_from_slice(interval_text(months.into(), 0).as_bytes())
-        }),
-        HiveType::IntervalDayTime if is_standard => {
-            primitive::<Decimal128Type>(array, |nanos, out| out.extend_from_slice(interval_text(0, nanos).as_bytes()))
-        }
-        _ => return None,
-    })
-}
-
-fn offset_text(seconds_east: i32) -> String {
-    let sign = if seconds_east < 0 { '-' } else { '+' };
-    let seconds = seconds_east.abs();
-    let full = format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-    format!("{sign}{}", full.trim_end_matches(":00"))
-}
-
-/// Such as `1 year 2 mons` or `-3 days -04:05:06.5`.
-pub(super) fn interval_text(months: i128, nanos: i128) -> String {
-    let counts = [(months / 12, "year"), (months % 12, "mon"), (nanos / DAY, "day")]
-        .into_iter()
-        .filter(|(count, _)| *count != 0);
-    let mut parts: Vec<_> =
-        counts.map(|(count, unit)| format!("{count} {unit}{}", if count == 1 { "" } else { "s" })).collect();
-    let sign = if nanos < 0 { "-" } else { "" };
-    let time = (nanos % DAY).abs();
-    if time != 0 || parts.is_empty() {
-        let fraction = format!(".{:06}", time % SECOND / 1000);
-        let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
-        parts.push(format!("{sign}{:02}:{:02}:{:02}{fraction}", time / HOUR, time / MINUTE % 60, time / SECOND % 60));
+        _ => Renderer::new(array, ty, zone),
     }
-    parts.join(" ")
+}
+
+fn has_struct_or_map(ty: &HiveType) -> bool {
+    if let HiveType::Array(element) = ty { has_struct_or_map(element) } else { !ty.is_primitive() }
+}
+
+fn from_text(array: &ArrayRef, write: fn(&str, &mut Vec<u8>)) -> WriteRow {
+    let texts = array.as_string_view().clone();
+    Box::new(move |row, out| write(texts.value(row), out))
 }
 
 /// `None` where the binary form is the text.
@@ -144,7 +118,25 @@ fn binary_writer(array: &ArrayRef, ty: &HiveType, as_type: Base) -> Option<Write
     };
     Some(match (ty, as_type) {
         (_, Base::Text) => return None,
-        (HiveType::Boolean, _) => booleans(array, [0, 1]),
+        (HiveType::Boolean, _) => {
+            let values = array.as_boolean().clone();
+            Box::new(move |row, out| out.push(values.value(row).into()))
+        }
+        // What does not convert gives too few bytes, which the client refuses.
+        (HiveType::Checked(TextKind::Uuid), _) => {
+            from_text(array, |uuid, out| out.extend(hex::decode(uuid.replace('-', "")).into_iter().flatten()))
+        }
+        (HiveType::Checked(TextKind::Time), _) => {
+            from_text(array, |time, out| out.extend(time_of_day(time).into_iter().flat_map(i64::to_be_bytes)))
+        }
+        (HiveType::Checked(TextKind::Jsonb), _) => {
+            from_text(array, |json, out| out.extend([JSONB_VERSION].into_iter().chain(shown(json).bytes())))
+        }
+        (HiveType::Interval, _) => primitive::<Decimal128Type>(array, move |packed, out| {
+            if let Ok(it) = Interval::unpack(packed) {
+                interval(it.micros(), it.days(), it.months(), out);
+            }
+        }),
         (HiveType::TinyInt, _) => fixed::<Int8Type, _>(array, |value| i16::from(value).to_be_bytes()),
         (HiveType::SmallInt, _) => fixed::<Int16Type, _>(array, i16::to_be_bytes),
         (HiveType::Int, _) => fixed::<Int32Type, _>(array, i32::to_be_bytes),
@@ -173,7 +165,7 @@ fn binary_writer(array: &ArrayRef, ty: &HiveType, as_type: Base) -> Option<Write
     })
 }
 
-/// One of PostgreSQL's own arrays, as the system catalog has.
+/// One of PostgreSQL's own arrays.
 fn array_writer(array: &ArrayRef, element: &HiveType, as_type: Base, format: Format, style: Style) -> WriteRow {
     let lists = array.as_list::<i32>().clone();
     let elements = encoder(lists.values(), element, as_type.into(), format, style);

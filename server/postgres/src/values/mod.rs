@@ -16,6 +16,9 @@ use crate::wire::violation;
 const EPOCH_DAYS: i32 = 10_957;
 const EPOCH_NANOS: i128 = EPOCH_DAYS as i128 * DAY;
 
+/// The byte before the text of a binary `jsonb`.
+const JSONB_VERSION: u8 = 1;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Text = 0,

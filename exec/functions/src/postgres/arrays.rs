@@ -1,0 +1,295 @@
+//! Arrays, which count from 1 and may hold NULLs that are found like any other value.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int32Array, ListArray};
+use arrow::compute::concat;
+use arrow::datatypes::Int64Type;
+use arrow::row::Rows;
+use hashbrown::HashSet;
+use itertools::Itertools;
+use skep_common::{Error, HiveType, Result, SqlState, TextKind};
+use skep_values::nested::{comparable_rows, elements, list_of, select};
+use skep_values::normalized;
+use skep_values::postgres::renderer;
+
+use super::coercion::{beside, is_untyped, no_such_function, unify_arguments};
+use super::{as_hive, hive, json};
+use crate::Typed;
+use crate::binding::{Budget, Call, Int};
+use crate::registry::functions;
+
+functions! { Scalar "Arrays";
+    /// `ARRAY[value, ...]`.
+    "array([value, ...])", "ARRAY[1, '2', NULL]" => "{1,2,NULL}", |mut call| unify_arguments(&mut call).and_then(|_| as_hive(call));
+    /// `array[n]`, counting from 1. NULL if there is none.
+    "index(collection, key)", "(ARRAY['a', 'b'])[1]" => "a", index;
+    /// `array[first:last]`. Either end may be left out.
+    "subarray(array, first, last)", "(ARRAY[1, 2, 3])[2:]" => "{2,3}", slice;
+    /// The number of elements.
+    "cardinality(array)", "cardinality(ARRAY[1, NULL])" => "2", cardinality;
+    /// The number of elements along a dimension, or NULL if there are none.
+    "array_length(array, dimension)" | "array_upper", "array_length(ARRAY[1, 2], 1)" => "2", length;
+    /// 1, or NULL if the dimension is empty.
+    "array_lower(array, dimension)", "array_lower(ARRAY[5], 1)" => "1", |call| if_any(call, |_| Ok(1.into()));
+    /// The number of dimensions, or NULL for an empty array.
+    "array_ndims(array)", "array_ndims(ARRAY[[1], [2]])" => "2", |call| if_any(call.or(1, 1), |ty| Ok(dimensions(ty).into()));
+    /// The elements as text, joined by a separator. NULLs are left out, unless there is text to stand for them.
+    "array_to_string(array, separator[, null_text])", "array_to_string(ARRAY[1, NULL, 3], '-', '?')" => "1-?-3", join;
+    /// The elements of both. A NULL array counts as empty.
+    "array_cat(a, b)", "ARRAY[1] || ARRAY[2] || 3" => "{1,2,3}", cat;
+    /// The array with the value at its end.
+    "array_append(array, value)", "array_append(ARRAY[1], NULL)" => "{1,NULL}", |call| cat(wrap(call, 1)?);
+    /// The array with the value at its start.
+    "array_prepend(value, array)", "array_prepend(0, ARRAY[1])" => "{0,1}", |call| cat(wrap(call, 0)?);
+    /// The array without any element that is the value.
+    "array_remove(array, value)", "array_remove(ARRAY[1, NULL], NULL)" => "{1}", |call| {
+        rebuild(wrap(call, 1)?, |row| Some(row.list(0)?.filter(|place| !row.is_sought(*place)).collect()))
+    };
+    /// The array with each `old` element replaced.
+    "array_replace(array, old, new)", "array_replace(ARRAY[1, 2], 2, 5)" => "{1,5}", |call| {
+        rebuild(wrap(wrap(call, 1)?, 2)?, |row| row.list(0)?.map(|place| if row.is_sought(place) { row.list(2)?.next() } else { Some(place) }).collect())
+    };
+    /// Where the value first occurs, or NULL.
+    "array_position(array, value)", "array_position(ARRAY['a', 'b'], 'b')" => "2", |call| {
+        each_row(wrap(call, 1)?, HiveType::Int, |rows, _| Ok(Arc::new(rows.map(|row| row.positions()?.next()).collect::<Int32Array>())))
+    };
+    /// Every place at which it occurs.
+    "array_positions(array, value)", "array_positions(ARRAY[7, 8, 7], 7)" => "{1,3}", positions;
+    /// Whether `a` has every element of `b`, or for `jsonb` every part.
+    "@>(a, b)", "ARRAY[1, 2, 3] @> ARRAY[3, 1]" => "true", contains;
+    /// Whether `b` has every element of `a`.
+    "<@(a, b)", "ARRAY[1, 4] <@ ARRAY[1, 2]" => "false", |call| super::call("@>", call.args.into_iter().rev(), call.context);
+    /// Whether the two have an element in common.
+    "&&(a, b)", "ARRAY[1, 2] && '{2,3}'" => "true", |call| test(call, |mut found| found.any(|is_found| is_found));
+    /// The array without its last `n` elements.
+    "trim_array(array, n)", "trim_array(ARRAY[1, 2, 3], 1)" => "{1,2}", trim;
+}
+
+/// The element type of an argument that must be an array.
+pub fn element_type(call: &mut Call, position: usize) -> Result<HiveType> {
+    call.args[position] = beside(call.args[position].clone(), &HiveType::array(HiveType::String), call.context)?;
+    match call.ty(position) {
+        HiveType::Array(element) => Ok((**element).clone()),
+        _ => Err(no_such_function(call)),
+    }
+}
+
+fn dimensions(ty: &HiveType) -> i32 {
+    if let HiveType::Array(element) = ty { 1 + dimensions(element) } else { 0 }
+}
+
+fn index(mut call: Call) -> Result<Typed> {
+    match call.ty(0) {
+        HiveType::Checked(TextKind::Jsonb) => super::call("->", call.args, call.context),
+        HiveType::Array(_) => {
+            call.coerce(1, "a number", |ty| ty.is_numeric() || ty.is_text(), &HiveType::BigInt)?;
+            call.args[1] = hive("-", [call.args[1].clone(), 1i64.into()], call.context)?;
+            as_hive(call)
+        }
+        _ => as_hive(call),
+    }
+}
+
+/// `range` gets the array's length and the other arguments, and gives the positions to keep, from 0.
+fn keep_range(mut call: Call, range: fn(usize, &[i64]) -> Result<Range<usize>>) -> Result<Typed> {
+    let ty = HiveType::array(element_type(&mut call, 0)?);
+    call.bind_from(1, Int)?;
+    Ok(call.strict().columns(ty, move |columns| {
+        let lists = columns[0].as_list();
+        let kept = |row| {
+            let is_valid = columns.iter().all(|column| column.is_valid(row));
+            let Some(all) = elements(lists, row).filter(|_| is_valid) else { return Ok(None) };
+            let bounds = columns[1..].iter().map(|bound| bound.as_primitive::<Int64Type>().value(row)).collect_vec();
+            range(all.len(), &bounds).map(|kept| Some(all.take(kept.end).skip(kept.start)))
+        };
+        (0..lists.len()).map(kept).process_results(|rows| select(lists.values(), rows))?
+    }))
+}
+
+fn slice(call: Call) -> Result<Typed> {
+    keep_range(call, |_, bounds| Ok((bounds[0].max(1) - 1) as usize..bounds[1].max(0) as usize))
+}
+
+fn trim(call: Call) -> Result<Typed> {
+    keep_range(call, |length, bounds| {
+        let kept = usize::try_from(bounds[0]).ok().and_then(|dropped| length.checked_sub(dropped));
+        let message = || format!("the number of elements to trim must be between 0 and {length}");
+        kept.map(|kept| 0..kept).ok_or_else(|| Error::new(SqlState::INVALID_PARAMETER_VALUE, message()))
+    })
+}
+
+fn cardinality(mut call: Call) -> Result<Typed> {
+    /// The elements of the innermost arrays.
+    fn count(lists: &ListArray, row: usize) -> Option<usize> {
+        match lists.values().as_list_opt() {
+            Some(inner) => Some(elements(lists, row)?.filter_map(|place| count(inner, place)).sum()),
+            None => Some(elements(lists, row)?.len()),
+        }
+    }
+    element_type(&mut call, 0)?;
+    Ok(call.strict().columns(HiveType::Int, |columns| {
+        let lists = columns[0].as_list();
+        Ok(Arc::new((0..lists.len()).map(|row| Some(count(lists, row)? as i32)).collect::<Int32Array>()))
+    }))
+}
+
+fn length(mut call: Call) -> Result<Typed> {
+    fn along(lists: &ListArray, row: usize, dimension: i64) -> Option<i32> {
+        let places = elements(lists, row).filter(|places| !places.is_empty() && dimension > 0)?;
+        if dimension == 1 {
+            Some(places.len() as i32)
+        } else {
+            along(lists.values().as_list_opt()?, places.start, dimension - 1)
+        }
+    }
+    element_type(&mut call, 0)?;
+    call.bind_from(1, Int)?;
+    Ok(call.strict().columns(HiveType::Int, |columns| {
+        let dimensions = columns[1].as_primitive::<Int64Type>().iter().enumerate();
+        Ok(Arc::new(
+            dimensions.map(|(row, dimension)| along(columns[0].as_list(), row, dimension?)).collect::<Int32Array>(),
+        ))
+    }))
+}
+
+/// A value that follows from the array's type, or NULL if the dimension has no elements.
+fn if_any(call: Call, value: fn(&HiveType) -> Result<Typed>) -> Result<Typed> {
+    let value = value(call.ty(0))?;
+    let has_any = hive("isnotnull", [super::call("array_length", call.args, call.context)?], call.context)?;
+    hive("when", [has_any, value], call.context)
+}
+
+fn join(call: Call) -> Result<Typed> {
+    let mut call = call.or(2, Typed::null(HiveType::String));
+    let element = element_type(&mut call, 0)?;
+    if matches!(element, HiveType::Array(_)) {
+        return Err(Error::unsupported("array_to_string of an array of several dimensions"));
+    }
+    call.bind_from(1, crate::binding::Text)?;
+    let zone = call.context.zone;
+    Ok(call.columns(HiveType::String, move |columns| {
+        let lists = columns[0].as_list();
+        let values = renderer(lists.values(), &element, zone);
+        let mut budget = Budget::default();
+        let rows = columns[1].as_string_view().iter().zip(columns[2].as_string_view()).enumerate();
+        let joined = rows.map(|(row, (separator, null_text))| {
+            let (Some(places), Some(separator)) = (elements(lists, row), separator) else { return Ok(None) };
+            let texts = places.filter_map(|place| values.text(place).or(null_text.map(str::to_owned)));
+            let paid = texts.map(|text| budget.spend(text.len() + separator.len()).map(|()| text));
+            paid.process_results(|mut texts| Some(texts.join(separator)))
+        });
+        Ok(Arc::new(joined.collect::<Result<arrow::array::StringViewArray>>()?))
+    }))
+}
+
+/// Makes an argument an array of one, beside the array that it is an element for.
+fn wrap(mut call: Call, position: usize) -> Result<Call> {
+    let array = usize::from(position == 0);
+    if !is_untyped(&call.args[array]) {
+        let element = element_type(&mut call, array)?;
+        call.args[position] = beside(call.args[position].clone(), &element, call.context)?;
+    }
+    call.args[position] = hive("array", [call.args[position].clone()], call.context)?;
+    Ok(call)
+}
+
+/// `||`, where one side may be an element.
+pub fn concatenate(call: Call) -> Result<Typed> {
+    let is_element =
+        |side: usize| !is_untyped(&call.args[side]) && dimensions(call.ty(side)) < dimensions(call.ty(1 - side));
+    match (0..2).find(|side| is_element(*side)) {
+        Some(side) => cat(wrap(call, side)?),
+        None => cat(call),
+    }
+}
+
+fn cat(call: Call) -> Result<Typed> {
+    rebuild(call, |row| {
+        row.list(0).or(row.list(1))?;
+        Some([0, 1].into_iter().filter_map(|side| row.list(side)).flatten().collect())
+    })
+}
+
+/// One row of several arrays, whose elements have all been put in one column.
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    /// Each with the place in that column of its first element.
+    lists: &'a [(&'a ListArray, usize)],
+    values: &'a ArrayRef,
+    keys: &'a Rows,
+    number: usize,
+}
+
+impl Row<'_> {
+    fn list(self, argument: usize) -> Option<Range<usize>> {
+        let (lists, first) = self.lists[argument];
+        elements(lists, self.number).map(|places| first + places.start..first + places.end)
+    }
+
+    /// Whether an element is the one in the second array.
+    fn is_sought(self, place: usize) -> bool {
+        self.list(1).is_some_and(|sought| self.keys.row(sought.start) == self.keys.row(place))
+    }
+
+    fn positions(self) -> Option<impl Iterator<Item = i32>> {
+        Some(self.list(0)?.positions(move |place| self.is_sought(place)).map(|position| position as i32 + 1))
+    }
+}
+
+/// Computes from arguments that are all arrays. `compute` also gets the column of their elements.
+fn each_row(
+    mut call: Call,
+    ty: HiveType,
+    compute: impl Fn(&mut dyn Iterator<Item = Row>, &ArrayRef) -> Result<ArrayRef> + Send + Sync + 'static,
+) -> Result<Typed> {
+    let HiveType::Array(element) = unify_arguments(&mut call)? else { return Err(no_such_function(&call)) };
+    Ok(call.columns(ty, move |columns| {
+        let mut first = 0;
+        let placed = columns.iter().map(|column| column.as_list::<i32>()).map(|lists| {
+            first += lists.values().len();
+            (lists, first - lists.values().len())
+        });
+        let lists = placed.collect_vec();
+        let values = concat(&lists.iter().map(|(lists, _)| lists.values().as_ref()).collect_vec())?;
+        let keys = comparable_rows(&normalized(&values, &element)?)?;
+        compute(
+            &mut (0..columns[0].len()).map(|number| Row { lists: &lists, values: &values, keys: &keys, number }),
+            &values,
+        )
+    }))
+}
+
+/// An array of the elements that `choose` picks from the arguments.
+fn rebuild(mut call: Call, choose: fn(Row) -> Option<Vec<usize>>) -> Result<Typed> {
+    let ty = unify_arguments(&mut call)?;
+    each_row(call, ty, move |rows, values| select(values, rows.map(choose)))
+}
+
+fn positions(call: Call) -> Result<Typed> {
+    each_row(wrap(call, 1)?, HiveType::array(HiveType::Int), |rows, _| {
+        let found = rows.map(|row| Some(row.positions()?.collect_vec())).collect_vec();
+        let values = Int32Array::from_iter_values(found.iter().flatten().flatten().copied());
+        list_of(found.iter().map(|found| found.as_ref().map(Vec::len)), Arc::new(values))
+    })
+}
+
+fn contains(call: Call) -> Result<Typed> {
+    if call.args.iter().any(|operand| matches!(operand.ty, HiveType::Checked(_))) {
+        return json::contains(call);
+    }
+    test(call, |mut found| found.all(|is_found| is_found))
+}
+
+/// `verdict` learns, for each element of the second array, whether the first has it. NULL is never found.
+fn test(call: Call, verdict: fn(std::vec::IntoIter<bool>) -> bool) -> Result<Typed> {
+    each_row(call.strict(), HiveType::Boolean, move |rows, _| {
+        let answer = |row: Row| {
+            let own: HashSet<_> =
+                row.list(0)?.filter(|place| row.values.is_valid(*place)).map(|place| row.keys.row(place)).collect();
+            Some(verdict(row.list(1)?.map(|place| own.contains(&row.keys.row(place))).collect_vec().into_iter()))
+        };
+        Ok(Arc::new(rows.map(answer).collect::<BooleanArray>()))
+    })
+}
