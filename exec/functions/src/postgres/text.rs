@@ -10,9 +10,9 @@ use skep_values::postgres::renderer;
 use super::coercion::{is_untyped, no_such_function, type_operands};
 use super::{arrays, as_hive, hive, json, patterns};
 use crate::Typed;
-use crate::binding::{BigInt, Budget, Bytes, Call, Int, Nullable, Text};
+use crate::binding::{BigInt, Budget, Bytes, Call, Int, Nullable, Sought, Text};
 use crate::registry::functions;
-use crate::scalar::check_length;
+use crate::scalar::{check_length, split_part as nth_part};
 
 functions! { Scalar "Text";
     /// `a || b`, of text and any value, of bytes, of arrays, or of `jsonb`.
@@ -158,14 +158,15 @@ fn overlay(call: Call) -> Result<Typed> {
     })
 }
 
-fn split_part(mut call: Call) -> Result<Typed> {
-    if call.args[2].constant_integer().is_none_or(|n| n == 0) {
-        call.args[2] = call.inner("field_position", vec![call.args[2].clone()]).map(BigInt, |n| match n {
-            0 => Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, "field position must not be zero")),
-            _ => Ok(n),
-        })?;
+fn split_part(call: Call) -> Result<Typed> {
+    if call.args[2].constant_integer().is_some_and(|n| n != 0) {
+        return as_hive(call);
     }
-    as_hive(call)
+    call.try_write((Text, Sought::default(), Int), |(text, delimiter, n), out| {
+        let zero = || Error::new(SqlState::INVALID_PARAMETER_VALUE, "field position must not be zero");
+        out.push_str(nth_part(text, delimiter, n).ok_or_else(zero)?);
+        Ok(Some(()))
+    })
 }
 
 /// What is kept of the text, and what fills it out.

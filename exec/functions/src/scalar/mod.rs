@@ -41,7 +41,7 @@ pub use logic::connect;
 pub use rounding::Mode as RoundingMode;
 pub use session::version;
 pub use splitting::{map_value, piece};
-pub use text::check_length;
+pub use text::{check_length, split_part};
 pub use url::url_part;
 
 use crate::Family;

@@ -252,7 +252,7 @@ fn substring_index<'a>(text: &'a str, delimiter: Needle, count: i64) -> &'a str 
     }
 }
 
-fn split_part<'a>(text: &'a str, delimiter: Needle, n: i64) -> Option<&'a str> {
+pub fn split_part<'a>(text: &'a str, delimiter: Needle, n: i64) -> Option<&'a str> {
     let skipped = (n.unsigned_abs() as usize).checked_sub(1)?;
     let part = match n {
         _ if delimiter.text.is_empty() => (skipped == 0).then_some(text),
