@@ -13,6 +13,8 @@ use super::{LARGEST_BLOCK, damaged};
 const CLASS_PREFIX: &str = "org.apache.hadoop.io.compress.";
 /// Hadoop's readers of Snappy and LZ4 have a buffer of 256 KiB, which a compressed block must fit.
 const FRAME_BYTES: usize = 128 << 10;
+/// The most that LZ4 makes of one byte.
+pub(crate) const LZ4_EXPANSION: usize = 255;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Codec {
@@ -74,8 +76,9 @@ impl Codec {
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
             Self::Zstd => {
                 // A frame chooses how much of its output the decoder must remember.
+                check_block_size(zstd_window(head).unwrap_or(0))?;
                 let mut decoder = zstd::Decoder::with_buffer(input)?;
-                decoder.window_log_max(affordable_bytes().min(LARGEST_BLOCK).ilog2())?;
+                decoder.window_log_max(affordable_bytes().min(LARGEST_BLOCK).next_power_of_two().ilog2())?;
                 Box::new(decoder)
             }
             Self::Snappy if head.starts_with(b"\xff\x06\0\0sNaPpY") => Box::new(snap::read::FrameDecoder::new(input)),
@@ -111,6 +114,16 @@ impl Codec {
         encoder.end()?;
         Ok(compressed)
     }
+}
+
+/// The window that a Zstandard frame's header asks for (RFC 8878, 3.1.1.1).
+fn zstd_window(frame: &[u8]) -> Option<usize> {
+    const SINGLE_SEGMENT: u8 = 1 << 5;
+    let &[flags, window] = frame.strip_prefix(b"\x28\xB5\x2F\xFD")?.first_chunk()?;
+    if flags & SINGLE_SEGMENT != 0 {
+        return zstd::zstd_safe::get_frame_content_size(frame).ok()??.try_into().ok();
+    }
+    Some((8 + usize::from(window & 7)) << (7 + (window >> 3)))
 }
 
 /// Reads to the end, and stops as soon as there is more than [`check_size`] lets by.
@@ -247,8 +260,7 @@ impl<R: BufRead> FrameReader<R> {
         let compressed = read_exactly(&mut self.input, length)?;
         let block = match self.codec {
             Codec::Snappy => decompress_snappy(&compressed, LARGEST_BLOCK)?,
-            // LZ4 expands a byte to 255 at the most.
-            _ => lz4_flex::block::decompress(&compressed, self.owed.min(length.saturating_mul(255)))?,
+            _ => lz4_flex::block::decompress(&compressed, self.owed.min(length.saturating_mul(LZ4_EXPANSION)))?,
         };
         self.owed = self
             .owed

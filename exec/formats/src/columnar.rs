@@ -15,7 +15,12 @@ use super::{RowReader, Selection, damaged};
 const GROUPS_AHEAD: usize = 2;
 
 /// A column of a local file is read in one go up to this size, and a page or chunk at a time beyond it.
-pub(crate) const LARGEST_SINGLE_READ: u64 = 8 << 20;
+const LARGEST_SINGLE_READ: u64 = 8 << 20;
+
+/// Whether so many bytes of a column are read at once, and not as they are decoded.
+pub(crate) fn is_loaded_whole(file: &OpenFile, bytes: u64) -> bool {
+    bytes <= LARGEST_SINGLE_READ || file.latency() == Latency::High
+}
 
 /// In one group, whatever size it claims.
 const MOST_RUNS: usize = 1 << 20;

@@ -164,7 +164,25 @@ fn text_as_people_save_it_reads_like_the_clean_file() {
     assert!(load(b"1,caf\xE9\n").notices[0].to_string().contains("serialization.encoding"));
 }
 
+fn an_orc_stream_too_large_to_load_is_read_a_chunk_at_a_time() {
+    let server = Server::start();
+    let mut session = server.connect();
+    let rows = "(SELECT id, concat_ws('', array(sha2(string(id), 512), sha2(string(-id), 512))) AS text
+         FROM (SELECT posexplode(split(space(39999), ' ')) AS (id, x)) s) made";
+    let summary = "SELECT count(*), sum(crc32(text)), sum(if(id > 35000, crc32(text), 0)) FROM";
+    let wanted = session.run(&format!("{summary} {rows}"));
+    for codec in ["NONE", "SNAPPY"] {
+        session.run(&format!(
+            "CREATE TABLE {codec}_orc STORED AS ORC TBLPROPERTIES ('orc.compress'='{codec}') AS SELECT * FROM {rows}"
+        ));
+        assert_eq!(session.run(&format!("{summary} {codec}_orc")), wanted, "{codec}");
+        let last = session.run(&format!("SELECT sum(crc32(text)) FROM {codec}_orc WHERE id > 35000"));
+        assert!(wanted[0].ends_with(&last[0]), "{codec}");
+    }
+}
+
 scenarios![
+    an_orc_stream_too_large_to_load_is_read_a_chunk_at_a_time,
     every_type_comes_back_from_every_format_and_codec,
     nanoseconds_and_unions_come_back_where_the_format_has_them,
     splitting_and_pruning_lose_no_row,

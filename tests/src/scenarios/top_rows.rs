@@ -103,7 +103,22 @@ fn a_window_gives_its_first_ranks_whatever_is_dropped_early() {
     }
 }
 
+fn first_rows_that_do_not_fit_in_memory_are_sorted_on_disk() {
+    let server = Server::start_with(&["--memory-limit", "128MiB"]);
+    let mut session = server.connect();
+    session.run(
+        "CREATE TABLE wide STORED AS PARQUET AS SELECT id * 7919 % 12000 AS id, repeat(md5(string(id)), 300) AS text
+         FROM (SELECT posexplode(split(space(11999), ' ')) AS (id, x)) s",
+    );
+    let query =
+        "SELECT min(id), max(id), count(*), sum(length(text)) FROM (SELECT * FROM wide ORDER BY id DESC LIMIT 9000) s";
+    assert_eq!(session.run(query), ["3000 | 11999 | 9000 | 86400000"]);
+    let plan = session.run(&format!("EXPLAIN ANALYZE {query}")).join("\n");
+    assert!(plan.contains("Top") && plan.contains("spilled"), "{plan}");
+}
+
 scenarios![
+    first_rows_that_do_not_fit_in_memory_are_sorted_on_disk,
     the_first_rows_are_those_of_a_whole_sort,
     a_bound_in_the_scan_changes_no_row,
     most_of_the_table_is_never_read,

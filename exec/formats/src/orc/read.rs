@@ -10,7 +10,7 @@ use itertools::Itertools;
 use orc_rust::proto::stream::Kind as StreamKind;
 use orc_rust::proto::{self, CalendarKind};
 use skep_common::{Bound, Error, HiveType, Result};
-use skep_files::{Latency, OpenFile};
+use skep_files::OpenFile;
 use skep_values::TimeZone;
 
 use super::column_reader::ColumnReader;
@@ -18,7 +18,7 @@ use super::footer::{self, Tail, primitive_type};
 use super::messages::{ColumnStatistics, RowIndex, RowIndexEntry, StripeFooter, StripeInformation};
 use super::stream::{CHUNK_BYTES, Stored, Stream};
 use super::{Orc, bloom, statistics};
-use crate::columnar::{self, ColumnDecoder, ColumnarReader, LARGEST_SINGLE_READ, RowGroup};
+use crate::columnar::{self, ColumnDecoder, ColumnarReader, RowGroup, is_loaded_whole};
 use crate::conform::Conformer;
 use crate::pruner::{Pruner, Zones};
 use crate::retype::Rules;
@@ -204,10 +204,6 @@ impl Stripe {
             .map_or(0, |(range, _)| (range.end - range.start).min(self.source.file.size()))
     }
 
-    fn is_loaded_whole(&self, bytes: u64) -> bool {
-        bytes <= LARGEST_SINGLE_READ || self.source.file.latency() == Latency::High
-    }
-
     /// By its statistics, or at least as it is stored.
     fn decoded_bytes(&self, id: usize) -> u64 {
         let statistics = self.source.tail.stripe_statistics.get(self.index).and_then(|all| all.columns.get(id));
@@ -227,7 +223,7 @@ impl Stripe {
     pub fn stream(&self, id: usize, kind: StreamKind) -> Result<Stream> {
         let file = &self.source.file;
         let stored = match self.streams.get(&(id, kind.into())) {
-            Some((range, checksum)) if !self.is_loaded_whole(range.end - range.start) => {
+            Some((range, checksum)) if !is_loaded_whole(&self.source.file, range.end - range.start) => {
                 if let Some(checksum) = checksum
                     && *checksum != checksum_of(file, range.clone())?
                 {
@@ -349,7 +345,8 @@ impl RowGroup for Stripe {
         let held = |(id, kind)| {
             let bytes = self.stream_bytes(id, kind);
             let chunk = bytes.min(CHUNK_BYTES as u64);
-            (if self.is_loaded_whole(bytes) || kind == DictionaryData { bytes + chunk } else { chunk }) as usize
+            (if is_loaded_whole(&self.source.file, bytes) || kind == DictionaryData { bytes + chunk } else { chunk })
+                as usize
         };
         streams.map(held).sum()
     }

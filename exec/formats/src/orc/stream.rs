@@ -197,3 +197,17 @@ impl Stream {
         Ok(&self.buffer[self.position - bytes..self.position])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_lzo_chunk_is_read_unless_it_outgrows_the_buffer() {
+        // Four bytes as they are, a copy of eight from four back, and the end.
+        let chunk = b"\x15abcd\xEC\0\x11\0\0";
+        let read = |chunk_bytes| Compression { kind: CompressionKind::Lzo, chunk_bytes }.decompress(chunk);
+        assert_eq!(read(12).unwrap(), b"abcdabcdabcd");
+        assert!(read(11).is_err());
+    }
+}

@@ -14,12 +14,12 @@ use parquet::file::metadata::{
 };
 use parquet::file::reader::{ChunkReader, Length};
 use skep_common::{Error, Result};
-use skep_files::{FileCache, Latency, OpenFile};
+use skep_files::{FileCache, OpenFile};
 
 use super::checksums::{SEAL_END_BYTES, Seal, SealEnd};
 use super::claims;
 use super::repairs::repaired;
-use crate::columnar::LARGEST_SINGLE_READ;
+use crate::columnar::is_loaded_whole;
 use crate::damaged;
 use crate::field_names::FieldNames;
 
@@ -124,7 +124,7 @@ impl Chunks {
 
     /// For a range that will all be read.
     pub fn load(file: &OpenFile, range: Range<u64>) -> Result<Self> {
-        if file.latency() == Latency::Low && range.end - range.start > LARGEST_SINGLE_READ {
+        if !is_loaded_whole(file, range.end - range.start) {
             return Ok(Self::new(file));
         }
         Ok(Self { loaded: (range.start, file.read_range(range)?), ..Self::new(file) })

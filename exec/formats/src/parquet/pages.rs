@@ -15,13 +15,10 @@ use skep_common::Result;
 
 use super::footer::Chunks;
 use super::snappy_pages::SpareBuffers;
-use crate::codec::{Codec, affordable_bytes, read_block};
+use crate::codec::{Codec, LZ4_EXPANSION, affordable_bytes, read_block};
 use crate::{LARGEST_RUN, damaged};
 
 const BROTLI_BUFFER_BYTES: usize = 32 << 10;
-
-/// LZ4 expands a byte to this many at the most.
-const LZ4_EXPANSION: usize = 255;
 
 pub(super) struct Pages {
     file: Arc<Chunks>,
@@ -113,5 +110,18 @@ impl Iterator for Pages {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.get_next_page().transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_lz4_page_may_have_hadoops_frames_or_none() {
+        let plain = b"bee hive ".repeat(1000);
+        for stored in [Codec::Lz4.compress(&plain).unwrap(), lz4_flex::block::compress(&plain)] {
+            assert_eq!(Decompressor::Lz4.decompress(b"levels", &stored).unwrap(), [b"levels", &plain[..]].concat());
+        }
     }
 }

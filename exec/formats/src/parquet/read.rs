@@ -18,7 +18,7 @@ use super::pages::Pages;
 use super::snappy_pages::SpareBuffers;
 use super::times::Times;
 use super::{Parquet, bloom};
-use crate::columnar::{self, ColumnDecoder, ColumnarReader, LARGEST_SINGLE_READ, RowGroup};
+use crate::columnar::{self, ColumnDecoder, ColumnarReader, RowGroup, is_loaded_whole};
 use crate::conform::Conformer;
 use crate::field_ids::{FieldId, find_field};
 use crate::pruner::{Pruner, Zones};
@@ -287,8 +287,7 @@ impl RowGroup for Group {
     fn held_bytes(&self, column: usize) -> usize {
         let held = |chunk: &ColumnChunkMetaData| {
             let stored = chunk.compressed_size().clamp(0, self.source.file.size() as i64) as u64;
-            let is_loaded = stored <= LARGEST_SINGLE_READ || self.source.file.latency() == Latency::High;
-            (if is_loaded { stored } else { 0 }) as usize
+            (if is_loaded_whole(&self.source.file, stored) { stored } else { 0 }) as usize
                 + chunk.uncompressed_size().clamp(0, USUAL_PAGE_BYTES) as usize
         };
         self.chunks(column).map(held).sum()

@@ -11,13 +11,14 @@ use skep_common::Result;
 use super::filters::push_down;
 use super::simplify::{constant_verdict, simplifier};
 use crate::tree::{
-    Names, as_binary, as_column_equality, column, conjuncts, filter, join, name_of, name_set, nullable_schema,
-    reads_only, substitute,
+    Names, as_binary, as_column_equality, column, conjuncts, filter, join, name_of, nullable_schema, output_names,
+    read_by, reads_only, substitute,
 };
 
 /// One input, and what may be done to it.
 struct Input {
     plan: LogicalPlan,
+    /// Those of its columns that some predicate reads.
     names: Names,
     /// Its rows are output whether or not they match, so the ON condition must not remove any.
     preserved: bool,
@@ -27,8 +28,9 @@ struct Input {
 }
 
 impl Input {
-    fn new(plan: Arc<LogicalPlan>, preserved: bool, padded: bool) -> Self {
-        Self { names: name_set(&plan), plan: Arc::unwrap_or_clone(plan), preserved, padded, predicates: Vec::new() }
+    fn new(plan: Arc<LogicalPlan>, read: &Names, preserved: bool, padded: bool) -> Self {
+        let names = output_names(&plan).filter(|name| read.contains(*name)).map(String::from).collect();
+        Self { names, plan: Arc::unwrap_or_clone(plan), preserved, padded, predicates: Vec::new() }
     }
 
     /// Takes the predicates that read only this input, and what the others imply for it.
@@ -52,9 +54,10 @@ pub(super) fn push_into_join(node: Join, mut above: Vec<Expr>) -> Result<Logical
     };
     // A semi or anti join outputs no right columns, so nothing above describes those.
     let hides_right = matches!(kind, JoinType::LeftSemi | JoinType::LeftAnti);
+    let read = read_by(node.filter.iter().chain(&above));
     let mut inputs = [
-        Input::new(node.left, keeps_left, keeps_right),
-        Input::new(node.right, keeps_right, keeps_left || hides_right),
+        Input::new(node.left, &read, keeps_left, keeps_right),
+        Input::new(node.right, &read, keeps_right, keeps_left || hides_right),
     ];
     let mut condition = conjuncts(node.filter);
     condition.retain(|predicate| constant_verdict(predicate) != Some(true));

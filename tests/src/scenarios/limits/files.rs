@@ -100,6 +100,8 @@ pub fn every_codec_stops_at_a_quarter_of_the_memory() {
             refuse("(a BINARY) STORED AS PARQUET", codec, &parquet_page(number, &bomb));
         }
     }
+    // A frame of one letter, whose window is 64 MiB.
+    refuse("(s STRING)", "long.zst", b"\x28\xB5\x2F\xFD\0\x80\x09\0\0x");
     let mut brotli = brotli::CompressorWriter::new(Vec::new(), 1 << 16, 1, 22);
     std::io::copy(&mut std::io::Read::take(std::io::repeat(b'x'), 40 << 20), &mut brotli).unwrap();
     refuse("(a BINARY) STORED AS PARQUET", "brotli", &parquet_page(4, &brotli.into_inner()));
