@@ -114,7 +114,7 @@ fn first_rows_that_do_not_fit_in_memory_are_sorted_on_disk() {
         "SELECT min(id), max(id), count(*), sum(length(text)) FROM (SELECT * FROM wide ORDER BY id DESC LIMIT 9000) s";
     assert_eq!(session.run(query), ["3000 | 11999 | 9000 | 86400000"]);
     let plan = session.run(&format!("EXPLAIN ANALYZE {query}")).join("\n");
-    assert!(plan.contains("Top") && plan.contains("spilled"), "{plan}");
+    assert!(plan.contains("keeping the first") && plan.contains("spilled"), "{plan}");
 }
 
 scenarios![

@@ -155,5 +155,6 @@ fn shift(mut call: Call, function: &str) -> Result<Typed> {
         call.bind_from(0, BigInt)?;
     }
     call.bind_from(1, Int)?;
-    hive(function, call.args, call.context)
+    let ty = call.ty(0).clone().max(HiveType::SmallInt);
+    crate::cast(hive(function, call.args, call.context)?, &ty, call.context)
 }

@@ -33,6 +33,8 @@ functions! { Scalar "Text";
         |call| call.cut(Int, |text, n| Some(if n == 0 { "" } else { &text[boundary(text, -n)..] }));
     /// `overlay(text PLACING new FROM start FOR length)`.
     "overlay(text, new, start[, length])", "overlay('beehive' PLACING 'HI' FROM 4)" => "beeHIve", overlay;
+    /// The text with each `old` replaced. An empty `old` is found nowhere.
+    "replace(text, old, new)", "replace('buzz', '', '-')" => "buzz", replace;
     /// The `n`th piece between delimiters, from the end if `n` is negative.
     "split_part(text, delimiter, n)", "split_part('a.b.c', '.', -1)" => "c", split_part;
     /// The text filled on the left, or cut, to a length.
@@ -155,6 +157,16 @@ fn overlay(call: Call) -> Result<Typed> {
         let (_, kept) = extent(1, start - 1)?;
         out.extend([&text[..boundary(text, kept)], new, &text[boundary(text, (kept + length).max(0))..]]);
         Ok(Some(()))
+    })
+}
+
+fn replace(call: Call) -> Result<Typed> {
+    if call.args[1].constant_text().is_some_and(|old| !old.is_empty()) {
+        return as_hive(call);
+    }
+    call.map((Text, Text, Text), |(text, old, new)| match old {
+        "" => Ok(text.to_owned()),
+        _ => check_length(text.matches(old).count() * new.len()).map(|()| text.replace(old, new)),
     })
 }
 
