@@ -19,7 +19,8 @@ use crate::query::{SystemTable, analyze_query, bind_as_of};
 use crate::tables::Tables;
 use crate::view::{define_view, plan_rebuild};
 use crate::write::{
-    constant_rows, plan_delete, plan_insert, plan_insert_batches, plan_load, plan_merge, plan_update, rows_of_files,
+    ColumnSource, constant_rows, plan_delete, plan_insert, plan_insert_batches, plan_load, plan_merge, plan_reshape,
+    plan_update, plan_upsert, rows_of_files,
 };
 use crate::{
     Authority, Certainty, ConstantRows, InsertPlan, Macro, Macros, QueryPlan, RowChanges, TableRead, ViewPlan,
@@ -154,6 +155,14 @@ impl<'a> Analyzer<'a> {
 
     pub fn merge(&mut self, merge: &ast::Merge) -> Result<RowChanges> {
         plan_merge(&mut self.0, merge)
+    }
+
+    pub fn upsert(&mut self, upsert: &ast::Upsert) -> Result<RowChanges> {
+        plan_upsert(&mut self.0, upsert)
+    }
+
+    pub fn reshape(&mut self, files: Snapshot, next: &Table, sources: &[ColumnSource]) -> Result<LogicalPlan> {
+        plan_reshape(&mut self.0, files, next, sources)
     }
 
     pub fn rows_of_files(&mut self, files: Snapshot, cleared: &[usize]) -> Result<LogicalPlan> {

@@ -31,4 +31,4 @@ pub use output::{OutputColumn, QueryPlan};
 pub use query::SystemTable;
 pub use tables::TableRead;
 pub use view::{ViewPlan, name_in_views};
-pub use write::{ConstantRows, InsertPlan, RowChanges};
+pub use write::{ColumnSource, ConstantRows, InsertPlan, RowChanges};

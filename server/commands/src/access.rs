@@ -11,6 +11,8 @@ use skep_engine::{
 use skep_syntax::ast::{Access, Ident, Privileges, Securable, UserOptions};
 use skep_tables::{LockKey, LockMode};
 
+use crate::ddl::lookup;
+
 const MANAGING: &str = "manage users and roles";
 
 pub async fn run(cx: &StatementContext, command: &Access, authorization: &mut Authorization) -> Result<Outcome> {
@@ -98,7 +100,7 @@ fn create_user(cx: &StatementContext, accounts: &mut Accounts, name: &Ident, opt
     let is_first = !accounts.has_users();
     let is_administrator = options.administrator.unwrap_or(is_first);
     let (verifier, created) = (Some(verifier(password)?), Some(SystemTime::now()));
-    accounts.add(name, Principal { verifier, is_administrator, roles: Default::default(), created })?;
+    accounts.add(name, Principal { verifier, is_administrator, created, ..Principal::default() })?;
     if is_first && is_administrator {
         cx.notify(Notice::new(format!("{name} is the administrator, and every connection now needs a password")));
     } else if let Some(owned) = owned_by(cx, &name.name)? {
@@ -192,6 +194,27 @@ async fn set_grants(cx: &StatementContext, request: &Privileges, are_granted: bo
         Ok(())
     })
     .await
+}
+
+/// Gives a user's sessions a setting to start with. No value removes it, and no name removes all.
+pub async fn set_user_default(
+    cx: &StatementContext,
+    user: &Ident,
+    name: Option<&str>,
+    value: Option<String>,
+    standing: Standing,
+) -> Result<Outcome> {
+    let user = Ident::new(lookup::principal(cx, user), user.span);
+    if standing != Standing::Proven || user.name != cx.user() {
+        cx.rights.require_administrator(MANAGING)?;
+    }
+    let change = |accounts: &mut Accounts| {
+        let settings = &mut accounts.find_user(&user)?.settings;
+        settings.retain(|known, _| name.is_some_and(|name| name != known));
+        settings.extend(name.map(str::to_owned).zip(value));
+        Ok(())
+    };
+    cx.change_accounts(change).await.map(|()| Outcome::done("ALTER ROLE"))
 }
 
 /// Administrators see everything, and others what concerns themselves.

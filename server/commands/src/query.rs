@@ -117,6 +117,7 @@ fn goals_of(cx: &StatementContext, statement: &Statement) -> Result<Vec<RowsAndT
             let branches = analyzer.insert(insert)?.into_iter();
             return branches.map(|branch| Ok((branch.rows.plan, branch.table.map(target).transpose()?))).collect();
         }
+        Statement::Write(write) if let Write::Upsert(upsert) = &**write => analyzer.upsert(upsert)?,
         Statement::Write(write) if let Write::Update(update) = &**write => analyzer.update(update)?,
         Statement::Write(write) if let Write::Delete(delete) = &**write => analyzer.delete(delete)?,
         Statement::Write(write) if let Write::Merge(merge) = &**write => analyzer.merge(merge)?,

@@ -7,8 +7,8 @@ use skep_common::{Error, Result, SqlState};
 use skep_engine::{Outcome, Rows, StatementContext, TransactionStatus, system_table};
 use skep_functions::Typed;
 use skep_syntax::ast::{
-    Access, CopyDirection, Cursor, Discard, Function, Ident, ResourceAction, Setting, Statement, TransactionCommand,
-    Write,
+    Access, CopyDirection, Cursor, Definition, Discard, Function, Ident, ResourceAction, Setting, Statement,
+    TransactionCommand, Write,
 };
 
 use crate::load::load_target;
@@ -41,7 +41,7 @@ pub fn only_reports(statement: &Statement) -> bool {
 /// Whether a statement changes what other sessions see.
 pub fn writes(statement: &Statement) -> bool {
     match statement {
-        Statement::Write(_) | Statement::Definition(_) => true,
+        Statement::Write(_) | Statement::Definition(_) | Statement::Steps(_) => true,
         Statement::Access(access) => !only_reports(statement) && !matches!(**access, Access::SetRole(_)),
         Statement::Explain(explain) => explain.analyze && writes(&explain.statement),
         _ => false,
@@ -49,6 +49,18 @@ pub fn writes(statement: &Statement) -> bool {
 }
 
 pub(crate) async fn run(session: &mut Session, statement: &Statement, parameters: Vec<Typed>) -> Result<Outcome> {
+    let (earlier, last) = match statement {
+        Statement::Steps(steps) if let [earlier @ .., last] = &steps[..] => (earlier, last),
+        _ => (&[][..], statement),
+    };
+    // An error takes back the earlier steps, with the rest of the transaction.
+    for step in earlier {
+        run_step(session, step, parameters.clone()).await?;
+    }
+    run_step(session, last, parameters).await
+}
+
+async fn run_step(session: &mut Session, statement: &Statement, parameters: Vec<Typed>) -> Result<Outcome> {
     enter_transaction(session, statement);
     if writes(statement) {
         session.preferences.refuse_if_read_only()?;
@@ -151,7 +163,12 @@ async fn dispatch(session: &mut Session, statement: &Statement, cx: &StatementCo
         Statement::Query(query) => query::run(cx, query).await.map(Outcome::Rows),
         Statement::Explain(explain) => query::explain(cx, explain).await,
         Statement::Write(write) => dml::run(cx, write).await,
-        Statement::Definition(definition) => ddl::run(cx, definition).await,
+        Statement::Definition(definition) => {
+            session.has_commit_actions |=
+                matches!(&**definition, Definition::CreateTable(create) if create.on_commit.is_some());
+            ddl::run(cx, definition).await
+        }
+        Statement::Steps(_) => Err(Error::internal("a step of a statement has steps")),
         Statement::Show(show) if let Some(described) = system_table::describe(cx, show) => described,
         Statement::Show(show) => show::run(cx, show).await,
         Statement::Copy(copy) => match &copy.direction {
@@ -160,6 +177,10 @@ async fn dispatch(session: &mut Session, statement: &Statement, cx: &StatementCo
                 load_target(session, cx, table, columns).await.map(Outcome::AwaitsRows)
             }
         },
+        Statement::Access(access) if let Access::SetUserDefault { user, change } = &**access => {
+            let (name, value) = session.preferences.user_default(change, session.clearance())?;
+            skep_commands::access::set_user_default(cx, user, name, value, session.authorization.standing).await
+        }
         Statement::Access(access) => skep_commands::access::run(cx, access, &mut session.authorization).await,
         Statement::Function(function) => functions::run(cx, function, &mut session.macros),
         Statement::Setting(setting) => {
@@ -179,19 +200,16 @@ async fn dispatch(session: &mut Session, statement: &Statement, cx: &StatementCo
             session.preferences.use_database(&database.name).map_err(|error| error.at(database.span))?;
             Ok(Outcome::done("USE"))
         }
-        Statement::Prepare { name, statement } => {
-            session.named_statements.add(name, statement).map(|()| Outcome::done("PREPARE"))
+        Statement::Prepare { name, types, statement } => {
+            session.named_statements.add(name, types, statement).map(|()| Outcome::done("PREPARE"))
         }
         Statement::Execute { name, arguments } => {
-            let parsed = session.named_statements.get(name)?;
-            if arguments.len() != parsed.parameter_count {
-                let message =
-                    format!("\"{name}\" takes {} parameters, not {}", parsed.parameter_count, arguments.len());
-                return Err(Error::new(SqlState::SYNTAX_ERROR, message).at(name.span));
-            }
-            let values = arguments.iter().map(|argument| cx.analyzer().constant(argument)).collect::<Result<_>>()?;
-            session.judge_dialect(&parsed);
-            Box::pin(run(session, &parsed.statement, values)).await.map_err(|error| error.moved_to(Some(name.span)))
+            let named = session.named_statements.get(name)?;
+            let values = named.bind(session, cx, name, arguments).await?;
+            session.judge_dialect(&named.parsed);
+            Box::pin(run(session, &named.parsed.statement, values))
+                .await
+                .map_err(|error| error.moved_to(Some(name.span)))
         }
         Statement::Deallocate(Some(name)) => {
             session.named_statements.remove(name)?;

@@ -40,10 +40,12 @@ impl Prepared {
             Statement::Access(access) if let Access::CreateUser { name, .. } = &**access => {
                 format!("CREATE USER {name} ...")
             }
-            Statement::Access(access) if let Access::AlterUser { name, .. } = &**access => {
+            Statement::Access(access)
+                if let Access::AlterUser { name, .. } | Access::SetUserDefault { user: name, .. } = &**access =>
+            {
                 format!("ALTER USER {name} ...")
             }
-            Statement::Prepare { name, statement } if matches!(statement.statement, Statement::Access(_)) => {
+            Statement::Prepare { name, statement, .. } if matches!(statement.statement, Statement::Access(_)) => {
                 format!("PREPARE {name} ...")
             }
             // A variable may hold a password on its way to one of those.
@@ -112,7 +114,7 @@ impl Expansion {
     }
 }
 
-async fn columns_of(
+pub(crate) async fn columns_of(
     session: &mut Session,
     statement: &Statement,
     analyzer: &mut skep_analyzer::Analyzer<'_>,
@@ -129,9 +131,9 @@ async fn columns_of(
             return Ok(Some(query::explain_columns()));
         }
         Statement::Execute { name, .. } => {
-            let parsed = session.named_statements.get(name)?;
-            let cx = session.context(vec![None; parsed.parameter_count]);
-            return Box::pin(columns_of(session, &parsed.statement, &mut cx.analyzer(), false)).await;
+            let named = session.named_statements.get(name)?;
+            let cx = session.context(named.declared_parameters());
+            return Box::pin(columns_of(session, &named.parsed.statement, &mut cx.analyzer(), false)).await;
         }
         Statement::Cursor(Cursor::Fetch { name, discard: false, .. }) => return Ok(session.cursor_columns(&name.name)),
         Statement::Cursor(Cursor::Declare { query, .. }) if must_infer => {
@@ -140,6 +142,9 @@ async fn columns_of(
         Statement::Write(write) if must_infer => match &**write {
             Write::Insert(insert) => {
                 analyzer.insert(insert)?;
+            }
+            Write::Upsert(upsert) => {
+                analyzer.upsert(upsert)?;
             }
             Write::Update(update) => {
                 analyzer.update(update)?;

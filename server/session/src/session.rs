@@ -57,6 +57,8 @@ pub struct Session {
     pub(crate) macros: Arc<Macros>,
     pub(crate) added_files: AddedFiles,
     pub(crate) authorization: Authorization,
+    /// Whether it has ever made a temporary table with an ON COMMIT action.
+    pub(crate) has_commit_actions: bool,
     /// As the client named it.
     login_database: String,
     /// Of the statement that is being run or described.
@@ -92,6 +94,7 @@ impl Session {
             activity,
             catalog,
             notices,
+            has_commit_actions: false,
             login_database,
             certainty: Certainty::Sure,
             timers,
@@ -103,6 +106,9 @@ impl Session {
             added_files: AddedFiles::default(),
             authorization: Authorization { standing, chosen_roles: None },
         };
+        if let Some(user) = session.accounts().principals.get(session.rights().user()) {
+            session.preferences.apply_user_defaults(&user.settings);
+        }
         session.preferences.apply_startup_settings(&settings)?;
         Ok(session)
     }

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use skep_analyzer::Macros;
 use skep_catalog::TableId;
+use skep_commands::ddl::apply_on_commit;
 use skep_commands::dml::{Merging, merge_small_files};
 use skep_common::{Error, Notice, Result, SqlState};
 use skep_engine::{Accounts, Authorization, Outcome, TransactionStatus};
@@ -194,6 +195,11 @@ pub(crate) async fn commit(session: &mut Session) -> Result<()> {
     session.transaction.savepoints.clear();
     session.transaction.cursors.close_unless_held();
     write_new_rows(session).await?;
+    if session.has_commit_actions && session.work.has_changes() {
+        let cx = session.context_for_upkeep();
+        apply_on_commit(&cx)?;
+        cx.work.end_statement(None)?;
+    }
     for table in batches {
         merge(session, table, Merging::AllFiles).await?;
     }

@@ -2,8 +2,11 @@ SET skep.dialect = postgres;
 CREATE SCHEMA east;
 CREATE SCHEMA west;
 CREATE TABLE east.stock AS SELECT 'east' AS side;
+--> SELECT 1
 CREATE TABLE west.stock AS SELECT 'west' AS side;
+--> SELECT 1
 CREATE TABLE west.only_west AS SELECT 1 AS n;
+--> SELECT 1
 
 -- The first schema that has the name wins, and the first that exists gets what is created.
 SET search_path = absent, east, west;
@@ -50,6 +53,7 @@ SET search_path = "$user", public;
 SHOW search_path;
 --> "$user", public
 CREATE TABLE in_default AS SELECT 1 AS n;
+--> SELECT 1
 SELECT * FROM "default".in_default;
 --> 1
 
@@ -77,6 +81,7 @@ SELECT * FROM elsewhere.west.stock;
 -- A temporary table hides others only from a name that gives no schema.
 SET search_path = east;
 CREATE TEMP TABLE stock AS SELECT 'temporary' AS side;
+--> SELECT 1
 SELECT * FROM stock;
 --> temporary
 SELECT * FROM east.stock;

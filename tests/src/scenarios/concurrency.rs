@@ -44,6 +44,31 @@ fn all_scans_of_a_statement_see_the_same_commits() {
     writer.join().unwrap();
 }
 
+fn upserts_add_each_key_once() {
+    let server = Server::start();
+    server.connect().run("CREATE TABLE t (k INT PRIMARY KEY, n INT)");
+    let upsert = |key: u32| format!("INSERT INTO t VALUES ({key}, 1) ON CONFLICT (k) DO UPDATE SET n = t.n + 1");
+    thread::scope(|scope| {
+        for mut session in (0..4).map(|_| server.connect()) {
+            scope.spawn(move || (0..3).for_each(|key| drop(session.run(&upsert(key)))));
+        }
+    });
+    let (mut first, mut second) = (server.connect(), server.connect());
+    assert_eq!(first.run("SELECT n FROM t"), ["4", "4", "4"]);
+
+    first.run("BEGIN; INSERT INTO t VALUES (7, 10)");
+    let waiting = server.connect().start(&upsert(7));
+    second.wait_for("SELECT 1 FROM sys.queries WHERE text LIKE 'INSERT INTO t VALUES (7, 1) ON%'");
+    first.run("COMMIT");
+    waiting.join().unwrap();
+    assert_eq!(first.run("SELECT n FROM t WHERE k = 7"), ["11"]);
+
+    // A snapshot does not show the key that another has added since.
+    first.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM t");
+    second.run(&upsert(8));
+    assert_eq!(first.error(&upsert(8)).state, "40001");
+}
+
 fn concurrent_writers_lose_no_update() {
     let server = Server::start();
     server.connect().run("CREATE TABLE t (k INT, n INT); INSERT INTO t VALUES (0, 0)");
@@ -160,6 +185,7 @@ scenarios![
     a_reader_finishes_on_the_files_that_it_began_with,
     all_scans_of_a_statement_see_the_same_commits,
     concurrent_writers_lose_no_update,
+    upserts_add_each_key_once,
     of_statements_that_race_for_a_name_one_wins,
     appends_to_tables_that_share_a_folder_lose_no_file,
     racing_writers_and_ddl_keep_every_acknowledged_row,

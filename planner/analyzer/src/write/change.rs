@@ -6,23 +6,23 @@ use datafusion_common::JoinType;
 use datafusion_expr::{Expr, LogicalPlan};
 use itertools::Itertools;
 use skep_catalog::Table;
-use skep_common::{Error, HiveType, Result, SqlState};
+use skep_common::{Error, HiveType, Result, Span, SqlState};
 use skep_conf::LanguageSettings;
 use skep_functions::Typed;
 use skep_plan::logical::Sharing;
 use skep_syntax::ast::{self, Ident, MergeAction, ObjectName};
 use skep_tables::Snapshot;
 
-use super::insert::check_width;
+use super::insert::fit_width;
 use super::row::{assigned_value, column_indexes, table_rows, writable_table};
 use crate::analysis::Analysis;
 use crate::expr::bind_condition;
 use crate::output::finish_query;
 use crate::plan::{Plan, Slot};
-use crate::query::{CteFrame, ROW_POSITION, join_on, plan_file_scan, plan_from_item, plan_scan};
+use crate::query::{CteFrame, ROW_POSITION, join_on, plan_file_scan, plan_from, plan_from_item, plan_scan};
 use crate::relation::{Column, Columns, Relation};
 use crate::scope::{Outer, Scope};
-use crate::subquery::plan_filter;
+use crate::subquery::{number_rows, plan_filter};
 
 #[derive(Clone, Debug)]
 pub struct RowChanges {
@@ -38,16 +38,16 @@ pub struct RowChanges {
 
 pub fn plan_delete(analysis: &mut Analysis, delete: &ast::Delete) -> Result<RowChanges> {
     let ctes = CteFrame::new(&delete.with, Outer::default())?;
-    let (table, rows) =
-        chosen_rows(analysis, &delete.table, delete.alias.as_ref(), delete.filter.as_ref(), ctes.outer())?;
+    let (table, rows) = target_rows(analysis, &delete.table, delete.alias.as_ref())?;
+    let rows = chosen_rows(analysis, &table, rows, delete.using.as_ref(), delete.filter.as_ref(), ctes.outer())?;
     let deleted = Some(row_positions(analysis.language(), &table, rows, 0.into())?);
     Ok(RowChanges { table, deleted, assigned: vec![None], inserted: None })
 }
 
 pub fn plan_update(analysis: &mut Analysis, update: &ast::Update) -> Result<RowChanges> {
     let ctes = CteFrame::new(&update.with, Outer::default())?;
-    let (table, rows) =
-        chosen_rows(analysis, &update.table, update.alias.as_ref(), update.filter.as_ref(), ctes.outer())?;
+    let (table, rows) = target_rows(analysis, &update.table, update.alias.as_ref())?;
+    let rows = chosen_rows(analysis, &table, rows, update.from.as_ref(), update.filter.as_ref(), ctes.outer())?;
     let shared = rows.share("updated rows", Sharing::RunOnce);
     let updated = updated_rows(analysis, &table, &update.assignments, shared.read()?, ctes.outer())?;
     let deleted = row_positions(analysis.language(), &table, shared.read()?, 0.into())?;
@@ -59,7 +59,7 @@ pub fn plan_update(analysis: &mut Analysis, update: &ast::Update) -> Result<RowC
 pub fn plan_merge(analysis: &mut Analysis, merge: &ast::Merge) -> Result<RowChanges> {
     let ctes = CteFrame::new(&merge.with, Outer::default())?;
     let outer = ctes.outer();
-    let (table, target) = chosen_rows(analysis, &merge.table, merge.alias.as_ref(), None, outer)?;
+    let (table, target) = target_rows(analysis, &merge.table, merge.alias.as_ref())?;
     let target_width = target.columns.len();
     let shared = merged_rows(analysis, merge, &table, target, outer)?.share("merged rows", Sharing::RunOnce);
 
@@ -80,17 +80,18 @@ pub fn plan_merge(analysis: &mut Analysis, merge: &ast::Merge) -> Result<RowChan
     for (number, clause) in merge.clauses.iter().enumerate() {
         let rows = rows_of(&|other| other == number)?;
         added.push(match &clause.action {
-            MergeAction::Delete => continue,
+            MergeAction::Delete | MergeAction::SkipMatched | MergeAction::SkipUnmatched => continue,
             MergeAction::Update(assignments) => updated_rows(analysis, &table, assignments, rows, outer)?,
             MergeAction::Insert { columns, values } => {
                 let source =
                     Relation { plan: rows.plan, columns: rows.columns.into_iter().skip(target_width).collect() };
-                inserted_rows(analysis, &table, columns, values, source, outer)
+                inserted_rows(analysis, &table, columns, values, source, outer, clause.span)
                     .map_err(|error| error.at(clause.span))?
             }
         });
     }
-    let is_matched = |number: usize| !is_insert(&merge.clauses[number]);
+    let is_matched =
+        |number: usize| matches!(merge.clauses[number].action, MergeAction::Update(_) | MergeAction::Delete);
     let deleted = (0..merge.clauses.len())
         .any(is_matched)
         .then(|| {
@@ -131,24 +132,30 @@ fn merged_rows(
     outer: Outer,
 ) -> Result<Relation> {
     let Relation { mut plan, mut columns } = target;
+    let target_width = columns.len();
     let is_matched = analysis.functions.call("isnotnull", [position_columns(table, &columns)[1].slot.typed()])?;
     let source = plan_from_item(analysis, &merge.source, outer)?;
     columns.extend(source.columns);
     let scope = Scope::new(&columns, outer);
-    let join_type = if merge.clauses.iter().any(is_insert) { JoinType::Right } else { JoinType::Inner };
+    let join_type = if merge.clauses.iter().any(is_for_unmatched) { JoinType::Right } else { JoinType::Inner };
     join_on(analysis, &mut plan, source.plan, join_type, Vec::new(), &merge.on, scope)?;
 
     let mut branches = Vec::new();
     for (number, clause) in merge.clauses.iter().enumerate() {
-        let is_shadowed =
-            |earlier: &ast::MergeClause| earlier.condition.is_none() && is_insert(earlier) == is_insert(clause);
+        let is_shadowed = |earlier: &ast::MergeClause| {
+            earlier.condition.is_none() && is_for_unmatched(earlier) == is_for_unmatched(clause)
+        };
         if merge.clauses[..number].iter().any(is_shadowed) {
             let message = "this clause can never apply, since one before it has no condition";
             return Err(Error::new(SqlState::SYNTAX_ERROR, message).at(clause.span));
         }
-        let mut applies: Expr = if is_insert(clause) { !is_matched.expr.clone() } else { is_matched.expr.clone() };
+        let mut applies: Expr =
+            if is_for_unmatched(clause) { !is_matched.expr.clone() } else { is_matched.expr.clone() };
         if let Some(condition) = &clause.condition {
-            applies = applies.and(bind_condition(analysis, condition, scope, &mut plan)?);
+            // In PostgreSQL, a clause for rows that match nothing does not see the target.
+            let hides_target = is_for_unmatched(clause) && analysis.functions.is_postgres();
+            let visible: Columns = columns.iter().skip(if hides_target { target_width } else { 0 }).cloned().collect();
+            applies = applies.and(bind_condition(analysis, condition, Scope::new(&visible, outer), &mut plan)?);
         }
         branches.extend([Typed::new(applies, HiveType::Boolean), (number as i32).into()]);
     }
@@ -158,23 +165,43 @@ fn merged_rows(
     Ok(Relation { plan, columns })
 }
 
-fn chosen_rows(
+pub(super) fn target_rows(
     analysis: &mut Analysis,
     name: &ObjectName,
     alias: Option<&Ident>,
-    filter: Option<&ast::Expr>,
-    outer: Outer,
 ) -> Result<(Arc<Table>, Relation)> {
     let table = writable_table(&analysis.tables, name)?;
     analysis.note_read(&table)?;
-    let mut rows = plan_scan(&analysis.hints, &table, alias)?;
-    if let Some(filter) = filter {
-        plan_filter(analysis, filter, Scope::new(&rows.columns, outer), &mut rows.plan)?;
-    }
+    let rows = plan_scan(&analysis.hints, &table, alias)?;
     Ok((table, rows))
 }
 
-fn row_positions(
+/// The rows that pass the filter. As in PostgreSQL, one that matches several rows of `others` is kept with any one of them.
+fn chosen_rows(
+    analysis: &mut Analysis,
+    table: &Table,
+    Relation { mut plan, mut columns }: Relation,
+    others: Option<&ast::FromClause>,
+    filter: Option<&ast::Expr>,
+    outer: Outer,
+) -> Result<Relation> {
+    if let Some(others) = others {
+        let others = plan_from(analysis, others, outer)?;
+        columns.extend(others.columns);
+        plan.join(others.plan, JoinType::Inner, Vec::new())?;
+    }
+    if let Some(filter) = filter {
+        plan_filter(analysis, filter, Scope::new(&columns, outer), &mut plan)?;
+    }
+    if others.is_some() {
+        let position = position_columns(table, &columns).into_iter().map(|column| column.slot.expr()).collect();
+        let number = number_rows(analysis.context(), position, Vec::new(), &mut plan)?;
+        plan.filter(vec![analysis.functions.call("=", [number.typed(), 1.into()])?.expr]);
+    }
+    Ok(Relation { plan, columns })
+}
+
+pub(super) fn row_positions(
     language: &LanguageSettings,
     table: &Table,
     Relation { mut plan, columns }: Relation,
@@ -186,7 +213,7 @@ fn row_positions(
 }
 
 /// `rows` starts with the table's own columns.
-fn updated_rows(
+pub(super) fn updated_rows(
     analysis: &mut Analysis,
     table: &Table,
     assignments: &[ast::Assignment],
@@ -209,11 +236,12 @@ fn inserted_rows(
     values: &[ast::Expr],
     source: Relation,
     outer: Outer,
+    span: Span,
 ) -> Result<Relation> {
     let Relation { mut plan, columns } = source;
-    let indexes =
+    let mut indexes =
         if names.is_empty() { (0..table.all_columns().count()).collect() } else { column_indexes(table, names)? };
-    check_width(table, &indexes, values.len(), values[0].span)?;
+    fit_width(analysis, table, names, &mut indexes, values.len(), values.first().map_or(span, |value| value.span))?;
     let mut given = Vec::new();
     for (value, index) in values.iter().zip(indexes) {
         given.push((index, assigned_value(analysis, value, table, index, Scope::new(&columns, outer), &mut plan)?));
@@ -221,16 +249,16 @@ fn inserted_rows(
     table_rows(analysis, table, given, plan)
 }
 
-fn assigned_columns(table: &Table, assignments: &[ast::Assignment]) -> Result<Vec<usize>> {
+pub(super) fn assigned_columns(table: &Table, assignments: &[ast::Assignment]) -> Result<Vec<usize>> {
     column_indexes(table, assignments.iter().map(|assignment| &assignment.column))
 }
 
-fn is_insert(clause: &ast::MergeClause) -> bool {
-    matches!(clause.action, MergeAction::Insert { .. })
+fn is_for_unmatched(clause: &ast::MergeClause) -> bool {
+    matches!(clause.action, MergeAction::Insert { .. } | MergeAction::SkipUnmatched)
 }
 
 /// The columns that name a row, among `columns` that start with a scan's.
-fn position_columns<'c>(table: &Table, columns: &'c Columns) -> Vec<&'c Column> {
+pub(super) fn position_columns<'c>(table: &Table, columns: &'c Columns) -> Vec<&'c Column> {
     let virtuals = &columns[table.all_columns().count()..];
     ROW_POSITION.iter().filter_map(|name| virtuals.iter().find(|column| column.name == *name)).collect()
 }

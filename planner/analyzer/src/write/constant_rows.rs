@@ -8,7 +8,7 @@ use skep_common::Result;
 use skep_functions::Typed;
 use skep_syntax::ast::{self, Destination, QueryBody};
 
-use super::insert::{check_width, destination_columns};
+use super::insert::{destination_columns, fit_width};
 use super::row::{assigned_value, column_at, default_value, writable_table};
 use crate::analysis::Analysis;
 use crate::plan::Plan;
@@ -36,8 +36,8 @@ pub fn constant_rows(analysis: &mut Analysis, insert: &ast::Insert) -> Result<Op
         return Ok(None);
     }
     let table = writable_table(&analysis.tables, &destination.table)?;
-    let (indexes, static_partition) = destination_columns(analysis, &table, destination)?;
-    check_width(&table, &indexes, values.names.len(), query.span)?;
+    let (mut indexes, static_partition) = destination_columns(analysis, &table, destination)?;
+    fit_width(analysis, &table, &destination.columns, &mut indexes, values.names.len(), query.span)?;
     let no_columns = Columns::default();
     let scope = Scope::new(&no_columns, Outer::default());
     let mut rows = Vec::with_capacity(values.rows.len());

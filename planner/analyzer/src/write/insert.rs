@@ -117,15 +117,19 @@ fn insert_branch(
         });
     };
     let table = writable_table(&analysis.tables, &destination.table)?;
-    let (indexes, static_partition) = destination_columns(analysis, &table, destination)?;
+    let (mut indexes, static_partition) = destination_columns(analysis, &table, destination)?;
     let relation = match &query.body {
         QueryBody::Values(values) if query.order_and_limit.is_empty() && query.with.is_empty() => {
-            check_width(&table, &indexes, values.names.len(), query.span)?;
-            inserted_values(analysis, values, &table, &indexes, outer)?
+            fit_width(analysis, &table, &destination.columns, &mut indexes, values.names.len(), query.span)?;
+            if indexes.is_empty() {
+                Relation::one_row()
+            } else {
+                inserted_values(analysis, values, &table, &indexes, outer)?
+            }
         }
         _ => branch_rows(analysis, query, source, outer)?,
     };
-    check_width(&table, &indexes, relation.columns.len(), query.span)?;
+    fit_width(analysis, &table, &destination.columns, &mut indexes, relation.columns.len(), query.span)?;
     let constants =
         (table.columns().len()..).zip(&static_partition).filter_map(|(index, value)| Some((index, value.clone()?)));
     let given = indexes.into_iter().zip(relation.columns.iter().map(|column| column.slot.typed())).chain(constants);
@@ -247,7 +251,19 @@ fn columns_at(table: &Table, indexes: &[usize]) -> Columns {
     columns.map(|column| Column::new(&column.name, Slot::new(&column.name, column.ty.clone()))).collect()
 }
 
-pub(super) fn check_width(table: &Table, indexes: &[usize], given: usize, span: Span) -> Result<()> {
+/// Checks that the rows fill the columns at `indexes`. If the statement names none, PostgreSQL lets the last ones take their
+/// defaults, as DEFAULT VALUES lets all.
+pub(super) fn fit_width(
+    analysis: &Analysis,
+    table: &Table,
+    names: &[Ident],
+    indexes: &mut Vec<usize>,
+    given: usize,
+    span: Span,
+) -> Result<()> {
+    if names.is_empty() && (given == 0 || analysis.functions.is_postgres()) {
+        indexes.truncate(given);
+    }
     if given == indexes.len() {
         return Ok(());
     }

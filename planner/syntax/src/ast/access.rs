@@ -15,6 +15,11 @@ pub enum Access {
         name: Ident,
         options: UserOptions,
     },
+    /// `ALTER USER ... SET` and `RESET`.
+    SetUserDefault {
+        user: Ident,
+        change: UserDefault,
+    },
     DropUser {
         name: Ident,
         if_exists: bool,
@@ -46,6 +51,19 @@ pub struct UserOptions {
     pub password: Option<Password>,
     /// SUPERUSER or ADMIN, against NOSUPERUSER or NOADMIN.
     pub administrator: Option<bool>,
+}
+
+/// A change to the settings with which a user's sessions start.
+#[derive(Clone, Debug)]
+pub enum UserDefault {
+    Set {
+        name: String,
+        value: String,
+    },
+    /// SET ... FROM CURRENT.
+    Keep(String),
+    Reset(String),
+    ResetAll,
 }
 
 /// Kept out of `Debug`, so that it cannot reach a log.

@@ -1,10 +1,10 @@
 //! ALTER, and the statements that keep a table's metadata up to date.
 
-use skep_common::Span;
+use skep_common::{HiveType, Span};
 
 use super::{
-    Buckets, ColumnDefinition, Constraint, Expr, FileFormat, Ident, ObjectName, PartitionSpec, Principal, Properties,
-    Query, RelationKind, Skew, Stored, Text,
+    Buckets, ColumnDefinition, Constraint, Dependents, Expr, FileFormat, Ident, ObjectName, PartitionSpec, Principal,
+    Properties, Query, RelationKind, Skew, Stored, Text,
 };
 
 #[derive(Clone, Debug)]
@@ -26,6 +26,7 @@ pub enum DatabaseChange {
 pub struct AlterRelation {
     pub kind: RelationKind,
     pub name: ObjectName,
+    pub if_exists: bool,
     /// The partitions to change instead of the table. Present only for changes that can apply to one.
     pub partition: Option<PartitionSpec>,
     pub change: Change,
@@ -35,7 +36,18 @@ pub struct AlterRelation {
 
 #[derive(Clone, Debug)]
 pub enum Change {
+    /// A name with no database is in the current one.
     Rename(ObjectName),
+    /// The table stays in its database.
+    RenameInPlace(Ident),
+    SetSchema(Ident),
+    Reshape(Box<Reshape>),
+    DropDefault(Ident),
+    DropNotNull(Ident),
+    RenameConstraint {
+        old: Ident,
+        new: Ident,
+    },
     SetProperties(Properties),
     UnsetProperties {
         keys: Vec<String>,
@@ -43,7 +55,10 @@ pub enum Change {
     },
     SetOwner(Principal),
     AddConstraint(Constraint),
-    DropConstraint(Ident),
+    DropConstraint {
+        name: Ident,
+        if_exists: bool,
+    },
 
     AddColumns {
         columns: Vec<ColumnDefinition>,
@@ -115,6 +130,41 @@ pub enum Change {
     SetRewrite(bool),
 }
 
+/// A change in PostgreSQL's spelling. Unlike Hive's, it holds for the rows that are stored already.
+#[derive(Clone, Debug)]
+pub enum Reshape {
+    AddColumn { column: ColumnDefinition, constraints: Vec<Constraint>, if_not_exists: bool },
+    DropColumn { name: Ident, if_exists: bool, dependents: Dependents },
+    RenameColumn { old: Ident, new: Ident },
+    SetType { name: Ident, ty: HiveType, using: Option<Expr> },
+    AddConstraint(Constraint),
+    ValidateConstraint(Ident),
+}
+
+/// COMMENT ON.
+#[derive(Clone, Debug)]
+pub struct Comment {
+    pub subject: CommentSubject,
+    /// `None` removes the comment.
+    pub text: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum CommentSubject {
+    Database(Ident),
+    Relation(RelationKind, ObjectName),
+    Column(ObjectName, Ident),
+}
+
+/// PostgreSQL's VACUUM, and its ANALYZE.
+#[derive(Clone, Debug)]
+pub struct Maintenance {
+    pub vacuum: bool,
+    pub analyze: bool,
+    /// None means all that the user owns.
+    pub tables: Vec<Analyze>,
+}
+
 #[derive(Clone, Debug)]
 pub struct ColumnChange {
     pub old_name: Ident,
@@ -156,4 +206,11 @@ pub struct Analyze {
     pub no_scan: bool,
     /// FOR COLUMNS. An empty list means all of them.
     pub columns: Option<Vec<Ident>>,
+}
+
+impl Change {
+    /// Whether it gives the table another name or database.
+    pub fn renames(&self) -> bool {
+        matches!(self, Self::Rename(_) | Self::RenameInPlace(_) | Self::SetSchema(_))
+    }
 }

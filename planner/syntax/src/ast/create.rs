@@ -7,6 +7,8 @@ use super::{Expr, Ident, ObjectName, Properties, Query, Stored, Text};
 #[derive(Clone, Debug)]
 pub struct CreateDatabase {
     pub name: Ident,
+    /// AUTHORIZATION.
+    pub owner: Option<Ident>,
     pub if_not_exists: bool,
     pub comment: Option<String>,
     pub location: Option<Text>,
@@ -40,6 +42,67 @@ pub struct CreateTable {
     pub location: Option<Text>,
     pub properties: Properties,
     pub query: Option<Query>,
+    /// New names for the query's first columns.
+    pub column_names: Vec<Ident>,
+    /// WITH NO DATA: the query gives only the columns.
+    pub starts_empty: bool,
+    pub copied_columns: Option<CopiedColumns>,
+    pub on_commit: Option<OnCommit>,
+    /// Whether it is in the postgres dialect, or has a name in double quotes or a type's name that Hive lacks.
+    pub is_postgres_style: bool,
+}
+
+impl CreateTable {
+    /// With no clause.
+    pub fn named(name: ObjectName) -> Self {
+        Self {
+            name,
+            if_not_exists: false,
+            temporary: false,
+            transactional: false,
+            external: false,
+            like: None,
+            columns: Vec::new(),
+            constraints: Vec::new(),
+            comment: None,
+            partitioning: None,
+            buckets: None,
+            skew: None,
+            storage: Storage::default(),
+            location: None,
+            properties: Vec::new(),
+            query: None,
+            column_names: Vec::new(),
+            starts_empty: false,
+            copied_columns: None,
+            on_commit: None,
+            is_postgres_style: false,
+        }
+    }
+}
+
+/// PostgreSQL's `(LIKE table INCLUDING ...)`, which copies no storage.
+#[derive(Clone, Debug)]
+pub struct CopiedColumns {
+    pub table: ObjectName,
+    /// How many of the statement's own columns come first.
+    pub position: usize,
+    pub including: Vec<ColumnDetail>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnDetail {
+    Comments,
+    Checks,
+    Defaults,
+    Keys,
+}
+
+/// What each commit does to a temporary table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnCommit {
+    DeleteRows,
+    Drop,
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +132,11 @@ pub enum ConstraintKind {
     Check(Stored<Expr>),
     PrimaryKey,
     Unique,
-    ForeignKey { table: ObjectName, columns: Vec<Ident> },
+    /// No columns stands for the primary key.
+    ForeignKey {
+        table: ObjectName,
+        columns: Vec<Ident>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -162,6 +229,7 @@ pub enum FileFormat {
 pub struct CreateView {
     pub name: ObjectName,
     pub or_replace: bool,
+    pub temporary: bool,
     pub if_not_exists: bool,
     /// Names, with their comments.
     pub columns: Vec<(Ident, Option<String>)>,
@@ -175,6 +243,8 @@ pub struct CreateView {
 pub struct CreateMaterializedView {
     pub name: ObjectName,
     pub if_not_exists: bool,
+    /// New names for the query's first columns.
+    pub column_names: Vec<Ident>,
     pub rewrite_enabled: bool,
     pub comment: Option<String>,
     pub partitioned_on: Vec<Ident>,
@@ -197,9 +267,25 @@ pub enum RelationKind {
 #[derive(Clone, Debug)]
 pub struct DropRelation {
     pub kind: RelationKind,
-    pub name: ObjectName,
+    pub names: Vec<ObjectName>,
     pub if_exists: bool,
     pub purge: bool,
+    /// `None` leaves it to the dialect: Hive lets the views that read it break, and PostgreSQL restricts.
+    pub dependents: Option<Dependents>,
+}
+
+/// What a DROP does if a view reads what is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dependents {
+    Restrict,
+    Cascade,
+}
+
+#[derive(Clone, Debug)]
+pub struct CreateIndex {
+    pub table: ObjectName,
+    /// Its keys, included columns and condition.
+    pub exprs: Vec<Expr>,
 }
 
 #[derive(Clone, Debug)]

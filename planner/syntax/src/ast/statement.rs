@@ -1,10 +1,12 @@
 //! Every kind of statement. Those that only Hadoop or a JVM could run are refused by the parser.
 
+use skep_common::HiveType;
+
 use super::{
-    Access, AlterDatabase, AlterRelation, Analyze, Copy, CreateDatabase, CreateMacro, CreateMaterializedView,
-    CreateTable, CreateView, Cursor, Delete, Discard, DropDatabase, DropRelation, Export, Expr, Ident, Import, Insert,
-    Load, Lock, Merge, ObjectName, Query, Repair, Resource, Restore, Setting, Show, TransactionCommand, Truncate,
-    Undrop, Update,
+    Access, AlterDatabase, AlterRelation, Analyze, Comment, Copy, CreateDatabase, CreateIndex, CreateMacro,
+    CreateMaterializedView, CreateTable, CreateView, Cursor, Delete, Discard, DropDatabase, DropRelation, Export, Expr,
+    Ident, Import, Insert, Load, Lock, Maintenance, Merge, ObjectName, Query, Repair, Resource, Restore, Setting, Show,
+    TransactionCommand, Truncate, Undrop, Update, Upsert,
 };
 
 #[derive(Clone, Debug)]
@@ -13,6 +15,8 @@ pub enum Statement {
     Explain(Box<Explain>),
     Write(Box<Write>),
     Definition(Box<Definition>),
+    /// One statement that stands for several, such as an ALTER TABLE with a list of actions.
+    Steps(Vec<Statement>),
     Show(Box<Show>),
     Copy(Box<Copy>),
     Access(Box<Access>),
@@ -25,6 +29,8 @@ pub enum Statement {
     Use(Ident),
     Prepare {
         name: Ident,
+        /// Those of its first parameters.
+        types: Vec<HiveType>,
         statement: Box<Parsed>,
     },
     Execute {
@@ -66,8 +72,9 @@ pub struct Explain {
 #[derive(Clone, Debug)]
 pub enum Write {
     Insert(Insert),
-    Update(Update),
-    Delete(Delete),
+    Upsert(Box<Upsert>),
+    Update(Box<Update>),
+    Delete(Box<Delete>),
     Merge(Box<Merge>),
     Load(Load),
     Truncate(Truncate),
@@ -90,6 +97,12 @@ pub enum Definition {
     Restore(Box<Restore>),
     Repair(Repair),
     Analyze(Analyze),
+    Maintenance(Maintenance),
+    Comment(Comment),
+    /// REFRESH MATERIALIZED VIEW.
+    Refresh(ObjectName),
+    CreateIndex(CreateIndex),
+    DropIndex,
 }
 
 /// A statement about functions or macros.
@@ -100,4 +113,10 @@ pub enum Function {
     Drop { name: ObjectName, if_exists: bool },
     Show { pattern: Option<String> },
     Describe { name: Ident, extended: bool },
+}
+
+impl From<Definition> for Statement {
+    fn from(definition: Definition) -> Self {
+        Self::Definition(Box::new(definition))
+    }
 }

@@ -13,6 +13,33 @@ pub struct Insert {
     pub branches: Vec<InsertBranch>,
 }
 
+/// `INSERT ... ON CONFLICT`.
+#[derive(Clone, Debug)]
+pub struct Upsert {
+    /// It has one branch, which appends to `table`.
+    pub insert: Insert,
+    pub table: ObjectName,
+    pub alias: Option<Ident>,
+    pub key: ConflictKey,
+    /// `None` is DO NOTHING.
+    pub update: Option<ConflictUpdate>,
+    /// Of the words ON CONFLICT.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ConflictKey {
+    Any,
+    Columns(Vec<Ident>),
+    Constraint(Ident),
+}
+
+#[derive(Clone, Debug)]
+pub struct ConflictUpdate {
+    pub assignments: Vec<Assignment>,
+    pub filter: Option<Expr>,
+}
+
 #[derive(Clone, Debug)]
 pub struct InsertBranch {
     pub destination: Destination,
@@ -47,6 +74,7 @@ pub struct Update {
     pub table: ObjectName,
     pub alias: Option<Ident>,
     pub assignments: Vec<Assignment>,
+    pub from: Option<FromClause>,
     pub filter: Option<Expr>,
 }
 
@@ -61,6 +89,7 @@ pub struct Delete {
     pub with: Vec<Cte>,
     pub table: ObjectName,
     pub alias: Option<Ident>,
+    pub using: Option<FromClause>,
     pub filter: Option<Expr>,
 }
 
@@ -82,12 +111,19 @@ pub struct MergeClause {
     pub span: Span,
 }
 
-/// `Insert` acts on the source rows that match nothing, and the others on matches.
+/// `Insert` and `SkipUnmatched` act on the source rows that match nothing, and the others on matches.
 #[derive(Clone, Debug)]
 pub enum MergeAction {
     Update(Vec<Assignment>),
     Delete,
-    Insert { columns: Vec<Ident>, values: Vec<Expr> },
+    /// No values is DEFAULT VALUES.
+    Insert {
+        columns: Vec<Ident>,
+        values: Vec<Expr>,
+    },
+    /// DO NOTHING.
+    SkipMatched,
+    SkipUnmatched,
 }
 
 #[derive(Clone, Debug)]
@@ -107,6 +143,8 @@ pub struct Truncate {
     pub partition: Option<PartitionSpec>,
     pub columns: Vec<Ident>,
     pub force: bool,
+    /// CASCADE: also the tables that have a foreign key to it.
+    pub cascade: bool,
 }
 
 #[derive(Clone, Debug)]

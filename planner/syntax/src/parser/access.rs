@@ -3,7 +3,10 @@
 use skep_common::{Error, Result};
 
 use super::Parser;
-use crate::ast::{Access, Memberships, Password, Principal, PrincipalKind, Privileges, Securable, UserOptions};
+use crate::ast::{
+    Access, Memberships, Password, Principal, PrincipalKind, Privileges, Securable, SettingValue, UserDefault,
+    UserOptions,
+};
 
 impl Parser<'_> {
     pub(super) fn access(&mut self) -> Result<Option<Access>> {
@@ -26,7 +29,16 @@ impl Parser<'_> {
                 Access::CreateRole(name)
             }
         } else if self.eat_any(&["alter user", "alter role"]) {
-            Access::AlterUser { name: self.name()?, options: self.user_options()? }
+            if self.at("all") || self.follows(1, "in database") {
+                return Err(Error::unsupported("a setting for all users, or for one database,")
+                    .at(self.span())
+                    .with_hint("Set it for each user, or in the config file."));
+            }
+            let name = self.name()?;
+            match self.user_default()? {
+                Some(change) => Access::SetUserDefault { user: name, change },
+                None => Access::AlterUser { name, options: self.user_options()? },
+            }
         } else if self.eat("drop user") {
             Access::DropUser { if_exists: self.eat("if exists"), name: self.name()? }
         } else if self.eat("drop role") {
@@ -47,6 +59,29 @@ impl Parser<'_> {
             return Ok(self.choose(&listings));
         };
         Ok(Some(access))
+    }
+
+    fn user_default(&mut self) -> Result<Option<UserDefault>> {
+        if self.eat("reset all") {
+            return Ok(Some(UserDefault::ResetAll));
+        }
+        if let Some(name) = self.after("reset", Self::setting_name)? {
+            return Ok(Some(UserDefault::Reset(name.name)));
+        }
+        if !self.eat("set") {
+            return Ok(None);
+        }
+        let start = self.position;
+        let name = self.setting_name()?.name;
+        if self.eat("from current") {
+            return Ok(Some(UserDefault::Keep(name)));
+        }
+        self.position = start;
+        let SettingValue { name, items, .. } = self.postgres_assignment()?;
+        Ok(Some(match items.filter(|items| !items.is_empty()) {
+            Some(items) => UserDefault::Set { name, value: items.join(", ") },
+            None => UserDefault::Reset(name),
+        }))
     }
 
     fn user_options(&mut self) -> Result<UserOptions> {
@@ -94,6 +129,10 @@ impl Parser<'_> {
         let objects = self.after("on", Self::securables)?;
         self.expect(if grants { "to" } else { "from" })?;
         let principals = self.list(Self::principal)?;
+        if !grants {
+            // No grant depends on another.
+            self.dependents();
+        }
         let option = revokes_option || (grants && self.eat_any(&["with grant option", "with admin option"]));
         Ok(match objects {
             Some(objects) => {

@@ -1,37 +1,72 @@
-//! ALTER, MSCK and ANALYZE.
+//! ALTER and MSCK.
 
 use skep_common::{Error, Result};
 
 use super::Parser;
 use super::cursor::syntax_error;
 use crate::ast::{
-    AlterDatabase, AlterRelation, Analyze, Change, ColumnChange, ColumnPosition, DatabaseChange, Definition, ExprKind,
-    Operator, PartitionFilter, PartitionSpec, RelationKind, Repair,
+    AlterDatabase, AlterRelation, Change, ColumnChange, ColumnPosition, DatabaseChange, Definition, ExprKind,
+    ObjectName, Operator, PartitionFilter, PartitionSpec, RelationKind, Repair, Statement,
 };
 
 impl Parser<'_> {
-    pub(super) fn alter(&mut self) -> Result<Definition> {
+    pub(super) fn alter(&mut self) -> Result<Vec<Statement>> {
         if self.eat_any(&["database", "schema"]) {
-            return Ok(Definition::AlterDatabase(AlterDatabase {
-                name: self.name()?,
-                change: self.database_change()?,
-            }));
+            let alter = AlterDatabase { name: self.name()?, change: self.database_change()? };
+            return Ok(vec![Definition::AlterDatabase(alter).into()]);
         }
-        let (kind, name) = (self.relation_kind()?, self.object_name()?);
-        let mut partition = self.partition_spec()?;
-        let start = self.span();
+        let (kind, if_exists, name) = (self.relation_kind()?, self.eat("if exists"), self.table_name()?);
+        let mut steps = Vec::new();
+        loop {
+            let mut partition = self.partition_spec()?;
+            let start = self.span();
+            let change = self.change(kind, &name, &mut partition)?;
+            let is_last = partition.is_some() || change.renames();
+            let alter =
+                AlterRelation { kind, name: name.clone(), if_exists, partition, change, span: self.span_from(start) };
+            steps.push(Definition::Alter(Box::new(alter)).into());
+            if is_last || !self.eat(",") {
+                return Ok(steps);
+            }
+        }
+    }
+
+    fn change(
+        &mut self,
+        kind: RelationKind,
+        name: &ObjectName,
+        partition: &mut Option<PartitionSpec>,
+    ) -> Result<Change> {
         let mut change = match partition {
             Some(_) => self.after("rename to", Self::required_partition_spec)?.map(Change::RenamePartition),
-            None => self.whole_change(kind, &mut partition)?,
+            None if self.eat("rename to") => Some(self.rename(name)?),
+            None => self.postgres_action()?,
         };
+        if change.is_none() && partition.is_none() {
+            change = self.whole_change(kind, partition)?;
+        }
         if change.is_none() {
             change = self.column_change()?;
         }
-        let change = change.map_or_else(|| self.storage_change(), Ok)?;
-        Ok(Definition::Alter(Box::new(AlterRelation { kind, name, partition, change, span: self.span_from(start) })))
+        change.map_or_else(|| self.storage_change(), Ok)
+    }
+
+    /// Only Hive moves `d.t` to the current database when its new name gives none.
+    fn rename(&mut self, old: &ObjectName) -> Result<Change> {
+        let new = self.object_name()?;
+        let stays = new.database.is_none() && (old.database.is_none() || self.is_postgres_style());
+        Ok(if stays { Change::RenameInPlace(new.name) } else { Change::Rename(new) })
     }
 
     fn database_change(&mut self) -> Result<DatabaseChange> {
+        if self.eat("owner to") {
+            return self.principal().map(DatabaseChange::Owner);
+        }
+        if self.at("rename") {
+            return Err(Error::unsupported("renaming a schema")
+                .at(self.span())
+                .with_hint("Create another, and move each table with ALTER TABLE ... SET SCHEMA."));
+        }
         self.expect("set")?;
         if self.eat("dbproperties") {
             self.properties().map(DatabaseChange::Properties)
@@ -61,19 +96,12 @@ impl Parser<'_> {
         } else if let Some(change) = self.choose(&with_partition) {
             *partition = self.partition_spec()?;
             change
-        } else if self.eat("rename to") {
-            Change::Rename(self.object_name()?)
         } else if self.eat("set tblproperties") {
             Change::SetProperties(self.properties()?)
         } else if self.eat("unset tblproperties") {
             Change::UnsetProperties { if_exists: self.eat("if exists"), keys: self.property_keys()? }
-        } else if self.eat("set owner") {
+        } else if self.eat_any(&["set owner", "owner to"]) {
             Change::SetOwner(self.principal()?)
-        } else if self.at_any(&["add constraint", "add primary", "add foreign", "add unique", "add check"]) {
-            self.advance();
-            Change::AddConstraint(self.constraint(None)?)
-        } else if self.eat("drop constraint") {
-            Change::DropConstraint(self.name()?)
         } else if kind == RelationKind::Table && self.eat("drop column") {
             let if_exists = self.eat("if exists");
             let name = self.name()?;
@@ -226,17 +254,5 @@ impl Parser<'_> {
         self.eat("partition");
         let filter = self.at("(").then(|| self.partition_filter()).transpose()?;
         Ok(Definition::Repair(Repair { table, apply, add, drop, filter }))
-    }
-
-    pub(super) fn analyze(&mut self) -> Result<Definition> {
-        self.eat("table");
-        let (table, partition) = (self.object_name()?, self.partition_spec()?);
-        if !self.at_end() && !self.eat("cache metadata") {
-            self.expect("compute statistics")?;
-        }
-        let no_scan = self.eat("noscan");
-        let columns =
-            self.after("for columns", |parser| if parser.at_end() { Ok(Vec::new()) } else { parser.list(Self::name) })?;
-        Ok(Definition::Analyze(Analyze { table, partition, no_scan, columns }))
     }
 }

@@ -1,6 +1,6 @@
 //! PostgreSQL's COPY.
 
-use skep_common::{Error, Result};
+use skep_common::{Error, Result, Span};
 
 use super::Parser;
 use crate::ast::{
@@ -34,6 +34,11 @@ impl Parser<'_> {
         self.eat("with");
         let mut options = if self.at("(") { self.tuple(Self::copy_option)? } else { Vec::new() };
         while !self.at_end() {
+            if self.at("where") {
+                return Err(Error::unsupported("COPY ... WHERE")
+                    .at(self.span())
+                    .with_hint("Copy to a temporary table, and INSERT from it."));
+            }
             options.push(self.older_copy_option()?);
         }
         Ok(Copy { direction, options })
@@ -73,20 +78,29 @@ impl Parser<'_> {
         } else if self.at("*") || self.peek().kind == Kind::Number {
             Ok(self.advance().text.to_owned())
         } else {
-            Ok(self.any_name()?.name)
+            Ok(self.any_name()?.label().to_owned())
         }
     }
 }
 
 fn query_of_table(name: ObjectName, columns: Vec<Ident>) -> Query {
     let span = name.span();
+    select_from(
+        FromItemKind::Table(Box::new(TableSource { name, as_of: None, sample: None })),
+        Vec::new(),
+        columns,
+        span,
+    )
+}
+
+/// `SELECT selected FROM source (names)`. With none selected, all are.
+pub(super) fn select_from(kind: FromItemKind, names: Vec<Ident>, selected: Vec<Ident>, span: Span) -> Query {
     let mut exprs: Vec<_> =
-        columns.into_iter().map(|name| Expr { span: name.span, kind: ExprKind::Column(vec![name]) }).collect();
+        selected.into_iter().map(|name| Expr { span: name.span, kind: ExprKind::Column(vec![name]) }).collect();
     if exprs.is_empty() {
         exprs.push(Expr { kind: ExprKind::Star(None), span });
     }
-    let kind = FromItemKind::Table(Box::new(TableSource { name, as_of: None, sample: None }));
-    let first = FromItem { kind, alias: None, columns: Vec::new(), lateral: false, span };
+    let first = FromItem { kind, alias: None, columns: names, lateral: false, span };
     let select = Select {
         items: exprs.into_iter().map(|expr| SelectItem { expr, aliases: Vec::new() }).collect(),
         from: Some(FromClause { first, steps: Vec::new() }),

@@ -2,6 +2,8 @@
 
 mod access;
 mod alter;
+mod alter_actions;
+mod assignments;
 mod call;
 mod cast;
 mod columns;
@@ -11,6 +13,7 @@ mod cursor;
 mod expr;
 mod from;
 mod literal;
+mod maintenance;
 mod name;
 mod operators;
 mod predicate;
@@ -21,6 +24,7 @@ mod session;
 mod show;
 mod statement;
 mod storage;
+mod table_options;
 mod types;
 mod undo;
 mod write;
@@ -34,7 +38,7 @@ use crate::ast::{Expr, Ident, ObjectName, Parsed, Query};
 use crate::script::blank_prefix;
 use crate::token::{Token, tokenize};
 
-pub use rename::rename_in_query;
+pub use rename::{rename_in_expr, rename_in_query};
 
 /// How deep a syntax tree may be. Each operator of a chain such as `a + b + c`, and each join, is one level.
 /// Lists, and chains of AND, OR and UNION, add no depth.
@@ -81,6 +85,8 @@ struct Parser<'a> {
     quoted_names: HashSet<usize>,
     /// The positions of the type names that mean another type in Hive's quoting, each with what it means here.
     bare_types: HashMap<usize, HiveType>,
+    /// Whether a column's type has been given a name that Hive lacks.
+    has_postgres_type: bool,
     /// The first parts of three-part names.
     catalog_names: Vec<Ident>,
     /// The names that give their database, by the position of the token after each.
@@ -105,6 +111,7 @@ impl<'a> Parser<'a> {
             parameter_count: 0,
             quoted_names: HashSet::new(),
             bare_types: HashMap::new(),
+            has_postgres_type: false,
             catalog_names: Vec::new(),
             qualified_names: HashMap::new(),
         })
@@ -116,6 +123,11 @@ impl<'a> Parser<'a> {
 
     fn is_postgres(&self) -> bool {
         self.options.dialect == Dialect::Postgres
+    }
+
+    /// Whether what has been parsed so far was surely written for PostgreSQL.
+    fn is_postgres_style(&self) -> bool {
+        self.is_postgres() || !self.quoted_names.is_empty() || self.has_postgres_type
     }
 
     fn whole<T>(mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

@@ -1,10 +1,10 @@
-//! Changes the name by which a stored query reads a table.
+//! Changes the name by which stored text refers to a table or column.
 
 use skep_common::{Dialect, Result, Span};
 
 use super::Parser;
-use crate::ast::Ident;
-use crate::quote_identifier;
+use crate::ast::{ExprKind, Ident};
+use crate::{quote_identifier, quote_in};
 
 /// `text` is a view's query in the postgres dialect, in which every table is named with its database. `old` and `new`
 /// are a database and a name. The old name stays as an alias, since columns may be qualified by it.
@@ -32,6 +32,25 @@ pub fn rename_in_query(text: &str, old: (&str, &str), new: (&str, &str)) -> Resu
     let mut renamed = text.to_owned();
     for (span, replacement) in edits {
         renamed.replace_range(span.start..span.end, &replacement);
+    }
+    Ok(renamed)
+}
+
+/// `text` is an expression on the columns of one table.
+pub fn rename_in_expr(text: &str, dialect: Dialect, old: &str, new: &str) -> Result<String> {
+    let mut pending = vec![crate::parse_expr(text, dialect)?];
+    let mut spans = Vec::new();
+    while let Some(expr) = pending.pop() {
+        if let ExprKind::Column(path) = &expr.kind {
+            spans.extend(path.first().filter(|name| name.name == old).map(|name| name.span));
+        }
+        pending.extend(expr.children().into_iter().cloned());
+    }
+    spans.sort_by_key(|span| std::cmp::Reverse(span.start));
+    spans.dedup();
+    let mut renamed = text.to_owned();
+    for span in spans {
+        renamed.replace_range(span.start..span.end, &quote_in(dialect, new));
     }
     Ok(renamed)
 }

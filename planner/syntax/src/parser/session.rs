@@ -96,12 +96,13 @@ impl Parser<'_> {
 
     fn prepare(&mut self) -> Result<Statement> {
         let name = self.name()?;
+        let types = if self.at("(") { self.tuple(Self::data_type)? } else { Vec::new() };
         if !self.eat("as") {
             self.expect("from")?;
         }
         let statement = Box::new(self.nested(1, Self::parsed)?);
         self.parameter_count = 0;
-        Ok(Statement::Prepare { name, statement })
+        Ok(Statement::Prepare { name, types, statement })
     }
 
     fn transaction(&mut self) -> Result<Option<TransactionCommand>> {
@@ -188,7 +189,7 @@ impl Parser<'_> {
         Ok(Some(cursor))
     }
 
-    fn setting_name(&mut self) -> Result<Ident> {
+    pub(super) fn setting_name(&mut self) -> Result<Ident> {
         let start = self.span();
         let phrases = [
             ("time zone", "timezone"),
@@ -209,7 +210,7 @@ impl Parser<'_> {
         if self.eat("conf") { self.string().map(Setting::Describe) } else { self.setting_name().map(Setting::Show) }
     }
 
-    fn postgres_assignment(&mut self) -> Result<SettingValue> {
+    pub(super) fn postgres_assignment(&mut self) -> Result<SettingValue> {
         let local = !self.at("session authorization") && !self.eat("session") && self.eat("local");
         let name = match self.choose(&[("schema", "search_path"), ("names", "client_encoding")]) {
             Some(name) => name.to_owned(),

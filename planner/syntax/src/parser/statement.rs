@@ -7,17 +7,36 @@ use crate::ast::{Definition, Explain, Ident, Statement, Write};
 
 type Rule<P, T> = fn(&mut P) -> Result<T>;
 
-/// Hive's statements that skep has no counterpart for: the first words, the feature and what to do instead.
-const REFUSED: [(&[&str], &str, &str); 10] = [
+/// The statements that skep has no counterpart for: the first words, the feature and what to do instead.
+const REFUSED: [(&[&str], &str, &str); 13] = [
     (
         &["create function", "create temporary function", "reload"],
         "a Java function",
         "Use CREATE TEMPORARY MACRO for an expression, or TRANSFORM for a script.",
     ),
+    (&["alter index", "reindex"], "an index", "Partition, bucket or sort the table."),
     (
-        &["create index", "create unique index", "drop index", "alter index"],
-        "an index",
-        "Partition, bucket or sort the table.",
+        &["create unique index"],
+        "a unique index",
+        "Declare a PRIMARY KEY or UNIQUE, and write with INSERT ... ON CONFLICT.",
+    ),
+    (
+        &["create sequence", "create temp sequence", "create temporary sequence", "alter sequence"],
+        "a sequence",
+        "Give a bigint column DEFAULT surrogate_key().",
+    ),
+    (
+        &[
+            "create type",
+            "create domain",
+            "create extension",
+            "create procedure",
+            "create or replace function",
+            "create rule",
+            "do",
+        ],
+        "extending the server with types or code",
+        "Use a view, a CHECK constraint, or CREATE TEMPORARY MACRO.",
     ),
     (&["lock database", "lock schema"], "locking a database", "Lock its tables."),
     (&["unlock"], "UNLOCK", "Locks end with their transaction."),
@@ -67,6 +86,9 @@ const EXPLAIN_OPTIONS: [&str; 21] = [
 
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Statement> {
+        if let Some(create) = self.select_into()? {
+            return Ok(create.into());
+        }
         if self.at_any(&["select", "values", "(", "map", "reduce"]) {
             return Ok(Statement::Query(Box::new(self.query()?)));
         }
@@ -88,6 +110,12 @@ impl Parser<'_> {
         if let Some(function) = self.function_statement()? {
             return Ok(Statement::Function(Box::new(function)));
         }
+        let lists: [(&str, Rule<Self, Vec<Statement>>); 3] =
+            [("truncate", Self::truncate), ("alter", Self::alter), ("drop", Self::drop)];
+        if let Some(rule) = self.choose(&lists) {
+            let mut steps = rule(self)?;
+            return Ok(if steps.len() == 1 { steps.remove(0) } else { Statement::Steps(steps) });
+        }
         if let Some(write) = self.file_write()? {
             return Ok(Statement::Write(Box::new(write)));
         }
@@ -101,18 +129,20 @@ impl Parser<'_> {
     }
 
     fn file_write(&mut self) -> Result<Option<Write>> {
-        let rules: [(&str, Rule<Self, Write>); 4] =
-            [("load", Self::load), ("truncate", Self::truncate), ("export", Self::export), ("import", Self::import)];
+        let rules: [(&str, Rule<Self, Write>); 3] =
+            [("load", Self::load), ("export", Self::export), ("import", Self::import)];
         self.choose(&rules).map(|rule| rule(self)).transpose()
     }
 
     fn definition(&mut self) -> Result<Option<Definition>> {
-        let rules: [(&str, Rule<Self, Definition>); 7] = [
+        let rules: [(&str, Rule<Self, Definition>); 9] = [
             ("create", Self::create),
-            ("drop", Self::drop),
+            ("comment on", Self::comment),
+            ("refresh materialized view", Self::refresh),
+            ("vacuum", Self::vacuum),
+            ("analyse", Self::analyze),
             ("undrop", Self::undrop),
             ("restore", Self::restore),
-            ("alter", Self::alter),
             ("msck", Self::repair),
             ("analyze", Self::analyze),
         ];

@@ -1,14 +1,14 @@
 //! INSERT, UPDATE, DELETE, MERGE, and the statements that move files.
 
-use skep_common::Result;
+use skep_common::{Error, Result};
 
 use super::Parser;
 use super::cursor::syntax_error;
 use super::query::FromPosition;
 use crate::ast::{
-    Assignment, Cte, Delete, Destination, DirectoryDestination, Export, Expr, ExprKind, Ident, Import, Insert,
-    InsertBranch, Load, Merge, MergeAction, MergeClause, PartitionColumn, PartitionSpec, QueryBody, Statement,
-    TableDestination, Truncate, Update, Write,
+    ConflictKey, ConflictUpdate, Cte, Delete, Destination, DirectoryDestination, Export, Expr, ExprKind, Ident, Import,
+    Insert, InsertBranch, Load, Merge, MergeAction, MergeClause, PartitionColumn, PartitionSpec, QueryBody, Statement,
+    TableDestination, Truncate, Update, Upsert, Values, Write,
 };
 use crate::quote_string;
 
@@ -25,8 +25,7 @@ impl Parser<'_> {
         } else if self.eat("merge") {
             self.merge(with)?
         } else if self.at("insert") {
-            let branch = InsertBranch { destination: self.destination()?, query: self.query()? };
-            Write::Insert(Insert { with, from: None, branches: vec![branch] })
+            self.insert(with)?
         } else {
             let from = self.after("from", Self::sources)?;
             if !self.at("insert") {
@@ -36,34 +35,79 @@ impl Parser<'_> {
             }
             let mut branches = Vec::new();
             while self.at("insert") {
-                let destination = self.destination()?;
+                let (destination, _) = self.destination()?;
                 let select = QueryBody::Select(Box::new(self.select(FromPosition::Leading)?));
                 branches.push(InsertBranch { destination, query: self.rest_of_query(Vec::new(), select, start)? });
             }
             Write::Insert(Insert { with, from, branches })
         };
+        if self.at("returning") {
+            return Err(Error::unsupported("RETURNING")
+                .at(self.span())
+                .with_hint("SELECT the rows in the same transaction."));
+        }
         Ok(Statement::Write(Box::new(write)))
     }
 
-    fn destination(&mut self) -> Result<Destination> {
+    fn insert(&mut self, with: Vec<Cte>) -> Result<Write> {
+        let (destination, alias) = self.destination()?;
+        // They are about identity columns, of which there are none.
+        self.eat_any(&["overriding system value", "overriding user value"]);
+        let start = self.span();
+        let query = if self.eat("default values") {
+            let body = QueryBody::Values(Values { rows: vec![Vec::new()], names: Vec::new() });
+            self.rest_of_query(Vec::new(), body, start)?
+        } else {
+            self.query()?
+        };
+        let appended_to = match &destination {
+            Destination::Table(destination) if !destination.overwrite => Some(destination.table.clone()),
+            _ => None,
+        };
+        let insert = Insert { with, from: None, branches: vec![InsertBranch { destination, query }] };
+        let span = self.span();
+        let Some(table) = appended_to.filter(|_| self.eat("on conflict")) else { return Ok(Write::Insert(insert)) };
+        let key = if self.eat("on constraint") {
+            ConflictKey::Constraint(self.name()?)
+        } else if self.at("(") {
+            ConflictKey::Columns(self.names()?)
+        } else {
+            ConflictKey::Any
+        };
+        if self.at("where") {
+            return Err(Error::unsupported("a conflict on a partial index").at(self.span()));
+        }
+        self.expect("do")?;
+        let update = if self.eat("nothing") {
+            None
+        } else {
+            self.expect("update")?;
+            if matches!(key, ConflictKey::Any) {
+                return Err(syntax_error("ON CONFLICT DO UPDATE needs the key's columns or its constraint", span));
+            }
+            Some(ConflictUpdate { assignments: self.assignments()?, filter: self.after("where", Self::expr)? })
+        };
+        Ok(Write::Upsert(Box::new(Upsert { insert, table, alias, key, update, span })))
+    }
+
+    /// With the table's alias.
+    fn destination(&mut self) -> Result<(Destination, Option<Ident>)> {
         self.expect("insert")?;
         let overwrite =
             self.choose(&[("into", false), ("overwrite", true)]).ok_or_else(|| self.expected("INTO or OVERWRITE"))?;
         if let Some(local) =
             overwrite.then(|| self.choose(&[("local directory", true), ("directory", false)])).flatten()
         {
-            return Ok(Destination::Directory(DirectoryDestination {
-                local,
-                path: self.text()?,
-                storage: self.storage()?,
-            }));
+            let directory = DirectoryDestination { local, path: self.text()?, storage: self.storage()? };
+            return Ok((Destination::Directory(directory), None));
         }
         self.eat("table");
         let (table, partition) = (self.object_name()?, self.partition_spec()?);
+        let alias = self.after("as", Self::name)?;
         let if_not_exists = self.eat("if not exists");
         let opens_query = self.at_query(1) || self.follows(1, "(");
         let columns = if opens_query { Vec::new() } else { self.optional_names()? };
-        Ok(Destination::Table(TableDestination { table, overwrite, partition, if_not_exists, columns }))
+        Ok((Destination::Table(TableDestination { table, overwrite, partition, if_not_exists, columns }), alias))
     }
 
     pub(super) fn partition_spec(&mut self) -> Result<Option<PartitionSpec>> {
@@ -102,30 +146,30 @@ impl Parser<'_> {
     }
 
     fn update(&mut self, with: Vec<Cte>) -> Result<Write> {
-        let (table, alias) = (self.object_name()?, self.alias()?);
+        let (table, alias) = (self.table_name()?, self.alias()?);
         let assignments = self.assignments()?;
-        Ok(Write::Update(Update { with, table, alias, assignments, filter: self.after("where", Self::expr)? }))
+        let from = self.after("from", Self::sources)?;
+        Ok(Write::Update(Box::new(Update { with, table, alias, assignments, from, filter: self.row_filter()? })))
     }
 
-    fn assignments(&mut self) -> Result<Vec<Assignment>> {
-        self.expect("set")?;
-        self.list(|parser| {
-            let column = parser.object_name()?.name;
-            parser.expect("=")?;
-            Ok(Assignment { column, value: parser.expr()? })
-        })
+    fn row_filter(&mut self) -> Result<Option<Expr>> {
+        if self.at("where current of") {
+            return Err(Error::unsupported("WHERE CURRENT OF").at(self.span()).with_hint("Name the row by its key."));
+        }
+        self.after("where", Self::expr)
     }
 
     fn delete(&mut self, with: Vec<Cte>) -> Result<Write> {
         self.expect("from")?;
-        let (table, alias) = (self.object_name()?, self.alias()?);
-        Ok(Write::Delete(Delete { with, table, alias, filter: self.after("where", Self::expr)? }))
+        let (table, alias) = (self.table_name()?, self.alias()?);
+        let using = self.after("using", Self::sources)?;
+        Ok(Write::Delete(Box::new(Delete { with, table, alias, using, filter: self.row_filter()? })))
     }
 
     fn merge(&mut self, with: Vec<Cte>) -> Result<Write> {
         let hints = self.hints()?;
         self.expect("into")?;
-        let (table, alias) = (self.object_name()?, self.alias()?);
+        let (table, alias) = (self.table_name()?, self.alias()?);
         self.expect("using")?;
         let source = self.source()?;
         self.expect("on")?;
@@ -144,7 +188,11 @@ impl Parser<'_> {
         self.expect("matched")?;
         let condition = self.after("and", Self::expr)?;
         self.expect("then")?;
-        let action = if !matched {
+        let action = if self.eat("do nothing") {
+            if matched { MergeAction::SkipMatched } else { MergeAction::SkipUnmatched }
+        } else if !matched && self.eat("insert default values") {
+            MergeAction::Insert { columns: Vec::new(), values: Vec::new() }
+        } else if !matched {
             self.expect("insert")?;
             let columns = self.optional_names()?;
             self.expect("values")?;
@@ -154,7 +202,7 @@ impl Parser<'_> {
         } else if self.eat("delete") {
             MergeAction::Delete
         } else {
-            return Err(self.expected("UPDATE or DELETE"));
+            return Err(self.expected("UPDATE, DELETE or DO NOTHING"));
         };
         Ok(MergeClause { condition, action, span })
     }
@@ -175,11 +223,16 @@ impl Parser<'_> {
         Ok(Write::Load(Load { local, path, overwrite, table, partition, input_format_and_serde }))
     }
 
-    pub(super) fn truncate(&mut self) -> Result<Write> {
+    pub(super) fn truncate(&mut self) -> Result<Vec<Statement>> {
         self.eat("table");
-        let (table, partition) = (self.object_name()?, self.partition_spec()?);
+        let (tables, partition) = (self.list(Self::table_name)?, self.partition_spec()?);
         let columns = self.after("columns", Self::names)?.unwrap_or_default();
-        Ok(Write::Truncate(Truncate { table, partition, columns, force: self.eat("force") }))
+        // No table has a sequence.
+        self.eat_any(&["restart identity", "continue identity"]);
+        let (force, cascade) = (self.eat("force"), self.cascade());
+        let truncate =
+            |table| Truncate { table, partition: partition.clone(), columns: columns.clone(), force, cascade };
+        Ok(tables.into_iter().map(|table| Statement::Write(Box::new(Write::Truncate(truncate(table))))).collect())
     }
 
     pub(super) fn export(&mut self) -> Result<Write> {

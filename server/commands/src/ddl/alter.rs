@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use skep_catalog::{Change as Edit, Partition, Table, TableKind};
+use skep_catalog::{Change as Edit, ConstraintKind, Partition, Table, TableKind};
 use skep_common::{Error, Notice, Result, SqlState};
 use skep_engine::{Outcome, StatementContext};
-use skep_syntax::ast::{AlterRelation, Change, RelationKind};
+use skep_syntax::ast::{AlterRelation, Change, Ident, RelationKind, Reshape};
 use skep_tables::{LockKey, LockMode, WantedLocks};
 
 use super::create::{column_of, set_properties, settle_columns};
 use super::folders::locate;
 use super::lookup::{self, column_index, noun};
-use super::{alter_columns, alter_storage, constraints, drop_column, layout, partitions, rename, spec, view};
+use super::{alter_columns, alter_storage, constraints, drop_column, layout, partitions, rename, reshape, spec, view};
 use crate::dml;
 
 /// A table and some of its partitions as they will be.
@@ -21,7 +21,11 @@ pub(super) struct Draft {
 }
 
 pub async fn alter(cx: &StatementContext, alter: &AlterRelation) -> Result<Outcome> {
-    run(cx, alter).await.map_err(|error| error.at(alter.span))?;
+    if alter.if_exists && cx.find_table(&alter.name)?.is_none() {
+        cx.notify(Notice::new(format!("{} \"{}\" does not exist, skipping", noun(alter.kind), alter.name)));
+    } else {
+        run(cx, alter).await.map_err(|error| error.at(alter.span))?;
+    }
     Ok(Outcome::done(match alter.kind {
         RelationKind::Table => "ALTER TABLE",
         RelationKind::View => "ALTER VIEW",
@@ -34,17 +38,15 @@ async fn run(cx: &StatementContext, alter: &AlterRelation) -> Result<()> {
         return rename::exchange(cx, &alter.name, source, partition).await;
     }
     let table = cx.work.look_up_and_lock(|wanted| look_up(cx, alter, wanted)).await?;
-    // Hive lets ALTER TABLE reach what a materialized view shares with a table.
-    let is_shared = matches!(
-        alter.change,
-        Change::SetProperties(_) | Change::UnsetProperties { .. } | Change::Rename(_) | Change::SetOwner(_)
-    );
-    if !(is_shared && alter.kind == RelationKind::Table && table.as_view().is_none()) {
+    if !(alter.kind == RelationKind::Table && is_shared_with_tables(&alter.change, &table)) {
         lookup::require_kind(&table, alter.kind, &alter.name)?;
+    }
+    if let Some(to) = rename::new_name(cx, &table, &alter.change)? {
+        return rename::rename_table(cx, &table, &alter.name, &to);
     }
     let spec = alter.partition.as_ref();
     match (&alter.change, &table.kind) {
-        (Change::Rename(to), _) => rename::rename_table(cx, &table, &alter.name, to),
+        (Change::Reshape(change), _) => reshape::reshape(cx, &table, change).await,
         (Change::RenamePartition(to), _) => rename::rename_partition(cx, &table, spec, to),
         (Change::AddPartitions { partitions, if_not_exists }, _) => {
             partitions::add(cx, &table, partitions, *if_not_exists)
@@ -77,19 +79,25 @@ async fn run(cx: &StatementContext, alter: &AlterRelation) -> Result<()> {
     }
 }
 
+/// Whether ALTER TABLE may make this change to a view. Hive lets it reach what a materialized view shares with a table,
+/// and PostgreSQL the names and owner of any view.
+fn is_shared_with_tables(change: &Change, view: &Table) -> bool {
+    match change {
+        Change::SetProperties(_) | Change::UnsetProperties { .. } => view.as_view().is_none(),
+        Change::Reshape(reshape) => matches!(**reshape, Reshape::RenameColumn { .. }),
+        change => change.renames() || matches!(change, Change::SetOwner(_)),
+    }
+}
+
 fn look_up(cx: &StatementContext, alter: &AlterRelation, wanted: &mut WantedLocks) -> Result<Arc<Table>> {
     let table = cx.require_table(&alter.name)?;
     let only_rewrites = matches!(alter.change, Change::Concatenate | Change::Compact { .. });
     wanted.add_table(&table, if only_rewrites { LockMode::Rewrite } else { LockMode::Exclusive });
-    match &alter.change {
-        Change::Rename(to) => {
-            let (database, name) = (to.database_or(cx.database()).to_owned(), to.name.name.clone());
-            wanted.add(LockKey::Database(database.clone()), LockMode::Shared);
-            wanted.add(LockKey::Name { session: table.session, database, name }, LockMode::Exclusive);
-            constraints::want_children(cx, &table, wanted)?;
-        }
-        Change::SetOwner(owner) => wanted.add(LockKey::Principal(owner.name.name.clone()), LockMode::Shared),
-        _ => {}
+    if let Some(to) = rename::new_name(cx, &table, &alter.change)? {
+        rename::want_rename(cx, &table, &to, wanted)?;
+    }
+    if let Change::SetOwner(owner) = &alter.change {
+        wanted.add(LockKey::Principal(lookup::principal(cx, &owner.name).to_owned()), LockMode::Shared);
     }
     Ok(table)
 }
@@ -113,7 +121,7 @@ fn edit(cx: &StatementContext, draft: &mut Draft, alter: &AlterRelation) -> Resu
             layout::declare(table, None, None)?;
         }
         Change::SetOwner(owner) => {
-            let (name, accounts) = (&owner.name, cx.accounts());
+            let (name, accounts) = (Ident::new(lookup::principal(cx, &owner.name), owner.name.span), cx.accounts());
             // A view with an unknown owner reads as an administrator.
             if table.query().is_some() && accounts.has_users() && !accounts.knows(&name.name) {
                 let message = format!("there is no user or role \"{name}\"");
@@ -122,7 +130,14 @@ fn edit(cx: &StatementContext, draft: &mut Draft, alter: &AlterRelation) -> Resu
             table.owner.clone_from(&name.name);
         }
         Change::AddConstraint(constraint) => constraints::add(cx, table, constraint)?,
-        Change::DropConstraint(name) => constraints::remove(table, name)?,
+        Change::DropConstraint { name, if_exists } => constraints::remove(cx, table, name, *if_exists)?,
+        Change::RenameConstraint { old, new } => constraints::rename(table, old, new)?,
+        Change::DropDefault(column) => {
+            constraints::remove_from_column(table, column, |kind| matches!(kind, ConstraintKind::Default(_)))?
+        }
+        Change::DropNotNull(column) => {
+            constraints::remove_from_column(table, column, |kind| *kind == ConstraintKind::NotNull)?
+        }
         Change::PartitionColumn(definition) => {
             let index = column_index(&table.partition_columns, &definition.name, "partition column")?;
             table.partition_columns[index] = column_of(definition);
@@ -165,7 +180,7 @@ fn edit(cx: &StatementContext, draft: &mut Draft, alter: &AlterRelation) -> Resu
 }
 
 /// Stores the draft, and forgets the statistics and layout checks of files that would now be read differently.
-fn store_draft(cx: &StatementContext, old: &Table, Draft { table, partitions }: Draft) -> Result<()> {
+pub(super) fn store_draft(cx: &StatementContext, old: &Table, Draft { table, partitions }: Draft) -> Result<()> {
     let moved_or_recoded =
         !table.is_partitioned() && (old.location != table.location || old.storage.format != table.storage.format);
     let is_extended = table.columns().len() >= old.columns().len()

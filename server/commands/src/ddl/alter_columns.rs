@@ -172,7 +172,7 @@ fn is_encoded_alike(old: &HiveType, new: &HiveType) -> bool {
     }
 }
 
-fn layout_columns(storage: &mut Storage) -> impl Iterator<Item = &mut String> {
+pub(super) fn layout_columns(storage: &mut Storage) -> impl Iterator<Item = &mut String> {
     let layout = &mut storage.layout;
     let bucketed = layout.bucketing.iter_mut().flat_map(|bucketing| &mut bucketing.columns);
     bucketed

@@ -1,11 +1,33 @@
 //! ANALYZE: gathers the statistics that files lack, and reports files that break the declared layout.
 
+use skep_catalog::Table;
 use skep_common::{Error, Notice, Result, SqlState};
 use skep_engine::{Outcome, StatementContext};
-use skep_syntax::ast::Analyze;
+use skep_syntax::ast::{Analyze, Maintenance};
 use skep_tables::LayoutFault;
 
 use super::{lookup, spec};
+
+/// VACUUM has nothing to do: a file is removed once no version needs it.
+pub fn maintain(cx: &StatementContext, maintenance: &Maintenance) -> Result<Outcome> {
+    for named in &maintenance.tables {
+        if cx.require_table(&named.table)?.as_view().is_some() {
+            cx.notify(Notice::warning(format!("\"{}\" is a view, skipping", named.table)));
+        } else if maintenance.analyze {
+            analyze(cx, named)?;
+        }
+    }
+    if maintenance.analyze && maintenance.tables.is_empty() {
+        let is_own = |table: &Table| {
+            table.session.is_none_or(|_| table.session == cx.catalog.session()) && cx.rights.owns(table)
+        };
+        for table in cx.catalog.all_tables()?.iter().filter(|table| table.as_view().is_none() && is_own(table)) {
+            cx.functions.cancel.check()?;
+            skep_tables::analyze(cx.view(), &cx.snapshotter().of_table(table)?)?;
+        }
+    }
+    Ok(Outcome::done(if maintenance.vacuum { "VACUUM" } else { "ANALYZE" }))
+}
 
 /// One reading gives the statistics of every column, so FOR COLUMNS changes nothing.
 pub fn analyze(cx: &StatementContext, analyze: &Analyze) -> Result<Outcome> {

@@ -1,30 +1,38 @@
-//! CREATE TABLE in its three forms, and DROP.
+//! CREATE TABLE in its three forms.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
+use skep_analyzer::{OutputColumn, QueryPlan};
 use skep_catalog::{Change, Storage, Table, TableKind, seconds_since_epoch};
-use skep_common::{Column, Error, HiveType, Notice, Result, SqlState};
+use skep_common::{Column, Dialect, Error, HiveType, Notice, Result, SqlState};
 use skep_engine::{Outcome, StatementContext};
 use skep_syntax::ast::{
-    self, ColumnDefinition, CreateTable, DropRelation, Ident, ObjectName, Partitioning, RelationKind,
+    self, ColumnDefinition, ColumnDetail, CopiedColumns, CreateTable, Ident, ObjectName, Partitioning,
 };
-use skep_tables::{LockKey, LockMode, Replace, WantedLocks, WriteTarget, check_format};
+use skep_tables::{LockKey, LockMode, Replace, WriteTarget, check_format};
 
 use super::folders::{folder_name, location_for};
-use super::format::{default_format, format_of};
+use super::format::{default_format, format_of, named};
 use super::lookup::{self, column_index, noun, repeated_column};
+use super::temporary::{new_temporary_table, set_on_commit};
 use super::{column_types, constraints, layout};
 use crate::dml;
 
 pub async fn create_table(cx: &StatementContext, create: &CreateTable) -> Result<Outcome> {
-    let mut table = new_table(cx, &create.name)?;
+    let mut table =
+        if create.temporary { new_temporary_table(cx, &create.name)? } else { new_table(cx, &create.name)? };
     table.kind = if create.external { TableKind::External } else { TableKind::Managed };
-    table.session = cx.catalog.session().filter(|_| create.temporary);
+
     if is_taken(cx, &table, &create.name, create.if_not_exists)? {
         return Ok(Outcome::done("CREATE TABLE"));
     }
-    let mut storage = Storage { format: default_format(cx, &table)?, ..Storage::default() };
+    let ast::Storage { row_format, file_format } = &create.storage;
+    let names_storage = row_format.is_some() || file_format.is_some() || create.location.is_some() || create.external;
+    // PostgreSQL's clients expect a table to hold any string, which delimited text does not.
+    let format =
+        if create.is_postgres_style && !names_storage { named(cx, "parquet")? } else { default_format(cx, &table)? };
+    let mut storage = Storage { format, ..Storage::default() };
     table.comment = create.comment.clone();
     if let Some(model) = &create.like {
         copy_definition(&*cx.require_table(model)?, &mut table, &mut storage);
@@ -35,6 +43,16 @@ pub async fn create_table(cx: &StatementContext, create: &CreateTable) -> Result
     set_properties(&mut table, &create.properties);
     storage.format = format_of(cx, &create.storage, storage.format)?;
     storage.columns.extend(create.columns.iter().map(column_of));
+    if let Some(CopiedColumns { table: model, position, including }) = &create.copied_columns {
+        let model = cx.require_table(model)?;
+        let comment = |column: &Column| column.comment.clone().filter(|_| including.contains(&ColumnDetail::Comments));
+        let copies = model.all_columns().map(|column| Column { comment: comment(column), ..column.clone() });
+        storage.columns.splice(*position..*position, copies);
+        constraints::copy(&model, &mut table, including);
+    }
+    if let Some(action) = create.on_commit {
+        set_on_commit(&mut table, action);
+    }
     let rows = create.query.as_ref().map(|query| cx.analyzer().query(query)).transpose()?;
     if let Some(rows) = &rows {
         if let Some(listed) = create.columns.first() {
@@ -43,7 +61,7 @@ pub async fn create_table(cx: &StatementContext, create: &CreateTable) -> Result
                 .at(listed.name.span)
                 .with_hint("Name them there, with AS."));
         }
-        storage.columns = rows.columns.iter().map(|column| Column::new(&column.name, column.ty.clone())).collect();
+        storage.columns = columns_of_query(cx, rows, &create.column_names)?;
     }
     let selected = storage.columns.iter().map(|column| column.name.clone()).collect_vec();
     match &create.partitioning {
@@ -62,18 +80,34 @@ pub async fn create_table(cx: &StatementContext, create: &CreateTable) -> Result
     create.constraints.iter().try_for_each(|constraint| constraints::add(cx, &mut table, constraint))?;
     table.location = location_for(cx, &table, &create.name.name, create.location.as_ref())?;
     let table = Arc::new(table);
-    match rows {
+    match rows.filter(|_| !create.starts_empty) {
         Some(rows) => {
             let plan = dml::in_table_order(cx, &table, rows, &selected)?;
-            create_with_rows(cx, table, plan, &create.name, create.if_not_exists)
-                .await
-                .map(|_| Outcome::done("CREATE TABLE AS"))
+            let count = create_with_rows(cx, table, plan, &create.name, create.if_not_exists).await?;
+            Ok(match cx.dialect() {
+                Dialect::Hive => Outcome::done("CREATE TABLE AS"),
+                Dialect::Postgres => Outcome::changed("SELECT", count),
+            })
         }
         None => {
             lock_name(cx, &table).await?;
             add_table(cx, &table, &create.name, create.if_not_exists).map(|_| Outcome::done("CREATE TABLE"))
         }
     }
+}
+
+/// The columns that hold a query's rows. The first of them get `names`.
+pub(super) fn columns_of_query(cx: &StatementContext, rows: &QueryPlan, names: &[Ident]) -> Result<Vec<Column>> {
+    if let Some(extra) = names.get(rows.columns.len()) {
+        let message = format!("{} columns are named, but the query has {}", names.len(), rows.columns.len());
+        return Err(Error::new(SqlState::SYNTAX_ERROR, message).at(extra.span));
+    }
+    let column = |(index, column): (usize, &OutputColumn)| {
+        let is_text = column.ty == HiveType::Void && cx.dialect() == Dialect::Postgres;
+        let ty = if is_text { HiveType::String } else { column.ty.clone() };
+        Column::new(names.get(index).map_or(&column.name, |name| &name.name), ty)
+    };
+    Ok(rows.columns.iter().enumerate().map(column).collect())
 }
 
 /// A managed table with no columns and no location yet.
@@ -130,23 +164,24 @@ pub fn add_table(cx: &StatementContext, table: &Arc<Table>, name: &ObjectName, i
     Ok(true)
 }
 
-/// The table appears together with its rows, or not at all.
+/// The table appears together with its rows, or not at all. Gives their number.
 pub(super) async fn create_with_rows(
     cx: &StatementContext,
     table: Arc<Table>,
     rows: datafusion_expr::LogicalPlan,
     name: &ObjectName,
     if_not_exists: bool,
-) -> Result<()> {
+) -> Result<u64> {
     let target = WriteTarget::replacing(cx.view(), table.clone(), &cx.storage)?;
     let files = dml::write_files(cx, rows, &target).await?;
     lock_name(cx, &table).await?;
     if !add_table(cx, &table, name, if_not_exists)? {
-        return Ok(());
+        return Ok(0);
     }
+    let count = files.iter().map(|file| file.rows).sum();
     let mut changes = cx.work.changes();
     changes.require_fresh_folder(&table.location)?;
-    changes.add_files(&target, files, Replace::Nothing, None)
+    changes.add_files(&target, files, Replace::Nothing, None).map(|()| count)
 }
 
 fn copy_definition(model: &Table, table: &mut Table, storage: &mut Storage) {
@@ -195,7 +230,10 @@ pub(crate) fn settle_columns(cx: &StatementContext, table: &mut Table) -> Result
     let invalid = |message: String| Error::new(SqlState::INVALID_TABLE_DEFINITION, message);
     column_types::spell_fields(Arc::make_mut(&mut table.storage));
     if table.as_view().is_none() {
+        column_types::check_storable(table)?;
+        let declared = table.columns().to_vec();
         skep_tables::apply_serde_schema(cx.warehouse(), table)?;
+        column_types::keep_checks(Arc::make_mut(&mut table.storage), &declared);
         if let Some(untyped) = table.all_columns().find(|column| column.ty == HiveType::Void) {
             return Err(
                 invalid(format!("column \"{}\" has no type", untyped.name)).with_hint("Write CAST(NULL AS type).")
@@ -214,36 +252,4 @@ pub(crate) fn settle_columns(cx: &StatementContext, table: &mut Table) -> Result
         )));
     }
     table.all_columns().map(|column| &column.name).duplicates().next().map_or(Ok(()), |name| Err(repeated_column(name)))
-}
-
-pub async fn drop_relation(cx: &StatementContext, drop: &DropRelation) -> Result<Outcome> {
-    let is_missing =
-        |error: &Error| [SqlState::UNDEFINED_TABLE, SqlState::INVALID_SCHEMA_NAME].contains(&error.state());
-    let look_up = |wanted: &mut WantedLocks| {
-        let table = cx.require_table(&drop.name)?;
-        lookup::require_kind(&table, drop.kind, &drop.name)?;
-        wanted.add_table(&table, LockMode::Exclusive);
-        constraints::want_children(cx, &table, wanted).map(|()| table)
-    };
-    match cx.work.look_up_and_lock(look_up).await {
-        Ok(table) => {
-            constraints::update_references(cx, &table, None)?;
-            cx.work.changes().drop_table(&table)?;
-            if drop.purge {
-                cx.work.changes().forgo_undo(table.id);
-            }
-        }
-        Err(error) if is_missing(&error) && (drop.if_exists || cx.settings().storage.drop_ignores_missing) => {
-            cx.notify(Notice::new(format!("{} \"{}\" does not exist, skipping", noun(drop.kind), drop.name)));
-        }
-        Err(error) if error.state() == SqlState::WRONG_OBJECT_TYPE && drop.if_exists => {
-            cx.notify(Notice::new(format!("{error}, skipping")))
-        }
-        Err(error) => return Err(error),
-    }
-    Ok(Outcome::done(match drop.kind {
-        RelationKind::Table => "DROP TABLE",
-        RelationKind::View => "DROP VIEW",
-        RelationKind::MaterializedView => "DROP MATERIALIZED VIEW",
-    }))
 }

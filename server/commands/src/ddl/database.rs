@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use skep_catalog::{Change, DEFAULT_DATABASE, Database, Location};
-use skep_common::{Error, Notice, Result, SqlState};
+use skep_common::{Dialect, Error, Notice, Result, SqlState};
 use skep_engine::{Accounts, Grant, Object, Outcome, StatementContext};
 use skep_syntax::ast::{AlterDatabase, CreateDatabase, DatabaseChange, DropDatabase, Ident};
 use skep_tables::{LockKey, LockMode, WantedLocks};
 
 use super::folders::{folder_name, locate};
+use super::{dependents, lookup};
 use crate::undo::remember_database;
 
 pub async fn create(cx: &StatementContext, create: &CreateDatabase) -> Result<Outcome> {
@@ -21,11 +22,19 @@ pub async fn create(cx: &StatementContext, create: &CreateDatabase) -> Result<Ou
     let database = Database {
         name: name.name.clone(),
         comment: create.comment.clone(),
-        owner: cx.user().to_owned(),
+        owner: create.owner.as_ref().map_or(cx.user(), |owner| lookup::principal(cx, owner)).to_owned(),
         location,
         managed_location: create.managed_location.as_ref().map(|path| locate(cx, path)).transpose()?,
         properties: create.properties.iter().cloned().collect(),
     };
+    if let Some(owner) = create.owner.as_ref().filter(|_| cx.accounts().has_users()) {
+        cx.work.lock([(LockKey::Principal(database.owner.clone()), LockMode::Shared)]).await?;
+        if !cx.accounts().knows(&database.owner) {
+            return Err(
+                Error::new(SqlState::UNDEFINED_OBJECT, format!("there is no user or role \"{owner}\"")).at(owner.span)
+            );
+        }
+    }
     lock(cx, name).await?;
     let mut changes = cx.work.changes();
     let exists = format!("database \"{name}\" already exists");
@@ -37,7 +46,7 @@ pub async fn create(cx: &StatementContext, create: &CreateDatabase) -> Result<Ou
             changes.change(Change::PutDatabase(Arc::new(database)));
         }
     }
-    Ok(Outcome::done("CREATE DATABASE"))
+    Ok(done(cx, "CREATE DATABASE", "CREATE SCHEMA"))
 }
 
 /// A new location is only for tables that are yet to be made.
@@ -47,12 +56,12 @@ pub async fn alter(cx: &StatementContext, alter: &AlterDatabase) -> Result<Outco
     let mut database = Database::clone(&old);
     match &alter.change {
         DatabaseChange::Properties(properties) => database.properties.extend(properties.iter().cloned()),
-        DatabaseChange::Owner(owner) => database.owner = owner.name.name.clone(),
+        DatabaseChange::Owner(owner) => database.owner = lookup::principal(cx, &owner.name).to_owned(),
         DatabaseChange::Location(path) => database.location = locate(cx, path)?,
         DatabaseChange::ManagedLocation(path) => database.managed_location = Some(locate(cx, path)?),
     }
     cx.work.changes().change(Change::PutDatabase(Arc::new(database)));
-    Ok(Outcome::done("ALTER DATABASE"))
+    Ok(done(cx, "ALTER DATABASE", "ALTER SCHEMA"))
 }
 
 pub async fn drop(cx: &StatementContext, drop: &DropDatabase) -> Result<Outcome> {
@@ -63,7 +72,7 @@ pub async fn drop(cx: &StatementContext, drop: &DropDatabase) -> Result<Outcome>
     lock(cx, name).await?;
     if drop.if_exists && cx.catalog.database(&name.name)?.is_none() {
         cx.notify(Notice::new(format!("database \"{name}\" does not exist, skipping")));
-        return Ok(Outcome::done("DROP DATABASE"));
+        return Ok(done(cx, "DROP DATABASE", "DROP SCHEMA"));
     }
     let database = cx.catalog.require_database(&name.name).map_err(|error| error.at(name.span))?;
     let look_up = |wanted: &mut WantedLocks| {
@@ -80,9 +89,11 @@ pub async fn drop(cx: &StatementContext, drop: &DropDatabase) -> Result<Outcome>
         for table in &tables {
             wanted.add_table(table, LockMode::Exclusive);
         }
-        Ok(tables)
+        let views = if cx.dialect() == Dialect::Postgres { dependents::views_over(cx, &tables)? } else { Vec::new() };
+        dependents::want_to_drop(cx, &views, wanted)?;
+        Ok((tables, views))
     };
-    let tables = cx.work.look_up_and_lock(look_up).await?;
+    let (tables, views) = cx.work.look_up_and_lock(look_up).await?;
     // A later database of the same name must not inherit the grants. GRANT locks the database, so none is added now.
     let is_on_it = |grant: &Grant| matches!(&grant.object, Object::Database(granted) if *granted == name.name);
     let grants = cx.accounts().grants.iter().filter(|grant| is_on_it(grant)).cloned().collect_vec();
@@ -94,16 +105,21 @@ pub async fn drop(cx: &StatementContext, drop: &DropDatabase) -> Result<Outcome>
         cx.change_accounts(forget).await?;
     }
     remember_database(cx, &database, &tables, grants)?;
+    dependents::drop_views(cx, &views)?;
     let mut changes = cx.work.changes();
     tables.iter().try_for_each(|table| changes.drop_table(table))?;
     if database.location == Location(format!("{}.db", folder_name(name)?)) {
         changes.tidy(&database.location);
     }
     changes.change(Change::DropDatabase(database.name.clone()));
-    Ok(Outcome::done("DROP DATABASE"))
+    Ok(done(cx, "DROP DATABASE", "DROP SCHEMA"))
 }
 
 /// Until the commit, nothing else changes the database or puts a table in it.
 pub(crate) async fn lock(cx: &StatementContext, name: &Ident) -> Result<()> {
     cx.work.lock([(LockKey::Database(name.name.clone()), LockMode::Exclusive)]).await
+}
+
+fn done(cx: &StatementContext, in_hive: &'static str, in_postgres: &'static str) -> Outcome {
+    Outcome::done(if cx.dialect() == Dialect::Postgres { in_postgres } else { in_hive })
 }

@@ -22,12 +22,7 @@ pub fn edit(cx: &StatementContext, draft: &mut Draft, name: &Ident, if_exists: b
     }
     let index = column_index(table.columns(), name, "data column")?;
     let stored = stored_partitions(cx, table, None)?;
-    let is_last = index + 1 == table.columns().len();
-    let shifts = |storage: &Storage| {
-        let takes_rest = flag(table, storage, "serialization.last.column.takes.rest").unwrap_or(false);
-        !matches_by_name(cx, table, storage) && (!is_last || takes_rest)
-    };
-    if stored.iter().any(|(_, storage)| shifts(storage)) {
+    if shifts_values(cx, table, index, &stored) {
         let message = format!("dropping column \"{name}\" would give its values to another column");
         return Err(Error::new(SqlState::INVALID_TABLE_DEFINITION, message)
             .with_detail("The columns of the table's files are matched by position.")
@@ -55,6 +50,15 @@ pub fn edit(cx: &StatementContext, draft: &mut Draft, name: &Ident, if_exists: b
     };
     draft.partitions = cx.catalog.partitions(table.id)?.values().map(without_it).collect();
     Ok(())
+}
+
+/// Whether these partitions' files would give the values of the column to another, if it were dropped.
+pub fn shifts_values(cx: &StatementContext, table: &Table, index: usize, stored: &[(String, Arc<Storage>)]) -> bool {
+    let is_last = index + 1 == table.columns().len();
+    stored.iter().any(|(_, storage)| {
+        let takes_rest = flag(table, storage, "serialization.last.column.takes.rest").unwrap_or(false);
+        !matches_by_name(cx, table, storage) && (!is_last || takes_rest)
+    })
 }
 
 /// Fails if one of the table's columns that is not among the `old` ones would show a dropped column's values.

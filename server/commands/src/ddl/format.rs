@@ -17,7 +17,7 @@ pub(super) fn default_format(cx: &StatementContext, table: &Table) -> Result<For
     named(cx, name)
 }
 
-fn named(cx: &StatementContext, name: &str) -> Result<Format> {
+pub(super) fn named(cx: &StatementContext, name: &str) -> Result<Format> {
     let mut format = Format::named(name).ok_or_else(|| {
         Error::new(SqlState::UNDEFINED_OBJECT, format!("there is no file format \"{name}\""))
             .with_hint("The formats are TEXTFILE, JSONFILE, SEQUENCEFILE, RCFILE, ORC, PARQUET and AVRO.")

@@ -15,6 +15,17 @@ pub async fn locked_table(cx: &StatementContext, name: &ObjectName, mode: LockMo
     cx.work.look_up_and_lock(look_up).await
 }
 
+/// Whether a look-up failed because there is no such table.
+pub fn is_missing(error: &Error) -> bool {
+    [SqlState::UNDEFINED_TABLE, SqlState::INVALID_SCHEMA_NAME].contains(&error.state())
+}
+
+/// The user or role that a statement names.
+pub fn principal<'a>(cx: &'a StatementContext, name: &'a Ident) -> &'a str {
+    let is_own = name.exact.is_none() && ["current_user", "current_role", "session_user"].contains(&name.name.as_str());
+    if is_own { cx.user() } else { &name.name }
+}
+
 pub fn kind_of(table: &Table) -> RelationKind {
     match table.kind {
         TableKind::Managed | TableKind::External => RelationKind::Table,

@@ -7,25 +7,33 @@ mod alter_columns;
 mod alter_storage;
 mod analyze;
 mod column_types;
-mod constraints;
+mod comment;
+pub(crate) mod constraints;
 pub(crate) mod create;
 pub(crate) mod database;
+mod dependents;
+mod drop;
 mod drop_column;
 pub(crate) mod folders;
 mod format;
+mod index;
 mod layout;
 pub(crate) mod lookup;
 pub(crate) mod partitions;
 mod rename;
 mod repair;
+mod reshape;
 pub(crate) mod spec;
+mod temporary;
 mod view;
 
 use skep_common::Result;
 use skep_engine::{Outcome, StatementContext};
 use skep_syntax::ast::Definition;
 
+pub(crate) use column_types::as_in_hive;
 pub(crate) use format::format_of;
+pub use temporary::apply_on_commit;
 
 use crate::undo;
 
@@ -38,10 +46,15 @@ pub async fn run(cx: &StatementContext, definition: &Definition) -> Result<Outco
         Definition::CreateView(create) => view::create_view(cx, create).await,
         Definition::CreateMaterializedView(create) => view::create_materialized_view(cx, create).await,
         Definition::Alter(alter) => alter::alter(cx, alter).await,
-        Definition::Drop(drop) => create::drop_relation(cx, drop).await,
+        Definition::Drop(drop) => drop::drop_relations(cx, drop).await,
         Definition::Undrop(undrop) => undo::undrop(cx, undrop).await,
         Definition::Restore(restore) => undo::restore(cx, restore).await,
         Definition::Repair(repair) => repair::repair(cx, repair).await,
         Definition::Analyze(analyze) => analyze::analyze(cx, analyze),
+        Definition::Maintenance(maintenance) => analyze::maintain(cx, maintenance),
+        Definition::Comment(comment) => comment::comment(cx, comment).await,
+        Definition::Refresh(name) => view::refresh(cx, name).await,
+        Definition::CreateIndex(create) => index::create(cx, create),
+        Definition::DropIndex => Ok(index::drop(cx)),
     }
 }

@@ -1,27 +1,60 @@
 //! Renames of tables and partitions, and EXCHANGE PARTITION. A managed folder follows its name, unless
 //! another table or partition lives in it, or in the one that it would become.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use skep_catalog::{Change, Location, Partition, Table, TableKind};
 use skep_common::{Error, Result, SqlState};
 use skep_engine::StatementContext;
-use skep_syntax::ast::{ObjectName, PartitionSpec, RelationKind};
-use skep_tables::{ChangeSet, LockMode, Owner, WantedLocks, check_writable};
+use skep_syntax::ast::{self, Ident, ObjectName, PartitionSpec, RelationKind};
+use skep_tables::{ChangeSet, LockKey, LockMode, Owner, WantedLocks, check_writable};
 
 use super::create::is_taken;
 use super::folders::{default_location, is_inhabited};
 use super::partitions::{already_exists, new_partition};
-use super::{constraints, lookup, spec};
+use super::{constraints, dependents, lookup, spec};
 
-pub fn rename_table(cx: &StatementContext, old: &Table, from: &ObjectName, to: &ObjectName) -> Result<()> {
-    let database = cx.catalog.require_database(to.database_or(cx.database())).map_err(|error| error.at(to.span()))?;
-    let mut table = Table { database: database.name.clone(), name: to.name.name.clone(), ..old.clone() };
-    is_taken(cx, &table, to, false)?;
+/// The name that a change gives a table, with its database, if the change is a rename.
+pub fn new_name(cx: &StatementContext, table: &Table, change: &ast::Change) -> Result<Option<ObjectName>> {
+    let (database, name) = match change {
+        ast::Change::Rename(to) => {
+            (Ident::new(cx.search_path.database_for(to.database_name())?, to.span()), to.name.clone())
+        }
+        ast::Change::RenameInPlace(name) => (Ident::new(&table.database, name.span), name.clone()),
+        ast::Change::SetSchema(database) => (database.clone(), Ident::new(&table.name, database.span)),
+        _ => return Ok(None),
+    };
+    Ok(Some(ObjectName { database: Some(database), name }))
+}
+
+/// Asks for the locks that `rename_table` needs.
+pub fn want_rename(cx: &StatementContext, table: &Arc<Table>, to: &ObjectName, wanted: &mut WantedLocks) -> Result<()> {
+    let (database, name) = (to.database_or(&table.database).to_owned(), to.name.name.clone());
+    wanted.add(LockKey::Database(database.clone()), LockMode::Shared);
+    wanted.add(LockKey::Name { session: table.session, database, name }, LockMode::Exclusive);
+    for other in constraints::children(cx, from_ref(table))?.iter().chain(&dependents::followers_of(cx, table)?) {
+        wanted.add_table(other, LockMode::Exclusive);
+    }
+    Ok(())
+}
+
+pub fn rename_table(cx: &StatementContext, old: &Arc<Table>, from: &ObjectName, to: &ObjectName) -> Result<()> {
+    let database = cx.catalog.require_database(to.database_or(&old.database)).map_err(|error| error.at(to.span()))?;
+    let mut table = Table { database: database.name.clone(), name: to.name.name.clone(), ..Table::clone(old) };
+    is_taken(
+        cx,
+        &table,
+        &ObjectName { database: to.database.clone().filter(|it| it.name != old.database), name: to.name.clone() },
+        false,
+    )?;
     let usual = default_location(&*cx.catalog.require_database(&old.database)?, old, &from.name)?;
     let destination = default_location(&database, &table, &to.name)?;
     let follows_name = moves_files(old) && old.location == usual && usual != destination;
-    constraints::update_references(cx, old, Some(&table.full_name()))?;
+    let full_name = table.full_name();
+    constraints::update_references(cx, from_ref(old), Some(&full_name))?;
+    constraints::redirect(&mut table, old, Some(&full_name));
+    dependents::follow_rename(cx, old, &table)?;
     let mut changes = cx.work.changes();
     if follows_name
         && !is_inhabited(cx, &destination)?

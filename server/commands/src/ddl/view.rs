@@ -1,60 +1,83 @@
 //! Views and materialized views.
 
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use skep_analyzer::ViewPlan;
+use skep_analyzer::{TableRead, ViewPlan, name_in_views};
 use skep_catalog::{Change, SortColumn, Storage, Table, TableKind, View};
-use skep_common::{Column, Error, Result, SqlState};
+use skep_common::{Column, Dialect, Error, Notice, Result, SqlState};
 use skep_engine::{Outcome, StatementContext};
 use skep_syntax::ast::{CreateMaterializedView, CreateView, ObjectName, Query, RelationKind, Stored};
 use skep_tables::{LockMode, Replace, WantedLocks, WriteTarget};
 
 use super::create::{
-    add_table, create_with_rows, is_taken, lock_name, new_table, set_properties, settle_columns, take_columns,
+    add_table, columns_of_query, create_with_rows, is_taken, lock_name, new_table, set_properties, settle_columns,
+    take_columns,
 };
 use super::folders::location_for;
 use super::format::{default_format, format_of};
 use super::lookup::{self, column_names};
+use super::temporary::new_temporary_table;
 use crate::dml;
 
-/// Analyzes the query of the view `table`, which must neither depend on a temporary table nor on the view itself.
-fn define(cx: &StatementContext, table: &Table, query: &Stored<Query>) -> Result<(View, ViewPlan)> {
+/// Analyzes the query of the view `table`, which must not depend on the view itself. Only a temporary view may read a
+/// temporary table. It asks for the locks that keep a table of a PostgreSQL view from being dropped unnoticed.
+fn define(
+    cx: &StatementContext,
+    table: &Table,
+    query: &Stored<Query>,
+    wanted: &mut WantedLocks,
+) -> Result<(View, ViewPlan)> {
     let mut analyzer = cx.analyzer();
     let plan = analyzer.view(query)?;
     let invalid = |message: String| Err(Error::new(SqlState::INVALID_TABLE_DEFINITION, message));
-    for read in analyzer.reads().iter().map(|read| &read.table) {
-        if read.session.is_some() {
+    for TableRead { table: read, through_view } in analyzer.reads() {
+        if read.session.is_some() && table.session.is_none() {
             return invalid(format!("a view cannot read the temporary table \"{}\"", read.name));
         }
-        if read.full_name() == table.full_name() {
+        if name_in_views(read) == name_in_views(table) {
             return invalid(format!("view \"{}\" would read itself", table.name));
         }
+        if through_view.is_none() && query.dialect == Dialect::Postgres {
+            wanted.add_table(read, LockMode::Shared);
+        }
     }
-    Ok((
-        View {
-            text: plan.text.clone(),
-            dialect: cx.dialect(),
-            database: cx.database().to_owned(),
-            reads: plan.reads.clone(),
-        },
-        plan,
-    ))
+    let (text, reads) = (plan.text.clone(), plan.reads.clone());
+    Ok((View { text, dialect: query.dialect, database: cx.database().to_owned(), reads }, plan))
 }
 
 fn columns_of(plan: &ViewPlan) -> Vec<Column> {
     plan.rows.columns.iter().map(|column| Column::new(&column.name, column.ty.clone())).collect()
 }
 
+/// As in PostgreSQL, a view that reads a temporary table is temporary too.
+fn is_temporary(cx: &StatementContext, create: &CreateView) -> Result<bool> {
+    if create.temporary || cx.dialect() == Dialect::Hive || create.name.database.is_some() {
+        return Ok(create.temporary);
+    }
+    let mut analyzer = cx.analyzer();
+    analyzer.query(&create.query.tree)?;
+    let reads_temporary = analyzer.reads().iter().any(|read| read.table.session.is_some());
+    if reads_temporary {
+        cx.notify(Notice::new(format!("view \"{}\" will be a temporary view", create.name)));
+    }
+    Ok(reads_temporary)
+}
+
 pub async fn create_view(cx: &StatementContext, create: &CreateView) -> Result<Outcome> {
-    let mut table = Table { properties: Default::default(), ..new_table(cx, &create.name)? };
-    let replaced = cx.catalog.table_of(None, &table.database, &table.name)?.filter(|_| create.or_replace);
+    let new =
+        if is_temporary(cx, create)? { new_temporary_table(cx, &create.name)? } else { new_table(cx, &create.name)? };
+    let mut table = Table { properties: Default::default(), ..new };
+    let replaced = cx.catalog.table_of(table.session, &table.database, &table.name)?.filter(|_| create.or_replace);
     if replaced.is_none() && is_taken(cx, &table, &create.name, create.if_not_exists)? {
         return Ok(Outcome::done("CREATE VIEW"));
     }
-    let (view, plan) = define(cx, &table, &create.query)?;
+    let (view, plan) = cx.work.look_up_and_lock(|wanted| define(cx, &table, &create.query, wanted)).await?;
     let mut columns = columns_of(&plan);
-    if let Some((first, _)) = create.columns.first().filter(|_| create.columns.len() != columns.len()) {
+    let may_name_fewer = cx.dialect() == Dialect::Postgres;
+    let is_misfit = create.columns.len() > columns.len() || create.columns.len() < columns.len() && !may_name_fewer;
+    if let Some((first, _)) = create.columns.first().filter(|_| is_misfit) {
         let message = format!("the view names {} columns, but its query has {}", create.columns.len(), columns.len());
         return Err(Error::new(SqlState::SYNTAX_ERROR, message).at(first.span));
     }
@@ -79,7 +102,7 @@ pub async fn create_view(cx: &StatementContext, create: &CreateView) -> Result<O
     settle_columns(cx, &mut table).map_err(|error| error.at(create.name.span()))?;
     lock_name(cx, &table).await?;
     let look_up = |wanted: &mut WantedLocks| {
-        let replaced = cx.catalog.table_of(None, &table.database, &table.name)?.filter(|_| create.or_replace);
+        let replaced = cx.catalog.table_of(table.session, &table.database, &table.name)?.filter(|_| create.or_replace);
         Ok(replaced.inspect(|old| wanted.add_table(old, LockMode::Exclusive)))
     };
     match cx.work.look_up_and_lock(look_up).await? {
@@ -87,6 +110,9 @@ pub async fn create_view(cx: &StatementContext, create: &CreateView) -> Result<O
             lookup::require_kind(&old, RelationKind::View, &create.name)?;
             cx.rights.require_owner(&old)?;
             keep_partitions_valid(cx, &old, &table)?;
+            if cx.dialect() == Dialect::Postgres {
+                keep_columns(&old, &mut table).map_err(|error| error.at(create.name.span()))?;
+            }
             let owner = owner_once_redefined(cx, &old);
             cx.work.changes().change(Change::PutTable(Arc::new(Table { id: old.id, owner, ..table })));
         }
@@ -95,6 +121,23 @@ pub async fn create_view(cx: &StatementContext, create: &CreateView) -> Result<O
         }
     }
     Ok(Outcome::done("CREATE VIEW"))
+}
+
+/// PostgreSQL lets a new query only add columns, so that the view's readers go on working. The comments stay.
+fn keep_columns(old: &Table, new: &mut Table) -> Result<()> {
+    let columns = &mut Arc::make_mut(&mut new.storage).columns;
+    for (index, kept) in old.columns().iter().enumerate() {
+        let is_same =
+            |column: &&mut Column| column.name == kept.name && discriminant(&column.ty) == discriminant(&kept.ty);
+        let Some(column) = columns.get_mut(index).filter(is_same) else {
+            let message = format!("the new query would drop, rename or retype the view's column \"{}\"", kept.name);
+            return Err(Error::new(SqlState::INVALID_TABLE_DEFINITION, message)
+                .with_hint("Drop the view, and create it again."));
+        };
+        column.comment = column.comment.take().or(kept.comment.clone());
+    }
+    new.comment = new.comment.take().or(old.comment.clone());
+    Ok(())
 }
 
 /// A view reads with its owner's rights, so the owner of its database cannot give it a query and leave it another's.
@@ -112,7 +155,7 @@ fn keep_partitions_valid(cx: &StatementContext, old: &Table, new: &Table) -> Res
 
 /// ALTER VIEW ... AS.
 pub fn set_query(cx: &StatementContext, table: &mut Table, query: &Stored<Query>) -> Result<()> {
-    let (view, plan) = define(cx, table, query)?;
+    let (view, plan) = define(cx, table, query, &mut WantedLocks::default())?;
     let old = table.clone();
     table.owner = owner_once_redefined(cx, &old);
     (table.kind, table.partition_columns) = (TableKind::View(view), Vec::new());
@@ -124,11 +167,17 @@ pub fn set_query(cx: &StatementContext, table: &mut Table, query: &Stored<Query>
 pub async fn create_materialized_view(cx: &StatementContext, create: &CreateMaterializedView) -> Result<Outcome> {
     let mut table = new_table(cx, &create.name)?;
     if !is_taken(cx, &table, &create.name, create.if_not_exists)? {
-        let (view, plan) = define(cx, &table, &create.query)?;
+        let (view, plan) = cx.work.look_up_and_lock(|wanted| define(cx, &table, &create.query, wanted)).await?;
         (table.kind, table.comment) =
             (TableKind::MaterializedView { view, rewrite_enabled: create.rewrite_enabled }, create.comment.clone());
-        let mut storage = Storage { columns: columns_of(&plan), ..Storage::default() };
+        let mut storage =
+            Storage { columns: columns_of_query(cx, &plan.rows, &create.column_names)?, ..Storage::default() };
         let selected = storage.columns.iter().map(|column| column.name.clone()).collect_vec();
+        if let Some(name) = create.column_names.first().filter(|_| !create.partitioned_on.is_empty()) {
+            return Err(Error::unsupported("naming the columns of a partitioned materialized view")
+                .at(name.span)
+                .with_hint("Name them in the query."));
+        }
         table.partition_columns = take_columns(&mut storage.columns, &create.partitioned_on)?;
         storage.format = format_of(cx, &create.storage, default_format(cx, &table)?)?;
         column_names(&storage.columns, &create.distributed_on, "data column")?;
@@ -145,10 +194,18 @@ pub async fn create_materialized_view(cx: &StatementContext, create: &CreateMate
     Ok(Outcome::done("CREATE MATERIALIZED VIEW"))
 }
 
+pub async fn refresh(cx: &StatementContext, name: &ObjectName) -> Result<Outcome> {
+    let table = lookup::locked_table(cx, name, LockMode::Exclusive).await?;
+    lookup::require_kind(&table, RelationKind::MaterializedView, name)?;
+    rebuild(cx, &table, name).await.map(|()| Outcome::done("REFRESH MATERIALIZED VIEW"))
+}
+
 /// Runs the query again, with its owner's rights, and replaces every row and partition.
 pub async fn rebuild(cx: &StatementContext, table: &Arc<Table>, name: &ObjectName) -> Result<()> {
     let rows = cx.analyzer().rebuild(table).map_err(|error| error.moved_to(Some(name.span())))?;
-    let selected = rows.columns.iter().map(|column| column.name.clone()).collect_vec();
+    // Only a partitioned one has its columns in another order. Any other may have given them other names.
+    let selected =
+        rows.columns.iter().filter(|_| table.is_partitioned()).map(|column| column.name.clone()).collect_vec();
     let target = WriteTarget::replacing(cx.view(), table.clone(), &cx.storage)?;
     let files = dml::write_files(cx, dml::in_table_order(cx, table, rows, &selected)?, &target).await?;
     let mut changes = cx.work.changes();

@@ -1,8 +1,8 @@
-//! UPDATE, DELETE and MERGE. Files that lose rows are rewritten, and new and updated rows are appended.
+//! UPDATE, DELETE, MERGE and ON CONFLICT. Files that lose rows are rewritten, and new and updated rows are appended.
 
 use itertools::Itertools;
 use skep_analyzer::RowChanges;
-use skep_common::{Error, Result, SqlState};
+use skep_common::{Dialect, Error, Result, SqlState};
 use skep_engine::{Outcome, StatementContext};
 use skep_tables::{Deletions, LockMode, Replace, WantedLocks, WriteTarget};
 
@@ -31,7 +31,7 @@ pub async fn run(
         .await?;
     let mut files = target.files_described_in(&descriptions)?;
     let changed = deletions.deleted + files.iter().map(|file| file.rows).sum::<u64>();
-    if deletions.has_repeats && cx.settings().storage.merge_checks_cardinality {
+    if deletions.has_repeats && (cx.settings().storage.merge_checks_cardinality || cx.dialect() == Dialect::Postgres) {
         return Err(Error::new(
             SqlState::CARDINALITY_VIOLATION,
             "MERGE matched a row of the table with more than one source row",

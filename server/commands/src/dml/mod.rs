@@ -28,11 +28,18 @@ pub(crate) use compact::compact;
 pub use insert::allow_dynamic_partitions;
 pub use small_files::{Merging, merge_small_files};
 
+use crate::ddl::lookup;
 use crate::{exchange, query};
 
 pub async fn run(cx: &StatementContext, write: &Write) -> Result<Outcome> {
     match write {
         Write::Insert(insert) => insert::insert(cx, insert).await,
+        Write::Upsert(upsert) => {
+            // The first lock keeps out other changes of rows, and the second appends, any of which might have the key.
+            lookup::locked_table(cx, &upsert.table, LockMode::Rewrite).await?;
+            lookup::locked_table(cx, &upsert.table, LockMode::Frozen).await?;
+            change_rows::run(cx, "INSERT", || cx.analyzer().upsert(upsert)).await
+        }
         Write::Update(update) => change_rows::run(cx, "UPDATE", || cx.analyzer().update(update)).await,
         Write::Delete(delete) => change_rows::run(cx, "DELETE", || cx.analyzer().delete(delete)).await,
         Write::Merge(merge) => change_rows::run(cx, "MERGE", || cx.analyzer().merge(merge)).await,

@@ -6,12 +6,22 @@ use skep_syntax::ast::{RelationKind, Truncate};
 use skep_tables::{LockMode, check_writable};
 
 use super::compact::{files_of, rewrite};
-use crate::ddl::{lookup, spec};
+use crate::ddl::{constraints, lookup, spec};
 
 pub async fn truncate(cx: &StatementContext, truncate: &Truncate) -> Result<Outcome> {
     let table = lookup::locked_table(cx, &truncate.table, LockMode::Rewrite).await?;
     lookup::require_kind(&table, RelationKind::Table, &truncate.table)?;
     check_writable(&table).map_err(|error| error.at(truncate.table.span()))?;
+    if truncate.cascade
+        && let Some(child) = constraints::children(cx, std::slice::from_ref(&table))?.first()
+    {
+        let name = if cx.rights.sees(child) { child.full_name().to_string() } else { "another".to_owned() };
+        return Err(Error::unsupported(format_args!(
+            "TRUNCATE ... CASCADE of a table to which {name} has a foreign key"
+        ))
+        .at(truncate.table.span())
+        .with_hint("List the tables to empty, and leave out CASCADE."));
+    }
     if !table.owns_files() && !truncate.force {
         let message = format!("the files of the external table \"{}\" are not skep's to delete", table.name);
         return Err(Error::new(SqlState::WRONG_OBJECT_TYPE, message)

@@ -133,7 +133,9 @@ fn column_list(columns: &[Column]) -> Typed {
     let column = |column: &Column| {
         let comment = column.comment.as_ref().map(|comment| (3, Typed::text(comment)));
         Typed::record(
-            [(1, Typed::text(&column.name)), (2, Typed::text(column.ty.to_string()))].into_iter().chain(comment),
+            [(1, Typed::text(&column.name)), (2, Typed::text(crate::ddl::as_in_hive(&column.ty).to_string()))]
+                .into_iter()
+                .chain(comment),
         )
     };
     Typed::list("rec", columns.iter().map(column))

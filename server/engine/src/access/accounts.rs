@@ -63,6 +63,9 @@ pub struct Principal {
     /// What is older belongs to an earlier user or role of that name. Missing before catalog format 3.
     #[serde(default)]
     pub created: Option<SystemTime>,
+    /// What a user's sessions start with, by the settings' names in lower case.
+    #[serde(default)]
+    pub settings: BTreeMap<String, String>,
 }
 
 impl Principal {

@@ -35,11 +35,16 @@ impl Accounts {
         Ok(())
     }
 
-    pub fn alter_user(&mut self, name: &Ident, options: &UserOptions) -> Result<()> {
+    pub fn find_user(&mut self, name: &Ident) -> Result<&mut Principal> {
         let user = self.find(name)?;
         if !user.is_user() {
             return Err(Error::new(SqlState::WRONG_OBJECT_TYPE, format!("{name} is a role, not a user")).at(name.span));
         }
+        Ok(user)
+    }
+
+    pub fn alter_user(&mut self, name: &Ident, options: &UserOptions) -> Result<()> {
+        let user = self.find_user(name)?;
         user.verifier = options.password.as_ref().map(verifier).transpose()?.or(user.verifier.take());
         user.is_administrator = options.administrator.unwrap_or(user.is_administrator);
         Ok(())

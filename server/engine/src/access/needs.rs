@@ -1,10 +1,10 @@
 //! The privileges that each statement needs, besides those for what it reads.
 
 use skep_catalog::{SearchPath, Table};
-use skep_common::Result;
+use skep_common::{Dialect, Result};
 use skep_syntax::ast::{
-    self, Change, DatabaseChange, Definition, Destination, FileFormat, MergeAction, ObjectName, ResourceAction,
-    RestoreSource, RowFormat, Show, Statement, TableLockMode, Undrop, Write,
+    self, Change, CommentSubject, DatabaseChange, Definition, Destination, FileFormat, MergeAction, ObjectName,
+    ResourceAction, RestoreSource, RowFormat, Show, Statement, TableLockMode, Undrop, Write,
 };
 
 use super::rights::denied;
@@ -56,12 +56,27 @@ impl Check<'_> {
 
     fn create(&self, name: &ObjectName) -> Result<()> {
         let Ok(database) = self.search_path.database_for(name.database_name()) else { return Ok(()) };
+        self.create_in(database).map_err(|error| error.at(name.span()))
+    }
+
+    fn create_in(&self, database: &str) -> Result<()> {
         if self.rights.has_on_database(Privilege::Create, database) || self.rights.catalog.database(database)?.is_none()
         {
             return Ok(());
         }
-        Err(denied(format!("{} has no CREATE privilege on the database {database}", self.rights.user()))
-            .at(name.span()))
+        Err(denied(format!("{} has no CREATE privilege on the database {database}", self.rights.user())))
+    }
+
+    /// PostgreSQL's temporary tables belong to no schema of the user's choice, so CREATE on any will do.
+    fn create_temporary(&self, name: &ObjectName) -> Result<()> {
+        if name.database.is_some() || self.search_path.dialect == Dialect::Hive {
+            return self.create(name);
+        }
+        let databases = self.rights.catalog.databases()?;
+        if databases.iter().any(|database| self.rights.has_on_database(Privilege::Create, &database.name)) {
+            return Ok(());
+        }
+        Err(denied(format!("{} has no CREATE privilege on any database", self.rights.user())).at(name.span()))
     }
 
     fn paths(&self, are_used: bool) -> Result<()> {
@@ -122,6 +137,10 @@ impl Check<'_> {
                     if target.overwrite { self.needs(Privilege::Delete, &target.table) } else { Ok(()) }
                 }
             }),
+            Write::Upsert(upsert) => {
+                self.needs(Privilege::Insert, &upsert.table)?;
+                upsert.update.iter().try_for_each(|_| self.needs(Privilege::Update, &upsert.table))
+            }
             Write::Update(update) => self.needs(Privilege::Update, &update.table),
             Write::Delete(delete) => self.needs(Privilege::Delete, &delete.table),
             Write::Truncate(truncate) => self.needs(Privilege::Delete, &truncate.table),
@@ -129,6 +148,10 @@ impl Check<'_> {
                 MergeAction::Update(_) => self.needs(Privilege::Update, &merge.table),
                 MergeAction::Delete => self.needs(Privilege::Delete, &merge.table),
                 MergeAction::Insert { .. } => self.needs(Privilege::Insert, &merge.table),
+                // Even a MERGE that changes nothing takes the lock.
+                MergeAction::SkipMatched | MergeAction::SkipUnmatched => {
+                    self.lock(&merge.table, TableLockMode::RowExclusive)
+                }
             }),
             Write::Load(_) | Write::Export(_) | Write::Import(_) => self.paths(true),
         }
@@ -151,18 +174,18 @@ impl Check<'_> {
                     self.visible(model)?;
                     self.on(model, |model| self.input_format(&model.storage.format.input_format))?;
                 }
-                self.create(&create.name)
+                create.copied_columns.iter().try_for_each(|copied| self.visible(&copied.table))?;
+                if create.temporary { self.create_temporary(&create.name) } else { self.create(&create.name) }
             }
-            Definition::CreateView(create) if create.or_replace => {
-                self.owner(&create.name).and(self.create(&create.name))
-            }
+            Definition::CreateView(create) if create.temporary => self.create_temporary(&create.name),
+            // The statement checks who owns the view that it replaces.
             Definition::CreateView(create) => self.create(&create.name),
             Definition::CreateMaterializedView(create) => {
                 self.paths(create.location.is_some())?;
                 self.properties(&create.properties).and(self.storage(&create.storage)).and(self.create(&create.name))
             }
-            Definition::Alter(alter) => self.owner(&alter.name).and(self.change(&alter.change)),
-            Definition::Drop(drop) => self.owner(&drop.name),
+            Definition::Alter(alter) => self.owner(&alter.name).and(self.change(&alter.name, &alter.change)),
+            Definition::Drop(drop) => drop.names.iter().try_for_each(|name| self.owner(name)),
             // The statement checks who owned what was dropped.
             Definition::Undrop(Undrop::Database(_)) => Ok(()),
             Definition::Undrop(Undrop::Relation(_, name)) => self.create(name),
@@ -172,13 +195,30 @@ impl Check<'_> {
             }
             Definition::Repair(repair) => self.maintain(&repair.table),
             Definition::Analyze(analyze) => self.maintain(&analyze.table),
+            Definition::Maintenance(maintenance) => {
+                maintenance.tables.iter().try_for_each(|named| self.maintain(&named.table))
+            }
+            Definition::Comment(comment) => match &comment.subject {
+                CommentSubject::Database(name) => self.rights.require_database_owner(&name.name),
+                CommentSubject::Relation(_, name) | CommentSubject::Column(name, _) => self.owner(name),
+            },
+            Definition::Refresh(name) => self.owner(name),
+            Definition::CreateIndex(create) => self.owner(&create.table),
+            Definition::DropIndex => Ok(()),
         }
     }
 
-    fn change(&self, change: &Change) -> Result<()> {
+    fn change(&self, table: &ObjectName, change: &Change) -> Result<()> {
         match change {
             Change::Rename(name) => self.create(name),
-            Change::SetOwner(_) => self.rights.require_administrator("change an owner"),
+            Change::RenameInPlace(_) => {
+                self.on(table, |table| if table.session.is_some() { Ok(()) } else { self.create_in(&table.database) })
+            }
+            Change::SetSchema(database) => self.create_in(&database.name).map_err(|error| error.at(database.span)),
+            // A dump names the owner that a table has already.
+            Change::SetOwner(new) => self.on(table, |table| {
+                if table.owner == new.name.name { Ok(()) } else { self.rights.require_administrator("change an owner") }
+            }),
             Change::SetLocation(_) | Change::SetSkewedLocations(_) => self.paths(true),
             Change::AddPartitions { partitions, .. } => {
                 self.paths(partitions.iter().any(|(_, location)| location.is_some()))

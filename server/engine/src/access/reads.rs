@@ -55,7 +55,10 @@ impl Reads {
 
 impl Authority for StatementContext {
     fn authorize(&self, table: &Table, view: Option<&Table>) -> Result<()> {
-        let Some(view) = view else { return self.rights.require(Privilege::Select, table) };
+        // A temporary view has only its reader's rights.
+        let Some(view) = view.filter(|view| view.session.is_none()) else {
+            return self.rights.require(Privilege::Select, table);
+        };
         self.rights.of_view(view).require(Privilege::Select, table).map_err(|error| {
             error.with_detail(format!("View {} reads it with the rights of its owner.", view.full_name()))
         })?;

@@ -10,6 +10,7 @@ use skep_session::{Load, Operation};
 use skep_values::TimeZone;
 use skep_values::exact::{BadValue, Rounding, read_texts};
 
+use super::encoding::Decoder;
 use super::records::{self, RawField, Records, malformed};
 use super::{CopyOptions, Header, Layout, chosen};
 use crate::connection::Connection;
@@ -25,11 +26,17 @@ impl Connection {
         self.outbox.flush().await?;
         let mut records = Records::new(options);
         let mut load = Load::begin(&self.session, target.clone())?;
+        let mut decoder = Decoder::new(options.charset);
         let mut is_last = false;
         while !is_last {
             match self.inbox.next().await {
-                Incoming::Message(Frontend::CopyData(message)) => records.push(&message.data),
-                Incoming::Message(Frontend::CopyDone(_)) => is_last = true,
+                Incoming::Message(Frontend::CopyData(message)) => {
+                    records.push(&decoder.decode(&message.data).map_err(|error| rows.fault(error, decoder.line))?);
+                }
+                Incoming::Message(Frontend::CopyDone(_)) => {
+                    records.push(&decoder.finish().map_err(|error| rows.fault(error, decoder.line))?);
+                    is_last = true;
+                }
                 Incoming::Message(Frontend::Flush(_) | Frontend::Sync(_)) => {}
                 Incoming::Message(Frontend::CopyFail(failure)) => {
                     return Err(Error::new(
@@ -104,7 +111,7 @@ impl<'a> RowReader<'a> {
                 }
                 Some(bytes) => Some(client_text(bytes).ok_or_else(|| {
                     Error::new(SqlState::CHARACTER_NOT_IN_REPERTOIRE, "the text is not UTF-8")
-                        .with_hint("Save the file as UTF-8.")
+                        .with_hint("Save the file as UTF-8, or give its ENCODING.")
                 })?),
                 None => None,
             });

@@ -1,11 +1,13 @@
 //! COPY to and from the client, as text, CSV or binary.
 
+mod encoding;
 mod input;
 mod output;
 mod records;
 
 use skep_common::{Error, Result, SqlState};
 use skep_syntax::ast::CopyOption;
+use skep_values::Charset;
 
 use crate::values::Format;
 
@@ -29,6 +31,8 @@ enum Header {
 pub struct CopyOptions {
     layout: Layout,
     header: Header,
+    /// `None` for UTF-8.
+    charset: Option<Charset>,
     delimiter: u8,
     quote: u8,
     escape: u8,
@@ -55,6 +59,7 @@ impl CopyOptions {
         let mut copy = Self {
             layout,
             header: Header::Absent,
+            charset: None,
             delimiter: if is_csv { b',' } else { b'\t' },
             quote: b'"',
             escape: 0,
@@ -70,9 +75,9 @@ impl CopyOptions {
             };
             match option.name.name.as_str() {
                 "format" | "freeze" => {}
-                "encoding" if ["utf8", "utf-8"].contains(&word(option).as_str()) => {}
                 "encoding" => {
-                    return Err(Error::unsupported("COPY in an encoding other than UTF8").at(option.name.span));
+                    let charset = encoding::charset_named(&word(option)).map_err(|error| error.at(option.name.span))?;
+                    copy.charset = charset.filter(|_| layout != Layout::Binary);
                 }
                 _ if layout == Layout::Binary => return Err(invalid(option, "does not apply to the binary format")),
                 "header" => {

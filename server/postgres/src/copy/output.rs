@@ -5,6 +5,7 @@ use skep_common::raw_bytes::shown;
 use skep_common::{HiveType, Result};
 use skep_values::render::Renderer;
 
+use super::encoding::encode_from;
 use super::{BINARY_SIGNATURE, CopyOptions, Header, Layout, chosen};
 use crate::connection::Connection;
 use crate::statement::ResultSet;
@@ -30,13 +31,22 @@ impl Connection {
             self.outbox.frame(b'd', |out| out.extend(header.into_iter().chain([0xff, 0xff])));
             count
         } else {
+            // After a character that the encoding lacks, no more data is sent.
+            let mut outcome = Ok(());
+            let mut send = |out: &mut Vec<u8>, write: &dyn Fn(&mut Vec<u8>)| {
+                if outcome.is_ok() {
+                    let start = out.len();
+                    write(out);
+                    outcome = options.charset.map_or(Ok(()), |charset| encode_from(charset, start, out));
+                }
+            };
             if options.header != Header::Absent {
-                self.outbox.frame(b'd', |out| lines.write_header(&result, out));
+                self.outbox.frame(b'd', |out| send(out, &|out| lines.write_header(&result, out)));
             }
-            self.send_rows(&mut result, &formats, usize::MAX, b'd', |encoders, row, out| {
-                lines.write(encoders, row, out)
-            })
-            .await?
+            let write =
+                |encoders: &[Renderer], row, out: &mut Vec<u8>| send(out, &|out| lines.write(encoders, row, out));
+            let count = self.send_rows(&mut result, &formats, usize::MAX, b'd', write).await?;
+            outcome.map(|()| count)?
         };
         self.outbox.push(&CopyDone::new())?;
         Ok(count as u64)

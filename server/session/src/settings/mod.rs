@@ -3,6 +3,7 @@
 mod client;
 mod search_path;
 pub(crate) mod statements;
+mod user_defaults;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
