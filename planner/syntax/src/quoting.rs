@@ -75,6 +75,22 @@ pub fn quoted(text: &str, quoting: Quoting) -> impl Iterator<Item = Range<usize>
     regions(text, quoting).filter(is_quoted).map(|region| region.range)
 }
 
+/// Stored text with its strings and its names in backticks quoted as PostgreSQL quotes them.
+pub fn in_standard_quoting(text: &str, quoting: Quoting) -> String {
+    let respelled = |region: Region| {
+        let written = &text[region.range];
+        match region.kind {
+            _ if !region.closed => written.to_owned(),
+            RegionKind::Backticked => format!("\"{}\"", unquote(written).to_lowercase().replace('"', "\"\"")),
+            RegionKind::SingleQuoted | RegionKind::DoubleQuoted if quoting == Quoting::Hive => {
+                format!("'{}'", unescape(written).replace('\'', "''"))
+            }
+            _ => written.to_owned(),
+        }
+    };
+    regions(text, quoting).map(respelled).collect()
+}
+
 /// A name in backticks.
 pub fn quote_name(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))

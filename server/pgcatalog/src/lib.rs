@@ -4,11 +4,13 @@
 //! row-at-a-time evaluator makes light of the correlated subqueries and set-returning functions that tools send.
 
 mod contents;
+mod dump;
 mod engine;
 mod query;
 mod recognize;
 mod types;
 mod value;
 
+pub use dump::warning_at_login;
 pub use query::{CatalogDescription, CatalogQuery};
 pub use types::{Base, Field, PgType, table_oid, type_modifier};

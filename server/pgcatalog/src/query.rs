@@ -8,7 +8,8 @@ use skep_common::{HiveType, Result};
 use skep_engine::{Column, Rows};
 use skep_functions::Typed;
 use skep_session::{Operation, Prepared, QuotingRule, Session};
-use skep_values::{TimeZone, cast_array};
+use skep_values::TimeZone;
+use skep_values::postgres::cast_array;
 
 use crate::contents::World;
 use crate::engine::{Attribute, Compiler, Relation, Row};
@@ -67,8 +68,9 @@ impl CatalogQuery {
         let relation = Compiler::new(&world, parameters.collect::<Result<_>>()?).statement(&self.0.query)?;
         let fields = fields_of(&relation);
         let rows = relation.evaluate(&world)?;
-        for (name, value) in world.finish()? {
-            session.set(&name, &value)?;
+        for assignment in world.finish()? {
+            let set = if assignment.is_local { Session::set_local } else { Session::set };
+            set(session, &assignment.name, &assignment.value)?;
         }
         let columns: Vec<_> = fields.iter().map(|field| field.column.clone()).collect();
         let arrays = columns.iter().enumerate().map(|(position, column)| column_of(&rows, position, &column.ty));

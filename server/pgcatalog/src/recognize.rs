@@ -1,4 +1,5 @@
-//! Tells a catalog statement from HiveQL: it names a system relation or function, and reads no Hive table.
+//! Tells a catalog statement from one for the analyzer: it names a system relation, or else it needs a system function
+//! or type and reads no table.
 
 use std::any::TypeId;
 
@@ -10,9 +11,12 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
-use super::contents::{SYSTEM_SCHEMAS, is_system_function, system_relation};
+use crate::contents::{Found, SYSTEM_SCHEMAS, World, is_system_function};
 
 const MOST_TOKENS: usize = 500_000;
+/// The types that only the system catalog has.
+const SYSTEM_TYPES: [&str; 8] =
+    ["oid", "xid", "regclass", "regtype", "regproc", "regprocedure", "regnamespace", "regrole"];
 
 pub struct Parsed {
     pub text: String,
@@ -24,7 +28,7 @@ pub struct Parsed {
 
 /// `None` for any other statement.
 pub fn parse(text: &str, rule: skep_session::QuotingRule, session: &Session) -> Result<Option<Parsed>> {
-    if !may_be_one(text) {
+    if !may_be_one(text, session) {
         return Ok(None);
     }
     let text = expand_variables(session, text, rule.quoting)?;
@@ -34,11 +38,7 @@ pub fn parse(text: &str, rule: skep_session::QuotingRule, session: &Session) -> 
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     let count = tokens.len();
     let Some(tokens) = query_among(tokens) else { return Ok(None) };
-    let names = Names::of(&tokens, session);
-    if names.hive_table && names.system_relation {
-        return Err(Error::unsupported("a query on both the system catalog and a Hive table"));
-    }
-    if names.hive_table || !(names.system_relation || names.system_function) {
+    if !is_catalog_query(&tokens, &World::new(session)) {
         return Ok(None);
     }
     if tokens.len() > MOST_TOKENS {
@@ -53,7 +53,8 @@ pub fn parse(text: &str, rule: skep_session::QuotingRule, session: &Session) -> 
     let parameter_count = tokens.iter().filter_map(number).max().unwrap_or(0).into();
     let enclosing =
         (tokens.len() < count).then(|| Prepared::parse(session, &with_stand_in(&text, &tokens), rule)).transpose()?;
-    let mut parser = Parser::new(&PostgreSqlDialect {}).with_recursion_limit(200).with_tokens_with_locations(tokens);
+    let mut parser =
+        Parser::new(&PostgreSqlDialect {}).with_recursion_limit(200).with_tokens_with_locations(respelled(tokens));
     let query = parser.parse_query().and_then(|query| parser.expect_token(&Token::EOF).map(|_| query));
     let query = query.map_err(|cause| {
         Error::new(SqlState::SYNTAX_ERROR, cause.to_string().replace("sql parser error", "syntax error"))
@@ -77,6 +78,29 @@ fn query_among(mut tokens: Vec<TokenWithSpan>) -> Option<Vec<TokenWithSpan>> {
     Some(tokens).filter(|tokens| !tokens.is_empty())
 }
 
+/// The parser cannot read `(record).*`, nor `pg_catalog.substring(a, b)` and its like, whose names begin a syntax of their
+/// own. So the star becomes a name, and the schema goes.
+fn respelled(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut kept: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    for mut token in tokens {
+        if let [.., close, period] = &kept[..]
+            && (&close.token, &period.token, &token.token) == (&Token::RParen, &Token::Period, &Token::Mul)
+        {
+            token.token = Token::make_word("*", Some('"'));
+        }
+        if let [.., schema, period, name] = &kept[..]
+            && let (Token::Word(schema), Token::Period, Token::Word(name)) = (&schema.token, &period.token, &name.token)
+            && token.token == Token::LParen
+            && schema.value.eq_ignore_ascii_case(SYSTEM_SCHEMAS[0])
+            && matches!(name.keyword, Keyword::SUBSTRING | Keyword::SUBSTR | Keyword::FLOOR | Keyword::CEIL)
+        {
+            kept.drain(kept.len() - 3..kept.len() - 1);
+        }
+        kept.push(token);
+    }
+    kept
+}
+
 fn with_stand_in(text: &str, query: &[TokenWithSpan]) -> String {
     let offset = |location: Location| {
         let line: usize = text.split_inclusive('\n').take(location.line as usize - 1).map(str::len).sum();
@@ -85,62 +109,91 @@ fn with_stand_in(text: &str, query: &[TokenWithSpan]) -> String {
     format!("{}SELECT 1{}", &text[..offset(query[0].span.start)], &text[offset(query[query.len() - 1].span.end)..])
 }
 
-/// A quick look that spares nearly all HiveQL a second tokenizing.
-fn may_be_one(text: &str) -> bool {
+/// A quick look that spares nearly all other statements a second tokenizing.
+fn may_be_one(text: &str, session: &Session) -> bool {
+    let is_one_of = |names: &[&str], word: &str| names.iter().any(|name| name.eq_ignore_ascii_case(word));
     let mut words = text.split(|next: char| !next.is_alphanumeric() && next != '_').filter(|word| !word.is_empty());
-    words.next().is_some_and(|first| {
-        ["select", "with", "values", "declare", "copy"].iter().any(|verb| verb.eq_ignore_ascii_case(first))
-    }) && words.filter(|word| word.contains('_')).map(str::to_ascii_lowercase).any(|word| {
-        word.starts_with("pg_")
-            || word == "information_schema"
-            || word == "current_catalog"
-            || is_system_function(&word)
-    })
-}
-
-#[derive(Default)]
-struct Names {
-    system_relation: bool,
-    system_function: bool,
-    hive_table: bool,
-}
-
-impl Names {
-    fn of(tokens: &[TokenWithSpan], session: &Session) -> Self {
-        let token = |at: usize| tokens.get(at).map_or(&Token::EOF, |token| &token.token);
-        let word = |at: usize| if let Token::Word(word) = token(at) { Some(word.value.to_lowercase()) } else { None };
-        let mut names = Self::default();
-        for (at, first) in
-            (1..tokens.len()).filter(|at| *token(at - 1) != Token::Period).filter_map(|at| Some((at, word(at)?)))
-        {
-            let (schema, name, end) = match word(at + 2).filter(|_| *token(at + 1) == Token::Period) {
-                Some(second) => (Some(first), second, at + 3),
-                None => (None, first, at + 1),
-            };
-            let is_in_system_schema = schema.as_deref().is_some_and(|schema| SYSTEM_SCHEMAS.contains(&schema));
-            let follows_from = word(at - 1).is_some_and(|before| before == "from" || before == "join");
-            if *token(end) == Token::LParen {
-                names.system_function |= is_in_system_schema || is_system_function(&name);
-            } else if follows_from
-                && session
-                    .search_path()
-                    .find(session.catalog(), schema.as_deref(), &name)
-                    .is_ok_and(|table| table.is_some())
-            {
-                names.hive_table = true;
-            } else if follows_from && is_in_system_schema
-                || system_relation(schema.as_deref(), &name).is_some() && (follows_from || schema.is_some())
-            {
-                names.system_relation = true;
-            } else {
-                names.system_function |=
-                    schema.is_none() && ["current_schema", "current_catalog"].contains(&name.as_str());
-                names.system_function |= is_in_system_schema
-                    || matches!(token(at - 1), Token::LParen) && system_relation(None, &name).is_some();
+    let is_telling = |word: &str| {
+        is_one_of(&SYSTEM_TYPES, word)
+            || word.contains('_') && {
+                let word = word.to_ascii_lowercase();
+                word.starts_with("pg_") || word == SYSTEM_SCHEMAS[1] || is_system_function(&word)
             }
-        }
-        names
+            || is_one_of(&["aclexplode", "acldefault"], word)
+    };
+    // A comment may come first.
+    let is_query = !text.trim_start().starts_with(char::is_alphabetic)
+        || words.next().is_some_and(|first| is_one_of(&["select", "with", "values", "declare", "copy"], first));
+    is_query && (words.any(is_telling) || session.search_path().databases.iter().any(|name| name == SYSTEM_SCHEMAS[1]))
+}
+
+fn is_catalog_query(tokens: &[TokenWithSpan], world: &World) -> bool {
+    let token = |at: usize| tokens.get(at).map_or(&Token::EOF, |token| &token.token);
+    let keyword = |at: usize| if let Token::Word(word) = token(at) { word.keyword } else { Keyword::NoKeyword };
+    let word = |at: usize| if let Token::Word(word) = token(at) { Some(word.value.to_lowercase()) } else { None };
+    let first = (0..tokens.len()).find(|at| *token(*at) != Token::LParen).unwrap_or(0);
+    if !matches!(keyword(first), Keyword::SELECT | Keyword::WITH | Keyword::VALUES) {
+        return false;
     }
+    let (mut needs_catalog, mut reads_table, mut own_names) = (false, false, Vec::new());
+    // What each open parenthesis is in, innermost last.
+    let mut clauses = vec![Clause::Other];
+    for at in 0..tokens.len() {
+        let (clause, before) = (clauses[clauses.len() - 1], token(at.wrapping_sub(1)));
+        let begins_item = clause == Clause::From
+            && (matches!(before, Token::Comma | Token::LParen)
+                || matches!(keyword(at - 1), Keyword::FROM | Keyword::JOIN));
+        let innermost = clauses.len() - 1;
+        match (token(at), keyword(at)) {
+            (Token::LParen | Token::LBracket, _) => {
+                clauses.push(if begins_item { Clause::From } else { Clause::Other })
+            }
+            (Token::RParen | Token::RBracket, _) => clauses.truncate(innermost.max(1)),
+            _ if *before == Token::Period => {}
+            (_, Keyword::SELECT) => clauses[innermost] = Clause::Select,
+            (_, Keyword::FROM) if clause == Clause::Select && keyword(at - 1) != Keyword::DISTINCT => {
+                clauses[innermost] = Clause::From
+            }
+            (
+                _,
+                Keyword::WHERE | Keyword::GROUP | Keyword::ORDER | Keyword::WINDOW | Keyword::VALUES | Keyword::VIEW,
+            ) if clause == Clause::From => clauses[innermost] = Clause::Other,
+            (Token::Word(_), _) => {
+                let dotted = (at..).step_by(2).take_while(|part| *part == at || *token(part - 1) == Token::Period);
+                let parts: Vec<_> = dotted.map_while(word).collect();
+                let (name, end) = (&parts[parts.len() - 1], at + 2 * parts.len() - 1);
+                let schema = parts.iter().rev().nth(1).map(String::as_str);
+                if *token(end) == Token::LParen {
+                    needs_catalog |= is_system_function(name);
+                } else if !begins_item {
+                    let is_type = *before == Token::DoubleColon
+                        || keyword(at.wrapping_sub(1)) == Keyword::AS && *token(end) == Token::RParen;
+                    needs_catalog |= is_type && SYSTEM_TYPES.contains(&name.as_str())
+                        || ["current_schema", "current_catalog"].contains(&name.as_str()) && is_system_function(name);
+                    own_names.extend(
+                        (keyword(end) == Keyword::AS && *token(end + 1) == Token::LParen).then(|| name.clone()),
+                    );
+                } else if schema.is_some() || !own_names.contains(name) {
+                    match world.find_relation(schema, name) {
+                        Found::System(_) => return true,
+                        Found::Nothing if schema.is_some_and(|schema| SYSTEM_SCHEMAS.contains(&schema)) => return true,
+                        Found::Table => reads_table = true,
+                        // Such as `sys.queries`, or a table that the user may not know of.
+                        Found::Nothing => reads_table |= schema.is_some(),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    needs_catalog && !reads_table
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Clause {
+    Select,
+    From,
+    Other,
 }
 
 /// PostgreSQL's tokens, with backslashes as the session reads them.

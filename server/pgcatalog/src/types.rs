@@ -78,6 +78,7 @@ base_types! {
     Uuid: 2950, 2951, "uuid", "uuid", 16, "U", "uuid_";
     Jsonb: 3802, 3807, "jsonb", "jsonb", -1, "U", "jsonb_";
     RegNamespace: 4089, 4090, "regnamespace", "regnamespace", 4, "N", "regnamespace";
+    RegRole: 4096, 4097, "regrole", "regrole", 4, "N", "regrole";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -181,6 +182,28 @@ impl PgType {
     }
 }
 
+/// How a session is shown an array of plain values, in results and in the system catalog alike.
+#[derive(Clone, Copy)]
+pub enum Arrays {
+    AsArrays,
+    AsText,
+}
+
+impl Arrays {
+    /// A dump holds every complex value in the one form that any client can be given.
+    pub fn in_session(preferences: &Preferences) -> Self {
+        let is_typed = preferences.dialect() == Dialect::Postgres && !crate::dump::is_dump(preferences);
+        if is_typed { Self::AsArrays } else { Self::AsText }
+    }
+
+    pub fn type_of(self, ty: &HiveType) -> PgType {
+        match self {
+            Self::AsArrays => PgType::of_parameter(ty),
+            Self::AsText => PgType::of(ty),
+        }
+    }
+}
+
 /// A length or precision, as `atttypmod` holds it.
 pub fn type_modifier(ty: &HiveType) -> i32 {
     match *ty {
@@ -206,10 +229,10 @@ pub struct Field {
 
 impl Field {
     pub fn all(columns: &[Column], preferences: &Preferences) -> Vec<Self> {
+        let arrays = Arrays::in_session(preferences);
         let type_of = |ty: &HiveType| match preferences.dialect() {
-            Dialect::Postgres => PgType::of_parameter(ty),
             Dialect::Hive if ty.is_interval() && preferences.quoting() == Quoting::Hive => Base::Text.into(),
-            Dialect::Hive => PgType::of(ty),
+            _ => arrays.type_of(ty),
         };
         columns.iter().map(|column| Self { ty: type_of(&column.ty), column: column.clone() }).collect()
     }

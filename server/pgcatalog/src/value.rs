@@ -6,14 +6,15 @@ use std::rc::Rc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::Decimal128Type;
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result};
 use skep_functions::{FunctionContext, Typed};
-use skep_values::render::{self, Renderer};
+use skep_values::render;
 use skep_values::{TimeZone, parse};
 
 use crate::types::PgType;
-use skep_values::postgres::array_text;
+use skep_values::postgres::{self, Interval, array_text};
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -26,8 +27,7 @@ pub enum Value {
     Named(Rc<(i64, String)>),
     /// A date or timestamp, in nanoseconds.
     Time(i128),
-    /// An interval, in nanoseconds.
-    Span(i128),
+    Interval(Interval),
     /// Also a record's fields.
     Array(Rc<[Value]>),
     /// An `int2vector`: it counts from 0, and prints with spaces.
@@ -37,6 +37,10 @@ pub enum Value {
 impl Value {
     pub fn named(oid: i64, name: impl Into<String>) -> Self {
         Self::Named(Rc::new((oid, name.into())))
+    }
+
+    pub fn vector(elements: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        Self::Vector(elements.into_iter().map(Into::into).collect())
     }
 
     pub fn is_null(&self) -> bool {
@@ -87,7 +91,7 @@ impl Value {
             Self::Float(number) => number.to_string(),
             Self::Named(named) => named.1.clone(),
             Self::Time(nanos) => written(render::write_timestamp, nanos) + "+00",
-            Self::Span(nanos) => written(render::write_day_time, nanos),
+            Self::Interval(interval) => interval.to_string(),
             Self::Array(elements) => {
                 array_text::write(elements.iter().map(|element| element.text().map(|text| text.to_string())))
             }
@@ -104,17 +108,20 @@ impl Value {
     }
 
     fn of_row(array: &ArrayRef, row: usize, ty: &HiveType) -> Self {
-        let Some(text) = Renderer::new(array, ty, TimeZone::UTC).text(row) else { return Self::Null };
+        let Some(text) = postgres::renderer(array, ty, TimeZone::UTC).text(row) else { return Self::Null };
         match ty {
             HiveType::Array(element) => {
                 let elements = array.as_list::<i32>().value(row);
                 (0..elements.len()).map(|position| Self::of_row(&elements, position, element)).collect()
             }
-            HiveType::Boolean => Self::Bool(text == "true"),
-            HiveType::IntervalDayTime => parse::day_time(text.as_bytes()).map_or(Self::Null, Self::Span),
+            HiveType::Boolean => Self::Bool(array.as_boolean().value(row)),
+            HiveType::Interval => {
+                Interval::unpack(array.as_primitive::<Decimal128Type>().value(row)).map_or(Self::Null, Self::Interval)
+            }
             _ if ty.is_integer() => parse::integer::<i64>(text.as_bytes()).into(),
             _ if ty.is_numeric() => parse::double(text.as_bytes()).map_or(Self::Null, Self::Float),
-            _ if ty.is_datetime() => parse::timestamp(text.as_bytes()).map_or(Self::Null, Self::Time),
+            HiveType::Date => parse::timestamp(text.as_bytes()).map_or(Self::Null, Self::Time),
+            _ if ty.is_datetime() => Self::Time(array.as_primitive::<Decimal128Type>().value(row)),
             _ => text.into(),
         }
     }
@@ -122,11 +129,12 @@ impl Value {
     /// The value as one of Hive's literals.
     pub fn to_literal(&self, ty: PgType, context: &FunctionContext) -> Result<Typed> {
         match (self.elements().filter(|_| ty.is_array), self.text()) {
+            (Some([]), _) => skep_functions::postgres::cast("{}".into(), &ty.hive_type(), context),
             (Some(elements), _) => {
                 let elements = elements.iter().map(|element| element.to_literal(ty.base.into(), context));
                 skep_functions::call("array", elements.try_collect()?, context)
             }
-            (_, Some(text)) => skep_functions::cast((*text).into(), &ty.hive_type(), context),
+            (_, Some(text)) => skep_functions::postgres::cast((*text).into(), &ty.hive_type(), context),
             (_, None) => Ok(Typed::null(ty.hive_type())),
         }
     }
@@ -137,7 +145,7 @@ impl Value {
             Self::Bool(_) => 0,
             Self::Int(_) | Self::Float(_) | Self::Named(_) => 1,
             Self::Text(_) => 2,
-            Self::Time(_) | Self::Span(_) => 3,
+            Self::Time(_) | Self::Interval(_) => 3,
             Self::Array(_) | Self::Vector(_) => 4,
             Self::Null => 5,
         }
@@ -149,7 +157,8 @@ impl Ord for Value {
         match (self, other) {
             _ if self.rank() != other.rank() => self.rank().cmp(&other.rank()),
             (Self::Text(left), Self::Text(right)) => left.cmp(right),
-            (Self::Time(left) | Self::Span(left), Self::Time(right) | Self::Span(right)) => left.cmp(right),
+            (Self::Time(left), Self::Time(right)) => left.cmp(right),
+            (Self::Interval(left), Self::Interval(right)) => left.length().cmp(&right.length()),
             (Self::Float(_), _) | (_, Self::Float(_)) => {
                 self.float().unwrap_or_default().total_cmp(&other.float().unwrap_or_default())
             }
@@ -178,7 +187,8 @@ impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
             Self::Text(text) => text.hash(state),
-            Self::Time(nanos) | Self::Span(nanos) => nanos.hash(state),
+            Self::Time(nanos) => nanos.hash(state),
+            Self::Interval(interval) => interval.length().hash(state),
             Self::Array(elements) | Self::Vector(elements) => elements.hash(state),
             _ => self.float().map(f64::to_bits).or(self.truth().map(u64::from)).hash(state),
         }
@@ -199,10 +209,12 @@ conversions! {
     bool => Self::Bool;
     i64 => Self::Int;
     i32 => |number: i32| Self::Int(number.into());
+    i16 => |number: i16| Self::Int(number.into());
     u32 => |number: u32| Self::Int(number.into());
     usize => |number| Self::Int(number as i64);
     Rc<str> => Self::Text;
     &str => |text: &str| Self::Text(text.into());
+    &String => |text: &String| Self::Text(text.as_str().into());
     String => |text: String| Self::Text(text.into());
     SystemTime => |time: SystemTime| Self::Time(time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i128 * 1_000_000);
 }

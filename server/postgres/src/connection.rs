@@ -79,6 +79,9 @@ impl Connection {
     async fn converse(&mut self) -> Result<()> {
         let activity = Arc::clone(self.session.activity());
         self.outbox.push(&BackendKeyData::new(activity.id, cancel_key(&activity)))?;
+        if let Some(warning) = skep_pgcatalog::warning_at_login(&self.session) {
+            self.outbox.push_notice(warning)?;
+        }
         self.announce_readiness()?;
         let mut must_flush = true;
         loop {

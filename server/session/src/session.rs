@@ -158,6 +158,16 @@ impl Session {
         self.preferences.set(name, value)
     }
 
+    /// The same until the transaction ends, which outside a block is at once.
+    pub fn set_local(&mut self, name: &str, value: &str) -> Result<()> {
+        if !self.preferences.is_in_block() {
+            return Ok(());
+        }
+        transaction::remember_session(self);
+        self.preferences.restore_later(name, self.clearance());
+        self.preferences.set(name, value)
+    }
+
     pub fn transaction_status(&self) -> TransactionStatus {
         self.transaction.status()
     }

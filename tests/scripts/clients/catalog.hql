@@ -30,7 +30,7 @@ SELECT constraint_name, table_name, column_name FROM information_schema.constrai
 --> hives_key | hives | id
 --> visited | hives | id
 SELECT indexdef FROM pg_indexes;
---> CREATE UNIQUE INDEX hives_key ON hives USING btree (id)
+--> CREATE UNIQUE INDEX hives_key ON apiary.hives USING btree (id)
 
 -- Any query will do, and it means what it does in PostgreSQL.
 SELECT c.relname, (SELECT string_agg(attname, '+' ORDER BY attnum DESC) FROM pg_attribute WHERE attrelid = c.oid), 7 / 2

@@ -1,21 +1,10 @@
-//! Names, types and sizes as PostgreSQL spells them.
+//! Names and sizes as PostgreSQL spells them.
 
 use itertools::Itertools;
 use skep_common::{Error, Result, SqlState};
 use skep_syntax::quote_identifier;
 
-use crate::types::{Base, PgType};
 use crate::value::Value;
-
-pub fn format_type(oid: i64, modifier: i64) -> Option<String> {
-    let ty = PgType::with_oid(oid.try_into().ok()?)?;
-    let size = match (ty.base, modifier - 4) {
-        (Base::Numeric, shape @ 0..) => format!("({},{})", shape >> 16, shape & 0xffff),
-        (Base::Varchar | Base::Bpchar, length @ 0..) => format!("({length})"),
-        _ => String::new(),
-    };
-    Some(format!("{}{size}{}", ty.base.facts().sql_name, if ty.is_array { "[]" } else { "" }))
-}
 
 /// The parts of a dotted name, each folded to lower case unless it is quoted.
 pub fn parse_identifier(text: &str) -> Option<Vec<String>> {
@@ -78,14 +67,4 @@ pub fn pretty_size(bytes: i64) -> String {
         (amount, unit) = (amount / 1024.0, larger);
     }
     format!("{} {unit}", amount.round())
-}
-
-pub fn to_json(value: &Value) -> serde_json::Value {
-    match value {
-        Value::Bool(truth) => (*truth).into(),
-        Value::Int(number) => (*number).into(),
-        Value::Float(number) => (*number).into(),
-        Value::Array(elements) | Value::Vector(elements) => elements.iter().map(to_json).collect(),
-        other => other.text().as_deref().into(),
-    }
 }

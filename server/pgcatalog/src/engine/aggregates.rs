@@ -4,7 +4,7 @@ use itertools::Itertools;
 use skep_common::Result;
 
 use super::query::SortKey;
-use super::{Expr, Frame, Joined, values};
+use super::{Expr, Frame, Joined, json, values};
 use crate::types::{Base, PgType};
 use crate::value::Value;
 
@@ -66,6 +66,12 @@ pub fn aggregate_named(name: &str, ty: PgType) -> Option<(Reduce, PgType)> {
             },
             Base::Text.into(),
         ),
+        "json_agg" | "jsonb_agg" => {
+            (|rows| (!rows.is_empty()).then(|| json::array(present(rows))).into(), Base::Json.into())
+        }
+        "json_object_agg" | "jsonb_object_agg" => {
+            (|rows| (!rows.is_empty()).then(|| json::object(rows.into_iter().flatten())).into(), Base::Json.into())
+        }
         _ => return None,
     })
 }

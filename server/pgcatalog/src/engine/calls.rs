@@ -1,4 +1,6 @@
-//! Function calls: aggregates, windows, the system functions, and failing those Hive's own.
+//! Function calls: aggregates, windows, the system functions, and failing those the analyzer's.
+
+use std::rc::Rc;
 
 use itertools::Itertools;
 use skep_common::{Error, Result};
@@ -9,9 +11,12 @@ use sqlparser::ast::{
 };
 
 use super::aggregates::{AGGREGATES, Aggregate, SETS, WINDOWS, Window, WindowFunction, aggregate_named};
+use super::builtins::builtin;
+use super::expr::record;
+use super::json;
 use super::query::SortKey;
 use super::scope::Scope;
-use super::{Attribute, Compiler, Expr, split_name, unsupported, values};
+use super::{Attribute, Compiler, Expr, Fields, split_name, unsupported, values};
 use crate::contents::system_function;
 use crate::types::{Base, PgType};
 use crate::value::Value;
@@ -28,6 +33,7 @@ impl Compiler<'_> {
             }
             FunctionArguments::None => (Vec::new(), None),
         };
+        let arguments = json::prepare_for_aggregate(&name, arguments);
         // The results of aggregates, windows and set-returning functions are read from extra items of the row.
         let computed = |kind: usize, position: usize, ty: PgType, fields| {
             scope.read_item(scope.item_count.get() + kind, &Attribute { fields, ..Attribute::new("", ty, position) })
@@ -49,16 +55,16 @@ impl Compiler<'_> {
             (Some(over), aggregate) => {
                 let (window, ty) = self.window(&name, over, aggregate, scope)?;
                 scope.windows.borrow_mut().push(window);
-                Ok(computed(WINDOWS, scope.windows.borrow().len() - 1, ty, &[]))
+                Ok(computed(WINDOWS, scope.windows.borrow().len() - 1, ty, Fields::default()))
             }
             (None, Some((aggregate, ty))) => {
                 scope.aggregates.borrow_mut().push(aggregate);
-                Ok(computed(AGGREGATES, scope.aggregates.borrow().len() - 1, ty, &[]))
+                Ok(computed(AGGREGATES, scope.aggregates.borrow().len() - 1, ty, Fields::default()))
             }
             (None, None) => match self.call(&name, arguments)? {
                 (call, false) => Ok(call),
                 (set, true) => {
-                    let element = computed(SETS, scope.sets.borrow().len(), set.ty, set.fields);
+                    let element = computed(SETS, scope.sets.borrow().len(), set.ty, set.fields.clone());
                     scope.sets.borrow_mut().push(set);
                     Ok(element)
                 }
@@ -70,6 +76,7 @@ impl Compiler<'_> {
         let written = arguments.iter().filter(|argument| **argument != FunctionArg::Unnamed(FunctionArgExpr::Wildcard));
         let compile = |argument: &FunctionArg| match argument {
             FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => self.expr(expr, scope),
+            FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(table)) => self.whole_row(table, scope),
             other => Err(unsupported(other)),
         };
         written.map(compile).collect()
@@ -113,8 +120,19 @@ impl Compiler<'_> {
         if ["coalesce", "nullif", "greatest", "least"].contains(&name) {
             arguments = self.unify(arguments)?;
         }
-        let Some(function) = system_function(name, arguments.len()) else {
-            return Ok((self.hive_call(name, arguments)?, false));
+        if name == "row" {
+            return Ok((record(arguments), false));
+        }
+        if let Some(call) = json::call(name, &arguments) {
+            return Ok((call, false));
+        }
+        // A type's name may be called to cast.
+        if let Some(base) = Base::ALL.iter().find(|base| base.facts().name == name && arguments.len() == 1) {
+            return Ok((self.convert(arguments.remove(0), (*base).into())?, false));
+        }
+        let types = arguments.iter().map(|argument| argument.ty).collect_vec();
+        let Some(function) = builtin(name, &types).or_else(|| system_function(name, &types)) else {
+            return Ok((self.analyzers_call(name, arguments)?, false));
         };
         let convert = |(position, argument)| match function.parameter_type(position) {
             Some(ty) => self.convert(argument, ty),
@@ -123,15 +141,16 @@ impl Compiler<'_> {
         let arguments: Vec<_> = arguments.into_iter().enumerate().map(convert).try_collect()?;
         let ty = function.result_type(arguments.first().map(|first| first.ty));
         let call = Expr::new(ty, move |frame| function.invoke(frame.world, &values(&arguments, frame)?));
-        Ok((Expr { fields: function.fields(), ..call }, function.returns_set()))
+        let fields = function.fields().iter().map(|(name, ty)| (Rc::from(*name), *ty)).collect();
+        Ok((Expr { fields, ..call }, function.returns_set()))
     }
 
-    /// Hive's functions fold a call on constants, so binding one for each row computes it.
-    pub(super) fn hive_call(&self, name: &str, arguments: Vec<Expr>) -> Result<Expr> {
+    /// The analyzer's functions fold a call on constants, so binding one for each row computes it.
+    pub(super) fn analyzers_call(&self, name: &str, arguments: Vec<Expr>) -> Result<Expr> {
         let name = name.to_owned();
         let bind = move |arguments: &[Expr], values: Vec<Value>, context: &skep_functions::FunctionContext| {
             let literals = arguments.iter().zip(values).map(|(argument, value)| value.to_literal(argument.ty, context));
-            skep_functions::call(&name, literals.try_collect::<_, Vec<Typed>, Error>()?, context)
+            skep_functions::postgres::call(&name, literals.try_collect::<_, Vec<Typed>, Error>()?, context)
         };
         let constants = arguments.iter().map(|argument| argument.constant.clone().into()).collect();
         let ty = match PgType::of_parameter(&bind(&arguments, constants, &self.world.context)?.ty) {

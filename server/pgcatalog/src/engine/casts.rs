@@ -1,6 +1,5 @@
 //! Casts, and the types that untyped literals and parameters take.
 
-use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_values::exact::parse_boolean;
 
@@ -9,26 +8,6 @@ use crate::contents::World;
 use crate::types::{Base, PgType};
 use crate::value::Value;
 use skep_values::postgres::array_text;
-
-/// Reads a name such as `pg_catalog.int2[]` or `character varying(10)`.
-pub fn type_named(name: &str) -> Option<PgType> {
-    let name = name.to_lowercase().replace("pg_catalog.", "").replace("information_schema.", "");
-    let (name, is_array) = name.split_once('[').map_or((&*name, false), |(element, _)| (element, true));
-    let name = name.split(['(', ')']).step_by(2).join("");
-    let base = match name.trim() {
-        "int" | "cardinal_number" => Base::Int4,
-        "float" | "decimal" => Base::Float8,
-        "char" => Base::Bpchar,
-        "sql_identifier" => Base::Name,
-        "character_data" | "yes_or_no" | "aclitem" | "pg_node_tree" | "inet" | "cstring" | "oidvector" => Base::Text,
-        "regprocedure" => Base::RegProc,
-        "jsonb" => Base::Json,
-        name => *Base::ALL
-            .iter()
-            .find(|base| base.facts().sql_name == name || base.facts().name == name.trim_matches('"'))?,
-    };
-    Some(PgType { base, is_array })
-}
 
 fn is_number(ty: PgType) -> bool {
     !ty.is_array && (ty.base.facts().category == "N" || ty.base == Base::Xid)
@@ -59,10 +38,14 @@ pub fn cast_value(value: Value, to: PgType, world: &World) -> Result<Value> {
                 .collect::<Result<_>>()?;
             Some(if matches!(value, Value::Vector(_)) { Value::Vector(elements) } else { Value::Array(elements) })
         }
+        (Base::Int2Vector, Value::Text(_)) => {
+            text.split_whitespace().map(|part| part.parse::<i16>().ok()).collect::<Option<Vec<_>>>().map(Value::vector)
+        }
+        (Base::Char, Value::Text(_)) if !to.is_array => Some(text.chars().take(1).collect::<String>().into()),
         _ if to.is_array => array_text::parse(&text)
             .map(|elements| cast_value(elements.into_iter().collect(), to, world))
             .transpose()?,
-        (Base::RegClass | Base::RegType | Base::RegProc | Base::RegNamespace, _) => {
+        (Base::RegClass | Base::RegType | Base::RegProc | Base::RegNamespace | Base::RegRole, _) => {
             Some(world.named_object(to.base, &value)?)
         }
         (Base::Unknown | Base::Record | Base::Int2Vector, _) => Some(value),
@@ -73,7 +56,6 @@ pub fn cast_value(value: Value, to: PgType, world: &World) -> Result<Value> {
         }
         (_, Value::Float(number)) if is_number(to) => Some(Value::Int(number.round() as i64)),
         _ if is_number(to) => value.integer().or_else(|| text.trim().parse().ok()).map(Value::Int),
-        (Base::Interval, Value::Text(_)) => Some(Value::of(&skep_functions::interval_text(&text)?)?),
         _ if to.hive_type() == HiveType::String || to.base == Base::Bytea => Some(Value::Text(text.clone())),
         _ => Some(Value::of(&value.to_literal(to, &world.context)?)?).filter(|value| !value.is_null()),
     };

@@ -7,7 +7,8 @@ use skep_common::{Error, Result, SqlState};
 use sqlparser::ast::{self, AccessExpr, BinaryOperator, Expr as Ast, Subscript, TrimWhereField, UnaryOperator};
 
 use super::scope::Scope;
-use super::{Compiler, Expr, name_of, once, type_named, unsupported, values};
+use super::{Compiler, Expr, name_of, once, split_name, unsupported, values};
+use crate::contents::ty;
 use crate::types::{Base, PgType};
 use crate::value::Value;
 
@@ -24,6 +25,16 @@ fn negated_if(is_negated: bool, expr: Expr) -> Expr {
 
 fn text(text: &str) -> Expr {
     Expr::constant(Base::Unknown, text.into())
+}
+
+pub(super) fn record(cells: Vec<Expr>) -> Expr {
+    let fields = cells.iter().zip(1..).map(|(cell, number)| (format!("f{number}").into(), cell.ty)).collect();
+    Expr { fields, ..Expr::new(Base::Record, move |frame| Ok(Value::from_iter(values(&cells, frame)?))) }
+}
+
+pub(super) fn field(record: Expr, position: usize) -> Expr {
+    let ty = record.fields[position].1;
+    record.map(ty, move |record| record.elements().and_then(|fields| fields.get(position).cloned()).into())
 }
 
 impl Compiler<'_> {
@@ -43,9 +54,10 @@ impl Compiler<'_> {
                     keyword @ ("current_schema" | "current_role" | "user") if name.quote_style.is_none() => {
                         Ok(self.call(keyword, Vec::new())?.0)
                     }
-                    _ => Err(missing),
+                    table => scope.row(table).ok_or(missing),
                 })
             }
+            Ast::QualifiedWildcard(table, _) => self.whole_row(table, scope),
             Ast::CompoundIdentifier(names) if let [.., table, column] = &names[..] => {
                 scope.column(Some(&name_of(table)), &name_of(column))
             }
@@ -65,12 +77,13 @@ impl Compiler<'_> {
             }
             Ast::Subquery(query) => self.scalar_subquery(query, scope),
             Ast::Array(array) => self.array(self.exprs(&array.elem, scope)?),
-            Ast::Tuple(fields) => {
-                let fields = self.exprs(fields, scope)?;
-                Ok(Expr::new(Base::Record, move |frame| Ok(values(&fields, frame)?.into_iter().collect())))
-            }
+            Ast::Tuple(fields) => Ok(record(self.exprs(fields, scope)?)),
             other => self.predicate(other, scope),
         })
+    }
+
+    pub(super) fn whole_row(&self, table: &ast::ObjectName, scope: &Scope) -> Result<Expr> {
+        scope.row(&split_name(table).1).ok_or_else(|| super::scope::missing_table(&table.to_string()))
     }
 
     fn predicate(&self, expr: &Ast, scope: &Scope) -> Result<Expr> {
@@ -115,6 +128,10 @@ impl Compiler<'_> {
                     self.binary(compile(value)?, operator, compile(pattern)?.map(Base::Text, respell))?,
                 ))
             }
+            Ast::SimilarTo { negated, expr: value, pattern, escape_char: None } => {
+                let regex = self.call("similar_to_escape", vec![compile(pattern)?])?.0;
+                Ok(negated_if(*negated, self.binary(compile(value)?, "~", regex)?))
+            }
             Ast::InList { expr, list, negated } => {
                 let value = compile(expr)?;
                 let items = self
@@ -158,11 +175,8 @@ impl Compiler<'_> {
             Ast::Ceil { expr, .. } => ("ceil", vec![compile(expr)?]),
             Ast::Substring { expr, substring_from, substring_for, .. } => {
                 let start = substring_from.as_deref().map_or(Ok(Expr::constant(Base::Int4, 1.into())), compile)?;
-                let name = if start.ty.hive_type().is_integer() || substring_for.is_some() {
-                    "substring"
-                } else {
-                    "regexp_substr"
-                };
+                let name =
+                    if start.ty.hive_type().is_integer() || substring_for.is_some() { "substring" } else { "substr" };
                 (name, [vec![compile(expr)?, start], self.exprs(substring_for.as_deref(), scope)?].concat())
             }
             Ast::Trim { trim_where, trim_what, expr, trim_characters } => {
@@ -222,9 +236,9 @@ impl Compiler<'_> {
         })
     }
 
-    fn cast(&self, value: Expr, ty: &ast::DataType) -> Result<Expr> {
-        let to = type_named(&ty.to_string())
-            .ok_or_else(|| Error::new(SqlState::UNDEFINED_OBJECT, format!("type \"{ty}\" does not exist")))?;
+    fn cast(&self, value: Expr, written: &ast::DataType) -> Result<Expr> {
+        let to = ty::named(&written.to_string())
+            .ok_or_else(|| Error::new(SqlState::UNDEFINED_OBJECT, format!("type \"{written}\" does not exist")))?;
         self.convert(value, to)
     }
 
@@ -268,11 +282,9 @@ impl Compiler<'_> {
         };
         chain.iter().try_fold(start, |whole, access| match access {
             AccessExpr::Dot(Ast::Identifier(name))
-                if let Some(position) = whole.fields.iter().position(|(field, _)| *field == name_of(name)) =>
+                if let Some(position) = whole.fields.iter().position(|(field, _)| **field == name_of(name)) =>
             {
-                let ty = whole.fields[position].1;
-                Ok(whole
-                    .map(ty, move |record| record.elements().and_then(|fields| fields.get(position).cloned()).into()))
+                Ok(field(whole, position))
             }
             AccessExpr::Subscript(Subscript::Index { index }) => {
                 let index = self.convert(self.expr(index, scope)?, Base::Int8.into())?;
@@ -285,6 +297,24 @@ impl Compiler<'_> {
                             .cloned()
                     };
                     Ok(element().into())
+                }))
+            }
+            AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, stride: None }) => {
+                let bound = |written: &Option<Ast>, open: i64| match written {
+                    Some(bound) => self.convert(self.expr(bound, scope)?, Base::Int8.into()),
+                    None => Ok(Expr::constant(Base::Int8, open.into())),
+                };
+                let (first, last) = (bound(lower_bound, i64::MIN)?, bound(upper_bound, i64::MAX)?);
+                Ok(Expr::new(whole.ty.element().base.array(), move |frame| {
+                    let array = whole.value(frame)?;
+                    let bounds = first.value(frame)?.integer().zip(last.value(frame)?.integer());
+                    let slice = array.elements().zip(bounds).map(|(elements, (first, last))| {
+                        let numbered = (array.lower_bound()..).zip(elements);
+                        Value::from_iter(
+                            numbered.filter(|(at, _)| (first..=last).contains(at)).map(|(_, it)| it.clone()),
+                        )
+                    });
+                    Ok(slice.into())
                 }))
             }
             other => Err(unsupported(other)),

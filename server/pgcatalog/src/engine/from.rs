@@ -1,20 +1,20 @@
 //! Compiles FROM and WHERE.
 
+use std::cell::OnceCell;
+use std::ops::Range;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use skep_common::{Error, Result, SqlState};
 use sqlparser::ast::{
     self, BinaryOperator, JoinConstraint, JoinOperator, ObjectName, TableAlias, TableFactor, TableWithJoins,
 };
-use sqlparser::dialect::PostgreSqlDialect;
-use sqlparser::parser::Parser;
 
-use super::casts::common_type;
 use super::join::{Condition, JoinTree};
 use super::query::renamed;
 use super::scope::{Scope, Uses, Visible};
-use super::{Attribute, Compiler, Expr, Relation, Row, Slot, name_of, split_name, unsupported};
-use crate::contents::{Definition, system_relation};
+use super::{Attribute, Compiler, Expr, Relation, Row, Slot, Source, name_of, split_name, unsupported, values};
+use crate::contents::{Found, SystemRelation, World};
 use crate::types::Base;
 use crate::value::Value;
 
@@ -60,12 +60,14 @@ impl Compiler<'_> {
             let right = self.factor(&join.relation, scope)?;
             let conditions = match constraint {
                 JoinConstraint::On(condition) => self.conditions(condition, scope)?,
-                JoinConstraint::Using(names) if !keeps_right => names
-                    .iter()
-                    .map(|name| self.using(&split_name(name).1, left_columns.clone(), scope))
-                    .collect::<Result<_>>()?,
+                JoinConstraint::Using(names) => {
+                    let names = names.iter().map(|name| split_name(name).1).collect_vec();
+                    self.using(&names, left_columns, keeps_right, scope)?
+                }
+                JoinConstraint::Natural => {
+                    self.using(&common_names(left_columns.clone(), scope), left_columns, keeps_right, scope)?
+                }
                 JoinConstraint::None => Vec::new(),
-                _ => return Err(unsupported(join)),
             };
             Ok(match (keeps_left, keeps_right) {
                 (false, false) => JoinTree::inner(vec![left, right], conditions),
@@ -75,22 +77,31 @@ impl Compiler<'_> {
         })
     }
 
-    fn using(&self, name: &str, left: std::ops::Range<usize>, scope: &Scope) -> Result<Condition> {
+    /// Each of the named columns becomes one, which comes before those of the two sides.
+    fn using(&self, names: &[String], left: Range<usize>, keeps_right: bool, scope: &Scope) -> Result<Vec<Condition>> {
         let mut columns = scope.columns.borrow_mut();
-        let right = left.end..columns.len();
-        let find = |mut places: std::ops::Range<usize>| {
-            places.find(|place| *columns[*place].name == *name && !columns[*place].is_merged)
-        };
-        let (Some(left), Some(right)) = (find(left), find(right)) else {
-            return Err(Error::new(
-                SqlState::UNDEFINED_COLUMN,
-                format!("column \"{name}\" of USING is not on both sides"),
-            ));
-        };
-        columns[right].is_merged = true;
-        let [left, right] = [left, right]
-            .map(|place| (scope.read(&columns[place]), Uses { items: columns[place].items, outer_query: false }));
-        self.equality(left, right)
+        let (mut conditions, mut merged) = (Vec::new(), Vec::new());
+        for name in names {
+            let places = [left.clone(), left.end..columns.len()]
+                .map(|mut places| places.find(|place| *columns[*place].name == **name && !columns[*place].is_merged));
+            let [Some(one), Some(other)] = places else {
+                let message = format!("column \"{name}\" of USING is not on both sides");
+                return Err(Error::new(SqlState::UNDEFINED_COLUMN, message));
+            };
+            let mut joined = Visible { table: String::new(), ..columns[one].clone() };
+            let [one, other] = [one, other].map(|place| {
+                columns[place].is_merged = true;
+                (scope.read(&columns[place]), Uses { items: columns[place].items, outer_query: false })
+            });
+            if keeps_right {
+                joined.expr = self.call("coalesce", vec![one.0.clone(), other.0.clone()])?.0;
+                joined.items |= other.1.items;
+            }
+            merged.push(joined);
+            conditions.push(self.equality(one, other)?);
+        }
+        columns.splice(left.start..left.start, merged);
+        Ok(conditions)
     }
 
     /// The parts of a condition that AND joins.
@@ -102,9 +113,14 @@ impl Compiler<'_> {
             match part {
                 ast::Expr::Nested(inner) => waiting.push(inner),
                 ast::Expr::BinaryOp { left, op: BinaryOperator::And, right } => waiting.extend([&**right, &**left]),
-                ast::Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => {
-                    conditions.push(self.equality(tracked(left)?, tracked(right)?)?)
-                }
+                ast::Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => match (&**left, &**right) {
+                    (ast::Expr::Tuple(left), ast::Expr::Tuple(right)) if left.len() == right.len() => {
+                        for (left, right) in left.iter().zip(right) {
+                            conditions.push(self.equality(tracked(left)?, tracked(right)?)?);
+                        }
+                    }
+                    _ => conditions.push(self.equality(tracked(left)?, tracked(right)?)?),
+                },
                 other => {
                     let (test, uses) = tracked(other)?;
                     conditions.push(Condition::new(self.convert(test, Base::Bool.into())?, uses.items, None));
@@ -121,22 +137,21 @@ impl Compiler<'_> {
     }
 
     fn factor(&self, factor: &TableFactor, scope: &Scope) -> Result<JoinTree> {
-        if let TableFactor::NestedJoin { table_with_joins, alias: None } = factor {
-            return self.nested(|| self.joined_tables(table_with_joins, scope));
-        }
-        if let TableFactor::Table { name, alias, args: None, .. } = factor
-            && let Some(view) = self.view_named(name)?
+        if let TableFactor::NestedJoin { table_with_joins, alias } = factor
+            && alias.as_ref().is_none_or(|alias| alias.columns.is_empty())
         {
-            return self.merge_view(
-                &view,
-                &alias.as_ref().map_or(split_name(name).1, |alias| name_of(&alias.name)),
-                alias.as_ref(),
-                scope,
-            );
+            let first_column = scope.columns.borrow().len();
+            let tree = self.nested(|| self.joined_tables(table_with_joins, scope))?;
+            if let Some(alias) = alias {
+                for column in scope.columns.borrow_mut()[first_column..].iter_mut() {
+                    column.table = if column.is_merged { String::new() } else { name_of(&alias.name) };
+                }
+            }
+            return Ok(tree);
         }
         let ((name, alias, relation), uses) = scope.track(|| match factor {
             TableFactor::Table { name, alias, args: None, .. } => {
-                Ok((split_name(name).1, alias, self.named_relation(name)?))
+                Ok((split_name(name).1, alias, self.named_relation(name, scope)?))
             }
             TableFactor::Table {
                 name,
@@ -172,73 +187,37 @@ impl Compiler<'_> {
         Ok(JoinTree::item(item, relation, uses))
     }
 
-    fn named_query(&self, name: &ObjectName) -> Option<Relation> {
-        let (None, name) = split_name(name) else { return None };
-        self.named_queries.borrow().iter().rfind(|(known, _)| *known == name).map(|(_, relation)| relation.clone())
-    }
-
-    fn named_relation(&self, written: &ObjectName) -> Result<Relation> {
+    fn named_relation(&self, written: &ObjectName, scope: &Scope) -> Result<Relation> {
         let (schema, name) = split_name(written);
-        match (self.named_query(written), system_relation(schema.as_deref(), &name)) {
-            (Some(relation), _) => Ok(relation),
-            (_, Some(table)) => {
-                Ok(Relation::new(table.columns(self.world)?, move |frame| Ok(frame.world.rows_of(table))))
+        if let Some(relation) = schema.is_none().then(|| self.named_query(&name, scope)).flatten() {
+            return Ok(relation);
+        }
+        match self.world.find_relation(schema.as_deref(), &name) {
+            Found::System(relation) => {
+                let mut known = self.system_relations.borrow_mut();
+                Ok(known.entry(relation.oid).or_insert_with(|| self.system_relation(relation)).clone())
             }
-            _ => Err(self.world.no_such_relation(schema.as_deref(), &name)),
+            Found::Table => Err(Error::unsupported("a query on both the system catalog and a Hive table")),
+            Found::Nothing => Err(World::no_such_relation(schema.as_deref(), &name)),
         }
     }
 
-    fn view_named(&self, written: &ObjectName) -> Result<Option<ast::Select>> {
-        let (schema, name) = split_name(written);
-        match system_relation(schema.as_deref(), &name).map(|relation| &relation.definition) {
-            Some(Definition::View(text)) if self.named_query(written).is_none() => {
-                Ok(Some(Parser::new(&PostgreSqlDialect {}).try_with_sql(text)?.parse_select()?))
-            }
-            _ => Ok(None),
-        }
-    }
-
-    /// Puts a system view's tables into this FROM clause, so that conditions reach them and unused columns cost nothing.
-    /// Every such view only joins, filters and projects, and keeps each row of its first table.
-    fn merge_view(
-        &self,
-        view: &ast::Select,
-        table: &str,
-        alias: Option<&TableAlias>,
-        scope: &Scope,
-    ) -> Result<JoinTree> {
-        let compiler = Compiler::new(self.world, Vec::new());
-        let siblings = scope.columns.take();
-        let first = scope.item_count.get();
-        let source = compiler.from(&view.from, view.selection.as_ref(), scope)?;
-        let has_row = scope.read_item(
-            first,
-            &Attribute { slot: Slot::Constant(true.into()), ..Attribute::new("", Base::Bool.into(), 0) },
-        );
-        let mut new_names = alias.iter().flat_map(|alias| &alias.columns).map(|column| name_of(&column.name));
-        let mut columns = Vec::new();
-        for item in &view.projection {
-            let (outputs, uses) = scope.track(|| compiler.select_item(item, scope))?;
-            for (name, expr) in outputs {
-                // Where an outer join finds no row of the view, even its constants are NULL.
-                let has_row = has_row.clone();
-                let ty = common_type(expr.ty, Base::Text.into());
-                let expr =
-                    Expr::new(ty, move |frame| if has_row.holds(frame)? { expr.value(frame) } else { Ok(Value::Null) });
-                let table = table.to_owned();
-                let name = new_names.next().unwrap_or(name).into();
-                columns.push(Visible {
-                    table,
-                    name,
-                    expr,
-                    items: uses.items | 1 << first,
-                    is_hidden: false,
-                    is_merged: false,
-                });
-            }
-        }
-        scope.columns.replace([siblings, columns].concat());
-        Ok(source)
+    fn system_relation(&self, relation: &'static SystemRelation) -> Relation {
+        let source = Rc::new(Source { relation, cells: OnceCell::new() });
+        let columns = relation.columns.iter().enumerate().map(|(position, (name, ty))| Attribute {
+            slot: Slot::Cell(Rc::clone(&source), position),
+            ..Attribute::new(*name, *ty, 0)
+        });
+        // Tools watch `xmin` to learn that a row has changed.
+        let system_columns = [("xmin", Base::Xid, self.world.version()), ("tableoid", Base::Oid, relation.oid)];
+        let system_columns = system_columns.into_iter().filter(|_| !relation.is_view).map(|(name, ty, value)| {
+            Attribute { slot: Slot::Constant(value.into()), is_hidden: true, ..Attribute::new(name, ty.into(), 0) }
+        });
+        let columns = columns.chain(system_columns).collect();
+        let rows = move |frame: &super::Frame| {
+            Ok((0..source.cells(frame.world).row_count).map(|number| Row::from([number.into()])).collect())
+        };
+        Relation::new(columns, rows).cached()
     }
 
     /// A function in FROM. One that returns no set gives one row.
@@ -249,14 +228,13 @@ impl Compiler<'_> {
         alias: Option<&TableAlias>,
         with_ordinality: bool,
     ) -> Result<Relation> {
-        let (call, returns_set) = self.call(name, arguments)?;
-        let mut columns: Vec<_> = match call.fields {
+        let (call, returns_set) = match (name, arguments.len()) {
+            ("unnest", 2..) => (side_by_side(arguments), true),
+            _ => self.call(name, arguments)?,
+        };
+        let mut columns = match &call.fields[..] {
             [] => vec![Attribute::new(alias.map_or(name.to_owned(), |alias| name_of(&alias.name)), call.ty, 0)],
-            fields => fields
-                .iter()
-                .enumerate()
-                .map(|(position, (name, ty))| Attribute::new(*name, (*ty).into(), position))
-                .collect(),
+            fields => fields.iter().zip(0..).map(|((name, ty), at)| Attribute::new(Rc::clone(name), *ty, at)).collect(),
         };
         columns.extend(with_ordinality.then(|| Attribute::new("ordinality", Base::Int8.into(), columns.len())));
         Ok(Relation::new(columns, move |frame| {
@@ -271,4 +249,26 @@ impl Compiler<'_> {
             Ok((1..).zip(results).map(row).collect::<Rc<[Row]>>())
         }))
     }
+}
+
+/// What a NATURAL join compares.
+fn common_names(left: Range<usize>, scope: &Scope) -> Vec<String> {
+    let columns = scope.columns.borrow();
+    let names = |side: &[Visible]| {
+        side.iter().filter(|it| !it.is_hidden && !it.is_merged).map(|it| it.name.to_string()).collect_vec()
+    };
+    let right = names(&columns[left.end..]);
+    names(&columns[left]).into_iter().filter(|name| right.contains(name)).collect()
+}
+
+/// The records that `unnest` makes of several arrays.
+fn side_by_side(arrays: Vec<Expr>) -> Expr {
+    let fields = arrays.iter().map(|array| ("unnest".into(), array.ty.element())).collect();
+    let records = Expr::new(Base::Record, move |frame| {
+        let arrays = values(&arrays, frame)?;
+        let arrays = arrays.iter().map(|array| array.elements().unwrap_or_default()).collect_vec();
+        let record = |step: usize| Value::from_iter(arrays.iter().map(|array| array.get(step).cloned()));
+        Ok((0..arrays.iter().map(|array| array.len()).max().unwrap_or(0)).map(record).collect())
+    });
+    Expr { fields, ..records }
 }

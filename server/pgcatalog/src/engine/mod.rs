@@ -1,26 +1,30 @@
 //! Compiles a PostgreSQL query into closures, and runs them.
 
 mod aggregates;
+mod builtins;
 mod calls;
 mod casts;
 mod expr;
 mod from;
 mod join;
+mod json;
 mod operators;
 mod query;
 mod scope;
 mod select;
+mod with;
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use skep_common::{Error, Result, SqlState};
 use sqlparser::ast::{Ident, ObjectName, Query};
 
-pub use self::casts::{cast_value, type_named};
-
+use self::casts::cast_value;
 use self::scope::Scope;
-use super::contents::World;
+use self::with::NamedQuery;
+use super::contents::{Cells, SystemRelation, World};
 use super::value::Value;
 use crate::types::{Base, PgType};
 
@@ -30,29 +34,43 @@ const MOST_ROWS: usize = 2_000_000;
 pub type Row = Rc<[Value]>;
 
 /// The names and types of a record's fields.
-pub type Fields = &'static [(&'static str, Base)];
+type Fields = Rc<[(Rc<str>, PgType)]>;
 
 /// A column of a relation.
 #[derive(Clone)]
 pub struct Attribute {
     pub name: Rc<str>,
     pub ty: PgType,
-    pub fields: Fields,
-    pub slot: Slot,
+    fields: Fields,
+    slot: Slot,
     /// Left out of `*`.
     pub is_hidden: bool,
 }
 
 #[derive(Clone)]
-pub enum Slot {
+enum Slot {
     At(usize),
+    /// A column of a system relation, whose rows hold only their own numbers.
+    Cell(Rc<Source>, usize),
     /// The same in every row, so rows do not hold it.
     Constant(Value),
 }
 
+/// A system relation, which is read once however often a query names it.
+struct Source {
+    relation: &'static SystemRelation,
+    cells: OnceCell<Cells>,
+}
+
+impl Source {
+    fn cells(&self, world: &World) -> &Cells {
+        self.cells.get_or_init(|| (self.relation.read)(world))
+    }
+}
+
 impl Attribute {
     pub fn new(name: impl Into<Rc<str>>, ty: PgType, position: usize) -> Self {
-        Self { name: name.into(), ty, fields: &[], slot: Slot::At(position), is_hidden: false }
+        Self { name: name.into(), ty, fields: Fields::default(), slot: Slot::At(position), is_hidden: false }
     }
 }
 
@@ -133,7 +151,7 @@ struct Expr {
 
 impl Expr {
     fn new(ty: impl Into<PgType>, evaluate: impl Fn(&Frame) -> Result<Value> + 'static) -> Self {
-        Self { ty: ty.into(), fields: &[], evaluate: Rc::new(evaluate), constant: None, parameter: None }
+        Self { ty: ty.into(), fields: Fields::default(), evaluate: Rc::new(evaluate), constant: None, parameter: None }
     }
 
     fn constant(ty: impl Into<PgType>, value: Value) -> Self {
@@ -162,13 +180,21 @@ pub struct Compiler<'a> {
     /// Each with its type, once that is known.
     parameters: RefCell<Vec<(Option<PgType>, Value)>>,
     /// The WITH queries in reach, innermost last.
-    named_queries: RefCell<Vec<(String, Relation)>>,
+    named_queries: RefCell<Vec<NamedQuery>>,
+    /// By oid.
+    system_relations: RefCell<HashMap<i64, Relation>>,
     nesting: Cell<usize>,
 }
 
 impl<'a> Compiler<'a> {
     pub fn new(world: &'a World<'a>, parameters: Vec<(Option<PgType>, Value)>) -> Self {
-        Self { world, parameters: parameters.into(), named_queries: RefCell::default(), nesting: Cell::new(0) }
+        Self {
+            world,
+            parameters: parameters.into(),
+            named_queries: RefCell::default(),
+            system_relations: RefCell::default(),
+            nesting: Cell::new(0),
+        }
     }
 
     pub fn statement(&self, query: &Query) -> Result<Relation> {

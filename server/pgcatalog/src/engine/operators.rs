@@ -100,7 +100,8 @@ impl Compiler<'_> {
         if operator == "||" {
             return self.concatenation(left, right);
         }
-        let (left, right) = if operator.contains('~') { (left, right) } else { self.comparable(left, right)? };
+        let takes_two_kinds = operator.contains('~') || matches!(left.ty.base, Base::Json | Base::Jsonb);
+        let (left, right) = if takes_two_kinds { (left, right) } else { self.comparable(left, right)? };
         if let Some(test) = test_for(operator) {
             return Ok(Expr::new(Base::Bool, move |frame| {
                 Ok(apply(&test, &left.value(frame)?, &right.value(frame)?)?.into())
@@ -117,7 +118,7 @@ impl Compiler<'_> {
                     _ => Error::new(SqlState::NUMERIC_VALUE_OUT_OF_RANGE, "integer out of range"),
                 })
             })),
-            None => self.hive_call(if operator == "^" { "power" } else { operator }, vec![left, right]),
+            None => self.analyzers_call(if operator == "^" { "power" } else { operator }, vec![left, right]),
         }
     }
 

@@ -41,12 +41,8 @@ impl SortKey {
 impl Compiler<'_> {
     pub(super) fn query(&self, query: &ast::Query, outer: &Scope) -> Result<Relation> {
         let known = self.named_queries.borrow().len();
-        if query.with.as_ref().is_some_and(|with| with.recursive) {
-            return Err(unsupported("WITH RECURSIVE"));
-        }
-        for named in query.with.iter().flat_map(|with| &with.cte_tables) {
-            let relation = renamed(self.statement(&named.query)?.cached(), Some(&named.alias));
-            self.named_queries.borrow_mut().push((name_of(&named.alias.name), relation));
+        if let Some(with) = &query.with {
+            self.define(with, outer)?;
         }
         let order_by = match query.order_by.as_ref().map(|order| &order.kind) {
             Some(OrderByKind::Expressions(keys)) => &keys[..],
@@ -58,7 +54,7 @@ impl Compiler<'_> {
         self.limited(relation, query, outer)
     }
 
-    fn body(&self, body: &SetExpr, order_by: &[OrderByExpr], outer: &Scope) -> Result<Relation> {
+    pub(super) fn body(&self, body: &SetExpr, order_by: &[OrderByExpr], outer: &Scope) -> Result<Relation> {
         let relation = match body {
             SetExpr::Select(select) => return self.nested(|| self.select(select, order_by, outer)),
             SetExpr::Query(query) => self.query(query, outer)?,
@@ -129,7 +125,7 @@ pub fn renamed(mut relation: Relation, alias: Option<&ast::TableAlias>) -> Relat
     relation
 }
 
-fn set_operation(left: Relation, operator: SetOperator, keeps_repeats: bool, right: Relation) -> Result<Relation> {
+pub fn set_operation(left: Relation, operator: SetOperator, keeps_repeats: bool, right: Relation) -> Result<Relation> {
     if left.columns.len() != right.columns.len() {
         return Err(Error::new(
             SqlState::SYNTAX_ERROR,

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use skep_common::{Error, Result, SqlState, nearest_name_hint};
 
 use super::aggregates::{Aggregate, Window};
-use super::{Attribute, Expr, Frame, Slot};
+use super::{Attribute, Expr, Frame, Slot, values};
+use crate::types::Base;
 use crate::value::Value;
 
 /// A set of a FROM clause's items, a bit for each.
@@ -21,7 +22,7 @@ pub struct Visible {
     pub items: Items,
     /// Left out of `*`.
     pub is_hidden: bool,
-    /// A right-hand USING column, whose bare name means the left-hand one.
+    /// A USING column of one side, whose bare name means that of the join.
     pub is_merged: bool,
 }
 
@@ -83,6 +84,30 @@ impl<'a> Scope<'a> {
             .with_optional_hint(nearest_name_hint(name, names)))
     }
 
+    /// The whole row of a FROM clause's item, as a record.
+    pub fn row(&self, table: &str) -> Option<Expr> {
+        for scope in std::iter::successors(Some(self), |scope| scope.outer) {
+            let columns = scope.columns.borrow();
+            let own: Vec<_> = columns.iter().filter(|visible| visible.table == table && !visible.is_hidden).collect();
+            if own.is_empty() {
+                scope.uses.set(Uses { outer_query: true, ..scope.uses.get() });
+                continue;
+            }
+            let fields = own.iter().map(|visible| (Rc::clone(&visible.name), visible.expr.ty)).collect();
+            let cells: Vec<_> = own.iter().map(|visible| scope.read(visible)).collect();
+            let record = Expr::new(Base::Record, move |frame| Ok(Value::from_iter(values(&cells, frame)?)));
+            return Some(Expr { fields, ..record });
+        }
+        None
+    }
+
+    /// Keeps the queries deeper than this from reusing what they have computed.
+    pub fn vary_within(&self, depth: usize) {
+        for scope in std::iter::successors(Some(self), |scope| scope.outer).take_while(|scope| scope.depth > depth) {
+            scope.uses.set(Uses { outer_query: true, ..scope.uses.get() });
+        }
+    }
+
     pub fn read(&self, visible: &Visible) -> Expr {
         self.uses.set(Uses { items: self.uses.get().items | visible.items, ..self.uses.get() });
         visible.expr.clone()
@@ -95,10 +120,18 @@ impl<'a> Scope<'a> {
             let owner = std::iter::successors(Some(frame), |frame| frame.outer).find(|frame| frame.depth == depth);
             Ok(match (owner.and_then(|frame| frame.row.get(item)?.as_ref()), &slot) {
                 (Some(row), Slot::At(position)) => row[*position].clone(),
+                (Some(row), Slot::Cell(source, column)) => {
+                    let number = row[0].integer().unwrap_or_default() as usize;
+                    source.cells(frame.world).get(frame.world, number, *column)
+                }
                 (Some(_), Slot::Constant(value)) => value.clone(),
                 (None, _) => Value::Null,
             })
         };
-        Expr { fields: column.fields, ..Expr::new(column.ty, read) }
+        Expr { fields: column.fields.clone(), ..Expr::new(column.ty, read) }
     }
+}
+
+pub fn missing_table(name: &str) -> Error {
+    Error::new(SqlState::UNDEFINED_TABLE, format!("missing FROM-clause entry for table \"{name}\""))
 }

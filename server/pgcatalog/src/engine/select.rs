@@ -7,10 +7,12 @@ use skep_common::{Error, Result, SqlState};
 use sqlparser::ast::{self, Distinct, GroupByExpr, OrderByExpr, SelectItem, SelectItemQualifiedWildcardKind};
 
 use super::aggregates::{self, Aggregate, Window};
+use super::expr::field;
 use super::join::JoinTree;
 use super::query::SortKey;
 use super::scope::Scope;
 use super::{Attribute, Compiler, Expr, Frame, Joined, Relation, Row, name_of, split_name, unsupported, values};
+use crate::contents::ty;
 use crate::value::Value;
 
 type Outputs = Vec<(String, Expr)>;
@@ -72,7 +74,7 @@ impl Compiler<'_> {
             .try_collect()?;
         (plan.aggregates, plan.windows, plan.sets) = (scope.aggregates.take(), scope.windows.take(), scope.sets.take());
         let column = |(position, (name, expr)): (usize, &(String, Expr))| Attribute {
-            fields: expr.fields,
+            fields: expr.fields.clone(),
             ..Attribute::new(name.as_str(), expr.ty, position)
         };
         let columns = outputs.iter().enumerate().map(column).collect();
@@ -82,6 +84,12 @@ impl Compiler<'_> {
 
     pub(super) fn select_item(&self, item: &SelectItem, scope: &Scope) -> Result<Outputs> {
         match item {
+            SelectItem::UnnamedExpr(ast::Expr::CompoundFieldAccess { root, access_chain }) if matches!(&access_chain[..], [ast::AccessExpr::Dot(ast::Expr::Identifier(all))] if all.value == "*") =>
+            {
+                let record = self.expr(root, scope)?;
+                let names = record.fields.iter().map(|(name, _)| name.to_string());
+                Ok(names.enumerate().map(|(position, name)| (name, field(record.clone(), position))).collect())
+            }
             SelectItem::UnnamedExpr(expr) => {
                 Ok(vec![(label_of(expr).unwrap_or_else(|| "?column?".into()), self.expr(expr, scope)?)])
             }
@@ -123,16 +131,23 @@ fn every_column(scope: &Scope, table: Option<&str>) -> Result<Outputs> {
         .filter(|visible| !visible.is_hidden && table.map_or(!visible.is_merged, |table| table == visible.table));
     let outputs = chosen.map(|visible| (visible.name.to_string(), scope.read(visible))).collect_vec();
     if outputs.is_empty() {
-        return Err(Error::new(
-            SqlState::UNDEFINED_TABLE,
-            format!("missing FROM-clause entry for table \"{}\"", table.unwrap_or("*")),
-        ));
+        return Err(super::scope::missing_table(table.unwrap_or("*")));
     }
     Ok(outputs)
 }
 
 /// The name that PostgreSQL gives an unnamed column.
 fn label_of(expr: &ast::Expr) -> Option<String> {
+    name_within(expr).or_else(|| match expr {
+        ast::Expr::Nested(inner) => label_of(inner),
+        ast::Expr::Cast { data_type, .. } => Some(ty::named(&data_type.to_string())?.base.facts().name.into()),
+        ast::Expr::Case { .. } => Some("case".into()),
+        _ => None,
+    })
+}
+
+/// That of the column or function whose value it is.
+fn name_within(expr: &ast::Expr) -> Option<String> {
     match expr {
         ast::Expr::Identifier(name) => Some(name_of(name)),
         ast::Expr::CompoundIdentifier(names) => names.last().map(name_of),
@@ -144,16 +159,19 @@ fn label_of(expr: &ast::Expr) -> Option<String> {
             label_of(field.unwrap_or(root))
         }
         ast::Expr::Function(function) => Some(split_name(&function.name).1),
-        ast::Expr::Nested(inner) | ast::Expr::Collate { expr: inner, .. } => label_of(inner),
-        ast::Expr::Cast { expr, data_type, .. } => {
-            label_of(expr).or_else(|| Some(super::type_named(&data_type.to_string())?.base.facts().name.into()))
-        }
+        ast::Expr::Nested(inner) | ast::Expr::Collate { expr: inner, .. } => name_within(inner),
+        ast::Expr::Cast { expr, .. } | ast::Expr::Case { else_result: Some(expr), .. } => name_within(expr),
+        ast::Expr::Substring { .. } => Some("substring".into()),
+        ast::Expr::Extract { .. } => Some("extract".into()),
+        ast::Expr::Position { .. } => Some("position".into()),
+        ast::Expr::Trim { .. } => Some("btrim".into()),
+        ast::Expr::Floor { .. } => Some("floor".into()),
+        ast::Expr::Ceil { .. } => Some("ceil".into()),
         ast::Expr::Subquery(query) => match query.body.as_select()?.projection.first()? {
             SelectItem::ExprWithAlias { alias, .. } => Some(name_of(alias)),
             SelectItem::UnnamedExpr(expr) => label_of(expr),
             _ => None,
         },
-        ast::Expr::Case { .. } => Some("case".into()),
         ast::Expr::Exists { .. } => Some("exists".into()),
         ast::Expr::Array(_) => Some("array".into()),
         _ => None,

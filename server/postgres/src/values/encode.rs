@@ -34,6 +34,9 @@ pub fn encoder(array: &ArrayRef, ty: &HiveType, as_type: PgType, format: Format,
         (_, Format::Binary) if let Some(write) = binary_writer(array, ty, as_type.base) => {
             return Renderer::with(array, write);
         }
+        (HiveType::Array(element), _) if element.is_primitive() => {
+            text_renderer(array, ty, Style { dialect: Dialect::Hive, ..style })
+        }
         _ => text_renderer(array, ty, style),
     };
     if !ty.is_primitive() || ty.is_text() && has_stand_ins(array.as_string_view()) {

@@ -362,6 +362,13 @@ impl Preferences {
         self.current = self.initial.clone();
     }
 
+    /// Has the end of the transaction give a setting the value that it has now.
+    pub(crate) fn restore_later(&mut self, name: &str, clearance: Clearance) {
+        let is_zone = ClientSetting::find(name).is_some_and(|setting| matches!(setting.kind, Kind::Zone));
+        let earlier = self.get(if is_zone { HIVE_TIME_ZONE } else { name }, clearance).ok();
+        self.transaction.replaced.push((name.to_owned(), earlier));
+    }
+
     fn assign(&mut self, assignment: &SettingValue, clearance: Clearance) -> Result<()> {
         let SettingValue { name, raw, items, local } = assignment;
         let setting = ClientSetting::find(name);
@@ -370,9 +377,7 @@ impl Preferences {
                 self.notices.push(Notice::warning("SET LOCAL has an effect only inside a transaction"));
                 return Ok(());
             }
-            let is_zone = setting.is_some_and(|setting| matches!(setting.kind, Kind::Zone));
-            let earlier = self.get(if is_zone { HIVE_TIME_ZONE } else { name }, clearance).ok();
-            self.transaction.replaced.push((name.clone(), earlier));
+            self.restore_later(name, clearance);
         } else {
             self.transaction.replaced.retain(|(replaced, _)| !replaced.eq_ignore_ascii_case(name));
         }
