@@ -16,8 +16,8 @@ use skep_operators::aggregate::{Aggregate, MarkDistinct};
 use skep_operators::join::{KeyFilter, OwnShare, SkewShuffle};
 use skep_operators::window::{Leaders, Window};
 use skep_operators::{
-    Barrier, Constant, Expand, Filter, Fold, Gather, GatherInOrder, Generate, Limit, Project, Receive, Shuffle, Sort,
-    Spool, Step, Stock, Top, TopBound, Union,
+    Barrier, Constant, Expand, Filter, Fold, Gather, GatherInOrder, Generate, Invariant, LastRound, Limit, Project,
+    Receive, Recursion, Shuffle, Sort, Spool, Step, Stock, Top, TopBound, Union,
 };
 use skep_plan::physical::{Kind, Node, Operator, TableScan, lower_for_scan};
 use skep_tables::{Scan, ScanExec, Share, Snapshot, WorkerFiles, WriteExec};
@@ -41,6 +41,7 @@ pub struct Builder<'a> {
     /// On a worker: its files, and its share of each scan and write.
     pub worker: Option<(&'a WorkerFiles, Share)>,
     pub spools: RefCell<HashMap<u64, Arc<Spool>>>,
+    pub last_rounds: RefCell<HashMap<u64, Arc<LastRound>>>,
     /// Those of the scans that have been built.
     pub top_bounds: RefCell<HashMap<u64, TopBound>>,
 }
@@ -85,12 +86,21 @@ impl Builder<'_> {
             Operator::Fold => Arc::new(Fold),
             Operator::Gather => Arc::new(Gather),
             Operator::GatherInOrder(order) => Arc::new(GatherInOrder(lower.order(order)?)),
-            Operator::Generate { elements, columns, outer } => {
-                Arc::new(Generate { elements: lower.one(elements)?, columns: columns.clone(), outer: *outer })
-            }
+            Operator::Generate { sources, numbered, columns, outer } => Arc::new(Generate {
+                sources: sources
+                    .iter()
+                    .map(|it| lower.one(&it.value).map(|value| it.with_value(value)))
+                    .try_collect()?,
+                numbered: *numbered,
+                columns: columns.clone(),
+                outer: *outer,
+                zone: self.functions.zone,
+            }),
+            Operator::Invariant => Arc::new(Invariant::new(inputs.remove(0))),
             Operator::Join(join, method) => {
                 joins::operator(joins::spec(join, &node.inputs, self.functions)?, method, self.key_filters)
             }
+            Operator::LastRound(id) => self.last_round(*id),
             Operator::Leaders { partition_by, order_by, ranks } => Arc::new(Leaders {
                 partition_by: lower.all(partition_by)?,
                 order_by: lower.order(order_by)?,
@@ -109,6 +119,9 @@ impl Builder<'_> {
             }),
             Operator::Project(values) => Arc::new(Project(lower.all(values)?)),
             Operator::Receive => Arc::new(Receive),
+            Operator::Recursion { id, distinct } => {
+                Arc::new(Recursion { step: inputs.remove(1), last_round: self.last_round(*id), distinct: *distinct })
+            }
             Operator::Scan(scan) => Arc::new(Stock(Arc::new(self.scan(scan, node)?))),
             Operator::Script(program) => Arc::new(script::operator(program, &lower, self)?),
             Operator::Shuffle(routing) => Arc::new(Shuffle(lower.routing(routing)?)),
@@ -134,6 +147,7 @@ impl Builder<'_> {
                 ordered: *ordered,
                 calls: calls.iter().map(|call| lower.window_call(call)).try_collect()?,
                 cancel: self.functions.cancel.clone(),
+                zone: self.functions.zone,
             }),
             Operator::Write { target, is_grouped } => {
                 let target = target.get_or_make(|recipe| {
@@ -144,6 +158,10 @@ impl Builder<'_> {
                 )))
             }
         })
+    }
+
+    fn last_round(&self, recursion: u64) -> Arc<LastRound> {
+        Arc::clone(self.last_rounds.borrow_mut().entry(recursion).or_default())
     }
 
     fn scan(&self, scan: &TableScan, node: &Node) -> Result<ScanExec> {

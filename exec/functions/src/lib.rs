@@ -10,6 +10,7 @@ mod canonical;
 mod cast;
 mod clock;
 mod coercion;
+mod distance;
 mod fallible;
 pub mod fusion;
 mod grid;
@@ -19,6 +20,7 @@ mod nested_keys;
 pub mod postgres;
 mod recipe;
 mod registry;
+mod row_source;
 mod scalar;
 mod sort_key;
 mod table;
@@ -35,6 +37,7 @@ pub use canonical::{identity_operand, normalize_key, normalize_operand};
 pub use cast::{cast, condition, typed_literal};
 pub use clock::Clock;
 pub use coercion::{Unify, common_type, comparable};
+pub use distance::{Distance, Measure};
 pub use fallible::can_fail;
 pub use grid::Grid;
 pub use match_path::{PathStep, match_path};
@@ -43,6 +46,7 @@ pub use registry::{
     Family, Function, FunctionKind, POSTGRES_PREFIX, call, families, find_function, function_names, kind_of,
     pattern_argument, resolve, unknown_function, unqualified,
 };
+pub use row_source::{RowSource, Series, Stepping};
 pub use scalar::{LikePattern, cast_format, field, interval, interval_text, version};
 pub use skep_common::HashVersion;
 pub use skep_runtime::Cancel;

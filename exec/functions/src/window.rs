@@ -6,7 +6,7 @@ use datafusion_expr::expr::{Sort, WindowFunction, WindowFunctionParams};
 use datafusion_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
 use datafusion_expr::{Expr, PartitionEvaluator, Signature, Volatility, WindowFrame, WindowUDF, WindowUDFImpl};
 use serde::{Deserialize, Serialize};
-use skep_common::{Error, HiveType, Result, SqlState};
+use skep_common::{Dialect, Error, HiveType, Result, SqlState};
 
 use crate::binding::{Call, Identity, Modifiers};
 use crate::registry::{self, functions};
@@ -40,6 +40,8 @@ functions! { Window "Window functions";
     "first_value(value[, ignore_nulls])", "first_value(y) OVER (ORDER BY y)" => "2; 2; 2; 2", |call| edge(call, FrameEdge::First);
     /// The frame's last value. Takes IGNORE NULLS.
     "last_value(value[, ignore_nulls])", "last_value(s, true) OVER (ORDER BY y)" => "a; b; b; b", |call| edge(call, FrameEdge::Last);
+    /// The frame's `n`th value, counting from 1. Takes IGNORE NULLS.
+    "nth_value(value, n)", "nth_value(y, 2) OVER (ORDER BY y)" => "NULL; 4; 4; 4", nth;
 }
 
 /// A function that goes by where a row is in its partition. The window operator computes it.
@@ -49,6 +51,8 @@ pub enum Positional {
     /// Its argument is the value.
     Edge {
         edge: FrameEdge,
+        /// How many values lie between the edge and the one that it gives.
+        skipped: usize,
         ignore_nulls: bool,
     },
     /// Its arguments are the value, the distance and the default.
@@ -116,7 +120,7 @@ pub fn window(name: &str, args: Vec<Typed>, options: WindowOptions, context: &Fu
     })
 }
 
-fn rank(ranking: Ranking, call: Call) -> Result<Typed> {
+pub(crate) fn rank(ranking: Ranking, call: Call) -> Result<Typed> {
     declare(Positional::Ranking(ranking), call)
 }
 
@@ -149,14 +153,23 @@ fn edge(mut call: Call, edge: FrameEdge) -> Result<Typed> {
     // The two ways to ignore NULLs make one function.
     call.modifiers.ignore_nulls = ignore_nulls;
     call.keep_arguments(1);
-    declare(Positional::Edge { edge, ignore_nulls }, call)
+    declare(Positional::Edge { edge, skipped: 0, ignore_nulls }, call)
 }
 
-fn declare(function: Positional, mut call: Call) -> Result<Typed> {
+fn nth(mut call: Call) -> Result<Typed> {
+    let Ok(skipped) = usize::try_from(call.constant_integer(1)?.saturating_sub(1)) else {
+        return Err(Error::new(SqlState::INVALID_ARGUMENT_FOR_NTH_VALUE_FUNCTION, "nth_value counts from 1"));
+    };
+    call.args.truncate(1);
+    declare(Positional::Edge { edge: FrameEdge::First, skipped, ignore_nulls: call.modifiers.ignore_nulls }, call)
+}
+
+pub(crate) fn declare(function: Positional, mut call: Call) -> Result<Typed> {
     let (ty, args) = match function {
         Positional::Shift { .. } | Positional::Edge { .. } => (call.ty(0).clone(), call.take_exprs()),
         _ if call.modifiers.ignore_nulls => return Err(call.invalid("IGNORE NULLS does not apply")),
         Positional::Ranking(Ranking::PercentRank | Ranking::CumulativeShare) => (HiveType::Double, Vec::new()),
+        Positional::Ranking(_) if call.dialect() == Dialect::Postgres => (HiveType::BigInt, Vec::new()),
         Positional::Ranking(_) => (HiveType::Int, Vec::new()),
     };
     let identity = call.identity(ty.clone());

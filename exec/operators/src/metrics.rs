@@ -19,6 +19,8 @@ use crate::join::JoinStrategy;
 use crate::key_sample::KeySample;
 use crate::{Batches, CommonKey};
 
+const MOST_KEY_SAMPLES: usize = 16;
+
 #[derive(Debug, Default)]
 pub struct Metrics {
     partition_rows: Vec<AtomicU64>,
@@ -122,7 +124,7 @@ impl Metrics {
 
     /// Whether all its rows were read. Under a LIMIT they may never be.
     pub fn has_ended(&self) -> bool {
-        self.ended_partitions.load(Relaxed) == self.partition_rows.len()
+        self.ended_partitions.load(Relaxed) >= self.partition_rows.len()
             || self.of_workers(|it| it.has_ended).min() == Some(true)
     }
 
@@ -156,7 +158,11 @@ impl Metrics {
 
     pub(crate) fn sample_keys(&self) -> Arc<KeySample> {
         let sample = Arc::<KeySample>::default();
-        self.key_samples.lock().push(Arc::clone(&sample));
+        let mut samples = self.key_samples.lock();
+        // A recursion asks again in each round.
+        if samples.len() < MOST_KEY_SAMPLES {
+            samples.push(Arc::clone(&sample));
+        }
         sample
     }
 

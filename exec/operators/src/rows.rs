@@ -52,7 +52,7 @@ fn in_pieces(
     })
 }
 
-fn renamed(batches: Batches, task: Task) -> Batches {
+pub(crate) fn renamed(batches: Batches, task: Task) -> Batches {
     batches.and_then(move |batch| future::ready(task.batch(batch.columns().to_vec(), batch.num_rows()))).boxed()
 }
 

@@ -20,8 +20,8 @@ pub struct Spool {
 #[derive(Default)]
 struct State {
     readers: usize,
-    /// The copies that readers have yet to take, once the first has opened.
-    copies: Option<Vec<Partitions>>,
+    /// The copies that readers have yet to take, once the first has opened. Within a recursion they do so each round.
+    copies: Vec<Partitions>,
 }
 
 impl Spool {
@@ -53,10 +53,10 @@ pub struct SpoolReader(Arc<Spool>);
 impl Operator for SpoolReader {
     fn open(self: Arc<Self>, _: Vec<Partitions>, task: Task) -> Result<Partitions> {
         let mut state = self.0.state.lock();
-        if state.copies.is_none() {
-            state.copies = Some(self.0.copies(state.readers, &task)?);
+        if state.copies.is_empty() {
+            state.copies = self.0.copies(state.readers, &task)?;
         }
-        state.copies.as_mut().and_then(Vec::pop).ok_or_else(|| internal_datafusion_err!("a spool was opened twice"))
+        state.copies.pop().ok_or_else(|| internal_datafusion_err!("a spool has no readers"))
     }
 }
 

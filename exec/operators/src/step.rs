@@ -24,7 +24,9 @@ pub trait Operator: Any + fmt::Debug + Send + Sync {
     fn open(self: Arc<Self>, inputs: Vec<Partitions>, task: Task) -> Result<Partitions>;
 }
 
-/// An operator over its inputs. It runs once, and cuts whatever the operator gives into batches of the usual size.
+/// An operator over its inputs. It cuts whatever the operator gives into batches of the usual size.
+///
+/// Once all its partitions have been handed out it can be opened again, as those of a recursion's step are.
 ///
 /// It claims no partitioning or order: the planner alone tracks those, because DataFusion would take any two
 /// hash-partitioned inputs to match, also when one is in Hive's buckets.
@@ -130,6 +132,9 @@ impl ExecutionPlan for Step {
             None => unclaimed.insert(self.open(context)?.into_iter().map(Some).collect()),
         };
         let claimed = partitions.get_mut(partition).and_then(Option::take);
+        if partitions.iter().all(Option::is_none) {
+            *unclaimed = None;
+        }
         let batches = claimed.ok_or_else(|| internal_datafusion_err!("{} has no partition {partition}", self.name))?;
         let bounded = batches.map_ok(|batch| stream::iter(slices(&batch)).map(Ok)).try_flatten().boxed();
         let measured = Arc::clone(&self.metrics).measure(partition, bounded, pool);

@@ -124,6 +124,19 @@ impl Plan {
         self.fields().iter().map(|field| field.name().as_str()).collect()
     }
 
+    /// The columns that the projections at the top of the plan fill with a constant.
+    pub fn constants(&self) -> HashMap<&str, &Expr> {
+        let (mut constants, mut plan) = (HashMap::new(), self.logical());
+        while let LogicalPlan::Projection(projection) = plan {
+            constants.extend(projection.expr.iter().filter_map(|expr| match expr {
+                Expr::Alias(alias) if alias.expr.as_literal().is_some() => Some((alias.name.as_str(), &*alias.expr)),
+                _ => None,
+            }));
+            plan = &projection.input;
+        }
+        constants
+    }
+
     fn input(&self) -> Arc<LogicalPlan> {
         Arc::clone(&self.0)
     }

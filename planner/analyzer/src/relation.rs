@@ -7,6 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use skep_catalog::Table;
 use skep_common::{Error, Result, SqlState};
+use skep_functions::Typed;
 use skep_plan::logical::{SharedPlan, Sharing};
 use skep_syntax::ast::Ident;
 
@@ -26,6 +27,7 @@ pub struct Column {
     pub table: Option<Arc<Qualifier>>,
     pub slot: Slot,
     pub visibility: Visibility,
+    pub presence: Presence,
     pub origin: Option<(Arc<Table>, usize)>,
 }
 
@@ -45,10 +47,26 @@ pub enum Visibility {
     Virtual,
 }
 
+/// Whether each row has a row of a column's table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Certain,
+    /// An outer join may have put NULLs in its place.
+    Optional,
+}
+
 impl Column {
     pub fn new(label: &str, slot: Slot) -> Self {
         let (name, label) = (label.to_lowercase(), label.to_owned());
-        Self { name, label, table: None, slot, visibility: Visibility::Always, origin: None }
+        Self {
+            name,
+            label,
+            table: None,
+            slot,
+            visibility: Visibility::Always,
+            presence: Presence::Certain,
+            origin: None,
+        }
     }
 
     pub fn renamed(self, name: &Ident) -> Self {
@@ -93,8 +111,11 @@ impl Columns {
         let named = self.by_name.get(&name.name).into_iter().flatten().map(|&index| &self.list[index]);
         // A declared column hides the virtual one of its name.
         let is_declared = named.clone().any(|column| column.visibility != Visibility::Virtual && fits(column));
-        let mut matches =
-            named.filter(|column| fits(column) && !(is_declared && column.visibility == Visibility::Virtual));
+        let matches = named.filter(|column| fits(column) && !(is_declared && column.visibility == Visibility::Virtual));
+        // Case counts only between columns whose names differ in nothing else.
+        let is_spelled = |column: &&Column| column.label == name.label();
+        let has_spelling = matches.clone().any(|column| is_spelled(&column));
+        let mut matches = matches.filter(|column| !has_spelling || is_spelled(column));
         let Some(first) = matches.next() else { return Ok(None) };
         let Some(second) = matches.find(|other| other.slot.name() != first.slot.name()) else { return Ok(Some(first)) };
         let hint = match (first.full_name(), second.full_name()) {
@@ -125,6 +146,13 @@ impl Columns {
         let table = table.map(Arc::new);
         for column in &mut self.list {
             column.table.clone_from(&table);
+        }
+        self
+    }
+
+    pub fn with_presence(mut self, presence: Presence) -> Self {
+        for column in &mut self.list {
+            column.presence = presence;
         }
         self
     }
@@ -181,6 +209,16 @@ impl Relation {
         Self { plan: Plan::one_row(), columns: Columns::default() }
     }
 
+    /// The value of each column. One that the select list gives as a constant is that constant.
+    pub fn values(&self) -> Vec<Typed> {
+        let constants = self.plan.constants();
+        let value = |Column { slot, .. }: &Column| match constants.get(slot.name()) {
+            Some(&constant) => Typed::new(constant.clone(), slot.ty.clone()),
+            None => slot.typed(),
+        };
+        self.columns.iter().map(value).collect()
+    }
+
     /// Makes the plan's columns exactly the relation's, in order.
     pub fn exact(mut self) -> Result<Self> {
         if self.columns.iter().map(|column| &column.slot.field).eq(self.plan.fields()) {
@@ -213,6 +251,10 @@ impl Relation {
 
     /// Removes duplicate rows.
     pub fn distinct(mut self) -> Result<Self> {
+        if self.columns.is_empty() {
+            self.plan.limit(None, Some(1));
+            return Ok(self);
+        }
         let keys = self.plan.key_slots(self.columns.iter().map(|column| column.slot.typed()))?;
         self.plan.aggregate(keys.iter().map(|key| &key.field), Vec::new())?;
         Ok(Self { plan: self.plan, columns: self.columns.with_slots(keys) })

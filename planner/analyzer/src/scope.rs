@@ -9,7 +9,7 @@ use skep_syntax::ast::{self, Ident};
 use crate::query::{CteFrame, Grouping};
 use crate::relation::{Column, Columns};
 
-/// The values of the aggregate or window calls that a lower node computes, by each call's place in the syntax tree.
+/// The values of the aggregate, window or set-returning calls that a lower node computes, by each call's place in the syntax tree.
 pub type Computed = HashMap<*const ast::Call, Typed>;
 
 /// What a query sees of the queries around it.
@@ -25,6 +25,7 @@ pub struct Scope<'s> {
     pub columns: &'s Columns,
     /// Once rows are grouped, a column has a value only as a key.
     pub grouping: Option<&'s Grouping<'s>>,
+    /// The window functions, and the set-returning ones once they have run.
     pub windows: Option<&'s Computed>,
     /// The query's own output, whose names come first in ORDER BY.
     pub outputs: Option<&'s Columns>,
@@ -70,6 +71,13 @@ impl<'s> Scope<'s> {
 
     /// The column of the FROM clause that dotted names start with, and the fields that follow it.
     pub fn column<'p>(&self, path: &'p [Ident]) -> Result<Option<(&'s Column, &'p [Ident])>> {
+        // PostgreSQL's database, which is always `default`, may come before the schema.
+        if let [catalog, database, table, name, fields @ ..] = path
+            && catalog.name == "default"
+            && let Some(column) = self.columns.find_in(Some(database), table, name)?
+        {
+            return Ok(Some((column, fields)));
+        }
         if let [database, table, name, fields @ ..] = path
             && let Some(column) = self.columns.find_in(Some(database), table, name)?
         {
@@ -91,7 +99,9 @@ impl<'s> Scope<'s> {
     }
 
     pub fn aliased(&self, name: &Ident) -> Option<&'s ast::Expr> {
-        let has_alias = |item: &&ast::SelectItem| item.aliases.iter().any(|alias| alias.name == name.name);
-        self.aliases.iter().find(has_alias).map(|item| &item.expr)
+        let with_alias = |fits: &dyn Fn(&Ident) -> bool| self.aliases.iter().find(|item| item.aliases.iter().any(fits));
+        let item =
+            with_alias(&|alias| alias.label() == name.label()).or_else(|| with_alias(&|alias| alias.name == name.name));
+        item.map(|item| &item.expr)
     }
 }

@@ -58,7 +58,9 @@ pub fn define_view(analysis: &mut Analysis, query: &Stored<Query>) -> Result<Vie
     });
     let expansions = alone.expansions.into_iter().flatten().chain(full_names).unique_by(|(span, _)| span.start);
     for (span, columns) in expansions.sorted_by_key(|(span, _)| span.start).rev() {
-        text.replace_range(span.start..span.end, &columns);
+        // `TABLE t` has no star to replace.
+        let is_table = text[span.start..span.end].eq_ignore_ascii_case("table");
+        text.replace_range(span.start..span.end, &if is_table { format!("SELECT {columns} FROM") } else { columns });
     }
     Ok(ViewPlan { text, rows, reads })
 }

@@ -73,6 +73,7 @@ impl<'a> Attempts<'a> {
             remote: coordinator.as_ref().map(|coordinator| coordinator as _),
             worker: None,
             spools: RefCell::default(),
+            last_rounds: RefCell::default(),
             top_bounds: RefCell::default(),
         };
         let outputs: Result<_> = plan.outputs.iter().map(|output| builder.rows_of(output)).collect();

@@ -40,5 +40,5 @@ SELECT n FROM l ORDER BY n SORT BY n;
 --> ERROR 42601: ORDER BY cannot be combined with CLUSTER, DISTRIBUTE or SORT BY
 --> AT: SORT BY n
 SELECT n FROM l LIMIT -1;
---> ERROR 22023: LIMIT and OFFSET take a constant that is not negative
+--> ERROR 2201W: LIMIT must be a number that is not negative
 --> AT: -1

@@ -45,9 +45,10 @@ SELECT ${missing};
 --> ERROR 42601: syntax error at or near "$": expected an expression
 --> HINT: The variable has no value. Give it one with SET hivevar:name=value.
 --> AT: ${missing}
-WITH RECURSIVE r AS (SELECT 1) SELECT * FROM r;
---> ERROR 0A000: WITH RECURSIVE is not supported
---> AT: WITH RECURSIVE r AS (SELECT 1)
+SELECT 1 FOR UPDATE;
+--> ERROR 0A000: locking rows with FOR UPDATE is not supported
+--> HINT: To keep other writers out, run LOCK TABLE in the transaction.
+--> AT: FOR UPDATE
 CREATE FUNCTION f AS 'com.example.F';
 --> ERROR 0A000: a Java function is not supported
 --> HINT: Use CREATE TEMPORARY MACRO for an expression, or TRANSFORM for a script.

@@ -6,7 +6,7 @@ INSERT INTO e VALUES ('Jan 31, 2024', '2024-03-01 23:59:59.5', '2024-10-26 12:00
 --> INSERT 0 1
 -- @columns
 SELECT d + 1, d - DATE '2024-01-01', d + INTERVAL '1 month 1 day', t - d, d + c, c + INTERVAL '5 hours' FROM e;
---> _c0 date | _c1 int4 | _c2 timestamp | _c3 interval | _c4 timestamp | _c5 time
+--> ?column? date | ?column? int4 | ?column? timestamp | ?column? interval | ?column? timestamp | ?column? time
 --> 2024-02-01 | 30 | 2024-03-01 00:00:00 | 30 days 23:59:59.5 | 2024-01-31 20:15:00 | 01:15:00
 SELECT z + INTERVAL '1 day', z + INTERVAL '24 hours', z AT TIME ZONE 'UTC+3', TIMESTAMPTZ '2024-10-27 02:30' FROM e;
 --> 2024-10-27 12:00:00+01 | 2024-10-27 11:00:00+01 | 2024-10-26 07:00:00 | 2024-10-27 02:30:00+01
@@ -18,7 +18,7 @@ SELECT sum(t - d), avg(t - d), max(age(t, d)), percentile_cont(0.5) WITHIN GROUP
 --> 30 days 23:59:59.5 | 30 days 23:59:59.5 | 1 mon 1 day 23:59:59.5 | 30 days 23:59:59.5
 -- @columns
 SELECT extract(second FROM t), extract(epoch FROM z), date_part('isodow', d), date_trunc('week', d), t::timestamp(0) FROM e;
---> _c0 numeric(20,6) | _c1 numeric(20,6) | _c2 float8 | _c3 timestamptz | _c4 timestamp
+--> extract numeric(20,6) | extract numeric(20,6) | date_part float8 | date_trunc timestamptz | t timestamp
 --> 59.500000 | 1729936800.000000 | 3 | 2024-01-29 00:00:00+01 | 2024-03-02 00:00:00
 SELECT to_char(z, 'FMDay, FMDDth Mon YYYY HH12:MI am TZ'), to_char(t - d, 'DD HH24:MI'), to_timestamp('5.3.24 7 PM', 'DD.MM.YY HH PM') FROM e;
 --> Saturday, 26th Oct 2024 12:00 pm CEST | 30 23:59 | 2024-03-05 19:00:00+01

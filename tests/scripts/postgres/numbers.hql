@@ -5,7 +5,7 @@ INSERT INTO n VALUES (7, 9223372036854775807, 2.50, 2.5, '12'), (-7, 92233720368
 --> INSERT 0 3
 -- @columns
 SELECT i / 2, i % 2, i / 2.0, d * 2, d::int, round(d), i ^ 2, 1.50 FROM n WHERE i <> 0;
---> _c0 int4 | _c1 int4 | _c2 numeric(27,16) | _c3 numeric(8,2) | _c4 int4 | _c5 numeric(5,0) | _c6 float8 | _c7 numeric(3,2)
+--> ?column? int4 | ?column? int4 | ?column? numeric(27,16) | ?column? numeric(8,2) | d int4 | round numeric(5,0) | ?column? float8 | ?column? numeric(3,2)
 --> -3 | -1 | -3.5000000000000000 | -0.98 | 0 | 0 | 49 | 1.50
 --> 3 | 1 | 3.5000000000000000 | 5.00 | 3 | 3 | 49 | 1.50
 SELECT f::int, round(f), f::numeric, f::text, 1e15::float8, 1e-5::float8 FROM n WHERE i = 7;
@@ -14,7 +14,7 @@ SELECT 2 + 3 << 1, 1 | 2 & 4, -2 ^ 2, 1 < 2 = true;
 --> 10 | 0 | 4 | true
 -- @columns
 SELECT sum(i), sum(b), avg(i), avg(d), sum(i) / count(*) FROM n;
---> _c0 int8 | _c1 numeric(29,0) | _c2 numeric(38,16) | _c3 numeric(38,16) | _c4 int8
+--> sum int8 | sum numeric(29,0) | avg numeric(38,16) | avg numeric(38,16) | ?column? int8
 --> 0 | 18446744073709551614 | 0.0000000000000000 | 1.0050000000000000 | 0
 SELECT 1 / i FROM n;
 --> ERROR 22012: division by zero

@@ -50,7 +50,7 @@ SELECT to_char(4, 'RN');
 --> AT: to_char(4, 'RN')
 -- @columns
 SELECT ARRAY[id, NULL], ARRAY[s, 'NULL', ''], (ARRAY[1, 2, 3])[id:], ARRAY[[1, 2], [3, id]] FROM w WHERE id <> 2;
---> _c0 _int4 | _c1 _text | _c2 _int4 | _c3 text
+--> array _int4 | array _text | array _int4 | array text
 --> {1,NULL} | {"Ada Lovell","NULL",""} | {1,2,3} | {{1,2},{3,1}}
 --> {3,NULL} | {NULL,"NULL",""} | {3} | {{1,2},{3,3}}
 SELECT id, id = ANY ('{1,NULL}'), id < ALL (ARRAY[3, 4]), id = ANY ('{}'), ARRAY[id] <@ '{1,2}', array_position(ARRAY[2, NULL], nullif(id, 3)) FROM w;

@@ -100,6 +100,7 @@ impl Task {
             remote: Some(&boundaries),
             worker: Some((&host.files, share)),
             spools: RefCell::default(),
+            last_rounds: RefCell::default(),
             top_bounds: RefCell::default(),
         };
         let head = builder.step(&head)?;

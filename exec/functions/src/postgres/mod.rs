@@ -22,10 +22,12 @@ mod json;
 mod math;
 mod patterns;
 mod quantified;
+mod series;
 mod session;
 mod set_returning;
 mod text;
 mod to_json;
+mod window;
 
 use skep_common::{Dialect, Result};
 
@@ -55,6 +57,8 @@ pub(crate) const FAMILIES: &[Family] = &[
     session::FAMILY,
     aggregates::FAMILY,
     collections::FAMILY,
+    window::FAMILY,
+    series::FAMILY,
     set_returning::FAMILY,
 ];
 

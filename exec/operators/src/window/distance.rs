@@ -6,7 +6,8 @@ use std::ops::Range;
 use arrow::array::{Array, ArrowPrimitiveType, AsArray, PrimitiveArray};
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
 use datafusion_common::{DataFusionError, Result, internal_err};
-use skep_functions::FrameEdge;
+use skep_functions::{Distance, FrameEdge, Measure};
+use skep_values::postgres::Interval;
 
 use super::frames::end_of;
 use super::span::{Segment, Span};
@@ -14,16 +15,28 @@ use super::span::{Segment, Span};
 /// Gives the edge for each segment in turn.
 pub(super) type Seeker<'a> = Box<dyn FnMut(&Segment) -> Result<usize> + Send + 'a>;
 
-pub(super) fn seeker(distance: i128, side: FrameEdge, span: &Span) -> Result<Seeker<'_>> {
-    let change = if span.window.order_by[0].options.descending { -distance } else { distance };
+pub(super) fn seeker(distance: Distance, side: FrameEdge, span: &Span) -> Result<Seeker<'_>> {
+    let change = if span.window.order_by[0].options.descending { -distance.amount } else { distance.amount };
+    let Measure::Number(decimals) = distance.measure else {
+        let interval = Interval::unpack(change).map_err(|error| DataFusionError::External(error.boxed()))?;
+        let zone = (distance.measure == Measure::Instant).then_some(span.window.zone);
+        return Ok(seek::<Decimal128Type>(side, span, move |key, own| {
+            let bound = zone.map_or_else(|| interval.after(own), |zone| interval.after_instant(own, zone));
+            // A bound that is out of range lies beyond every key.
+            bound.map_or(0.cmp(&change), |bound| key.cmp(&bound))
+        }));
+    };
     Ok(match *span.keys.first_row()?.column(0).data_type() {
         DataType::Int64 => {
-            seek::<Int64Type>(side, span, move |key, own| i128::from(key).cmp(&(i128::from(own) + change)))
+            seek::<Int64Type>(side, span, move |key, own| i128::from(key).cmp(&i128::from(own).saturating_add(change)))
         }
-        DataType::Float64 => seek::<Float64Type>(side, span, move |key, own| key.total_cmp(&(own + change as f64))),
+        DataType::Float64 => {
+            let change = change as f64 / 10f64.powi(decimals.into());
+            seek::<Float64Type>(side, span, move |key, own| key.total_cmp(&(own + change)))
+        }
         DataType::Decimal128(_, scale) => {
             // What saturates lies beyond any 38 digits.
-            let units = change.unsigned_abs().saturating_mul(10u128.pow(scale as u32));
+            let units = change.unsigned_abs().saturating_mul(10u128.pow((scale as u8 - decimals).into()));
             seek::<Decimal128Type>(side, span, move |key, own| {
                 key.cmp(&if change < 0 {
                     own.saturating_sub_unsigned(units)

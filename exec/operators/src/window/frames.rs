@@ -6,7 +6,7 @@ use datafusion_common::Result;
 use itertools::Either;
 use serde::{Deserialize, Serialize};
 use skep_common::BATCH_ROWS;
-use skep_functions::FrameEdge;
+use skep_functions::{Distance, FrameEdge};
 
 use super::distance::{Seeker, seeker};
 use super::span::{Segment, Span};
@@ -25,8 +25,8 @@ pub enum Edge {
     Peers,
     /// So many rows after the current one, or before it if negative.
     Rows(isize),
-    /// As far as the only sort key is within so many units after the current row's, or before it if negative.
-    Distance(i128),
+    /// As far as the only sort key is within this distance of the current row's.
+    Distance(Distance),
 }
 
 impl Frame {

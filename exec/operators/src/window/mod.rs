@@ -25,7 +25,7 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 use skep_common::BATCH_BYTES;
-use skep_functions::{AnyFold, Positional};
+use skep_functions::{AnyFold, Positional, TimeZone};
 use skep_runtime::Cancel;
 use skep_values::sizes::CopyCosts;
 
@@ -49,13 +49,15 @@ pub struct Window {
     pub calls: Vec<WindowCall>,
     /// One frame may reach over any number of batches.
     pub cancel: Cancel,
+    /// That in which a frame counts days from an instant.
+    pub zone: TimeZone,
 }
 
 #[derive(Debug)]
 pub struct WindowCall {
     pub function: WindowFunction,
     pub arguments: Vec<Expression>,
-    /// Of the positional functions, only `first_value` and `last_value` look at it.
+    /// Of the positional functions, only `first_value`, `last_value` and `nth_value` look at it.
     pub frame: Frame,
 }
 
@@ -155,14 +157,14 @@ fn results<'a>(span: &'a Span, index: usize, task: &'a Task) -> BoxStream<'a, Re
     let ty = task.schema.field(task.schema.fields().len() - span.inputs.len() + index).data_type();
     let results = async_try_stream(async move |mut output| match &call.function {
         WindowFunction::Positional(Positional::Ranking(ranking)) => {
-            ranks::emit(*ranking, span, &mut output).await;
+            ranks::emit(*ranking, span, ty, &mut output).await;
             Ok(())
         }
         WindowFunction::Positional(Positional::Shift { rows, .. }) => {
             offsets::emit_shifted(*rows, span, input, ty, &mut output).await
         }
-        WindowFunction::Positional(Positional::Edge { edge, .. }) => {
-            offsets::emit_edges(*edge, call.frame, span, input, ty, &mut output).await
+        WindowFunction::Positional(Positional::Edge { edge, skipped, .. }) => {
+            offsets::emit_edges((*edge, *skipped), call.frame, span, input, ty, &mut output).await
         }
         WindowFunction::Aggregate { fold, distinct } => {
             let aggregate = aggregates::FramedAggregate::new(fold.as_ref(), *distinct, call.frame, span, input, task);

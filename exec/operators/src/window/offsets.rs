@@ -1,4 +1,4 @@
-//! The functions that give another row's value: `lag`, `lead`, `first_value` and `last_value`.
+//! The functions that give another row's value: `lag`, `lead`, `first_value`, `last_value` and `nth_value`.
 //!
 //! Each finds, for each row, a position among the call's values. Those never decrease, so the values are read once.
 
@@ -46,7 +46,7 @@ pub(super) async fn emit_shifted(
 }
 
 pub(super) async fn emit_edges(
-    edge: FrameEdge,
+    (edge, skipped): (FrameEdge, usize),
     frame: Frame,
     span: &Span,
     input: &CallInput,
@@ -58,7 +58,8 @@ pub(super) async fn emit_edges(
     for frames in frame.of_rows(span)? {
         let position = |frame: Range<usize>| {
             let mut positions = kept.before(frame.start)..kept.before(frame.end);
-            if edge == FrameEdge::First { positions.next() } else { positions.next_back() }.unwrap_or(NOWHERE)
+            if edge == FrameEdge::First { positions.nth(skipped) } else { positions.nth_back(skipped) }
+                .unwrap_or(NOWHERE)
         };
         values.emit(&frames?.into_iter().map(position).collect_vec(), output).await?;
     }

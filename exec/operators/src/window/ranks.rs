@@ -4,8 +4,8 @@ use std::iter::repeat_n;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ArrowPrimitiveType, Int32Array, PrimitiveArray};
-use arrow::datatypes::{Float64Type, Int32Type};
+use arrow::array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray};
+use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, Int32Type, Int64Type};
 use itertools::Either;
 use skep_common::BATCH_ROWS;
 use skep_functions::Ranking;
@@ -13,7 +13,15 @@ use skep_functions::Ranking;
 use super::Results;
 use super::span::{Segment, Span};
 
-pub(super) async fn emit(ranking: Ranking, span: &Span, output: &mut Results) {
+pub(super) async fn emit(ranking: Ranking, span: &Span, ty: &DataType, output: &mut Results) {
+    match ty {
+        DataType::Int64 => emit_as::<Int64Type>(ranking, span, output).await,
+        _ => emit_as::<Int32Type>(ranking, span, output).await,
+    }
+}
+
+/// `T` is the type of the functions that count.
+async fn emit_as<T: ArrowPrimitiveType>(ranking: Ranking, span: &Span, output: &mut Results) {
     let stretches = match ranking {
         Ranking::RowNumber | Ranking::Tile(_) => Either::Left(span.by_partition()),
         _ => Either::Right(span.by_peers()),
@@ -21,13 +29,13 @@ pub(super) async fn emit(ranking: Ranking, span: &Span, output: &mut Results) {
     let mut dense_rank = 0;
     for segments in stretches {
         let ranks = match ranking {
-            Ranking::RowNumber => of_rows(&segments, |earlier, _| earlier + 1),
-            Ranking::Tile(tiles) => of_rows(&segments, |earlier, rows| tile(earlier, rows, tiles) + 1),
-            Ranking::Rank => of_peers::<Int32Type>(&segments, |it| (places(it).start + 1) as i32),
-            Ranking::DenseRank => of_peers::<Int32Type>(&segments, |it| {
-                let before: i32 = if it.rows.start == it.partition.start { 0 } else { dense_rank };
-                dense_rank = before.wrapping_add((it.rows.start == it.peers.start).into());
-                dense_rank
+            Ranking::RowNumber => of_rows::<T>(&segments, |earlier, _| earlier + 1),
+            Ranking::Tile(tiles) => of_rows::<T>(&segments, |earlier, rows| tile(earlier, rows, tiles) + 1),
+            Ranking::Rank => of_peers::<T>(&segments, |it| T::Native::usize_as(places(it).start + 1)),
+            Ranking::DenseRank => of_peers::<T>(&segments, |it| {
+                let before = if it.rows.start == it.partition.start { 0 } else { dense_rank };
+                dense_rank = before + usize::from(it.rows.start == it.peers.start);
+                T::Native::usize_as(dense_rank)
             }),
             Ranking::PercentRank => of_peers::<Float64Type>(&segments, |it| {
                 places(it).start as f64 / (it.partition.len().max(2) - 1) as f64
@@ -46,12 +54,12 @@ fn places(Segment { peers, partition, .. }: &Segment) -> Range<usize> {
 }
 
 /// `number` gets the count of a row's earlier rows, and the size of its partition.
-fn of_rows(segments: &[Segment], number: impl Fn(usize, usize) -> usize) -> ArrayRef {
+fn of_rows<T: ArrowPrimitiveType>(segments: &[Segment], number: impl Fn(usize, usize) -> usize) -> ArrayRef {
     let mut numbers = Vec::with_capacity(BATCH_ROWS);
     for Segment { rows, partition, .. } in segments {
-        numbers.extend(rows.clone().map(|row| number(row - partition.start, partition.len()) as i32));
+        numbers.extend(rows.clone().map(|row| T::Native::usize_as(number(row - partition.start, partition.len()))));
     }
-    Arc::new(Int32Array::from(numbers))
+    Arc::new(PrimitiveArray::<T>::new(numbers.into(), None))
 }
 
 fn of_peers<T: ArrowPrimitiveType>(segments: &[Segment], mut rank: impl FnMut(&Segment) -> T::Native) -> ArrayRef {

@@ -111,6 +111,10 @@ fn misplaced(call: &ast::Call, kind: FunctionKind) -> Error {
             SqlState::WRONG_OBJECT_TYPE,
             format!("{name} is a scalar function, so it takes no DISTINCT, FILTER, ORDER BY or OVER"),
         ),
+        FunctionKind::Table if kind_of(&name.name.name).is_none() => {
+            Error::unsupported(format!("the set-returning function {name} in this place"))
+                .with_hint("It belongs in FROM, the select list, GROUP BY or ORDER BY, and not inside an aggregate.")
+        }
         FunctionKind::Table => {
             Error::new(SqlState::WRONG_OBJECT_TYPE, format!("the table function {name} must be the only select item"))
                 .with_hint("Use LATERAL VIEW to have other columns beside its own.")

@@ -7,8 +7,9 @@ use skep_syntax::ast::{self, ExprKind, Ident, Literal, ObjectName, StringStyle};
 
 use super::bind_expr;
 use crate::analysis::Analysis;
+use crate::functions::Functions;
 use crate::plan::Plan;
-use crate::relation::{Column, Visibility};
+use crate::relation::{Column, Presence, Visibility};
 use crate::scope::Scope;
 
 /// Functions that need no parentheses, unless a column has the name.
@@ -44,13 +45,20 @@ fn resolve<'p>(
         return Ok((value.clone(), rest));
     }
     let column = scope.column(path);
-    if let Some(outputs) = scope.outputs.filter(|_| rest.is_empty() || matches!(column, Ok(None)))
+    let has_value = matches!(column, Ok(Some((column, _))) if column_value(column, &scope, first.span).is_ok());
+    // Inside an expression PostgreSQL knows no output's name, so here one hides no column.
+    let is_column = analysis.functions.is_postgres()
+        && (has_value
+            || matches!(column, Ok(None)) && scope.outwards().any(|scope| matches!(scope.column(path), Ok(Some(_)))));
+    if let Some(outputs) = scope.outputs.filter(|_| !is_column && (rest.is_empty() || matches!(column, Ok(None))))
         && let Some(output) = outputs.find(first)?
     {
         return Ok((output.slot.typed(), rest));
     }
-    let has_value = matches!(column, Ok(Some((column, _))) if column_value(column, &scope, first.span).is_ok());
-    if !has_value && let Some(aliased) = scope.aliased(first) {
+    if !has_value
+        && !is_column
+        && let Some(aliased) = scope.aliased(first)
+    {
         return Ok((bind_expr(analysis, aliased, Scope { aliases: &[], outputs: None, ..scope }, input)?, rest));
     }
     for scope in scope.outwards() {
@@ -61,10 +69,33 @@ fn resolve<'p>(
     if let Some(grouping) = scope.grouping.filter(|_| path[path.len() - 1].name == "grouping__id") {
         return Ok((grouping.id(), &[]));
     }
+    if rest.is_empty()
+        && let Some(row) = whole_row(analysis.functions, first, &scope)?
+    {
+        return Ok((row, rest));
+    }
     match BARE_FUNCTIONS.iter().find(|(name, _)| *name == first.name && rest.is_empty()) {
         Some((_, function)) => Ok((analysis.functions.call_as_written(function, [])?, rest)),
         None => Err(no_such_column(path, &scope)),
     }
+}
+
+/// A table's name stands for a struct of its columns.
+fn whole_row(functions: Functions, table: &Ident, scope: &Scope) -> Result<Option<Typed>> {
+    let is_member = |column: &&Column| column.visibility != Visibility::Virtual && column.is_of(None, table);
+    let Some(scope) = scope.outwards().find(|scope| scope.columns.iter().any(|column| is_member(&column))) else {
+        return Ok(None);
+    };
+    let columns = scope.columns.iter().filter(is_member).collect_vec();
+    let values: Vec<_> = columns.iter().map(|column| column_value(column, scope, table.span)).try_collect()?;
+    let fields = columns.iter().zip(&values).flat_map(|(column, value)| [column.label.as_str().into(), value.clone()]);
+    let row = functions.call("named_struct", fields)?;
+    if columns[0].presence == Presence::Certain {
+        return Ok(Some(row));
+    }
+    let tests: Vec<_> = values.into_iter().map(|value| functions.call("isnotnull", [value])).try_collect()?;
+    let is_present = functions.call("or", tests.into_iter().chain([false.into()]))?;
+    functions.call("when", [is_present, row]).map(Some)
 }
 
 /// A column's value, which needs it to be a key if the rows are grouped.

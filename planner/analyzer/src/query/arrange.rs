@@ -1,8 +1,8 @@
-//! ORDER BY, DISTRIBUTE BY, SORT BY and LIMIT.
+//! ORDER BY, DISTRIBUTE BY and SORT BY.
 
 use datafusion_expr::{Expr, SortExpr};
 use itertools::Itertools;
-use skep_common::{Error, HiveType, Result, SqlState};
+use skep_common::Result;
 use skep_conf::LanguageSettings;
 use skep_functions::Typed;
 use skep_plan::logical::{Distribute, Node};
@@ -10,8 +10,9 @@ use skep_syntax::ast::{self, OrderAndLimit};
 
 use super::RowOrder;
 use super::items::position;
+use super::limit::sort_and_limit;
 use crate::analysis::Analysis;
-use crate::expr::{bind_expecting, bind_expr, refuse_quoted_column};
+use crate::expr::{bind_expr, refuse_quoted_column};
 use crate::plan::{Plan, Slot};
 use crate::relation::{Columns, Relation};
 use crate::scope::{Outer, Scope};
@@ -30,18 +31,32 @@ pub fn bind_order_keys(
     scope: Scope,
     input: &mut Plan,
 ) -> Result<Vec<Typed>> {
+    let language = analysis.language();
+    let has_positions = language.order_by_position || language.all_positions || analysis.functions.is_postgres();
+    let bind = |(index, key)| {
+        let takes_position = has_positions && index >= order_and_limit.distribute_by.len();
+        match if takes_position { position(key, outputs.len())? } else { None } {
+            Some(position) => Ok(outputs[position].slot.typed()),
+            None => bind_key(analysis, key, outputs, scope, input),
+        }
+    };
+    key_exprs(order_and_limit).enumerate().map(bind).collect()
+}
+
+/// A key that is only a name means an output before it means a column.
+pub fn bind_key(
+    analysis: &mut Analysis,
+    key: &ast::Expr,
+    outputs: &Columns,
+    scope: Scope,
+    input: &mut Plan,
+) -> Result<Typed> {
     let scope = Scope { outputs: Some(outputs), ..scope };
-    let mut keys = Vec::new();
-    for (index, key) in key_exprs(order_and_limit).enumerate() {
-        refuse_quoted_column(key, &scope)?;
-        let takes_position = (analysis.language().order_by_position || analysis.language().all_positions)
-            && index >= order_and_limit.distribute_by.len();
-        keys.push(match if takes_position { position(key, outputs.len())? } else { None } {
-            Some(position) => outputs[position].slot.typed(),
-            None => bind_expr(analysis, key, scope, input)?,
-        });
+    refuse_quoted_column(key, &scope)?;
+    match key.as_name().map(|name| outputs.find(name)).transpose()?.flatten() {
+        Some(output) => Ok(output.slot.typed()),
+        None => bind_expr(analysis, key, scope, input),
     }
-    Ok(keys)
 }
 
 pub fn plan_order_and_limit(
@@ -49,31 +64,30 @@ pub fn plan_order_and_limit(
     relation: Relation,
     order_and_limit: &OrderAndLimit,
     mut keys: Vec<Typed>,
+    outer: Outer,
     order: RowOrder,
 ) -> Result<Relation> {
     let Relation { mut plan, columns } = relation;
     let sort_values = keys.split_off(order_and_limit.distribute_by.len());
     let is_limited = order_and_limit.is_limited();
+    let mut total_order = Vec::new();
     if let Some(first) = order_and_limit.order_by.first() {
-        if is_limited || order == RowOrder::Kept || !analysis.language().drop_subquery_order {
+        let may_drop = analysis.language().drop_subquery_order && !analysis.functions.is_postgres();
+        if is_limited || order == RowOrder::Kept || !may_drop {
             refuse_unlimited_order(analysis.language(), is_limited).map_err(|error| error.at(first.expr.span))?;
-            let keys = sort_exprs(analysis.language(), &order_and_limit.order_by, sort_values, &mut plan)?;
-            plan.sort(keys);
+            total_order = sort_exprs(analysis.language(), &order_and_limit.order_by, sort_values, &mut plan)?;
         }
     } else {
         let order = sort_exprs(analysis.language(), &order_and_limit.sort_by, sort_values, &mut plan)?;
         // Hive takes the first rows of each sorted part, and then sorts those as one.
         if is_limited && !order.is_empty() {
-            plan.sort(order);
+            total_order = order;
         } else if !keys.is_empty() || !order.is_empty() {
             let keys = plan.key_slots(keys)?.iter().map(|key| key.expr()).collect();
             plan.push(Node::Distribute(Distribute { keys, order }))?;
         }
     }
-    plan.limit(
-        row_count(analysis, order_and_limit.offset.as_deref())?,
-        row_count(analysis, order_and_limit.limit.as_deref())?,
-    );
+    sort_and_limit(analysis, order_and_limit, total_order, outer, &mut plan)?;
     plan.keep(columns.iter().map(|column| &column.slot.field))?;
     Ok(Relation { plan, columns })
 }
@@ -110,28 +124,4 @@ pub fn directed<'k>(
 
 pub fn nulls_first(language: &LanguageSettings, key: &ast::SortKey) -> bool {
     key.nulls_first.unwrap_or(key.descending == language.nulls_last)
-}
-
-/// The value of a LIMIT or OFFSET. NULL, as in PostgreSQL, is the same as none.
-fn row_count(analysis: &mut Analysis, count: Option<&ast::Expr>) -> Result<Option<i64>> {
-    let Some(count) = count else { return Ok(None) };
-    let no_columns = Columns::default();
-    let value = bind_expecting(
-        analysis,
-        count,
-        &HiveType::BigInt,
-        Scope::new(&no_columns, Outer::default()),
-        &mut Plan::one_row(),
-    )?;
-    if value.is_null() {
-        return Ok(None);
-    }
-    let number = analysis.functions.cast(value, &HiveType::BigInt).ok().and_then(|value| value.constant_integer());
-    match number.filter(|&number| number >= 0) {
-        Some(number) => Ok(Some(number)),
-        None => {
-            Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, "LIMIT and OFFSET take a constant that is not negative")
-                .at(count.span))
-        }
-    }
 }

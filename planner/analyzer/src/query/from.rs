@@ -5,7 +5,8 @@ use skep_plan::logical::{Distribute, Node};
 use skep_syntax::ast::{self, FromItemKind, FromStep};
 
 use super::arrange::sort_exprs;
-use super::generate::{function_source, plan_lateral_view};
+use super::function_source::plan_function_source;
+use super::generate::plan_lateral_view;
 use super::hints::with_marks;
 use super::join::plan_join;
 use super::match_path::plan_match_path;
@@ -37,14 +38,20 @@ pub fn plan_from_item(analysis: &mut Analysis, source: &ast::FromItem, outer: Ou
             named_source(analysis, table, source.alias.as_ref(), outer)?.with_separate_columns()
         }
         FromItemKind::Query(query) => plan_query(analysis, query, outer, RowOrder::Unseen)?.with_separate_columns(),
+        FromItemKind::Joined(from) if source.alias.is_some() => plan_from(analysis, from, outer).map(only_visible),
         FromItemKind::Joined(from) => plan_from(analysis, from, outer),
-        FromItemKind::Function(call) => function_source(analysis, call, source.alias.as_ref(), outer),
+        FromItemKind::Functions(functions) => plan_function_source(analysis, functions, source.alias.as_ref(), outer),
         FromItemKind::PartitionedFunction(function) => plan_partitioned_function(analysis, function, outer),
         FromItemKind::UniqueJoin(sources) => plan_unique_join(analysis, sources, outer),
     })?;
     let columns = if source.columns.is_empty() { columns } else { columns.renamed(&source.columns)? };
     let hides_names = source.alias.is_some() || matches!(source.kind, FromItemKind::Query(_));
     Ok(Relation { plan, columns: if hides_names { columns.aliased(source.alias.as_ref()) } else { columns } })
+}
+
+/// An alias hides the tables of a join, and so the columns that only their names reach.
+fn only_visible(Relation { plan, columns }: Relation) -> Relation {
+    Relation { plan, columns: columns.into_iter().filter(|column| column.visibility == Visibility::Always).collect() }
 }
 
 fn plan_partitioned_function(

@@ -1,13 +1,15 @@
-//! Table functions: in a LATERAL VIEW, as the select item, or as a source.
+//! Table functions: their rows beside those of the input, and Hive's two places for them.
 
+use datafusion_expr::Expr;
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState, StructField};
-use skep_functions::{Typed, table_function};
+use skep_functions::{FunctionKind, POSTGRES_PREFIX, RowSource, Typed, table_function};
 use skep_plan::logical::{Generate, Node};
 use skep_syntax::ast::{self, Ident};
 
 use crate::analysis::Analysis;
 use crate::expr::{bind_arguments, kind_of_call, no_such_function};
+use crate::functions::Functions;
 use crate::plan::{Plan, Slot};
 use crate::relation::{Column, Columns, Relation};
 use crate::scope::{Outer, Scope};
@@ -18,6 +20,25 @@ pub enum OnEmpty {
     DropRow,
     /// With NULL in the function's columns.
     KeepRow,
+}
+
+/// The rows that a call makes of each input row.
+pub struct Generator {
+    pub source: RowSource<Expr>,
+    pub columns: Vec<StructField>,
+}
+
+impl Generator {
+    /// `result` is a table function's.
+    pub fn of(result: Typed) -> Result<Self> {
+        RowSource::of(result).map(|(source, columns)| Self { source, columns })
+    }
+}
+
+/// Whether a call is of one of PostgreSQL's table functions, which unlike Hive's can stand inside an expression.
+pub fn is_set_returning(functions: Functions, call: &ast::Call) -> bool {
+    kind_of_call(call) == Some(FunctionKind::Table)
+        && functions.resolve(&call.name, &[]).is_ok_and(|name| name.starts_with(POSTGRES_PREFIX))
 }
 
 pub fn plan_lateral_view(
@@ -33,18 +54,6 @@ pub fn plan_lateral_view(
     Ok(source)
 }
 
-pub fn function_source(
-    analysis: &mut Analysis,
-    call: &ast::Call,
-    alias: Option<&Ident>,
-    outer: Outer,
-) -> Result<Relation> {
-    let mut plan = Plan::one_row();
-    let columns =
-        plan_table_function(analysis, call, &[], OnEmpty::DropRow, Scope::new(&Columns::default(), outer), &mut plan)?;
-    Ok(Relation { plan, columns: columns.aliased(alias.or(Some(&call.name.name))) })
-}
-
 /// Repeats each row of `input` for each row that the function makes of it, and gives the function's columns.
 pub fn plan_table_function(
     analysis: &mut Analysis,
@@ -54,6 +63,26 @@ pub fn plan_table_function(
     scope: Scope,
     input: &mut Plan,
 ) -> Result<Columns> {
+    let generator = bind_generator(analysis, call, &call.args, scope, input)?;
+    let own = &generator.columns;
+    if !names.is_empty() && names.len() != own.len() {
+        return Err(Error::new(
+            SqlState::INVALID_COLUMN_REFERENCE,
+            format!("{} needs {} aliases, not {}", call.name.name.name, own.len(), names.len()),
+        )
+        .at(names[0].span)
+        .with_detail(format!("Its columns are {}.", own.iter().map(|field| &field.name).join(", "))));
+    }
+    generate(vec![generator], Numbering::None, on_empty, input)?.renamed(names)
+}
+
+pub fn bind_generator(
+    analysis: &mut Analysis,
+    call: &ast::Call,
+    args: &[ast::Expr],
+    scope: Scope,
+    input: &mut Plan,
+) -> Result<Generator> {
     let (function, span) = (&call.name.name.name, call.name.span());
     if kind_of_call(call).is_none() {
         return Err(no_such_function(analysis.macros, call));
@@ -61,36 +90,35 @@ pub fn plan_table_function(
     if !call.is_plain() {
         return Err(Error::new(SqlState::SYNTAX_ERROR, format!("{function} takes nothing but arguments")).at(span));
     }
-    let args = bind_arguments(analysis, function, &call.args, scope, input)?;
-    let rows = table_function(&analysis.functions.resolve(&call.name, &args)?, args, analysis.context())
-        .map_err(|error| error.at(span))?;
-    let own = row_fields(&rows)?;
-    if !names.is_empty() && names.len() != own.len() {
-        return Err(Error::new(
-            SqlState::INVALID_COLUMN_REFERENCE,
-            format!("{function} needs {} aliases, not {}", own.len(), names.len()),
-        )
-        .at(names[0].span)
-        .with_detail(format!("Its columns are {}.", own.iter().map(|field| &field.name).join(", "))));
-    }
-    unnest(rows, names, on_empty, input)
+    let args = bind_arguments(analysis, function, args, scope, input)?;
+    let name = analysis.functions.resolve(&call.name, &args);
+    name.and_then(|name| Generator::of(table_function(&name, args, analysis.context())?))
+        .map_err(|error| error.at(span))
 }
 
-/// Repeats each row of `input` for each struct of an array, and gives the struct's fields, under `names` if there are any.
-pub(super) fn unnest(rows: Typed, names: &[Ident], on_empty: OnEmpty, input: &mut Plan) -> Result<Columns> {
-    let column = |(index, field): (usize, &StructField)| {
-        let label = names.get(index).map_or_else(|| field.name.to_lowercase(), |name| name.label().to_owned());
-        Column::new(&label, Slot::new(&label, field.ty.clone()))
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Numbering {
+    None,
+    /// A last column counts the rows that are made of each input row.
+    Ordinality,
+}
+
+/// Repeats each row of `input` for the generators' rows, which stand side by side, and gives their columns.
+pub fn generate(
+    generators: Vec<Generator>,
+    numbering: Numbering,
+    on_empty: OnEmpty,
+    input: &mut Plan,
+) -> Result<Columns> {
+    let (sources, fields): (Vec<_>, Vec<_>) = generators.into_iter().map(|it| (it.source, it.columns)).unzip();
+    let numbered = numbering == Numbering::Ordinality;
+    let fields = fields.into_iter().flatten().chain(numbered.then(|| StructField::new("ordinality", HiveType::BigInt)));
+    let column = |StructField { name, ty }| {
+        let name = name.to_lowercase();
+        Column::new(&name, Slot::new(&name, ty))
     };
-    let columns: Columns = row_fields(&rows)?.iter().enumerate().map(column).collect();
+    let columns: Columns = fields.map(column).collect();
     let fields = columns.iter().map(|column| column.slot.field.clone()).collect();
-    input.push(Node::Generate(Generate { elements: rows.expr, fields, outer: on_empty == OnEmpty::KeepRow }))?;
+    input.push(Node::Generate(Generate { sources, numbered, fields, outer: on_empty == OnEmpty::KeepRow }))?;
     Ok(columns)
-}
-
-fn row_fields(rows: &Typed) -> Result<&[StructField]> {
-    match &rows.ty {
-        HiveType::Array(row) if let HiveType::Struct(fields) = &**row => Ok(fields),
-        _ => Err(Error::internal("a table function gave no array of structs")),
-    }
 }

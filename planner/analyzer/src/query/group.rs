@@ -5,13 +5,16 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use skep_common::Result;
 use skep_functions::Typed;
-use skep_syntax::ast::{self, ExprKind, GroupingSets, QueryBody};
+use skep_syntax::ast::{self, ExprKind, GroupingElement, QueryBody};
 
 use super::aggregate::{bind_aggregates, is_aggregate};
-use super::grouping_sets::aggregate_sets;
+use super::column_name::default_name;
+use super::grouping_sets::{KeyNumbers, aggregate_sets, grouping_sets};
 use super::items::{Item, position};
+use super::set_returning::plan_set_returning;
 use crate::analysis::Analysis;
 use crate::expr::{bind_expr, refuse_quoted_column, same_expr};
+use crate::functions::Functions;
 use crate::plan::{Plan, Slot};
 use crate::relation::Column;
 use crate::scope::{Computed, Scope};
@@ -88,21 +91,25 @@ pub fn plan_group_by<'s>(
     for expr in later.iter() {
         collect_aggregates(expr, &mut calls);
     }
-    if select.group_by.is_none() && calls.is_empty() {
+    let is_one_group = !calls.is_empty() || select.having.is_some() && analysis.functions.is_postgres();
+    if select.group_by.is_none() && !is_one_group {
         return Ok(None);
     }
-    let mut keys = Keys::default();
     let key_scope = Scope { aliases: &select.items, ..scope };
-    let mut add_keys = |written: &'s [ast::Expr]| -> Result<Vec<usize>> {
-        written.iter().map(|key| add_key(analysis, key, items, key_scope, &mut keys, input)).collect()
-    };
-    let written = add_keys(select.group_by.as_ref().map_or(&[], |group_by| &group_by.keys))?;
-    let sets = match select.group_by.as_ref().map(|group_by| &group_by.sets) {
-        None | Some(GroupingSets::Plain) => None,
-        Some(GroupingSets::Rollup) => Some(super::grouping_sets::rollup(&written)),
-        Some(GroupingSets::Cube) => Some(super::grouping_sets::cube(&written).map_err(|error| error.at(select.span))?),
-        Some(GroupingSets::Listed(sets)) => Some(sets.iter().map(|set| add_keys(set)).try_collect()?),
-    };
+    let written = select
+        .group_by
+        .iter()
+        .flat_map(|group_by| group_by.listed.iter().chain(group_by.elements.iter().flat_map(GroupingElement::keys)));
+    let meant: Vec<_> =
+        written.clone().map(|key| meant_by(analysis.functions, key, items, &key_scope)).try_collect()?;
+    let generated = plan_set_returning(analysis, meant.iter().map(|(expr, _)| *expr), scope, input)?;
+    let (mut keys, mut numbers) = (Keys::default(), KeyNumbers::new());
+    for (key, meant) in written.zip(meant) {
+        numbers
+            .insert(key, add_key(analysis, meant, Scope { windows: Some(&generated), ..key_scope }, &mut keys, input)?);
+    }
+    let sets = select.group_by.as_ref().map(|group_by| grouping_sets(group_by, &numbers)).transpose();
+    let sets = sets.map_err(|error| error.at(select.span))?.flatten();
 
     let (aggregates, computed) = bind_aggregates(analysis, &calls, scope, input)?;
     let slots = input.key_slots(keys.values.iter().cloned())?;
@@ -120,30 +127,40 @@ pub fn plan_group_by<'s>(
     Ok(Some(Grouping { keys, slots, id, aggregates: computed }))
 }
 
+/// The expression that a key stands for, and the column if it is nothing more.
+type Meant<'s> = (&'s ast::Expr, Option<&'s Column>);
+
+fn meant_by<'s>(
+    functions: Functions,
+    written: &'s ast::Expr,
+    items: &[Item<'s>],
+    scope: &Scope<'s>,
+) -> Result<Meant<'s>> {
+    refuse_quoted_column(written, scope)?;
+    let language = functions.language();
+    let has_positions = language.group_by_position || language.all_positions || functions.is_postgres();
+    let position = if has_positions { position(written, items.len())? } else { None };
+    let by_default_name = |name: &ast::Ident| {
+        let unnamed = scope.aliases.iter().filter(|item| item.aliases.is_empty() && functions.is_postgres());
+        unnamed.map(|item| &item.expr).find(|expr| default_name(expr) == name.label())
+    };
+    let unknown_name = written.as_name().filter(|name| matches!(scope.columns.find(name), Ok(None)));
+    let expr = match position.map(|position| items[position]) {
+        Some(Item::Expanded(column, _)) => return Ok((written, Some(column))),
+        Some(Item::Written(item)) => &item.expr,
+        None => unknown_name.and_then(|name| scope.aliased(name).or_else(|| by_default_name(name))).unwrap_or(written),
+    };
+    Ok((expr, plain_column(expr, scope)))
+}
+
 /// The number of a key, which is added unless it is there already.
 fn add_key<'s>(
     analysis: &mut Analysis,
-    written: &'s ast::Expr,
-    items: &[Item<'s>],
-    scope: Scope<'s>,
+    (expr, column): Meant<'s>,
+    scope: Scope,
     keys: &mut Keys<'s>,
     input: &mut Plan,
 ) -> Result<usize> {
-    refuse_quoted_column(written, &scope)?;
-    let position = if analysis.language().group_by_position || analysis.language().all_positions {
-        position(written, items.len())?
-    } else {
-        None
-    };
-    let unknown_name = written.as_name().filter(|name| matches!(scope.columns.find(name), Ok(None)));
-    let (expr, column) = match position.map(|position| items[position]) {
-        Some(Item::Expanded(column, _)) => (written, Some(column)),
-        Some(Item::Written(item)) => (&item.expr, plain_column(&item.expr, &scope)),
-        None => {
-            let expr = unknown_name.and_then(|name| scope.aliased(name)).unwrap_or(written);
-            (expr, plain_column(expr, &scope))
-        }
-    };
     let next = keys.len();
     let (index, value) = match column {
         Some(column) => (*keys.columns.entry(column.slot.name().to_owned()).or_insert(next), column.slot.typed()),

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use skep_common::{Notice, Result, nearest_name_hint};
 use skep_functions::FunctionContext;
 use skep_plan::logical::{HintKind, HintMark, fresh_id};
-use skep_syntax::ast::{self, FromItemKind, FromStep};
+use skep_syntax::ast::{self, FromItemKind};
 
 use super::from::plan_from;
 use crate::analysis::Analysis;
@@ -81,11 +81,7 @@ fn name_of(source: &ast::FromItem) -> Option<&str> {
 }
 
 fn source_names(from: &ast::FromClause) -> Vec<&str> {
-    let joined = from.steps.iter().filter_map(|step| match step {
-        FromStep::Join(join) => Some(&join.right),
-        FromStep::LateralView(_) => None,
-    });
-    let names = [&from.first].into_iter().chain(joined).flat_map(|source| match &source.kind {
+    let names = from.items().flat_map(|source| match &source.kind {
         FromItemKind::Joined(inner) => source_names(inner).into_iter().chain(name_of(source)).collect_vec(),
         _ => Vec::from_iter(name_of(source)),
     });

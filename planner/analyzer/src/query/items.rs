@@ -2,12 +2,13 @@
 
 use fancy_regex::Regex;
 use itertools::Itertools;
-use skep_common::{Error, Result, Span, SqlState};
+use skep_common::{Dialect, Error, Result, Span, SqlState};
 use skep_conf::{LanguageSettings, QuotedIdentifiers};
 use skep_functions::Typed;
 use skep_syntax::ast::{self, ExprKind, Ident, Literal, ObjectName};
 use skep_syntax::quote_in;
 
+use super::column_name::default_name;
 use crate::analysis::Analysis;
 use crate::expr::{bind_expr, column_value, refuse_quoted_column, star_columns};
 use crate::plan::Plan;
@@ -62,7 +63,9 @@ fn note_expansion(analysis: &mut Analysis, columns: &[&Column], scope: &Scope, s
     });
     let paths = paths.collect_vec();
     // Two columns of one name cannot be spelled out.
-    if paths.iter().all(|path| scope.column(path).is_ok()) {
+    let means =
+        |path, column: &Column| matches!(scope.column(path), Ok(Some((found, _))) if found.label == column.label);
+    if paths.iter().zip(columns).all(|(path, column)| means(path, column)) {
         let spelled =
             paths.iter().map(|path| path.iter().map(|name| quote_in(dialect, &name.name)).join(".")).join(", ");
         expansions.push((span, spelled));
@@ -83,8 +86,15 @@ pub fn item_value(analysis: &mut Analysis, item: Item, scope: Scope, input: &mut
 }
 
 /// Adds the items' values to the plan, and names them.
-pub fn output_columns(items: &[Item], values: Vec<Typed>, scope: &Scope, input: &mut Plan) -> Result<Columns> {
-    let described = items.iter().enumerate().map(|(position, item)| describe(*item, position, scope)).collect_vec();
+pub fn output_columns(
+    dialect: Dialect,
+    items: &[Item],
+    values: Vec<Typed>,
+    scope: &Scope,
+    input: &mut Plan,
+) -> Result<Columns> {
+    let described =
+        items.iter().enumerate().map(|(position, item)| describe(dialect, *item, position, scope)).collect_vec();
     let slots = input.slots(described.iter().map(|(label, _)| label.as_str()).zip(values))?;
     let columns = described.into_iter().zip(slots).map(|((label, plain), slot)| Column {
         table: plain.and_then(|plain| plain.table.clone()),
@@ -96,7 +106,7 @@ pub fn output_columns(items: &[Item], values: Vec<Typed>, scope: &Scope, input: 
 }
 
 /// An item's label, and the column of the FROM clause if it is nothing but one.
-fn describe<'s>(item: Item<'s>, position: usize, scope: &Scope<'s>) -> (String, Option<&'s Column>) {
+fn describe<'s>(dialect: Dialect, item: Item<'s>, position: usize, scope: &Scope<'s>) -> (String, Option<&'s Column>) {
     let item = match item {
         Item::Expanded(column, _) => return (column.label.clone(), Some(column)),
         Item::Written(item) => item,
@@ -109,8 +119,12 @@ fn describe<'s>(item: Item<'s>, position: usize, scope: &Scope<'s>) -> (String, 
         ExprKind::Field(_, name) => (Some(&name.name), None),
         _ => (None, None),
     };
-    let label = item.aliases.first().map(|alias| alias.label().to_owned()).or(name.cloned());
-    (label.unwrap_or_else(|| format!("_c{position}")), plain)
+    let label = match (item.aliases.first(), dialect) {
+        (Some(alias), _) => alias.label().to_owned(),
+        (None, Dialect::Postgres) => default_name(&item.expr),
+        (None, Dialect::Hive) => name.cloned().unwrap_or_else(|| format!("_c{position}")),
+    };
+    (label, plain)
 }
 
 fn matching_columns<'s>(path: &[Ident], scope: &Scope<'s>, span: Span) -> Result<Vec<&'s Column>> {

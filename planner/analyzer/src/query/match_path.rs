@@ -7,7 +7,7 @@ use skep_syntax::ast::{self, QueryBody};
 use skep_syntax::parse_query;
 
 use super::RowOrder;
-use super::generate::OnEmpty;
+use super::generate::{Generator, Numbering, OnEmpty, generate};
 use super::select::plan_select;
 use crate::analysis::Analysis;
 use crate::expr::bind_condition;
@@ -53,7 +53,7 @@ pub fn plan_match_path(
     plan.aggregate(keys.iter().map(|key| &key.field), vec![(rows.expr, partition.field.clone())])?;
     let ordered = analysis.functions.call("sort_array_by", [partition.typed(), "col1".into()])?;
     let matches = match_path(ordered, ROW_FIELD, steps, analysis.context())?;
-    let columns = super::generate::unnest(matches, &[], OnEmpty::DropRow, &mut plan)?;
+    let columns = generate(vec![Generator::of(matches)?], Numbering::None, OnEmpty::DropRow, &mut plan)?;
     plan_select_list(analysis, &text_of(items)?, Relation { plan, columns })
         .map_err(|error| error.moved_to(Some(items.span)))
 }

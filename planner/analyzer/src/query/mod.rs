@@ -3,17 +3,25 @@
 mod aggregate;
 mod arrange;
 mod as_of;
+mod column_name;
+mod common_type;
 mod cte;
+mod distinct;
+mod frame;
 mod from;
+mod function_source;
 mod generate;
 mod group;
 mod grouping_sets;
 mod hints;
 mod items;
 mod join;
+mod limit;
 mod match_path;
+mod recursive;
 mod select;
 mod set;
+mod set_returning;
 mod system;
 mod table;
 mod transform;
@@ -27,6 +35,7 @@ use skep_syntax::ast::{self, QueryBody};
 pub use as_of::bind_as_of;
 pub use cte::CteFrame;
 pub use from::{plan_from, plan_from_item};
+pub use generate::OnEmpty;
 pub use group::Grouping;
 pub use grouping_sets::grouping_call;
 pub use hints::{Hints, plan_hinted_from};
@@ -83,7 +92,7 @@ fn plan_body(
     };
     let Relation { mut plan, columns } = relation;
     let keys = bind_order_keys(analysis, order_and_limit, &columns, Scope::new(&columns, outer), &mut plan)?;
-    plan_order_and_limit(analysis, Relation { plan, columns }, order_and_limit, keys, order)
+    plan_order_and_limit(analysis, Relation { plan, columns }, order_and_limit, keys, outer, order)
 }
 
 pub fn analyze_query(analysis: &mut Analysis, query: &ast::Query) -> Result<QueryPlan> {

@@ -1,23 +1,22 @@
 //! One SELECT, clause by clause.
 
-use std::collections::HashMap;
-
-use datafusion_common::tree_node::{Transformed, TreeNode};
-use datafusion_expr::Expr;
 use itertools::Itertools;
-use skep_common::{Error, Result, SqlState};
-use skep_functions::{FunctionKind, Typed};
+use skep_common::Result;
+use skep_functions::FunctionKind;
 use skep_syntax::ast::{self, ExprKind};
 
 use super::RowOrder;
-use super::arrange::{bind_order_keys, plan_order_and_limit};
-use super::generate::{OnEmpty, plan_lateral_view, plan_table_function};
+use super::arrange::{bind_key, bind_order_keys, key_exprs, plan_order_and_limit};
+use super::distinct::{distinct, distinct_on};
+use super::generate::{OnEmpty, is_set_returning, plan_lateral_view, plan_table_function};
 use super::group::plan_group_by;
-use super::items::{expand_items, item_value, output_columns};
+use super::items::{expand_items, item_value, output_columns, position};
+use super::set_returning::plan_set_returning;
 use super::transform::plan_transform;
 use super::window::plan_windows;
 use crate::analysis::Analysis;
 use crate::expr::kind_of_call;
+use crate::functions::Functions;
 use crate::limits;
 use crate::relation::Relation;
 use crate::scope::{Outer, Scope};
@@ -56,8 +55,14 @@ pub fn plan_select(
         plan_filter(analysis, qualify, with_aliases, &mut plan)?;
     }
 
+    let only_item = table_function_item(analysis.functions, select);
+    let listed = select.items.iter().map(|item| &item.expr).filter(|_| only_item.is_none());
+    let listed = listed.chain(&select.distinct_on).chain(key_exprs(order_and_limit));
+    let computed = plan_set_returning(analysis, listed, scope, &mut plan)?;
+    (scope.windows, with_aliases.windows) = (Some(&computed), Some(&computed));
+
     let mut values = Vec::new();
-    let outputs = if let Some((call, names)) = table_function_item(select) {
+    let outputs = if let Some((call, names)) = only_item {
         plan_table_function(analysis, call, names, OnEmpty::DropRow, scope, &mut plan)?
     } else {
         values = items.iter().map(|&item| item_value(analysis, item, scope, &mut plan)).try_collect()?;
@@ -71,18 +76,30 @@ pub fn plan_select(
                     Relation { plan, columns: outputs },
                     order_and_limit,
                     keys,
+                    outer,
                     order,
                 );
             }
-            None => output_columns(&items, values.clone(), &scope, &mut plan)?,
+            None => output_columns(analysis.functions.dialect, &items, values.clone(), &scope, &mut plan)?,
         }
     };
     let mut keys = bind_order_keys(analysis, order_and_limit, &outputs, with_aliases, &mut plan)?;
+    let bind_on = |key| match position(key, outputs.len())? {
+        Some(position) => Ok(outputs[position].slot.typed()),
+        None => bind_key(analysis, key, &outputs, with_aliases, &mut plan),
+    };
+    let on: Vec<_> = select.distinct_on.iter().map(bind_on).try_collect()?;
     let mut relation = Relation { plan, columns: outputs };
+    if !on.is_empty() {
+        let sorting = &mut keys[order_and_limit.distribute_by.len()..];
+        let order_by =
+            if order_and_limit.order_by.is_empty() { &order_and_limit.sort_by } else { &order_and_limit.order_by };
+        distinct_on(analysis.functions, &mut relation, &values, on, sorting, order_by)?;
+    }
     if select.distinct {
         (relation, keys) = distinct(relation, values, keys, order_and_limit)?;
     }
-    plan_order_and_limit(analysis, relation, order_and_limit, keys, order)
+    plan_order_and_limit(analysis, relation, order_and_limit, keys, outer, order)
 }
 
 /// The expressions that come after grouping, which is where aggregates and window functions can be.
@@ -95,40 +112,16 @@ fn later_exprs<'q>(select: &'q ast::Select, order_and_limit: &'q ast::OrderAndLi
         .chain(&select.having)
         .chain(in_windows)
         .chain(&select.qualify)
-        .chain(super::arrange::key_exprs(order_and_limit))
+        .chain(&select.distinct_on)
+        .chain(key_exprs(order_and_limit))
         .collect()
 }
 
-fn table_function_item(select: &ast::Select) -> Option<(&ast::Call, &[ast::Ident])> {
+/// Hive's form, in which a table function is the only item and its columns are the query's.
+fn table_function_item<'q>(functions: Functions, select: &'q ast::Select) -> Option<(&'q ast::Call, &'q [ast::Ident])> {
     let [item] = &select.items[..] else { return None };
     let ExprKind::Call(call) = &item.expr.kind else { return None };
-    (select.transform.is_none() && kind_of_call(call) == Some(FunctionKind::Table)).then_some((call, &item.aliases))
-}
-
-/// Removes duplicate rows, and restates the keys of ORDER BY and its kin in the columns that remain.
-fn distinct(
-    relation: Relation,
-    values: Vec<Typed>,
-    keys: Vec<Typed>,
-    order_and_limit: &ast::OrderAndLimit,
-) -> Result<(Relation, Vec<Typed>)> {
-    let before = relation.columns.iter().map(|column| column.slot.expr()).collect_vec();
-    let relation = relation.distinct()?;
-    let after = || relation.columns.iter().map(|column| column.slot.expr());
-    let values =
-        values.into_iter().map(|value| value.expr).zip(after()).filter(|(value, _)| value.as_literal().is_none());
-    let remaining: HashMap<Expr, Expr> = before.into_iter().zip(after()).chain(values).collect();
-    let names = relation.plan.names();
-    let restate = |(key, written): (Typed, &ast::Expr)| {
-        let restated = key.expr.transform_down(|expr| {
-            Ok(remaining.get(&expr).map_or(Transformed::no(expr), |column| Transformed::yes(column.clone())))
-        })?;
-        if !restated.data.column_refs().iter().all(|column| names.contains(column.name.as_str())) {
-            let message = "with SELECT DISTINCT, rows can be ordered only by what is in the select list";
-            return Err(Error::new(SqlState::INVALID_COLUMN_REFERENCE, message).at(written.span));
-        }
-        Ok(Typed::new(restated.data, key.ty))
-    };
-    let keys = keys.into_iter().zip(super::arrange::key_exprs(order_and_limit)).map(restate).try_collect()?;
-    Ok((relation, keys))
+    let is_hives = item.aliases.len() > 1 || !is_set_returning(functions, call);
+    (select.transform.is_none() && kind_of_call(call) == Some(FunctionKind::Table) && is_hives)
+        .then_some((call, &item.aliases))
 }

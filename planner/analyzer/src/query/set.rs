@@ -3,9 +3,10 @@
 use datafusion_common::JoinType;
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, Span, SqlState};
-use skep_functions::{FunctionContext, Unify, common_type};
+use skep_functions::{FunctionContext, Typed, Unify};
 use skep_syntax::ast::{OrderAndLimit, QueryBody, SetOperation, SetOperator};
 
+use super::common_type::{column_type, convert};
 use super::{RowOrder, plan_body};
 use crate::analysis::Analysis;
 use crate::functions::Functions;
@@ -20,6 +21,11 @@ pub fn plan_set_operations(
     operations: &[SetOperation],
     outer: Outer,
 ) -> Result<Relation> {
+    let is_intersect = |operation: &SetOperation| operation.operator == SetOperator::Intersect;
+    if let Some((_, late)) = operations.iter().tuple_windows().find(|(a, b)| !is_intersect(a) && is_intersect(b)) {
+        let difference = "Hive applies set operators from left to right, and PostgreSQL applies INTERSECT first.";
+        analysis.functions.refuse_if_in_doubt(|| Some(difference)).map_err(|error| error.at(late.span))?;
+    }
     let mut operand = |body| plan_body(analysis, body, &OrderAndLimit::default(), outer, RowOrder::Unseen);
     let mut left = operand(first)?;
     let rights: Vec<_> = operations.iter().map(|operation| operand(&operation.right)).try_collect()?;
@@ -46,37 +52,43 @@ pub fn plan_set_operations(
 
 /// Gives the operands the same types. Each comes with the place of its operator.
 fn unify_operands(functions: Functions, operands: Vec<(Span, Relation)>) -> Result<Vec<Relation>> {
-    let mut types = vec![HiveType::Void; operands[0].1.columns.len()];
-    for (span, Relation { columns, .. }) in &operands {
-        if columns.len() != types.len() {
-            let message = format!("the queries on the two sides have {} and {} columns", types.len(), columns.len());
-            return Err(Error::new(SqlState::SYNTAX_ERROR, message).at(*span));
-        }
-        for (number, (ty, column)) in (1..).zip(types.iter_mut().zip(columns.iter())) {
-            *ty = common_type(ty, &column.slot.ty, Unify::SetOperation).ok_or_else(|| {
-                Error::new(
-                    SqlState::DATATYPE_MISMATCH,
-                    format!("column {number} is {ty} on one side and {} on the other", column.slot.ty),
-                )
-                .at(*span)
-                .with_hint("Cast them to one type.")
-            })?;
-        }
+    let width = operands[0].1.columns.len();
+    operands.iter().try_for_each(|(span, operand)| check_width(width, operand, *span))?;
+    let values = operands.iter().map(|(_, operand)| operand.values()).collect_vec();
+    let common = |column: usize| {
+        let mismatch = |operand: usize, earlier: &HiveType| {
+            let own = &values[operand][column].ty;
+            Error::new(
+                SqlState::DATATYPE_MISMATCH,
+                format!("column {} is {earlier} on one side and {own} on the other", column + 1),
+            )
+            .at(operands[operand].0)
+            .with_hint("Cast them to one type.")
+        };
+        let own = values.iter().map(|row| row[column].clone()).collect();
+        column_type(functions, ("the two sides'", Unify::SetOperation), own, mismatch)
+            .map_err(|error| error.at(operands[0].0))
+    };
+    let types: Vec<_> = (0..width).map(common).try_collect()?;
+    let cast = |(span, operand)| cast_columns(functions, operand, &types).map_err(|error| error.at(span));
+    operands.into_iter().map(cast).collect()
+}
+
+pub fn check_width(width: usize, operand: &Relation, span: Span) -> Result<()> {
+    if operand.columns.len() == width {
+        return Ok(());
     }
-    operands.into_iter().map(|(_, operand)| cast_columns(functions, operand, &types)).collect()
+    let message = format!("the queries on the two sides have {width} and {} columns", operand.columns.len());
+    Err(Error::new(SqlState::SYNTAX_ERROR, message).at(span))
 }
 
 /// Makes the plan's columns exactly the relation's, under new names and of the given types.
-fn cast_columns(
-    functions: Functions,
-    Relation { mut plan, columns }: Relation,
-    types: &[HiveType],
-) -> Result<Relation> {
+pub fn cast_columns(functions: Functions, relation: Relation, types: &[HiveType]) -> Result<Relation> {
+    let values = relation.values();
+    let Relation { mut plan, columns } = relation;
     let slots = columns.iter().zip(types).map(|(column, ty)| Slot::new(&column.name, ty.clone())).collect_vec();
-    let cast = |(column, slot): (&Column, &Slot)| {
-        Ok((functions.cast(column.slot.typed(), &slot.ty)?.expr, slot.field.clone()))
-    };
-    plan.project(columns.iter().zip(&slots).map(cast).collect::<Result<Vec<_>>>()?)?;
+    let cast = |(value, slot): (Typed, &Slot)| Ok((convert(functions, value, &slot.ty)?.expr, slot.field.clone()));
+    plan.project(values.into_iter().zip(&slots).map(cast).collect::<Result<Vec<_>>>()?)?;
     let columns = columns.with_slots(slots).into_iter().map(|column| Column { origin: None, ..column });
     Ok(Relation { plan, columns: columns.collect() })
 }

@@ -77,6 +77,12 @@ fn table_source(
             return bucket_sample(analysis, &table, files, alias, number - 1, out_of, on)
                 .map_err(|error| error.at(source.name.span()));
         }
+        Some(ast::Sample::Bernoulli(percent)) => {
+            let mut relation = scan_relation(&analysis.hints, &table, files, alias, None)?;
+            let draw = analysis.functions.call("rand", [])?;
+            relation.plan.filter(vec![analysis.functions.call("<", [draw, (percent / 100.0).into()])?.expr]);
+            return Ok(relation);
+        }
         Some(ast::Sample::Percent(percent)) => Some(Sample::Percent(percent)),
         Some(ast::Sample::Bytes(bytes)) => Some(Sample::Bytes(bytes)),
         Some(ast::Sample::Rows(rows)) => Some(Sample::Rows(rows)),

@@ -7,10 +7,11 @@ use arrow::datatypes::Schema;
 use datafusion_common::ScalarValue;
 use itertools::Itertools;
 use skep_common::{BATCH_ROWS, Error, HiveType, Result, SqlState};
-use skep_functions::{Typed, Unify, common_type};
+use skep_functions::{Typed, Unify};
 use skep_plan::logical::{Node, Rows};
 use skep_syntax::ast;
 
+use super::common_type::{column_type, convert};
 use crate::analysis::Analysis;
 use crate::expr::bind_exprs;
 use crate::functions::Functions;
@@ -23,25 +24,31 @@ pub type BoundRow = (Vec<Typed>, Plan);
 
 pub fn plan_values(analysis: &mut Analysis, values: &ast::Values, outer: Outer) -> Result<Relation> {
     let no_columns = Columns::default();
-    let mut types = vec![HiveType::Void; values.names.len()];
-    let mut rows = Vec::new();
+    let mut rows: Vec<BoundRow> = Vec::new();
     for row in &values.rows {
         let mut plan = Plan::one_row();
-        let cells = bind_exprs(analysis, row, Scope::new(&no_columns, outer), &mut plan)?;
-        for ((ty, cell), written) in types.iter_mut().zip(&cells).zip(row) {
-            *ty = common_type(ty, &cell.ty, Unify::Branches).ok_or_else(|| {
-                Error::new(
-                    SqlState::DATATYPE_MISMATCH,
-                    format!("this value is {}, but those above it are {ty}", cell.ty),
-                )
-                .at(written.span)
-            })?;
-        }
-        rows.push((cells, plan));
+        rows.push((bind_exprs(analysis, row, Scope::new(&no_columns, outer), &mut plan)?, plan));
     }
+    let mut types = Vec::new();
+    for column in 0..values.names.len() {
+        let place = |row: usize| values.rows[row][column].span;
+        let mismatch = |row: usize, above: &HiveType| {
+            let message = format!("this value is {}, but those above it are {above}", rows[row].0[column].ty);
+            Error::new(SqlState::DATATYPE_MISMATCH, message).at(place(row))
+        };
+        let cells = rows.iter().map(|(cells, _)| cells[column].clone()).collect();
+        let ty = column_type(analysis.functions, ("VALUES", Unify::Branches), cells, mismatch);
+        let ty = ty.map_err(|error| error.at(place(0)))?;
+        for (cells, _) in rows.iter_mut().filter(|(cells, _)| cells[column].ty != ty) {
+            analysis.context().cancel.planning_step()?;
+            cells[column] = convert(analysis.functions, cells[column].clone(), &ty)?;
+        }
+        types.push(ty);
+    }
+    let prefix = if analysis.functions.is_postgres() { "column" } else { "col" };
     let labels = (1..)
         .zip(&values.names)
-        .map(|(number, name)| name.as_ref().map_or(format!("col{number}"), |name| name.label().to_owned()));
+        .map(|(number, name)| name.as_ref().map_or(format!("{prefix}{number}"), |name| name.label().to_owned()));
     let columns = labels.zip(types).map(|(label, ty)| Column::new(&label, Slot::new(&label, ty)));
     plan_rows(analysis.functions, rows, columns.collect())
 }

@@ -3,27 +3,27 @@
 use std::collections::HashMap;
 
 use arrow::datatypes::FieldRef;
-use datafusion_common::ScalarValue;
-use datafusion_expr::{Expr, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits};
+use datafusion_expr::{Expr, SortExpr};
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
 use skep_functions::{FunctionKind, Typed, WindowOptions};
-use skep_syntax::ast::{self, ExprKind, Frame, FrameBound, FrameUnit, Ident};
+use skep_syntax::ast::{self, ExprKind, Frame, Ident};
 
 use super::aggregate::{aggregate_arguments, bind_within_group};
 use super::arrange::directed;
+use super::frame::bind_frame;
 use crate::analysis::Analysis;
 use crate::expr::{bind_condition, bind_exprs, kind_of_call, no_such_function};
-use crate::functions::Functions;
 use crate::plan::{Plan, Slot};
 use crate::scope::{Computed, Scope};
+use crate::subquery::rank_rows;
 
 /// A window with the parts that it inherits filled in.
 #[derive(Clone, Copy)]
 struct Window<'q> {
     partition_by: &'q [ast::Expr],
     order_by: &'q [ast::SortKey],
-    frame: Option<Frame>,
+    frame: Option<&'q Frame>,
 }
 
 /// The functions that share a partitioning and an order, and so a node of the plan.
@@ -113,14 +113,16 @@ fn window_call(
     }
     let partition_keys = bind_exprs(analysis, window.partition_by, scope, input)?;
     let partition_by = layers.columns(partition_keys, input)?.into_iter().flatten().unique().collect_vec();
-    let mut sort_values = bind_exprs(analysis, window.order_by.iter().map(|key| &key.expr), scope, input)?;
-    let frame = window_frame(
-        analysis.functions,
-        window.frame.filter(|_| kind != FunctionKind::Window || name.ends_with("_value")),
-        &mut sort_values,
-    )?;
-    let sort_columns = window.order_by.iter().zip(layers.columns(sort_values, input)?);
-    let order_by = directed(analysis.language(), sort_columns.filter_map(|(key, column)| Some((key, column?))));
+    let sort_values = bind_exprs(analysis, window.order_by.iter().map(|key| &key.expr), scope, input)?;
+    let written_frame = window.frame.filter(|_| kind != FunctionKind::Window || name.ends_with("_value"));
+    let (frame, measured) = bind_frame(analysis, written_frame, sort_values)?;
+    let sort_columns = window.order_by.iter().zip(layers.columns(measured.keys, input)?);
+    let mut order_by = directed(analysis.language(), sort_columns.filter_map(|(key, column)| Some((key, column?))));
+    if measured.counts_groups {
+        let group = rank_rows("dense_rank", analysis.context(), partition_by.clone(), order_by, input)?;
+        let group = input.slot("group", analysis.functions.cast(group.typed(), &HiveType::BigInt)?)?;
+        order_by = vec![group.expr().sort(true, false)];
+    }
 
     let options = WindowOptions {
         distinct: call.distinct,
@@ -149,60 +151,6 @@ fn filtered_arguments(
     let first = if args.is_empty() { true.into() } else { args.remove(0) };
     args.insert(0, analysis.functions.call("when", [condition, first])?);
     Ok(args)
-}
-
-/// A RANGE frame with a distance needs its sort key as a number, so that may change.
-fn window_frame(functions: Functions, written: Option<Frame>, sort_values: &mut [Typed]) -> Result<WindowFrame> {
-    let default = Frame { unit: FrameUnit::Range, start: FrameBound::Preceding(None), end: FrameBound::CurrentRow };
-    let Frame { unit, start, end } = written.unwrap_or(default);
-    if offset(start) > offset(end) || start == FrameBound::Following(None) || end == FrameBound::Preceding(None) {
-        return Err(Error::new(SqlState::WINDOWING_ERROR, "a window frame cannot start after its end"));
-    }
-    let has_distance = [start, end]
-        .iter()
-        .any(|bound| matches!(bound, FrameBound::Preceding(Some(_)) | FrameBound::Following(Some(_))));
-    let is_ordered = sort_values.iter().any(|key| key.constant().is_none());
-    let (units, bounds) = match (unit, sort_values) {
-        (FrameUnit::Rows, _) => (WindowFrameUnits::Rows, [start, end].map(frame_bound)),
-        // All the rows are peers.
-        _ if !is_ordered => {
-            let whole = [FrameBound::Preceding(None), FrameBound::Following(None)];
-            (WindowFrameUnits::Rows, whole.map(frame_bound))
-        }
-        (_, [key]) if has_distance && (key.ty.is_numeric() || key.ty.is_datetime()) => {
-            *key = measurable(functions, key.clone())?;
-            (WindowFrameUnits::Range, [start, end].map(frame_bound))
-        }
-        (_, [_, _, ..]) if has_distance => {
-            return Err(Error::new(
-                SqlState::WINDOWING_ERROR,
-                "a RANGE frame with a distance needs exactly one sort key",
-            ));
-        }
-        // To Hive, different values of any other type are further apart than any distance.
-        _ => {
-            let peers = |bound| match bound {
-                FrameBound::Preceding(None) | FrameBound::Following(None) => frame_bound(bound),
-                _ => WindowFrameBound::CurrentRow,
-            };
-            (WindowFrameUnits::Range, [start, end].map(peers))
-        }
-    };
-    let [start, end] = bounds;
-    Ok(WindowFrame::new_bounds(units, start, end))
-}
-
-/// The key as a bigint, a double, or a decimal. Dates count days, and timestamps seconds.
-fn measurable(functions: Functions, key: Typed) -> Result<Typed> {
-    match key.ty {
-        HiveType::Date => {
-            let days = functions.call("datediff", [key, functions.cast("1970-01-01".into(), &HiveType::Date)?])?;
-            functions.cast(days, &HiveType::BigInt)
-        }
-        HiveType::Timestamp | HiveType::TimestampLocalTz | HiveType::Decimal { .. } => Ok(key),
-        HiveType::Float | HiveType::Double => functions.cast(key, &HiveType::Double),
-        _ => functions.cast(key, &HiveType::BigInt),
-    }
 }
 
 impl Layers {
@@ -245,7 +193,8 @@ fn collect_calls<'q>(expr: &'q ast::Expr, test: &impl Fn(&ast::Call) -> bool, ca
 }
 
 fn resolve<'q>(written: &'q ast::Window, named: &'q [(Ident, ast::Window)]) -> Result<Window<'q>> {
-    let mut window = Window { partition_by: &written.partition_by, order_by: &written.order_by, frame: written.frame };
+    let mut window =
+        Window { partition_by: &written.partition_by, order_by: &written.order_by, frame: written.frame.as_ref() };
     let mut base = &written.base;
     for _ in 0..=named.len() {
         let Some(name) = base else { return Ok(window) };
@@ -257,26 +206,9 @@ fn resolve<'q>(written: &'q ast::Window, named: &'q [(Ident, ast::Window)]) -> R
         window = Window {
             partition_by: if window.partition_by.is_empty() { &inherited.partition_by } else { window.partition_by },
             order_by: if window.order_by.is_empty() { &inherited.order_by } else { window.order_by },
-            frame: window.frame.or(inherited.frame),
+            frame: window.frame.or(inherited.frame.as_ref()),
         };
         base = &inherited.base;
     }
     Err(Error::new(SqlState::WINDOWING_ERROR, "a window is defined in terms of itself"))
-}
-
-/// Where a bound is, counted from the current row.
-fn offset(bound: FrameBound) -> i128 {
-    match bound {
-        FrameBound::Preceding(distance) => distance.map_or(i128::MIN, |distance| -i128::from(distance)),
-        FrameBound::CurrentRow => 0,
-        FrameBound::Following(distance) => distance.map_or(i128::MAX, i128::from),
-    }
-}
-
-fn frame_bound(bound: FrameBound) -> WindowFrameBound {
-    match bound {
-        FrameBound::Preceding(distance) => WindowFrameBound::Preceding(ScalarValue::UInt64(distance)),
-        FrameBound::CurrentRow => WindowFrameBound::CurrentRow,
-        FrameBound::Following(distance) => WindowFrameBound::Following(ScalarValue::UInt64(distance)),
-    }
 }

@@ -10,8 +10,8 @@ use arrow::datatypes::{Field, FieldRef};
 use datafusion_common::JoinType;
 use datafusion_expr::utils::split_conjunction_owned;
 use datafusion_expr::{
-    Aggregate, BinaryExpr, Expr, ExprSchemable, Join, Limit, LogicalPlan, Operator, Projection, Window, binary_expr,
-    lit, when,
+    Aggregate, BinaryExpr, Expr, ExprSchemable, Join, Limit, LogicalPlan, Operator, Projection, SortExpr, Window,
+    binary_expr, lit, when,
 };
 use itertools::Itertools;
 use skep_common::{Error, Result};
@@ -76,6 +76,10 @@ impl<'l> Lifter<'l> {
                 (Some(Node::Distribute(_)), Some(input)) => self.lift(input),
                 (Some(Node::Generate(generate)), Some(input)) => self.generate(generate, input),
                 (Some(Node::Expand(expand)), Some(input)) => self.expand(expand, input),
+                (Some(Node::Recursion(_)), _) => {
+                    Err(Error::unsupported("a recursive query that names a column of the query around it")
+                        .with_hint("Start it from all the outer rows, carry their key in a column, and join on that."))
+                }
                 _ => Err(Error::unsupported("TRANSFORM in a correlated subquery")),
             },
         }
@@ -151,8 +155,12 @@ impl<'l> Lifter<'l> {
     fn projection(&mut self, projection: &Projection) -> Result<Lifted> {
         let (mut lifted, exprs) = self.lift_for(&projection.input, unaliased(&projection.expr))?;
         let fields = projection.schema.fields();
-        let carried =
-            needed_fields(&lifted).into_iter().filter(|field| fields.find(field.name()).is_none()).collect_vec();
+        // A sort is lifted away, so a LIMIT further up needs its keys.
+        let order = order_of(&projection.input);
+        let sorted_by: HashSet<_> = order.iter().flat_map(|key| key.expr.column_refs()).map(|it| &it.name).collect();
+        let keys = lifted.plan.fields().iter().filter(|field| sorted_by.contains(field.name())).cloned();
+        let carried = needed_fields(&lifted).into_iter().chain(keys).unique();
+        let carried = carried.filter(|field| fields.find(field.name()).is_none()).collect_vec();
         let carried = carried.into_iter().map(|field| (column(&field), field));
         lifted.plan.project(exprs.into_iter().zip(fields.iter().cloned()).chain(carried))?;
         Ok(lifted)
@@ -233,7 +241,7 @@ impl<'l> Lifter<'l> {
     }
 
     fn limit(&mut self, limit: &Limit) -> Result<Lifted> {
-        let order = if let LogicalPlan::Sort(sort) = &*limit.input { sort.expr.clone() } else { Vec::new() };
+        let order = order_of(&limit.input);
         let lifted = self.lift(&limit.input)?;
         let (mut lifted, keys) = self.keyed(lifted)?;
         let number = number_rows(self.functions.context, keys.iter().map(column).collect(), order, &mut lifted.plan)?;
@@ -257,8 +265,10 @@ impl<'l> Lifter<'l> {
     }
 
     fn generate(&mut self, generate: &Generate, input: &LogicalPlan) -> Result<Lifted> {
-        let (mut lifted, mut exprs) = self.lift_for(input, vec![generate.elements.clone()])?;
-        lifted.plan.push(Node::Generate(Generate { elements: exprs.remove(0), ..generate.clone() }))?;
+        let (mut lifted, values) =
+            self.lift_for(input, generate.sources.iter().map(|it| it.value.clone()).collect())?;
+        let sources = generate.sources.iter().zip(values).map(|(source, value)| source.with_value(value)).collect();
+        lifted.plan.push(Node::Generate(Generate { sources, ..generate.clone() }))?;
         Ok(lifted)
     }
 
@@ -285,6 +295,15 @@ impl<'l> Lifter<'l> {
         let renamed = columns.iter().map(|(name, field)| (name.clone(), column(field))).collect();
         let conditions = conditions.into_iter().map(|condition| substitute(condition, &renamed)).try_collect()?;
         Ok(Lifted { plan: Plan::read(&source, columns)?, conditions })
+    }
+}
+
+/// The keys by which a plan's rows are sorted.
+fn order_of(plan: &LogicalPlan) -> Vec<SortExpr> {
+    match plan {
+        LogicalPlan::Sort(sort) => sort.expr.clone(),
+        LogicalPlan::Limit(_) | LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => order_of(plan.inputs()[0]),
+        _ => Vec::new(),
     }
 }
 

@@ -3,7 +3,9 @@
 //! A subquery's plan first names the outer query's columns as if they were its own. [`lift`] then moves every such
 //! mention into conditions on its rows, which become the conditions of a join.
 
+mod array;
 mod domain;
+mod graft;
 mod lift;
 mod one_row;
 mod quantified;
@@ -14,6 +16,7 @@ use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::{AggregateOptions, Assertion, FunctionContext, Typed, WindowOptions};
 use skep_syntax::ast::{self, ExprKind, Operator, SubqueryUsage};
 
+pub use graft::graft;
 pub use lift::decorrelate;
 pub use one_row::or_value_on_no_rows;
 
@@ -62,7 +65,10 @@ fn filter_by_join(analysis: &mut Analysis, mut conjunct: &ast::Expr, scope: Scop
             let (rows, pairs) = compared_pairs(analysis, left, subquery, scope, input)?;
             let negated = negated != inverted;
             // To Hive, text that is not a number differs from every number here, although `=` would give NULL.
-            if negated && pairs.iter().any(|(outer, inner)| outer.ty.is_text() != inner.ty.is_text()) {
+            if negated
+                && !analysis.functions.is_postgres()
+                && pairs.iter().any(|(outer, inner)| outer.ty.is_text() != inner.ty.is_text())
+            {
                 let found = bind_any(analysis.functions, rows, pairs, Operator::Equal, input)?;
                 input.filter(vec![!found.expr]);
                 return Ok(true);
@@ -73,7 +79,7 @@ fn filter_by_join(analysis: &mut Analysis, mut conjunct: &ast::Expr, scope: Scop
                 .map(|equal| if negated { equal.is_not_false() } else { equal });
             (rows, matching.collect(), negated)
         }
-        SubqueryUsage::Scalar => return Ok(false),
+        SubqueryUsage::Scalar | SubqueryUsage::Array => return Ok(false),
     };
     let mut lifted = decorrelate(analysis.functions, rows, input)?;
     lifted.conditions.extend(matching);
@@ -96,6 +102,10 @@ pub fn bind_subquery(
             let relation = inner_query(analysis, subquery, scope)?;
             scalar_subquery(analysis.functions, relation, input)
         }
+        SubqueryUsage::Array => {
+            let relation = inner_query(analysis, subquery, scope)?;
+            array::array_subquery(analysis.functions, relation, input)
+        }
         SubqueryUsage::Exists => {
             let rows = without_select_list(inner_query(analysis, subquery, scope)?.plan);
             bind_exists(analysis.functions, rows, input)
@@ -112,7 +122,8 @@ pub fn bind_subquery(
 fn inner_query(analysis: &mut Analysis, subquery: &ast::Subquery, scope: Scope) -> Result<Relation> {
     analysis.size.add_subquery_or_window()?;
     let marks = std::mem::take(&mut analysis.hints.marks);
-    let relation = plan_query(analysis, &subquery.query, scope.for_subquery(), RowOrder::Unseen);
+    let order = if matches!(subquery.usage, SubqueryUsage::Array) { RowOrder::Kept } else { RowOrder::Unseen };
+    let relation = plan_query(analysis, &subquery.query, scope.for_subquery(), order);
     analysis.hints.marks = marks;
     relation
 }
@@ -165,11 +176,22 @@ pub fn number_rows(
     order_by: Vec<SortExpr>,
     rows: &mut Plan,
 ) -> Result<Slot> {
+    rank_rows("row_number", context, partition_by, order_by, rows)
+}
+
+/// Adds a column with one of Hive's ranking functions.
+pub fn rank_rows(
+    name: &str,
+    context: &FunctionContext,
+    partition_by: Vec<Expr>,
+    order_by: Vec<SortExpr>,
+    rows: &mut Plan,
+) -> Result<Slot> {
     let frame = WindowFrame::new(None);
     let options =
         WindowOptions { distinct: false, ignore_nulls: false, within_group: None, partition_by, order_by, frame };
-    let function = skep_functions::window("row_number", Vec::new(), options, context)?;
-    let slot = Slot::new("row_number", function.ty);
+    let function = skep_functions::window(name, Vec::new(), options, context)?;
+    let slot = Slot::new(name, function.ty);
     rows.window(vec![(function.expr, slot.field.clone())])?;
     Ok(slot)
 }

@@ -63,7 +63,7 @@ pub fn compared_pairs(
 }
 
 pub fn equalities(functions: Functions, pairs: Vec<Pair>) -> Result<Vec<Expr>> {
-    pairs.into_iter().map(|(outer, inner)| Ok(functions.call("=", [outer, inner])?.expr)).collect()
+    pairs.into_iter().map(|(outer, inner)| Ok(functions.call_as_written("=", [outer, inner])?.expr)).collect()
 }
 
 pub fn bind_any(
@@ -80,12 +80,13 @@ pub fn bind_any(
         return Err(Error::unsupported("comparing several columns with a subquery other than by IN"));
     };
     // Some value satisfies an inequality exactly if the least or the greatest does.
-    let (outer, inner) = comparable(outer, inner, functions.context)?;
+    let (outer, inner) =
+        if functions.is_postgres() { (outer, inner) } else { comparable(outer, inner, functions.context)? };
     let calls =
         [("count", Vec::new()), ("count", vec![inner.clone()]), ("min", vec![inner.clone()]), ("max", vec![inner])];
     let [all, known, least, greatest] = summarize(functions.context, calls, &mut rows)?;
     attach(functions, &rows, input)?;
-    let compare = |extreme| functions.call(operator.function_name(), [outer.clone(), extreme]);
+    let compare = |extreme| functions.call_as_written(operator.function_name(), [outer.clone(), extreme]);
     let found = functions.call("or", [compare(least)?, compare(greatest)?])?;
     three_valued(functions, found, meets_null(functions, outer, all, known)?)
 }

@@ -20,6 +20,9 @@ use crate::tree::{conjuncts, name_of, output_names, row_count, unaliased};
 
 /// How many rows LATERAL VIEW is taken to make of one.
 const GENERATED_ROWS: f64 = 5.0;
+/// How many rounds a recursion is taken to run, and how many rows each gives.
+const ROUNDS: f64 = 10.0;
+const ROUND_ROWS: f64 = 100.0;
 const TEXT_BYTES: f64 = 32.0;
 
 #[derive(Clone, Debug)]
@@ -62,9 +65,13 @@ impl Estimate {
         Self { rows: rows.max(1.0), most_rows: Some(rows), columns: HashMap::new() }
     }
 
+    fn about(rows: f64) -> Self {
+        Self { most_rows: None, ..Self::exactly(rows) }
+    }
+
     /// The cross product.
     pub fn side_by_side<'a>(parts: impl IntoIterator<Item = &'a Estimate>) -> Self {
-        parts.into_iter().fold(Self { most_rows: None, ..Self::exactly(1.0) }, |mut all, part| {
+        parts.into_iter().fold(Self::about(1.0), |mut all, part| {
             all.rows = (all.rows * part.rows).min(f64::MAX);
             all.columns.extend(part.columns.iter().map(|(name, values)| (name.clone(), *values)));
             all
@@ -172,7 +179,12 @@ impl<'a> Estimator<'a> {
             (_, Some(Node::Expand(expand))) => {
                 inputs[0].with_columns(plan, &expand.projections[0]).multiplied(expand.projections.len() as f64)
             }
-            (_, Some(Node::Generate(_))) => input().multiplied(GENERATED_ROWS),
+            (_, Some(Node::Generate(generate))) => {
+                let lengths = generate.sources.iter().map(|source| source.length().unwrap_or(GENERATED_ROWS));
+                input().multiplied(lengths.fold(1.0, f64::max))
+            }
+            (_, Some(Node::Recursion(_))) => Estimate::about(inputs[0].rows + ROUNDS * inputs[1].rows),
+            (_, Some(Node::LastRound(_))) => Estimate::about(ROUND_ROWS),
             (_, Some(Node::Script(_))) => Estimate { most_rows: None, ..input() },
             _ => input(),
         }

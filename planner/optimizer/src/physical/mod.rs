@@ -18,6 +18,7 @@ mod parallelism;
 mod placement;
 mod planned;
 mod planner;
+mod recursion;
 mod scan;
 mod simple;
 mod sort;

@@ -48,6 +48,7 @@ impl<'a> ClusterPlacement<'a> {
 
     pub(super) fn choose(environment: &Environment, sources: &'a Sources, plans: &'a [LogicalPlan]) -> Self {
         let Bytes(least) = environment.context.settings.cluster.least_bytes;
+        let steps = || plans.iter().chain(sources.spooled.values()).flat_map(nodes);
         let reason = match &environment.workers {
             Workers::None => return Self::local(None),
             _ if !sources.has_scans() => return Self::local(None),
@@ -57,9 +58,12 @@ impl<'a> ClusterPlacement<'a> {
             Workers::Unavailable(reason) => reason.clone(),
             _ if sources.file_count() > MOST_FILES => format!("it reads more than {MOST_FILES} files"),
             _ if sources.has_hidden_files() => "it reads files that are not committed, or no longer current".to_owned(),
+            _ if steps().any(|step| matches!(Node::of(step), Some(Node::Recursion(_)))) => {
+                "it has a recursive query".to_owned()
+            }
             &Workers::Available { count, each } => {
                 let mut stays = HashSet::new();
-                let parents_first: Vec<_> = plans.iter().chain(sources.spooled.values()).flat_map(nodes).collect();
+                let parents_first: Vec<_> = steps().collect();
                 for node in parents_first.into_iter().rev() {
                     let is_above_one = node.inputs().into_iter().any(|input| stays.contains(&NodeRef(input)));
                     if is_above_one || obstacle(environment.context, sources, node).is_some() {

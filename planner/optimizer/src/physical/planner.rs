@@ -21,6 +21,7 @@ use super::network::{off_workers, started_here};
 use super::parallelism::Parallelism;
 use super::placement::{ClusterPlacement, Reach, obstacle};
 use super::planned::Planned;
+use super::recursion::{plan_invariant, plan_last_round, plan_recursion};
 use super::scan::{PendingFilter, plan_scan};
 use super::simple::{
     self, plan_barrier, plan_expand, plan_filter, plan_generate, plan_limit, plan_projection, plan_script, plan_union,
@@ -107,6 +108,9 @@ impl<'a> Planner<'a> {
             (_, Some(Node::Distribute(distribute))) => plan_distribute(self, distribute, plan.inputs()[0], request),
             (_, Some(Node::Script(script))) => plan_script(self, script, plan.inputs()[0]),
             (_, Some(Node::Barrier(barrier))) => plan_barrier(self, barrier, plan.inputs()[0], request),
+            (_, Some(Node::Recursion(recursion))) => plan_recursion(self, recursion, plan),
+            (_, Some(Node::LastRound(round))) => Ok(plan_last_round(round)),
+            (_, Some(Node::Invariant)) => plan_invariant(self, plan.inputs()[0], request),
             (_, None) => Err(Error::internal(format!("no operator for {}", plan.display()))),
         }?;
         checkpoint()?;

@@ -14,7 +14,7 @@ use super::exchange::{gather, spread_to_workers};
 use super::planned::{Planned, schema_of};
 use super::planner::Planner;
 use super::window::ranks_kept;
-use crate::text::{counted, expr_text};
+use crate::text::{counted, expr_text, list_text};
 use crate::tree::{read_by, row_count};
 
 use datafusion_expr as logical;
@@ -121,9 +121,11 @@ pub(super) fn plan_generate<'a>(
     input: &'a LogicalPlan,
     request: Request,
 ) -> Result<Planned> {
-    let input = planner.plan(input, request.also_reading([&node.elements]))?;
+    let values = || node.sources.iter().map(|source| &source.value);
+    let input = planner.plan(input, request.also_reading(values()))?;
     let columns = input.positions(&request.columns);
     let schema = schema_of(input.schema().project(&columns)?.fields().iter().chain(&node.fields).cloned());
-    let generate = Operator::Generate { elements: Expression::of(&node.elements), columns, outer: node.outer };
-    Ok(input.then(Kind::LateralView, generate, schema).described(expr_text(&node.elements)))
+    let sources = node.sources.iter().map(|source| source.with_value(Expression::of(&source.value))).collect();
+    let generate = Operator::Generate { sources, numbered: node.numbered, columns, outer: node.outer };
+    Ok(input.then(Kind::LateralView, generate, schema).described(list_text(values())))
 }

@@ -1,6 +1,5 @@
 //! Window functions: on the input's sorted buckets if they suit, and else after a shuffle and a sort.
 
-use datafusion_common::ScalarValue;
 use datafusion_expr::expr::WindowFunction;
 use datafusion_expr::utils::split_conjunction;
 use datafusion_expr::{
@@ -8,7 +7,7 @@ use datafusion_expr::{
 };
 use itertools::Itertools;
 use skep_common::{Error, Result};
-use skep_functions::{Positional, Ranking};
+use skep_functions::{Distance, Positional, Ranking, positional, unqualified};
 use skep_plan::physical::{self, Edge, Expression, Frame, Kind, SortKey, WindowCall};
 
 use super::Request;
@@ -39,8 +38,11 @@ fn calls_of(node: &logical::Window) -> Result<Vec<&WindowFunction>> {
 /// The greatest rank that a filter on a window's output lets through, if no call looks at the rows that rank lower.
 pub(super) fn ranks_kept(filter: &logical::Filter) -> Option<usize> {
     let LogicalPlan::Window(node) = filter.input.as_ref() else { return None };
-    let functions = calls_of(node).ok()?.into_iter().map(|call| call.fun.name()).collect_vec();
-    if !functions.iter().all(|name| ["row_number", "rank"].contains(name)) {
+    let is_rank = |call: &&WindowFunction| {
+        matches!(&call.fun, WindowFunctionDefinition::WindowUDF(function)
+            if matches!(positional(function), Some(Positional::Ranking(Ranking::RowNumber | Ranking::Rank))))
+    };
+    if !calls_of(node).ok()?.iter().all(is_rank) {
         return None;
     }
     let ranks = output_names(&filter.input).skip(node.input.schema().fields().len()).collect_vec();
@@ -103,7 +105,7 @@ pub(super) fn plan_window<'a>(
         ordered: !adjacent || order.is_empty(),
         calls: window_calls,
     };
-    let mut summary = calls.iter().map(|call| call.fun.name()).join(", ");
+    let mut summary = calls.iter().map(|call| unqualified(call.fun.name())).join(", ");
     summary.extend((!keys.is_empty()).then(|| format!(" by {}", list_text(keys))));
     summary.extend((!order.is_empty()).then(|| format!(" in the order of {}", order_text(order))));
     let schema = schema_of(input.schema().fields().iter().cloned().chain(outputs));
@@ -155,7 +157,7 @@ fn window_call(call: &WindowFunction) -> Result<WindowCall> {
             physical::WindowFunction::Aggregate { function: call.fun.clone().into(), distinct: call.params.distinct }
         }
         WindowFunctionDefinition::WindowUDF(function) => physical::WindowFunction::Positional(
-            skep_functions::positional(function).ok_or_else(|| Error::internal("a foreign window function"))?,
+            positional(function).ok_or_else(|| Error::internal("a foreign window function"))?,
         ),
     };
     Ok(WindowCall {
@@ -167,16 +169,18 @@ fn window_call(call: &WindowFunction) -> Result<WindowCall> {
 
 fn frame_of(frame: &WindowFrame) -> Frame {
     let edge = |bound: &WindowFrameBound| {
-        let distance = match *bound {
-            WindowFrameBound::Preceding(ScalarValue::UInt64(Some(distance))) => -i128::from(distance),
-            WindowFrameBound::Following(ScalarValue::UInt64(Some(distance))) => i128::from(distance),
-            WindowFrameBound::CurrentRow => 0,
-            _ => return Edge::Partition,
+        let distance = match bound {
+            WindowFrameBound::Preceding(distance) => Distance::of_bound(distance).map(Distance::negated),
+            WindowFrameBound::Following(distance) => Distance::of_bound(distance),
+            WindowFrameBound::CurrentRow => Some(Distance::whole(0)),
         };
-        match frame.units {
-            WindowFrameUnits::Rows => Edge::Rows(distance.clamp(isize::MIN as i128, isize::MAX as i128) as isize),
-            _ if distance == 0 => Edge::Peers,
-            _ => Edge::Distance(distance),
+        match (distance, frame.units) {
+            (None, _) => Edge::Partition,
+            (Some(distance), WindowFrameUnits::Rows) => {
+                Edge::Rows(distance.amount.clamp(isize::MIN as i128, isize::MAX as i128) as isize)
+            }
+            (Some(Distance { amount: 0, .. }), _) => Edge::Peers,
+            (Some(distance), _) => Edge::Distance(distance),
         }
     };
     Frame { first: edge(&frame.start_bound), last: edge(&frame.end_bound) }

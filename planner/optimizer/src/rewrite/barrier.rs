@@ -27,7 +27,7 @@ fn fallible_columns(plan: &LogicalPlan) -> Names {
         (LogicalPlan::Union(_), _) => {
             inputs.iter().any(|(input, fallible)| fallible.contains(input.schema().field(position).name()))
         }
-        (_, Some(Node::Shared(_))) => true,
+        (_, Some(Node::Shared(_) | Node::Recursion(_))) => true,
         _ => inputs.iter().any(|(_, fallible)| fallible.contains(name)),
     };
     let names = output_names(plan).enumerate().filter(|&(position, name)| is_fallible(position, name));

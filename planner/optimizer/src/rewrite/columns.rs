@@ -9,8 +9,8 @@ use skep_common::Result;
 use skep_plan::logical::{Expand, Node, Scan, Shared};
 
 use crate::tree::{
-    DEEPEST_INLINING, Names, aggregate, column, conjuncts, depth, filter, join, name_of, named, nullable_schema,
-    output_names, project, read_by, select, substitute, unaliased, union, window,
+    DEEPEST_INLINING, Names, aggregate, column, conjuncts, depth, filter, join, map_inputs, name_of, named,
+    nullable_schema, output_names, project, read_by, select, substitute, unaliased, union, window,
 };
 
 /// The plan with the same output, and nothing needless below.
@@ -62,6 +62,7 @@ fn keep(plan: LogicalPlan, needed: &Names) -> Result<LogicalPlan> {
             Some(Node::Shared(shared)) => {
                 Ok(Node::Shared(Shared { columns: pick(&shared.columns, &positions), ..shared.clone() }).leaf()?)
             }
+            Some(Node::Recursion(_)) => map_inputs(plan, prune),
             Some(Node::Expand(expand)) => {
                 let projections =
                     expand.projections.iter().map(|projection| pick(projection, &positions)).collect_vec();

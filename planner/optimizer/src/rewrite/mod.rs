@@ -6,6 +6,7 @@ mod common_parts;
 mod documents;
 mod early_grouping;
 mod filters;
+mod invariants;
 mod join_filters;
 mod join_graph;
 mod join_order;
@@ -29,7 +30,7 @@ const NARROWING: [fn(LogicalPlan) -> Result<LogicalPlan>; 3] =
     [simplify::simplify_plan, |plan| filters::push_down(plan, Vec::new()), columns::prune];
 
 /// These run next, in this order, once the files of each scan are known.
-const ORDERING: [Rule; 5] = [SHARE_SUMS, GROUP_EARLY, ORDER_JOINS, READ_DOCUMENTS_ONCE, COMPUTE_ONCE];
+const ORDERING: [Rule; 6] = [SHARE_SUMS, GROUP_EARLY, ORDER_JOINS, READ_DOCUMENTS_ONCE, COMPUTE_ONCE, MARK_INVARIANTS];
 
 struct Rule {
     is_on: fn(&PlannerSettings) -> bool,
@@ -52,6 +53,9 @@ const READ_DOCUMENTS_ONCE: Rule =
     Rule { is_on: |_| true, apply: |plan, _, context| documents::read_documents_once(plan, context) };
 
 const COMPUTE_ONCE: Rule = Rule { is_on: |_| true, apply: |plan, _, _| common_parts::compute_once(plan) };
+
+const MARK_INVARIANTS: Rule =
+    Rule { is_on: |_| true, apply: |plan, sources, _| invariants::mark_invariants(plan, sources) };
 
 /// Rewrites the plans of one statement together, since they may share sub-plans.
 pub(crate) fn rewrite(plans: Vec<LogicalPlan>, environment: &Environment) -> Result<(Vec<LogicalPlan>, Sources)> {

@@ -16,18 +16,18 @@ struct Planted {
     /// DataFusion needs to compare nodes; a node equals only itself.
     identity: u64,
     node: Node,
-    input: Option<LogicalPlan>,
+    inputs: Vec<LogicalPlan>,
     schema: DFSchemaRef,
 }
 
 impl Node {
     /// The plan for a node that has no input.
     pub fn leaf(self) -> Result<LogicalPlan> {
-        self.into_plan(None)
+        self.over_all(Vec::new())
     }
 
     pub fn over(self, input: LogicalPlan) -> Result<LogicalPlan> {
-        self.into_plan(Some(input))
+        self.over_all(vec![input])
     }
 
     /// The node at the top of a plan, if it is one of ours.
@@ -36,8 +36,8 @@ impl Node {
         extension.node.as_any().downcast_ref::<Planted>().map(|planted| &planted.node)
     }
 
-    fn into_plan(self, input: Option<LogicalPlan>) -> Result<LogicalPlan> {
-        Ok(LogicalPlan::Extension(Extension { node: Arc::new(Planted::new(self, input)?) }))
+    pub fn over_all(self, inputs: Vec<LogicalPlan>) -> Result<LogicalPlan> {
+        Ok(LogicalPlan::Extension(Extension { node: Arc::new(Planted::new(self, inputs)?) }))
     }
 
     fn fields(&self, input: &[FieldRef]) -> Vec<FieldRef> {
@@ -47,7 +47,9 @@ impl Node {
             Node::Shared(shared) => shared.columns.iter().map(|(_, field)| field.clone()).collect(),
             Node::Expand(expand) => expand.fields.clone(),
             Node::Generate(generate) => [input, &generate.fields].concat(),
-            Node::Distribute(_) | Node::Barrier(_) => input.to_vec(),
+            Node::Distribute(_) | Node::Barrier(_) | Node::Invariant => input.to_vec(),
+            Node::Recursion(recursion) => recursion.fields.clone(),
+            Node::LastRound(round) => round.fields.clone(),
             Node::Script(script) => script.fields.clone(),
         }
     }
@@ -56,9 +58,10 @@ impl Node {
     fn expressions_mut(&mut self) -> Vec<&mut Expr> {
         match self {
             Node::Scan(_) | Node::Rows(_) | Node::Shared(_) | Node::Barrier(_) => Vec::new(),
+            Node::Recursion(_) | Node::LastRound(_) | Node::Invariant => Vec::new(),
             Node::Expand(expand) => expand.projections.iter_mut().flatten().collect(),
             Node::Script(script) => script.inputs.iter_mut().collect(),
-            Node::Generate(generate) => vec![&mut generate.elements],
+            Node::Generate(generate) => generate.sources.iter_mut().map(|source| &mut source.value).collect(),
             Node::Distribute(distribute) => {
                 distribute.keys.iter_mut().chain(distribute.order.iter_mut().map(|key| &mut key.expr)).collect()
             }
@@ -67,10 +70,10 @@ impl Node {
 }
 
 impl Planted {
-    fn new(node: Node, input: Option<LogicalPlan>) -> Result<Self> {
-        let fields = node.fields(input.as_ref().map_or(&[], |input| input.schema().fields()));
+    fn new(node: Node, inputs: Vec<LogicalPlan>) -> Result<Self> {
+        let fields = node.fields(inputs.first().map_or(&[], |input| input.schema().fields()));
         let schema = Arc::new(DFSchema::try_from(Schema::new(fields))?);
-        Ok(Self { identity: fresh_id(), node, input, schema })
+        Ok(Self { identity: fresh_id(), node, inputs, schema })
     }
 }
 
@@ -85,11 +88,14 @@ impl UserDefinedLogicalNodeCore for Planted {
             Node::Distribute(_) => "Distribute",
             Node::Script(_) => "Script",
             Node::Barrier(_) => "Barrier",
+            Node::Recursion(_) => "Recursion",
+            Node::LastRound(_) => "LastRound",
+            Node::Invariant => "Invariant",
         }
     }
 
     fn inputs(&self) -> Vec<&LogicalPlan> {
-        self.input.iter().collect()
+        self.inputs.iter().collect()
     }
 
     fn schema(&self) -> &DFSchemaRef {
@@ -104,12 +110,12 @@ impl UserDefinedLogicalNodeCore for Planted {
         write!(f, "{}: {}", self.name(), self.schema.field_names().join(", "))
     }
 
-    fn with_exprs_and_inputs(&self, expressions: Vec<Expr>, mut inputs: Vec<LogicalPlan>) -> Result<Self> {
+    fn with_exprs_and_inputs(&self, expressions: Vec<Expr>, inputs: Vec<LogicalPlan>) -> Result<Self> {
         let mut node = self.node.clone();
         for (slot, expression) in node.expressions_mut().into_iter().zip(expressions) {
             *slot = expression;
         }
-        Self::new(node, inputs.pop())
+        Self::new(node, inputs)
     }
 }
 

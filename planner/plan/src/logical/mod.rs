@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arrow::datatypes::{FieldRef, SchemaRef};
 use arrow::record_batch::RecordBatch;
 use datafusion_expr::{Expr, LogicalPlan, SortExpr};
+use skep_functions::RowSource;
 
 pub use node_ref::NodeRef;
 pub use scan::{HintKind, HintMark, Sample, Scan, ScanColumn, ScanFiles};
@@ -28,6 +29,10 @@ pub enum Node {
     Distribute(Distribute),
     Script(Box<Script>),
     Barrier(Barrier),
+    Recursion(Recursion),
+    LastRound(LastRound),
+    /// Its input is the same in every round of a recursion, and so runs once.
+    Invariant,
 }
 
 /// Constant rows. It has no input.
@@ -77,14 +82,34 @@ pub struct Expand {
     pub fields: Vec<FieldRef>,
 }
 
-/// Gives each input row once per element of an array of structs, followed by that element's members.
+/// Gives each input row once for each row that its table functions make of it, followed by their columns.
 #[derive(Clone, Debug)]
 pub struct Generate {
-    pub elements: Expr,
-    /// One per member of the struct.
+    /// Their rows stand side by side. One that has run out gives NULLs.
+    pub sources: Vec<RowSource<Expr>>,
+    /// Whether a last column numbers the rows that are made of each input row, from 1.
+    pub numbered: bool,
     pub fields: Vec<FieldRef>,
-    /// A row with no elements stays, with NULL members.
+    /// A row of which none are made stays, with NULL in those columns.
     pub outer: bool,
+}
+
+/// Gives its first input's rows, and then its second's again and again, until a round gives none.
+#[derive(Clone, Debug)]
+pub struct Recursion {
+    pub id: u64,
+    pub name: String,
+    /// The columns of both inputs match these by position.
+    pub fields: Vec<FieldRef>,
+    /// Whether a row that has come before is dropped.
+    pub distinct: bool,
+}
+
+/// The rows that the [`Recursion`] of this id gave in the round before. It has no input.
+#[derive(Clone, Debug)]
+pub struct LastRound {
+    pub recursion: u64,
+    pub fields: Vec<FieldRef>,
 }
 
 /// DISTRIBUTE BY and SORT BY. Either list may be empty.

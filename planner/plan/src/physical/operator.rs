@@ -7,7 +7,7 @@ use std::time::Duration;
 use arrow::array::RecordBatch;
 use serde::{Deserialize, Serialize};
 use skep_common::Result;
-use skep_functions::{Positional, ipc};
+use skep_functions::{Positional, RowSource, ipc};
 use skep_operators::aggregate::{AggregateMode, Method, Turn};
 use skep_operators::join::{Preserved, Role, Search, Skew};
 use skep_operators::window::Frame;
@@ -38,11 +38,15 @@ pub enum Operator {
     Gather,
     GatherInOrder(Vec<SortKey>),
     Generate {
-        elements: Expression,
+        sources: Vec<RowSource<Expression>>,
+        numbered: bool,
         columns: Vec<usize>,
         outer: bool,
     },
+    Invariant,
     Join(Box<Join>, JoinMethod),
+    /// Reads the recursion of this id.
+    LastRound(u64),
     Leaders {
         partition_by: Vec<Expression>,
         order_by: Vec<SortKey>,
@@ -64,6 +68,11 @@ pub enum Operator {
     },
     Project(Vec<Expression>),
     Receive,
+    /// Its second input runs once for each round.
+    Recursion {
+        id: u64,
+        distinct: bool,
+    },
     Scan(Arc<TableScan>),
     Shuffle(Routing),
     SkewShuffle {

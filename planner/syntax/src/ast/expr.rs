@@ -218,6 +218,8 @@ pub struct Subquery {
 pub enum SubqueryUsage {
     Scalar,
     Exists,
+    /// `ARRAY(SELECT ...)`.
+    Array,
     /// `IN` is `= ANY`.
     Quantified(Expr, Operator, Quantifier),
 }
@@ -244,7 +246,7 @@ pub struct Window {
     pub frame: Option<Frame>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Frame {
     pub unit: FrameUnit,
     pub start: FrameBound,
@@ -255,14 +257,15 @@ pub struct Frame {
 pub enum FrameUnit {
     Rows,
     Range,
+    Groups,
 }
 
 /// No distance means UNBOUNDED.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum FrameBound {
-    Preceding(Option<u64>),
+    Preceding(Option<Box<Expr>>),
     CurrentRow,
-    Following(Option<u64>),
+    Following(Option<Box<Expr>>),
 }
 
 impl Expr {

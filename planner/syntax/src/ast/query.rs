@@ -17,6 +17,9 @@ pub struct Cte {
     pub name: Ident,
     pub columns: Vec<Ident>,
     pub query: Query,
+    /// Whether its WITH says RECURSIVE.
+    pub recursive: bool,
+    pub materialized: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -25,7 +28,7 @@ pub enum QueryBody {
     Values(Values),
     /// A query in parentheses, which has its own WITH, order and limit.
     Nested(Box<Query>),
-    /// Applied from left to right: the operators have equal precedence.
+    /// Applied from left to right. Where INTERSECT binds tighter, it is in an operand.
     SetOperations(Box<QueryBody>, Vec<SetOperation>),
 }
 
@@ -59,6 +62,8 @@ pub struct OrderAndLimit {
     pub sort_by: Vec<SortKey>,
     pub limit: Option<Box<Expr>>,
     pub offset: Option<Box<Expr>>,
+    /// Whether the rows that tie with the limit's last row come too.
+    pub with_ties: bool,
 }
 
 impl OrderAndLimit {
@@ -75,6 +80,7 @@ impl OrderAndLimit {
 pub struct Select {
     pub hints: Vec<Hint>,
     pub distinct: bool,
+    pub distinct_on: Vec<Expr>,
     pub items: Vec<SelectItem>,
     /// With a script, `items` are its input.
     pub transform: Option<Transform>,
@@ -115,23 +121,48 @@ pub struct Transform {
 
 #[derive(Clone, Debug)]
 pub struct GroupBy {
-    pub keys: Vec<Expr>,
-    pub sets: GroupingSets,
+    /// The keys that Hive lists before GROUPING SETS. They only number the bits of GROUPING__ID.
+    pub listed: Vec<Expr>,
+    /// Each grouping set is made of one set from each element.
+    pub elements: Vec<GroupingElement>,
+    /// Whether a set that comes twice counts once.
+    pub distinct: bool,
 }
 
 #[derive(Clone, Debug)]
-pub enum GroupingSets {
-    /// One set of all the keys.
-    Plain,
-    Rollup,
-    Cube,
-    Listed(Vec<Vec<Expr>>),
+pub enum GroupingElement {
+    /// One set.
+    Keys(Vec<Expr>),
+    /// The keys of each member are in a set together or not at all, as are those of a cube's.
+    Rollup(Vec<Vec<Expr>>),
+    Cube(Vec<Vec<Expr>>),
+    Sets(Vec<GroupingElement>),
+}
+
+impl GroupingElement {
+    pub fn keys(&self) -> Vec<&Expr> {
+        match self {
+            Self::Keys(keys) => keys.iter().collect(),
+            Self::Rollup(members) | Self::Cube(members) => members.iter().flatten().collect(),
+            Self::Sets(elements) => elements.iter().flat_map(Self::keys).collect(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct FromClause {
     pub first: FromItem,
     pub steps: Vec<FromStep>,
+}
+
+impl FromClause {
+    pub fn items(&self) -> impl Iterator<Item = &FromItem> {
+        let joined = self.steps.iter().filter_map(|step| match step {
+            FromStep::Join(join) => Some(&join.right),
+            FromStep::LateralView(_) => None,
+        });
+        [&self.first].into_iter().chain(joined)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -163,7 +194,9 @@ pub enum JoinKind {
 pub enum JoinCondition {
     None,
     On(Expr),
-    Using(Vec<Ident>),
+    /// With the alias of the merged columns.
+    Using(Vec<Ident>, Option<Ident>),
+    Natural,
 }
 
 #[derive(Clone, Debug)]
@@ -186,15 +219,32 @@ pub struct FromItem {
     pub span: Span,
 }
 
+impl FromItem {
+    /// Whether it may name the columns of the sources before it.
+    pub fn is_lateral(&self) -> bool {
+        match &self.kind {
+            FromItemKind::Functions(_) => true,
+            FromItemKind::Joined(from) => from.items().any(Self::is_lateral),
+            _ => self.lateral,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum FromItemKind {
     Table(Box<TableSource>),
     Query(Box<Query>),
     Joined(Box<FromClause>),
-    /// A table function, as PostgreSQL calls one: `FROM generate_series(1, 3)`.
-    Function(Box<Call>),
+    Functions(FunctionSource),
     PartitionedFunction(Box<PartitionedFunction>),
     UniqueJoin(Vec<UniqueJoinSource>),
+}
+
+/// `generate_series(1, 3)`, or `ROWS FROM (f(...), g(...))`, whose functions' rows stand side by side.
+#[derive(Clone, Debug)]
+pub struct FunctionSource {
+    pub calls: Vec<Expr>,
+    pub with_ordinality: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -206,8 +256,14 @@ pub struct TableSource {
 
 #[derive(Clone, Debug)]
 pub enum Sample {
-    Bucket { number: u32, out_of: u32, on: Vec<Expr> },
+    Bucket {
+        number: u32,
+        out_of: u32,
+        on: Vec<Expr>,
+    },
     Percent(f64),
+    /// Each row is taken with this chance, in percent.
+    Bernoulli(f64),
     Bytes(u64),
     Rows(u64),
 }

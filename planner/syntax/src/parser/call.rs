@@ -1,12 +1,10 @@
-//! Function calls, the special forms that look like them, and windows.
+//! Function calls, and the special forms that look like them.
 
 use skep_common::{HiveType, Result, Span};
 
 use super::Parser;
 use super::expr::Precedence;
-use crate::ast::{
-    Call, Expr, ExprKind, Frame, FrameBound, FrameUnit, Ident, Literal, ObjectName, SortKey, StringStyle, Window,
-};
+use crate::ast::{Call, Expr, ExprKind, Ident, Literal, ObjectName, StringStyle};
 
 const NULL_TREATMENTS: [(&str, bool); 2] = [("ignore nulls", true), ("respect nulls", false)];
 const TRIM_SIDES: [(&str, &str); 3] = [("leading", "ltrim"), ("trailing", "rtrim"), ("both", "trim")];
@@ -157,47 +155,5 @@ impl Parser<'_> {
             args.insert(0, text);
         }
         Ok(self.call_of(function.unwrap_or("trim"), name.span, args))
-    }
-
-    pub(super) fn window(&mut self) -> Result<Window> {
-        if !self.eat("(") {
-            return Ok(Window { base: Some(self.name()?), ..Window::default() });
-        }
-        let has_base = self.at_name() && !self.follows(1, "by") && !self.at_any(&["rows", "range"]);
-        let base = has_base.then(|| self.name()).transpose()?;
-        let (partition_by, order_by) = self.partitioning()?;
-        let unit = self.choose(&[("rows", FrameUnit::Rows), ("range", FrameUnit::Range)]);
-        let frame = unit.map(|unit| self.frame(unit)).transpose()?;
-        self.expect(")")?;
-        Ok(Window { base, partition_by, order_by, frame })
-    }
-
-    /// PARTITION BY and ORDER BY, under any of their names.
-    pub(super) fn partitioning(&mut self) -> Result<(Vec<Expr>, Vec<SortKey>)> {
-        if self.eat("cluster by") {
-            return self.cluster_keys();
-        }
-        let keys = if self.eat_any(&["partition by", "distribute by"]) { self.keys()? } else { Vec::new() };
-        let order = if self.eat_any(&["order by", "sort by"]) { self.sort_keys()? } else { Vec::new() };
-        Ok((keys, order))
-    }
-
-    fn frame(&mut self, unit: FrameUnit) -> Result<Frame> {
-        let between = self.eat("between");
-        let start = self.frame_bound()?;
-        if !between {
-            return Ok(Frame { unit, start, end: FrameBound::CurrentRow });
-        }
-        self.expect("and")?;
-        Ok(Frame { unit, start, end: self.frame_bound()? })
-    }
-
-    fn frame_bound(&mut self) -> Result<FrameBound> {
-        if self.eat("current row") {
-            return Ok(FrameBound::CurrentRow);
-        }
-        let distance = if self.eat("unbounded") { None } else { Some(self.unsigned()?) };
-        self.choose(&[("preceding", FrameBound::Preceding(distance)), ("following", FrameBound::Following(distance))])
-            .ok_or_else(|| self.expected("PRECEDING or FOLLOWING"))
     }
 }

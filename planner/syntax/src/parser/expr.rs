@@ -198,6 +198,10 @@ impl Parser<'_> {
             self.advance();
             return self.subquery(SubqueryUsage::Exists);
         }
+        if self.at("array (") && self.at_query(2) && (self.is_postgres() || !self.follows(2, "(")) {
+            self.advance();
+            return self.subquery(SubqueryUsage::Array);
+        }
         if self.at("array [") {
             let start = self.advance().span();
             return self.array_constructor(start).map(|array| array.kind);

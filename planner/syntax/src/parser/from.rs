@@ -1,17 +1,16 @@
 //! FROM clauses.
 
-use skep_common::{Error, Result};
+use skep_common::{Error, Result, Span};
 
 use super::Parser;
 use super::cursor::syntax_error;
 use crate::ast::{
-    FromClause, FromItem, FromItemKind, FromStep, Join, JoinCondition, JoinKind, LateralView, OrderAndLimit,
-    PartitionedFunction, Query, QueryBody, Sample, TableSource, UniqueJoinSource,
+    Expr, FromClause, FromItem, FromItemKind, FromStep, FunctionSource, Join, JoinCondition, JoinKind, LateralView,
+    ObjectName, OrderAndLimit, PartitionedFunction, Query, QueryBody, Sample, TableSource, UniqueJoinSource,
 };
 use crate::token::Kind;
 
-const JOINS: [(&str, JoinKind); 12] = [
-    (",", JoinKind::Inner),
+const JOINS: [(&str, JoinKind); 11] = [
     ("join", JoinKind::Inner),
     ("inner join", JoinKind::Inner),
     ("cross join", JoinKind::Inner),
@@ -31,23 +30,86 @@ impl Parser<'_> {
         let mut steps = Vec::new();
         loop {
             let span = self.span();
-            if self.at("natural") {
-                return Err(Error::unsupported("NATURAL JOIN").at(span).with_hint("Name the columns with USING."));
-            }
             if self.at("lateral view") {
                 steps.push(FromStep::LateralView(Box::new(self.lateral_view()?)));
-            } else if let Some(kind) = self.choose(&JOINS) {
-                let right = self.source()?;
-                let condition = match self.after("on", Self::expr)? {
-                    Some(condition) => JoinCondition::On(condition),
-                    None => self.after("using", Self::names)?.map_or(JoinCondition::None, JoinCondition::Using),
-                };
-                steps.push(FromStep::Join(Box::new(Join { kind, right, condition, span })));
+            } else if self.eat(",") {
+                steps.extend(self.after_comma(span)?);
+            } else if self.at_join() {
+                steps.push(self.join()?);
             } else {
                 return Ok(FromClause { first, steps });
             }
             self.sink()?;
         }
+    }
+
+    /// To Hive a comma is a join like any other. In PostgreSQL the joins after it come first.
+    fn after_comma(&mut self, span: Span) -> Result<Vec<FromStep>> {
+        let cross = |right, condition| FromStep::Join(Box::new(Join { kind: JoinKind::Inner, right, condition, span }));
+        if !self.is_postgres() {
+            return Ok(vec![cross(self.source()?, self.join_condition()?)]);
+        }
+        let from = self.nested(1, Self::joins)?;
+        // These give the same rows either way, and a lateral source is cheaper beside the rows that it reads.
+        let associates = |step: &FromStep| {
+            matches!(step, FromStep::Join(join) if matches!(join.kind, JoinKind::Inner | JoinKind::Left)
+                && matches!(join.condition, JoinCondition::On(_) | JoinCondition::None))
+        };
+        if from.items().any(FromItem::is_lateral) && from.steps.iter().all(associates) {
+            return Ok([cross(from.first, JoinCondition::None)].into_iter().chain(from.steps).collect());
+        }
+        Ok(vec![cross(self.as_one_source(from), JoinCondition::None)])
+    }
+
+    /// A source, and the joins that follow it.
+    fn joins(&mut self) -> Result<FromClause> {
+        let (first, mut steps) = (self.source()?, Vec::new());
+        while self.at_join() {
+            steps.push(self.join()?);
+            self.sink()?;
+        }
+        Ok(FromClause { first, steps })
+    }
+
+    fn as_one_source(&self, from: FromClause) -> FromItem {
+        if from.steps.is_empty() {
+            return from.first;
+        }
+        let span = self.span_from(from.first.span);
+        FromItem { kind: FromItemKind::Joined(Box::new(from)), alias: None, columns: Vec::new(), lateral: false, span }
+    }
+
+    fn at_join(&self) -> bool {
+        JOINS.iter().any(|(words, _)| self.follows(usize::from(self.at("natural")), words))
+    }
+
+    fn join(&mut self) -> Result<FromStep> {
+        let span = self.span();
+        let (is_natural, is_cross) = (self.eat("natural"), self.at("cross"));
+        let kind = self.choose(&JOINS).ok_or_else(|| self.expected("JOIN"))?;
+        // PostgreSQL reads `a JOIN b JOIN c ON x ON y` with parentheses around the second join.
+        let right = if self.is_postgres() && !is_natural && !is_cross {
+            self.nested(1, Self::joins).map(|from| self.as_one_source(from))?
+        } else {
+            self.source()?
+        };
+        let condition = match (is_natural, is_cross) {
+            (true, true) => return Err(syntax_error("a CROSS JOIN cannot be NATURAL", span)),
+            (true, false) => JoinCondition::Natural,
+            (false, true) if self.is_postgres() => JoinCondition::None,
+            (false, _) => self.join_condition()?,
+        };
+        Ok(FromStep::Join(Box::new(Join { kind, right, condition, span })))
+    }
+
+    fn join_condition(&mut self) -> Result<JoinCondition> {
+        Ok(if !self.at("on conflict") && self.eat("on") {
+            JoinCondition::On(self.expr()?)
+        } else if self.eat("using") {
+            JoinCondition::Using(self.names()?, self.after("as", Self::name)?)
+        } else {
+            JoinCondition::None
+        })
     }
 
     pub(super) fn lateral_view(&mut self) -> Result<LateralView> {
@@ -74,6 +136,11 @@ impl Parser<'_> {
         let mut source = self.unaliased_source()?;
         source.alias = self.alias()?;
         if source.alias.is_some() {
+            if matches!(source.kind, FromItemKind::Functions(_)) && self.at("(") && self.peek_at(2).kind == Kind::Word {
+                return Err(Error::unsupported("declaring the types of a function's columns")
+                    .at(self.span())
+                    .with_hint("Name the columns here, and cast them in the select list."));
+            }
             source.columns = self.optional_names()?;
         }
         // PostgreSQL puts the sample after the alias.
@@ -115,23 +182,66 @@ impl Parser<'_> {
         if self.follows(1, "( on") {
             return self.partitioned_function();
         }
+        if self.eat("rows from (") {
+            let calls = self.list(|parser| parser.object_name().and_then(|name| parser.function_call(name)))?;
+            self.expect(")")?;
+            return Ok(self.function_source(calls));
+        }
         if !self.at_name() {
             return Err(self.expected("a table"));
         }
-        let name = self.object_name()?;
+        let name = self.source_name()?;
         if self.at("(") && self.is_string(1) && self.follows(2, "=") {
             return Err(Error::unsupported("giving a table properties for one query")
                 .at(self.span())
                 .with_hint("Use ALTER TABLE ... SET TBLPROPERTIES, or declare another table on the same folder."));
         }
         if self.at("(") {
-            return Ok(FromItemKind::Function(Box::new(self.plain_call(name)?)));
+            return self.function_call(name).map(|call| self.function_source(vec![call]));
         }
         Ok(FromItemKind::Table(Box::new(TableSource { name, as_of: self.as_of()?, sample: self.sample()? })))
     }
 
+    /// No table inherits from another, so `ONLY t` and `t *` are both `t`.
+    pub(super) fn source_name(&mut self) -> Result<ObjectName> {
+        if self.eat("only (") {
+            return self.object_name().and_then(|name| self.expect(")").map(|()| name));
+        }
+        let start = self.position;
+        if self.eat("only") && !self.at_alias() {
+            self.position = start;
+        }
+        let name = self.object_name()?;
+        self.eat("*");
+        Ok(name)
+    }
+
+    fn function_call(&mut self, name: ObjectName) -> Result<Expr> {
+        let start = name.span();
+        Ok(Expr { kind: self.call(name)?, span: self.span_from(start) })
+    }
+
+    fn function_source(&mut self, calls: Vec<Expr>) -> FromItemKind {
+        FromItemKind::Functions(FunctionSource { calls, with_ordinality: self.eat("with ordinality") })
+    }
+
     fn sample(&mut self) -> Result<Option<Sample>> {
-        self.after("tablesample", |parser| parser.parenthesized(Self::sample_size))
+        if !self.eat_any(&["tablesample bernoulli", "tablesample system"]) {
+            return self.after("tablesample", |parser| parser.parenthesized(Self::sample_size));
+        }
+        let percent = self.parenthesized(Self::percentage)?;
+        if self.at("repeatable (") {
+            return Err(Error::unsupported("a REPEATABLE sample")
+                .at(self.span())
+                .with_hint("TABLESAMPLE (BUCKET 1 OUT OF 10 ON id) gives the same rows each time."));
+        }
+        Ok(Some(Sample::Bernoulli(percent)))
+    }
+
+    fn percentage(&mut self) -> Result<f64> {
+        let token = self.advance();
+        let percent = token.text.parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
+        percent.ok_or_else(|| syntax_error("the percentage must be from 0 to 100", token.span()))
     }
 
     fn sample_size(&mut self) -> Result<Sample> {
@@ -147,9 +257,8 @@ impl Parser<'_> {
             return Ok(Sample::Bucket { number, out_of, on });
         }
         if self.follows(1, "percent") {
-            let percent = token.text.parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
-            let percent = percent.ok_or_else(|| syntax_error("the percentage must be from 0 to 100", token.span()))?;
-            self.position += 2;
+            let percent = self.percentage()?;
+            self.advance();
             return Ok(Sample::Percent(percent));
         }
         if token.kind == Kind::Number {

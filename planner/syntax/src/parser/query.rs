@@ -1,12 +1,14 @@
-//! Queries, all but their FROM clauses.
+//! Queries: WITH, the set operators, VALUES and the select list.
 
 use skep_common::{Error, HiveType, Result, Span};
 
 use super::Parser;
+use super::copy::select_from;
 use super::cursor::syntax_error;
+use super::name::is_reserved;
 use crate::ast::{
-    Cte, Expr, ExprKind, GroupBy, GroupingSets, Hint, Ident, Literal, Operator, OrderAndLimit, Query, QueryBody,
-    Select, SelectItem, SetOperation, SetOperator, SortKey, Transform, Values,
+    Cte, Expr, ExprKind, FromItemKind, Hint, Ident, Query, QueryBody, Select, SelectItem, SetOperation, SetOperator,
+    TableSource, Transform, Values,
 };
 use crate::token::Kind;
 
@@ -20,6 +22,9 @@ const SET_OPERATORS: [(&str, SetOperator); 4] = [
     ("minus", SetOperator::Except),
 ];
 
+/// What shows a select list to be empty.
+const AFTER_NO_ITEMS: [&str; 7] = ["from", "where", ")", "union", "intersect", "except", "limit"];
+
 /// Where a SELECT has its FROM clause.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum FromPosition {
@@ -32,7 +37,8 @@ impl Parser<'_> {
     /// Whether a query starts so many tokens ahead, perhaps with a first operand in parentheses.
     pub(super) fn at_query(&self, ahead: usize) -> bool {
         let opened = (ahead..).take_while(|&at| self.follows(at, "(")).take(super::MAX_DEPTH).count();
-        let starts = ["select", "with", "from", "values ("].iter().any(|word| self.follows(ahead + opened, word));
+        let starts = ["select", "with", "from", "values ("].iter().any(|word| self.follows(ahead + opened, word))
+            || self.at_table_query(ahead + opened);
         if !starts || opened == 0 {
             return starts;
         }
@@ -46,7 +52,8 @@ impl Parser<'_> {
             }
             if depth < unchecked {
                 unchecked = depth;
-                let continuations = [")", "union", "intersect", "except", "minus", "order by", "sort by", "limit"];
+                let continuations =
+                    [")", "union", "intersect", "except", "minus", "order by", "sort by", "limit", "offset", "fetch"];
                 let continues = continuations.iter().any(|word| self.follows(at + 1, word));
                 if !continues || depth == 0 {
                     return continues;
@@ -54,6 +61,14 @@ impl Parser<'_> {
             }
         }
         true
+    }
+
+    /// `TABLE name`, which is not Hive's `TABLE (VALUES ...)` or a column called `table`.
+    fn at_table_query(&self, ahead: usize) -> bool {
+        let name = self.peek_at(ahead + 1);
+        self.follows(ahead, "table")
+            && matches!(name.kind, Kind::Word | Kind::Backticked | Kind::DoubleQuoted)
+            && !is_reserved(name)
     }
 
     pub(super) fn query(&mut self) -> Result<Query> {
@@ -70,26 +85,57 @@ impl Parser<'_> {
         loop {
             let span = self.span();
             let Some(operator) = self.choose(&SET_OPERATORS) else { break };
-            let all = self.choose(&[("all", true), ("distinct", false)]).unwrap_or(false);
+            let all = self.says_all();
             if operator != SetOperator::Union || operations.last().is_some_and(|last| last.all != all) {
                 self.sink()?;
             }
-            operations.push(SetOperation { operator, all, right: self.nested(1, Self::set_operand)?, span });
+            let binds_looser = self.is_postgres() && operator != SetOperator::Intersect;
+            let right = self.nested(1, if binds_looser { Self::intersections } else { Self::set_operand })?;
+            operations.push(SetOperation { operator, all, right, span });
         }
-        let body = if operations.is_empty() { first } else { QueryBody::SetOperations(Box::new(first), operations) };
+        let body = chain(first, operations);
         Ok(Query { with, body, order_and_limit: self.order_and_limit()?, span: self.span_from(start) })
     }
 
-    pub(super) fn with(&mut self) -> Result<Vec<Cte>> {
-        if self.at("with recursive") && !self.follows(2, "as") {
-            return Err(Error::unsupported("WITH RECURSIVE").at(self.span()));
+    fn says_all(&mut self) -> bool {
+        self.choose(&[("all", true), ("distinct", false)]).unwrap_or(false)
+    }
+
+    fn intersections(&mut self) -> Result<QueryBody> {
+        let (first, mut operations) = (self.set_operand()?, Vec::new());
+        while self.at("intersect") {
+            let (span, all) = (self.advance().span(), self.says_all());
+            self.sink()?;
+            let right = self.nested(1, Self::set_operand)?;
+            operations.push(SetOperation { operator: SetOperator::Intersect, all, right, span });
         }
-        let cte = |parser: &mut Self| {
-            let (name, columns) = (parser.name()?, parser.optional_names()?);
-            parser.expect("as")?;
-            Ok(Cte { name, columns, query: parser.parenthesized(Self::query)? })
-        };
-        Ok(self.after("with", |parser| parser.list(cte))?.unwrap_or_default())
+        Ok(chain(first, operations))
+    }
+
+    pub(super) fn with(&mut self) -> Result<Vec<Cte>> {
+        if !self.eat("with") {
+            return Ok(Vec::new());
+        }
+        let recursive = !self.follows(1, "as") && !self.follows(1, "(") && self.eat("recursive");
+        self.list(|parser| parser.cte(recursive))
+    }
+
+    fn cte(&mut self, recursive: bool) -> Result<Cte> {
+        let (name, columns) = (self.name()?, self.optional_names()?);
+        self.expect("as")?;
+        let materialized = self.choose(&[("materialized", true), ("not materialized", false)]).unwrap_or(false);
+        if self.at_any(&["( insert", "( update", "( delete", "( merge"]) {
+            return Err(Error::unsupported("changing a table inside WITH")
+                .at(self.peek_at(1).span())
+                .with_hint("Run the statements one after the other in a transaction."));
+        }
+        let query = self.parenthesized(Self::query)?;
+        if self.at_any(&["search depth", "search breadth", "cycle"]) {
+            return Err(Error::unsupported("SEARCH or CYCLE in a recursive query")
+                .at(self.span())
+                .with_hint("Carry the path in an array column. Sort by it, or stop at a row that it holds."));
+        }
+        Ok(Cte { name, columns, query, recursive, materialized })
     }
 
     fn set_operand(&mut self) -> Result<QueryBody> {
@@ -98,6 +144,11 @@ impl Parser<'_> {
         }
         if self.eat("values") {
             return self.values().map(QueryBody::Values);
+        }
+        if self.at_table_query(0) {
+            let span = self.advance().span();
+            let table = TableSource { name: self.source_name()?, as_of: None, sample: None };
+            return Ok(select_from(FromItemKind::Table(Box::new(table)), Vec::new(), Vec::new(), span).body);
         }
         let from = self.after("from", Self::sources)?;
         let mut select = self.select(if from.is_some() { FromPosition::Leading } else { FromPosition::AfterItems })?;
@@ -152,12 +203,16 @@ impl Parser<'_> {
             self.expect("select")?;
             select.hints = self.hints()?;
             if !self.at("transform (") {
-                if self.at("distinct on (") {
-                    return Err(Error::unsupported("DISTINCT ON")
-                        .at(self.span())
-                        .with_hint("Use QUALIFY with row_number()."));
+                if self.eat("distinct on") {
+                    select.distinct_on = self.tuple(Self::expr)?;
+                } else if self.eat("distinct") {
+                    select.distinct = true;
+                } else {
+                    self.eat("all");
+                    if self.is_postgres() && (self.at_end() || self.at_any(&AFTER_NO_ITEMS)) {
+                        return Ok(());
+                    }
                 }
-                select.distinct = self.choose(&[("distinct", true), ("all", false)]).unwrap_or(false);
                 select.items = self.list(Self::select_item)?;
                 return Ok(());
             }
@@ -222,111 +277,8 @@ impl Parser<'_> {
         let columns = columns.unwrap_or_default();
         Ok(Transform { input_format, record_writer, command, columns, output_format, record_reader })
     }
-
-    fn group_by(&mut self) -> Result<GroupBy> {
-        if self.follows(1, "(")
-            && let Some(sets) = self.choose(&[("rollup", GroupingSets::Rollup), ("cube", GroupingSets::Cube)])
-        {
-            return Ok(GroupBy { keys: self.tuple(Self::expr)?, sets });
-        }
-        let keys = if self.eat("( )") || self.at("grouping sets") { Vec::new() } else { self.keys()? };
-        if self.eat("grouping sets") {
-            let set =
-                |parser: &mut Self| Ok(if parser.eat("( )") { Vec::new() } else { unwrap_row(vec![parser.expr()?]) });
-            return Ok(GroupBy { keys, sets: GroupingSets::Listed(self.tuple(set)?) });
-        }
-        let sets = self.choose(&[("with rollup", GroupingSets::Rollup), ("with cube", GroupingSets::Cube)]);
-        Ok(GroupBy { keys, sets: sets.unwrap_or(GroupingSets::Plain) })
-    }
-
-    /// A list of expressions, which may be in parentheses.
-    pub(super) fn keys(&mut self) -> Result<Vec<Expr>> {
-        self.list(Self::expr).map(unwrap_row)
-    }
-
-    pub(super) fn cluster_keys(&mut self) -> Result<(Vec<Expr>, Vec<SortKey>)> {
-        let keys = self.keys()?;
-        // The keys are copied, which nested subqueries would do again and again.
-        if let Some(key) = keys.iter().find(|key| key.has_subquery()) {
-            return Err(Error::unsupported("a subquery in CLUSTER BY").at(key.span));
-        }
-        Ok((keys.clone(), keys.into_iter().map(ascending).collect()))
-    }
-
-    pub(super) fn sort_keys_after(&mut self, phrase: &str) -> Result<Vec<SortKey>> {
-        Ok(self.after(phrase, Self::sort_keys)?.unwrap_or_default())
-    }
-
-    pub(super) fn sort_keys(&mut self) -> Result<Vec<SortKey>> {
-        self.list(Self::sort_key).map(|keys| match &keys[..] {
-            [SortKey { expr, descending: false, nulls_first: None }] => {
-                unwrap_row(vec![expr.clone()]).into_iter().map(ascending).collect()
-            }
-            _ => keys,
-        })
-    }
-
-    pub(super) fn sort_key(&mut self) -> Result<SortKey> {
-        let expr = self.expr()?;
-        let (descending, nulls_first) = self.direction();
-        Ok(SortKey { expr, descending, nulls_first })
-    }
-
-    /// Whether the order is descending, and whether NULLs come first.
-    pub(super) fn direction(&mut self) -> (bool, Option<bool>) {
-        let descending = self.choose(&[("desc", true), ("asc", false)]).unwrap_or(false);
-        (descending, self.choose(&[("nulls first", true), ("nulls last", false)]))
-    }
-
-    fn order_and_limit(&mut self) -> Result<OrderAndLimit> {
-        let order_by = self.sort_keys_after("order by")?;
-        let span = self.span();
-        let (distribute_by, sort_by) = match self.after("cluster by", Self::cluster_keys)? {
-            Some(keys) => keys,
-            None => (self.after("distribute by", Self::keys)?.unwrap_or_default(), self.sort_keys_after("sort by")?),
-        };
-        let is_partitioned = !distribute_by.is_empty() || !sort_by.is_empty();
-        if is_partitioned && !order_by.is_empty() {
-            return Err(syntax_error("ORDER BY cannot be combined with CLUSTER, DISTRIBUTE or SORT BY", span));
-        }
-        let mut order_and_limit = OrderAndLimit { order_by, distribute_by, sort_by, limit: None, offset: None };
-        self.limit(&mut order_and_limit)?;
-        Ok(order_and_limit)
-    }
-
-    fn limit(&mut self, order_and_limit: &mut OrderAndLimit) -> Result<()> {
-        let count = |parser: &mut Self| parser.expr().map(Box::new);
-        order_and_limit.offset = self.after("offset", count)?;
-        self.eat_any(&["rows", "row"]);
-        if self.eat_any(&["fetch first", "fetch next"]) {
-            let one =
-                Expr { kind: ExprKind::Literal(Literal::Number("1".to_owned(), HiveType::Int)), span: self.span() };
-            order_and_limit.limit = Some(if self.at_any(&["rows", "row"]) { Box::new(one) } else { count(self)? });
-            self.eat_any(&["rows", "row"]);
-            return self.expect("only");
-        }
-        if !self.eat("limit all") {
-            order_and_limit.limit = self.after("limit", count)?;
-        }
-        if order_and_limit.offset.is_none() {
-            order_and_limit.offset = if order_and_limit.limit.is_some() && self.eat(",") {
-                order_and_limit.limit.replace(count(self)?)
-            } else {
-                self.after("offset", count)?
-            };
-        }
-        Ok(())
-    }
 }
 
-fn ascending(expr: Expr) -> SortKey {
-    SortKey { expr, descending: false, nulls_first: None }
-}
-
-/// A list that is one row, `(a, b)`, is a list in parentheses.
-fn unwrap_row(mut items: Vec<Expr>) -> Vec<Expr> {
-    match &mut items[..] {
-        [Expr { kind: ExprKind::Operator(Operator::Row, members), .. }] => std::mem::take(members),
-        _ => items,
-    }
+fn chain(first: QueryBody, operations: Vec<SetOperation>) -> QueryBody {
+    if operations.is_empty() { first } else { QueryBody::SetOperations(Box::new(first), operations) }
 }

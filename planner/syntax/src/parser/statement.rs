@@ -89,7 +89,7 @@ impl Parser<'_> {
         if let Some(create) = self.select_into()? {
             return Ok(create.into());
         }
-        if self.at_any(&["select", "values", "(", "map", "reduce"]) {
+        if self.at_any(&["select", "values", "table", "(", "map", "reduce"]) {
             return Ok(Statement::Query(Box::new(self.query()?)));
         }
         if self.at_any(&["with", "from", "insert", "update", "delete", "merge"]) {
