@@ -79,8 +79,11 @@ impl<'a> Functions<'a> {
     }
 
     fn choose<'n>(self, name: &'n str, dialect: Dialect, args: &[Typed]) -> Result<Cow<'n, str>> {
-        // Hive's functions know nothing of PostgreSQL's interval.
-        if dialect == Dialect::Postgres || args.iter().any(|arg| arg.ty == HiveType::Interval) {
+        // Hive's functions know nothing of PostgreSQL's interval, and its operators would take a time for any text.
+        let is_operator = !name.contains(char::is_alphabetic) && name != "||" || ["in", "between"].contains(&name);
+        let needs_postgres =
+            |arg: &Typed| arg.ty == HiveType::Interval || is_operator && matches!(arg.ty, HiveType::Checked(_));
+        if dialect == Dialect::Postgres || args.iter().any(needs_postgres) {
             return Ok(skep_functions::resolve(name, Dialect::Postgres));
         }
         self.refuse_if_in_doubt(|| postgres::difference(name, args))?;

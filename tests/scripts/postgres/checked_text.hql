@@ -44,3 +44,4 @@ INSERT INTO c (u) SELECT plain FROM c;
 --> ERROR 22P02: invalid input syntax for type uuid: "{"k": {"n": 7}}"
 SELECT count(*), max(get_json_object(j, '$.a')) FROM c;
 --> 1 | x
+SELECT t > '4:00', t + INTERVAL '1' HOUR, u = 'a0eebc999c0b4ef8bb6d6bb9bd380a11', upper(u) = 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11' FROM c;

@@ -100,3 +100,6 @@ SELECT * FROM kept;
 SELECT 1::money;
 --> ERROR 0A000: the type money is not supported
 --> AT: money
+-- Each column's length is checked by itself.
+CREATE TABLE two (long VARCHAR(5), short VARCHAR(1)) STORED AS PARQUET;
+INSERT INTO two SELECT s, s FROM n;

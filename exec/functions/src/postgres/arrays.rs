@@ -35,6 +35,13 @@ functions! { Scalar "Arrays";
     "array_lower(array, dimension)", "array_lower(ARRAY[5], 1)" => "1", |call| if_any(call, |_| Ok(1.into()));
     /// The number of dimensions, or NULL for an empty array.
     "array_ndims(array)", "array_ndims(ARRAY[[1], [2]])" => "2", |call| if_any(call.or(1, 1), |ty| Ok(dimensions(ty).into()));
+    /// The bounds of the first dimension, as text.
+    "array_dims(array)", "array_dims(ARRAY[5, 6])" => "[1:2]", |call| {
+        let length = super::call("array_length", [call.args[0].clone(), 1.into()], call.context)?;
+        hive("concat", ["[1:".into(), length, "]".into()], call.context)
+    };
+    /// An array of copies of the value. `lengths` is an array of one length.
+    "array_fill(value, lengths)", "array_fill(7, ARRAY[3])" => "{7,7,7}", fill;
     /// The elements as text, joined by a separator. NULLs are left out, unless there is text to stand for them.
     "array_to_string(array, separator[, null_text])", "array_to_string(ARRAY[1, NULL, 3], '-', '?')" => "1-?-3", join;
     /// The elements of both. A NULL array counts as empty.
@@ -181,6 +188,24 @@ fn join(call: Call) -> Result<Typed> {
             paid.process_results(|mut texts| Some(texts.join(separator)))
         });
         Ok(Arc::new(joined.collect::<Result<arrow::array::StringViewArray>>()?))
+    }))
+}
+
+fn fill(mut call: Call) -> Result<Typed> {
+    call.cast(1, &HiveType::array(HiveType::BigInt))?;
+    let ty = HiveType::array(call.ty(0).clone());
+    Ok(call.columns(ty, |columns| {
+        let (lists, mut budget) = (columns[1].as_list::<i32>(), Budget::default());
+        let value_bytes = columns[0].get_array_memory_size().div_ceil(lists.len());
+        let copies = |row| {
+            let Some(places) = elements(lists, row) else { return Ok(None) };
+            let lengths = lists.values().as_primitive::<Int64Type>().slice(places.start, places.len());
+            let length = lengths.iter().exactly_one().ok().flatten().and_then(|length| usize::try_from(length).ok());
+            let length = length
+                .ok_or_else(|| Error::unsupported("array_fill of anything but one length, which is not negative"))?;
+            budget.spend(length.saturating_mul(value_bytes)).map(|()| Some(std::iter::repeat_n(row, length)))
+        };
+        (0..lists.len()).map(copies).process_results(|rows| select(&columns[0], rows))?
     }))
 }
 

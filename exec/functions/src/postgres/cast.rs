@@ -72,7 +72,7 @@ pub fn assign(value: Typed, to: &HiveType, context: &FunctionContext) -> Result<
     }
     let text = cast(value, &HiveType::String, context)?;
     let limited = to.clone();
-    let call = Call::new(Binder::Assignment(to.clone()), "fitting", vec![text], context).strict();
+    let call = Call::new(Binder::Assignment(to.clone()), format!("fitting_{to}"), vec![text], context).strict();
     let fitting = call.columns(HiveType::String, move |columns| {
         let is_cut = |text: &str| fit_text(text, &limited).len() < text.trim_end_matches(' ').len();
         if columns[0].as_string_view().iter().flatten().any(is_cut) {

@@ -39,6 +39,10 @@ functions! { Scalar "Comparison";
     };
     /// `a IN (value, ...)`.
     "in(a, value, ...)", "2 IN ('1', '2')" => "true", is_in;
+    /// `a IS NULL`, which a row is if all its fields are.
+    "isnull(a)", "(NULL, NULL) IS NULL" => "true", null_test;
+    /// `a IS NOT NULL`, which a row is if all its fields are.
+    "isnotnull(a)", "(1, NULL) IS NOT NULL" => "false", null_test;
     /// `a AND b`, of booleans only.
     "and(a, ...)", "true AND 'f'" => "false", logical;
     /// `a OR b`.
@@ -140,6 +144,14 @@ fn is_in(mut call: Call) -> Result<Typed> {
         }
     }
     connect(lists.into_iter().map(|list| Ok(hive("in", list, context)?.expr)).collect::<Result<_>>()?, Operator::Or)
+}
+
+fn null_test(call: Call) -> Result<Typed> {
+    let HiveType::Struct(fields) = call.ty(0) else { return as_hive(call) };
+    call.args[0].check_copies(fields.len())?;
+    let test =
+        |position| Ok(hive(&call.name, [field_at(call.args[0].clone(), position, call.context)?], call.context)?.expr);
+    connect((0..fields.len()).map(test).collect::<Result<_>>()?, Operator::And)
 }
 
 fn logical(mut call: Call) -> Result<Typed> {

@@ -267,7 +267,11 @@ pub fn split_part<'a>(text: &'a str, delimiter: Needle, n: i64) -> Option<&'a st
 }
 
 fn recase(call: Call, ascii: fn(&mut str), unicode: fn(&str) -> String) -> Result<Typed> {
-    let ty = if call.ty(0).is_text() { call.ty(0).clone() } else { HiveType::String };
+    let ty = if matches!(call.ty(0), HiveType::Varchar(_) | HiveType::Char(_)) {
+        call.ty(0).clone()
+    } else {
+        HiveType::String
+    };
     call.returning(ty).write(Text, move |text, out| {
         if text.is_ascii() { push(out, text).map(|()| ascii(out)) } else { push(out, &unicode(text)) }
     })

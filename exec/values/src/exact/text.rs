@@ -152,7 +152,7 @@ fn misfit(text: &str, ty: &HiveType) -> Error {
     let shown = &text[..text.floor_char_boundary(LONGEST_QUOTE)];
     let fits_if_rounded =
         || or_null(&vec![text].into(), ty, Rounding::Allowed, TimeZone::UTC).is_ok_and(|value| value.is_valid(0));
-    if ty.is_text() {
+    if matches!(ty, HiveType::Varchar(_) | HiveType::Char(_)) {
         Error::new(SqlState::STRING_DATA_RIGHT_TRUNCATION, format!("\"{shown}\" is too long for {ty}"))
     } else if *ty == HiveType::Date && fits_if_rounded() {
         Error::new(

@@ -160,7 +160,7 @@ fn is_repeatable(plan: &LogicalPlan) -> bool {
 fn is_exact(aggregate: &Expr, input: &LogicalPlan) -> bool {
     let Expr::AggregateFunction(call) = unaliased(aggregate) else { return false };
     let is_float = |argument: &Expr| argument.get_type(input.schema()).is_ok_and(|ty| ty.is_floating());
-    match call.func.name() {
+    match skep_functions::unqualified(call.func.name()) {
         "count" | "min" | "max" => true,
         "sum" | "avg" => !call.params.args.iter().any(is_float),
         _ => false,
