@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use skep_common::HiveType;
+use skep_common::{HiveType, TextKind};
 use skep_conf::Config;
-use skep_functions::{FunctionContext, Typed, call, cast, cast_format};
+use skep_functions::{FunctionContext, Typed, call, cast, cast_format, postgres};
 
 use super::{accepted, context};
 
@@ -12,6 +12,10 @@ pub fn json_path(input: &[u8]) {
     let input = String::from_utf8_lossy(input);
     let Some((path, document)) = input.split_once('\n') else { return };
     accepted(call("get_json_object", vec![document.into(), path.into()], &context())).inspect(assert_computed);
+    for function in ["#>>", "->", "regexp_match", "format", "like", "similar_to_escape"] {
+        accepted(postgres::call(function, [document.into(), path.into()], &context())).inspect(assert_computed);
+    }
+    accepted(postgres::cast(document.into(), &HiveType::Checked(TextKind::Jsonb), &context())).inspect(assert_computed);
 }
 
 pub fn date_pattern(input: &[u8]) {
@@ -29,6 +33,17 @@ pub fn date_pattern(input: &[u8]) {
         let context = FunctionContext { settings: Arc::clone(config.settings()), ..context() };
         accepted(call("unix_timestamp", vec![text.into(), pattern.into()], &context)).inspect(assert_computed);
         accepted(call("date_format", vec![time.clone(), pattern.into()], &context)).inspect(assert_computed);
+    }
+    for (function, value) in [
+        ("to_char", time.clone()),
+        ("to_char", (-1234.5).into()),
+        ("to_timestamp", text.into()),
+        ("to_number", text.into()),
+    ] {
+        accepted(postgres::call(function, [value, pattern.into()], &context())).inspect(assert_computed);
+    }
+    for ty in [HiveType::TimestampLocalTz, HiveType::Interval, HiveType::Checked(TextKind::Time)] {
+        accepted(postgres::cast(text.into(), &ty, &context())).inspect(assert_computed);
     }
     for (value, to) in [(text.into(), HiveType::Timestamp), (text.into(), HiveType::Date), (time, HiveType::String)] {
         accepted(cast_format(value, &to, pattern, &context())).inspect(assert_computed);

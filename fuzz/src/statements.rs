@@ -4,9 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use skep_analyzer::Analyzer;
 use skep_catalog::{Catalog, Change, DEFAULT_DATABASE, Storage, Table};
-use skep_common::{Column, HiveType, Result, STACK_SIZE};
+use skep_common::{Column, Dialect, HiveType, Result, STACK_SIZE};
+use skep_syntax::Options;
 use skep_syntax::ast::{Statement, Write};
-use skep_syntax::{Options, Quoting};
 
 use super::{COLUMNS, accepted, context};
 
@@ -30,18 +30,17 @@ static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
 pub fn hiveql(input: &[u8]) {
     let script = String::from_utf8_lossy(input).into_owned();
     let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
-    let run = move || [Quoting::Hive, Quoting::Standard].into_iter().for_each(|quoting| run(&script, quoting));
+    let run = move || [Dialect::Hive, Dialect::Postgres].into_iter().for_each(|dialect| run(&script, dialect));
     thread.spawn(run).unwrap().join().unwrap();
 }
 
-fn run(script: &str, quoting: Quoting) {
+fn run(script: &str, dialect: Dialect) {
+    let options = Options::of_stored(dialect);
+    let quoting = options.quoting;
     accepted(skep_syntax::check_quoting(script, quoting));
     assert!(skep_syntax::substitutable(script, quoting).into_iter().all(|range| script.get(range).is_some()));
     for piece in skep_syntax::split(script, quoting) {
-        let parsed = skep_syntax::parse(piece.text, &Options { quoting, ..Options::default() });
-        // The quotings differ only in how text becomes a tree, so one analysis is enough.
-        let outcome =
-            parsed.and_then(|parsed| if quoting == Quoting::Hive { analyze(&parsed.statement) } else { Ok(()) });
+        let outcome = skep_syntax::parse(piece.text, &options).and_then(|parsed| analyze(&parsed.statement, dialect));
         if let Some(span) = outcome.as_ref().err().and_then(|error| error.span()) {
             assert!(piece.text.get(span.start..span.end).is_some(), "an error is at {span:?}");
         }
@@ -49,9 +48,9 @@ fn run(script: &str, quoting: Quoting) {
     }
 }
 
-fn analyze(statement: &Statement) -> Result<()> {
+fn analyze(statement: &Statement, dialect: Dialect) -> Result<()> {
     let context = context();
-    let mut analyzer = Analyzer::new(&CATALOG, &context).with_scripts(Some(&[]));
+    let mut analyzer = Analyzer::new(&CATALOG, &context).with_dialect(dialect).with_scripts(Some(&[]));
     match statement {
         Statement::Query(query) => analyzer.query(query).map(drop),
         Statement::Write(write) => match &**write {

@@ -16,7 +16,7 @@ COPY events FROM STDIN;
 --> COPY 1
 --| zero<TAB>[]<TAB>[]<TAB>12:00
 COPY events FROM STDIN;
---> ERROR 22001: COPY events, line 1, column id: "zero" is too long for uuid
+--> ERROR 22P02: COPY events, line 1, column id: "zero" is not a valid uuid
 --> DETAIL: No rows were loaded.
 SELECT * FROM events;
 --> NULL | NULL | NULL | NULL

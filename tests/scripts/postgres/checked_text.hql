@@ -27,7 +27,7 @@ INSERT INTO c (t) VALUES ('25:00');
 --> AT: '25:00')
 --| not a uuid
 COPY c (u) FROM STDIN;
---> ERROR 22001: COPY c, line 1, column u: "not a uuid" is too long for uuid
+--> ERROR 22P02: COPY c, line 1, column u: "not a uuid" is not a valid uuid
 --> DETAIL: No rows were loaded.
 SELECT j = j FROM c;
 --> ERROR 42883: operator does not exist: json = json
@@ -45,3 +45,7 @@ INSERT INTO c (u) SELECT plain FROM c;
 SELECT count(*), max(get_json_object(j, '$.a')) FROM c;
 --> 1 | x
 SELECT t > '4:00', t + INTERVAL '1' HOUR, u = 'a0eebc999c0b4ef8bb6d6bb9bd380a11', upper(u) = 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11' FROM c;
+--> true | 05:05:00 | true | true
+SELECT (repeat('[', 201) || repeat(']', 201))::jsonb;
+--> ERROR 54000: the JSON is nested more than 200 levels deep
+--> AT: (repeat('[', 201) || repeat(']

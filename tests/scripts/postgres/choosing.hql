@@ -82,7 +82,7 @@ SELECT half FROM halves;
 SELECT * FROM whole_halves;
 --> 3 | it's \
 INSERT INTO even (n) VALUES (3);
---> ERROR 23514: a row for table "even" fails the check "ch_even_1": (n / 2 * 2 = n)
+--> ERROR 23514: a row for table "even" fails the check "even_n_check": (n / 2 * 2 = n)
 INSERT INTO even (n) VALUES (4);
 --> INSERT 0 1
 SELECT * FROM even;

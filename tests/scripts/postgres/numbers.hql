@@ -103,3 +103,4 @@ SELECT 1::money;
 -- Each column's length is checked by itself.
 CREATE TABLE two (long VARCHAR(5), short VARCHAR(1)) STORED AS PARQUET;
 INSERT INTO two SELECT s, s FROM n;
+--> ERROR 22001: value too long for type varchar(1)

@@ -18,7 +18,8 @@ const EDGE_VALUES: &str = "NULL | 0 | -1 | 1 | 3 | 2147483647 | -2147483647 - 1 
     '%' | '\\\\' | '$.a[0]' | 'yyyy' | 'UTC' | 99999999999999999999999999999999999999BD | \
     0.00000000000000000000000000000000000001BD | DATE '0001-01-01' | TIMESTAMP '9999-12-31 23:59:59.999999999' | \
     '99999-12-31' | INTERVAL '178956970-7' YEAR TO MONTH | INTERVAL '-999999999 23:59:59' DAY TO SECOND | unhex('FF') | \
-    array() | array(1, NULL) | map('a', 1) | struct(1, 'a') | create_union(0, 1) | CAST('a' AS CHAR(3)) | i | s | a";
+    array() | array(1, NULL) | map('a', 1) | struct(1, 'a') | create_union(0, 1) | CAST('a' AS CHAR(3)) | i | s | a | \
+    '-290000 years 1 us'::interval | '24:00'::time | '[{}]'::jsonb | ARRAY[[1], [NULL]] | 'epoch'::timestamptz | 'g' | 'year'";
 
 /// `SKEP_SEEDS` multiplies the number of rounds.
 fn rounds(usual: usize) -> usize {

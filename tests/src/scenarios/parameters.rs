@@ -1,8 +1,13 @@
 //! What a driver sends is stored exactly, or refused.
 
+use std::error::Error;
+
 use pgwire::messages::PgWireBackendMessage as Backend;
 use pgwire::messages::extendedquery::{Bind, Execute, Parse, Sync};
+use tokio_postgres::types::private::BytesMut;
+use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
+use crate::driver::{block_on, connect};
 use crate::server::{Server, Session};
 
 const UNTYPED: u32 = 0;
@@ -172,7 +177,61 @@ fn binary_copy_takes_one_whole_file() {
     assert_eq!(session.run("SELECT * FROM t"), ["1"]);
 }
 
+type Failure = Box<dyn Error + std::marker::Sync + Send>;
+
+/// Any type's binary form.
+#[derive(Debug, PartialEq)]
+struct Raw(Vec<u8>);
+
+impl ToSql for Raw {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {
+        out.extend_from_slice(&self.0);
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
+
+impl FromSql<'_> for Raw {
+    fn from_sql(_: &Type, bytes: &[u8]) -> Result<Self, Failure> {
+        Ok(Self(bytes.to_vec()))
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+}
+
+fn postgresqls_own_types_travel_in_binary() {
+    let server = Server::start();
+    let interval = [&(-1_500_000i64).to_be_bytes()[..], &40i32.to_be_bytes(), &14i32.to_be_bytes()].concat();
+    let array = [1, 1, INT4, 2, 1, 4, 7, u32::MAX].map(u32::to_be_bytes).concat();
+    let cases = [
+        (Type::UUID, (0..16).collect(), "00010203-0405-0607-0809-0a0b0c0d0e0f"),
+        (Type::TIME, 3_723_500_000i64.to_be_bytes().to_vec(), "01:02:03.5"),
+        (Type::JSON, b"[1,  2]".to_vec(), "[1,  2]"),
+        (Type::JSONB, b"\x01[1, 2]".to_vec(), "[1, 2]"),
+        (Type::INTERVAL, interval, "1 year 2 mons 40 days -00:00:01.5"),
+        (Type::INT4_ARRAY, array, "{7,NULL}"),
+    ];
+    block_on(async {
+        let client = connect(&server).await;
+        client.batch_execute("SET skep.dialect = postgres").await.unwrap();
+        for (ty, bytes, text) in cases {
+            let statement = client.prepare_typed("SELECT $1, $1::text", std::slice::from_ref(&ty)).await.unwrap();
+            let row = client.query_one(&statement, &[&Raw(bytes.clone())]).await.unwrap();
+            assert_eq!((row.columns()[0].type_(), row.get(0), row.get(1)), (&ty, Raw(bytes), text));
+            assert!(client.query_one(&statement, &[&Raw(b"\x02{".to_vec())]).await.is_err(), "{ty}");
+        }
+    });
+}
+
 scenarios![
+    postgresqls_own_types_travel_in_binary,
     a_parameter_is_kept_or_refused,
     every_way_into_a_column_is_exact,
     a_batch_that_fails_answers_each_statement_once_and_writes_nothing,
