@@ -8,9 +8,11 @@ mod dump;
 mod engine;
 mod query;
 mod recognize;
+mod routing;
+mod tokens;
 mod types;
 mod value;
 
-pub use dump::warning_at_login;
+pub use dump::{is_dump, warning_at_login, warning_of_loss};
 pub use query::{CatalogDescription, CatalogQuery};
 pub use types::{Base, Field, PgType, table_oid, type_modifier};

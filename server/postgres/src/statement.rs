@@ -8,7 +8,7 @@ use skep_common::raw_bytes::shown;
 use skep_common::{Error, Result, SqlState};
 use skep_engine::TransactionStatus;
 use skep_functions::Typed;
-use skep_pgcatalog::{CatalogQuery, Field, table_oid, type_modifier};
+use skep_pgcatalog::{CatalogQuery, Field, is_dump, table_oid, type_modifier, warning_of_loss};
 use skep_session::{Operation, Prepared, QuotingRule, RowStream};
 use skep_syntax::ast;
 use skep_values::render::Renderer;
@@ -135,6 +135,7 @@ impl Connection {
     ) -> Result<usize> {
         let preferences = self.session.preferences();
         let style = Style { dialect: preferences.dialect(), quoting: preferences.quoting(), zone: preferences.zone() };
+        let mut watches_for_loss = is_dump(preferences);
         self.send_notices()?;
         let activity = Arc::clone(self.session.activity());
         let (mut sent, mut at_once) = (0, FIRST_ROWS);
@@ -143,6 +144,10 @@ impl Connection {
             let Some(batch) = self.progress.during(next, &activity, &mut self.outbox).await? else {
                 break;
             };
+            if watches_for_loss && let Some(warning) = warning_of_loss(&batch, &result.fields) {
+                self.outbox.push_notice(warning)?;
+                watches_for_loss = false;
+            }
             let columns = itertools::izip!(batch.columns(), &result.fields, formats);
             let encoders: Vec<_> = columns
                 .map(|(array, field, format)| encoder(array, &field.column.ty, field.ty, *format, style))

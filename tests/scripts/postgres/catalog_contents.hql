@@ -120,6 +120,20 @@ COMMIT;
 SELECT setting, vartype FROM pg_settings WHERE name = 'statement_timeout';
 --> 0 | integer
 
+-- Temporary tables have a schema of their own while there are any.
+SELECT pg_my_temp_schema();
+--> 0
+CREATE TEMP TABLE visits (guest text);
+CREATE TEMP VIEW guests AS SELECT guest FROM visits;
+SELECT relname, nspname ~ '^pg_temp', n.oid = pg_my_temp_schema(), c.oid::regclass
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relname IN ('visits', 'guests');
+--> guests | true | true | guests
+--> visits | false | false | apiary.visits
+--> visits | true | true | visits
+SELECT table_name FROM information_schema.view_table_usage WHERE view_name = 'guests';
+--> visits
+DISCARD TEMP;
+
 -- Names follow the search path.
 CREATE SCHEMA spare;
 CREATE TABLE spare.hives (id int);

@@ -5,6 +5,9 @@ CREATE TABLE hives (id INT, `order` STRING DEFAULT "it's a\tb", frames ARRAY<INT
   CONSTRAINT positive CHECK (`id` > 0), CONSTRAINT halved CHECK (id / 2 > 1) DISABLE);
 INSERT INTO hives (id, frames) SELECT 1, array(1, 2);
 --> INSERT 0 1
+CREATE TABLE odd (id INT, seen TIMESTAMP);
+INSERT INTO odd VALUES (1, '2024-05-01 10:00:00.123456'), (2, '2024-05-01 10:00:00.123456789');
+--> INSERT 0 2
 CREATE VIEW plain AS SELECT * FROM hives WHERE `order` <> "a\\b";
 CREATE VIEW renamed (site, hives) AS WITH kept AS (SELECT * FROM hives) SELECT `order`, count(*) FROM kept GROUP BY `order`;
 CREATE VIEW divided AS SELECT id / 2 AS half FROM hives;
@@ -54,3 +57,13 @@ SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = 'halved';
 --> ERROR 0A000: dumping the expression (id / 2 > 1) of apiary.hives for PostgreSQL is not supported
 --> DETAIL: PostgreSQL would refuse it, or might give it another meaning.
 --> HINT: Define it again after SET skep.dialect = postgres, or dump with -T apiary.hives.
+
+-- A value that PostgreSQL cannot hold is not cut in silence.
+COPY apiary.odd (seen) TO STDOUT;
+--> WARNING: the dump of column "seen" keeps only whole microseconds
+--> 2024-05-01 10:00:00.123456
+--> 2024-05-01 10:00:00.123456
+--> COPY 2
+COPY (SELECT seen FROM apiary.odd WHERE id = 1) TO STDOUT;
+--> 2024-05-01 10:00:00.123456
+--> COPY 1

@@ -30,6 +30,16 @@ SELECT count(*) > 0 FROM (SELECT 1) one, pg_class;
 --> true
 SELECT relname FROM pg_class, hives;
 --> ERROR 0A000: a query on both the system catalog and a Hive table is not supported
+SELECT site, pg_backend_pid() FROM hives;
+--> ERROR 0A000: using "pg_backend_pid" of the system catalog in a query on a table is not supported
+--> HINT: Query the system catalog by itself, and pass on what it gives.
+CREATE TABLE names AS SELECT table_name FROM information_schema.tables;
+--> ERROR 0A000: using "tables" of the system catalog in a statement other than a query is not supported
+--> HINT: Query the system catalog by itself, and pass on what it gives.
+SELECT site, current_schema() FROM hives;
+--> east | default
+SELECT current_catalog, current_schema;
+--> default | default
 SET search_path = information_schema;
 SELECT table_name FROM tables WHERE table_schema = 'apiary';
 --> hives

@@ -130,7 +130,11 @@ WHERE reader <> source AND reader IN (SELECT oid FROM pg_class WHERE relnamespac
 --> counted | heavy
 --> heavy | hives
 
--- pg_dump follows dependencies to any depth.
+-- pg_dump names the schema of each operator, and follows dependencies to any depth.
+SELECT relname FROM pg_class WHERE relkind OPERATOR(pg_catalog.=) ANY (ARRAY['r', 'v'])
+  AND relname OPERATOR(pg_catalog.~) '^(h.*)$' COLLATE pg_catalog.default;
+--> heavy
+--> hives
 WITH RECURSIVE reads (source, depth) AS (
   SELECT 'counted'::regclass::oid, 0
   UNION

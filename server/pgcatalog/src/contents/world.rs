@@ -4,8 +4,9 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use skep_catalog::{Database, SearchPath, Table, TableName};
-use skep_common::{Error, Result};
+use itertools::Itertools;
+use skep_catalog::{Database, SearchPath, TEMPORARY_SCHEMA, Table, TableName};
+use skep_common::{Dialect, Error, Result};
 use skep_engine::Rights;
 use skep_functions::FunctionContext;
 use skep_session::Session;
@@ -75,22 +76,40 @@ impl<'a> World<'a> {
     }
 
     pub(super) fn schemas(&self) -> Vec<String> {
-        let databases = self.databases().iter().map(|database| database.name.clone());
-        SYSTEM_SCHEMAS.map(String::from).into_iter().chain(databases).collect()
+        let databases = self.databases().iter().map(|database| database.name.as_str());
+        SYSTEM_SCHEMAS.into_iter().chain(databases).chain(self.temporary_schema()).unique().map(String::from).collect()
+    }
+
+    /// To PostgreSQL's dialect, temporary tables have a schema of their own while there are any.
+    pub(super) fn temporary_schema(&self) -> Option<&'static str> {
+        let is_in_use = || self.tables().values().any(|table| table.session.is_some());
+        (self.search_path.dialect == Dialect::Postgres && is_in_use()).then_some(TEMPORARY_SCHEMA)
     }
 
     /// By oid.
     pub(super) fn tables(&self) -> &BTreeMap<i64, Arc<Table>> {
         self.tables.get_or_init(|| {
-            let catalog = self.session.catalog();
-            let tables = self.databases().iter().flat_map(|database| self.looked_up(catalog.tables(&database.name)));
+            let tables = self.databases().iter().flat_map(|database| self.looked_up(self.tables_in(&database.name)));
             tables.filter(|table| self.rights.sees(table)).map(|table| (table_oid(table.id), table)).collect()
         })
     }
 
-    /// A table that a view or a foreign key names, which is never a temporary one.
-    pub(super) fn referenced_table(&self, name: &TableName) -> Option<Arc<Table>> {
-        let found = self.session.catalog().permanent().table(&name.database, &name.name);
-        self.looked_up(found).filter(|table| self.rights.sees(table))
+    fn tables_in(&self, database: &str) -> Result<Vec<Arc<Table>>> {
+        let catalog = self.session.catalog();
+        let mut tables = catalog.tables(database)?;
+        if self.search_path.dialect == Dialect::Postgres && tables.iter().any(|table| table.session.is_some()) {
+            let moved = |table: Arc<Table>| Arc::new(Table { database: TEMPORARY_SCHEMA.into(), ..(*table).clone() });
+            tables = tables.into_iter().filter(|table| table.session.is_some()).map(moved).collect();
+            tables.extend(catalog.permanent().tables(database)?);
+        }
+        Ok(tables)
+    }
+
+    /// A table that a view or a foreign key names.
+    pub(super) fn referenced_table(&self, TableName { database, name }: &TableName) -> Option<Arc<Table>> {
+        let catalog = self.session.catalog();
+        let catalog = if database == TEMPORARY_SCHEMA { catalog.clone() } else { catalog.permanent() };
+        let table = self.looked_up(self.search_path.find(&catalog, Some(database), name))?;
+        self.tables().get(&table_oid(table.id)).cloned()
     }
 }

@@ -27,7 +27,7 @@ pub fn system_function(name: &str, arguments: &[PgType]) -> Option<&'static Func
 
 /// Whether only the system catalog has a function of this name.
 pub fn is_system_function(name: &str) -> bool {
-    SYSTEM_FUNCTIONS.0.contains_key(name) && (name == "current_schema" || analyzers_function(name).is_none())
+    SYSTEM_FUNCTIONS.0.contains_key(name) && analyzers_function(name).is_none()
 }
 
 fn analyzers_function(name: &str) -> Option<(FunctionKind, &'static skep_functions::Function)> {

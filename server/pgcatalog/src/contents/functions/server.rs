@@ -8,7 +8,7 @@ use skep_syntax::RESERVED_WORDS;
 
 use super::functions;
 use crate::contents::settings::Assignment;
-use crate::contents::{SYSTEM_SCHEMAS, World, system_relation};
+use crate::contents::{SYSTEM_SCHEMAS, World, oids, system_relation};
 use crate::value::Value;
 
 functions! {
@@ -17,6 +17,9 @@ functions! {
     "current_schemas(bool) name[]" => |world, with_implicit: bool| {
         Value::from_iter(if with_implicit { world.whole_search_path() } else { world.search_path() })
     };
+    "pg_my_temp_schema() oid" => |world| world.temporary_schema().map_or(0, oids::of_schema);
+    // Those of other sessions are not shown.
+    "pg_is_other_temp_schema(oid) bool" => |_| false;
     "current_user|session_user|current_role|user() name" => |world| &world.context.user;
     "current_query() text" => |world| world.session.activity().status().statement;
     "current_setting(text, bool?) text" => |world, name: &str, missing_ok: bool| {
@@ -61,10 +64,8 @@ functions! {
         records(world, "pg_available_extension_versions")
     };
 
-    // Skep has no standby, no schemas for temporary tables, no advisory locks and no log file that SQL may read.
+    // Skep has no standby, no advisory locks and no log file that SQL may read.
     "pg_is_in_recovery|pg_is_wal_replay_paused|pg_jit_available() bool" => |_| false;
-    "pg_is_other_temp_schema(oid) bool" => |_| false;
-    "pg_my_temp_schema() oid" => |_| 0;
     "pg_advisory_unlock_all() text" => |_| "";
     "pg_last_wal_receive_lsn|pg_last_wal_replay_lsn|pg_current_logfile|inet_server_addr(text?) text" => |_| Value::Null;
     "pg_last_xact_replay_timestamp() timestamptz" => |_| Value::Null;
