@@ -21,7 +21,7 @@ EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "dbt"
 
 
 def dbt(project, *words):
-    subprocess.run([sys.executable, "-m", "dbt.cli.main", *words, "--quiet"], cwd=project, check=True)
+    subprocess.run([Path(sys.executable).with_name("dbt"), *words, "--quiet"], cwd=project, check=True)
 
 
 def expect(query, *wanted):

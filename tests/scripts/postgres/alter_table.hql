@@ -78,9 +78,15 @@ ALTER TABLE jars DROP COLUMN weight;
 --> HINT: Add CASCADE to drop the view too.
 --> AT: DROP COLUMN weight
 ALTER TABLE jars ALTER weight TYPE text;
---> ERROR 2BP01: cannot change "jars" in this way, since view default.weights depends on it
+--> ERROR 0A000: changing the type of column "weight", which view default.weights uses, is not supported
 --> HINT: Drop the view first, and then create it again.
 --> AT: ALTER weight TYPE text
+CREATE VIEW by_position AS SELECT third FROM jars j (first, second, third);
+ALTER TABLE jars DROP COLUMN label;
+--> ERROR 2BP01: cannot drop column "label", since view default.by_position depends on it
+--> HINT: Add CASCADE to drop the view too.
+--> AT: DROP COLUMN label
+DROP VIEW by_position;
 ALTER TABLE jars DROP COLUMN note;
 ALTER TABLE weights RENAME COLUMN weight TO grams;
 SELECT grams FROM weights WHERE id = 1;
@@ -137,6 +143,8 @@ ALTER TABLE sorted RENAME k TO id;
 ALTER TABLE sorted ALTER id TYPE bigint;
 SELECT * FROM sorted WHERE id = 2;
 --> 2 | b
+SELECT k FROM sorted FOR SYSTEM_VERSION AS OF 2 WHERE v = 'b';
+--> 2
 ALTER TABLE sorted DROP id;
 --> ERROR 2BP01: the table is bucketed, sorted or skewed by column "id"
 --> HINT: First ALTER TABLE ... NOT CLUSTERED or NOT SKEWED.

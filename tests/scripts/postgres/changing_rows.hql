@@ -18,6 +18,10 @@ UPDATE stock SET (qty, price) = (SELECT count(*), max(m.qty) FROM moves m WHERE 
 UPDATE stock SET (qty, price) = (1, 2, 3);
 --> ERROR 42601: 2 columns are given 3 values
 --> AT: (1, 2, 3)
+UPDATE stock SET qty = 0 FROM stock;
+--> ERROR 42712: table "stock" is named twice
+--> HINT: To join the table with itself, give it an alias.
+--> AT: stock
 UPDATE stock SET qty = qty FROM moves;
 --> ERROR 42702: column "qty" is ambiguous
 --> HINT: Write stock.qty or moves.qty.

@@ -24,3 +24,11 @@ COPY words FROM STDIN WHERE word <> '';
 --> ERROR 0A000: COPY ... WHERE is not supported
 --> HINT: Copy to a temporary table, and INSERT from it.
 --> AT: WHERE word <> ''
+
+-- As in PostgreSQL, a number is rounded to its column's scale.
+CREATE TABLE prices (price numeric(4, 2));
+--| 1.005
+COPY prices FROM STDIN;
+--> COPY 1
+SELECT price FROM prices;
+--> 1.01

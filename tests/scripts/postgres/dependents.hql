@@ -68,7 +68,16 @@ DROP TABLE attic.old_orders CASCADE;
 --> NOTICE: drop cascades to view shop.order
 --> NOTICE: drop cascades to materialized view attic.kept
 --> NOTICE: drop cascades to view attic.everything
+UNDROP TABLE attic.old_orders;
+UNDROP VIEW shop."Order";
+SELECT id FROM shop."Order";
+--> 1
+--> 3
 DROP SCHEMA shop, attic;
+--> ERROR 2BP01: database "shop" is not empty
+--> DETAIL: It holds "order".
+--> HINT: Add CASCADE to drop its tables too.
+DROP SCHEMA shop, attic CASCADE;
 
 CREATE TABLE parents (id int PRIMARY KEY);
 --> NOTICE: the key "parents_pkey" is recorded, but not enforced

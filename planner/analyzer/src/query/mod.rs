@@ -34,7 +34,7 @@ use skep_syntax::ast::{self, QueryBody};
 
 pub use as_of::bind_as_of;
 pub use cte::CteFrame;
-pub use from::{plan_from, plan_from_item};
+pub use from::plan_from;
 pub use generate::OnEmpty;
 pub use group::Grouping;
 pub use grouping_sets::grouping_call;

@@ -19,8 +19,8 @@ use crate::analysis::Analysis;
 use crate::expr::bind_condition;
 use crate::output::finish_query;
 use crate::plan::{Plan, Slot};
-use crate::query::{CteFrame, ROW_POSITION, join_on, plan_file_scan, plan_from, plan_from_item, plan_scan};
-use crate::relation::{Column, Columns, Relation};
+use crate::query::{CteFrame, ROW_POSITION, join_on, plan_file_scan, plan_from, plan_scan};
+use crate::relation::{Column, Columns, Qualifier, Relation};
 use crate::scope::{Outer, Scope};
 use crate::subquery::{number_rows, plan_filter};
 
@@ -134,7 +134,7 @@ fn merged_rows(
     let Relation { mut plan, mut columns } = target;
     let target_width = columns.len();
     let is_matched = analysis.functions.call("isnotnull", [position_columns(table, &columns)[1].slot.typed()])?;
-    let source = plan_from_item(analysis, &merge.source, outer)?;
+    let source = plan_from(analysis, &merge.source, outer)?;
     columns.extend(source.columns);
     let scope = Scope::new(&columns, outer);
     let join_type = if merge.clauses.iter().any(is_for_unmatched) { JoinType::Right } else { JoinType::Inner };
@@ -186,7 +186,17 @@ fn chosen_rows(
     outer: Outer,
 ) -> Result<Relation> {
     if let Some(others) = others {
+        let span = others.first.span;
         let others = plan_from(analysis, others, outer)?;
+        let is_target = |other: &&Qualifier| {
+            let own = columns[0].table.as_deref().filter(|own| own.name == other.name);
+            own.is_some_and(|own| own.database.is_none() || other.database.is_none() || own.database == other.database)
+        };
+        if let Some(twin) = others.columns.iter().filter_map(|column| column.table.as_deref()).find(is_target) {
+            return Err(Error::new(SqlState::DUPLICATE_ALIAS, format!("table \"{}\" is named twice", twin.name))
+                .at(span)
+                .with_hint("To join the table with itself, give it an alias."));
+        }
         columns.extend(others.columns);
         plan.join(others.plan, JoinType::Inner, Vec::new())?;
     }

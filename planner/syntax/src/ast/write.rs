@@ -2,7 +2,7 @@
 
 use skep_common::Span;
 
-use super::{Cte, Expr, FromClause, FromItem, Hint, Ident, ObjectName, PartitionSpec, Query, Storage, Text};
+use super::{Cte, Expr, FromClause, Hint, Ident, ObjectName, PartitionSpec, Query, Storage, Text};
 
 /// One INSERT, or several that share a source.
 #[derive(Clone, Debug)]
@@ -99,7 +99,7 @@ pub struct Merge {
     pub hints: Vec<Hint>,
     pub table: ObjectName,
     pub alias: Option<Ident>,
-    pub source: FromItem,
+    pub source: FromClause,
     pub on: Expr,
     pub clauses: Vec<MergeClause>,
 }

@@ -4,7 +4,7 @@ use skep_common::{Error, Result};
 
 use super::Parser;
 use crate::ast::{
-    Access, Memberships, Password, Principal, PrincipalKind, Privileges, Securable, SettingValue, UserDefault,
+    Access, Ident, Memberships, Password, Principal, PrincipalKind, Privileges, Securable, SettingValue, UserDefault,
     UserOptions,
 };
 
@@ -43,8 +43,10 @@ impl Parser<'_> {
             Access::DropUser { if_exists: self.eat("if exists"), name: self.name()? }
         } else if self.eat("drop role") {
             Access::DropRole { if_exists: self.eat("if exists"), name: self.name()? }
-        } else if self.eat("set role") {
-            Access::SetRole(self.any_name()?)
+        } else if self.eat_any(&["set role", "set session role"]) {
+            self.eat("to");
+            let span = self.span();
+            Access::SetRole(if self.at_string() { Ident::new(&self.string()?, span) } else { self.any_name()? })
         } else if self.at_any(&["grant", "revoke"]) {
             self.grant_or_revoke()?
         } else if self.eat("show role grant") {

@@ -139,6 +139,7 @@ impl Parser<'_> {
             self.expect("references")?;
             ConstraintKind::ForeignKey { table: self.object_name()?, columns: self.optional_names()? }
         };
+        self.eat("no inherit");
         while self.eat_any(&KEY_OPTIONS) {}
         if self.at_any(&["on delete", "on update"]) {
             return Err(Error::unsupported("a foreign key that changes rows")

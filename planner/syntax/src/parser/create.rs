@@ -113,10 +113,10 @@ impl Parser<'_> {
             if depth > 0 || ["as", ".", "distinct"].iter().any(|word| before.is(word)) {
                 continue;
             }
-            if token.is("into") && !before.is("merge") {
+            if token.is("into") {
                 return Some(self.position + offset + 1);
             }
-            if ["from", "insert", "into", "union", "where"].iter().any(|word| token.is(word)) {
+            if ["from", "insert", "merge", "union", "where"].iter().any(|word| token.is(word)) {
                 break;
             }
         }

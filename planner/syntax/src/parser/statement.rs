@@ -8,7 +8,13 @@ use crate::ast::{Definition, Explain, Ident, Statement, Write};
 type Rule<P, T> = fn(&mut P) -> Result<T>;
 
 /// The statements that skep has no counterpart for: the first words, the feature and what to do instead.
-const REFUSED: [(&[&str], &str, &str); 13] = [
+const REFUSED: [(&[&str], &str, &str); 15] = [
+    (
+        &["alter default privileges"],
+        "ALTER DEFAULT PRIVILEGES",
+        "A grant ON SCHEMA also covers the tables that are created later.",
+    ),
+    (&["set local role"], "SET LOCAL ROLE", "Use SET ROLE, and then RESET ROLE."),
     (
         &["create function", "create temporary function", "reload"],
         "a Java function",

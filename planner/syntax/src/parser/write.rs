@@ -12,6 +12,9 @@ use crate::ast::{
 };
 use crate::quote_string;
 
+/// They are about identity columns, of which there are none.
+const OVERRIDING: [&str; 2] = ["overriding system value", "overriding user value"];
+
 impl Parser<'_> {
     /// A statement that may start with WITH or FROM.
     pub(super) fn query_or_write(&mut self) -> Result<Statement> {
@@ -51,8 +54,7 @@ impl Parser<'_> {
 
     fn insert(&mut self, with: Vec<Cte>) -> Result<Write> {
         let (destination, alias) = self.destination()?;
-        // They are about identity columns, of which there are none.
-        self.eat_any(&["overriding system value", "overriding user value"]);
+        self.eat_any(&OVERRIDING);
         let start = self.span();
         let query = if self.eat("default values") {
             let body = QueryBody::Values(Values { rows: vec![Vec::new()], names: Vec::new() });
@@ -171,7 +173,7 @@ impl Parser<'_> {
         self.expect("into")?;
         let (table, alias) = (self.table_name()?, self.alias()?);
         self.expect("using")?;
-        let source = self.source()?;
+        let source = self.sources()?;
         self.expect("on")?;
         let on = self.expr()?;
         let mut clauses = vec![self.merge_clause()?];
@@ -195,6 +197,7 @@ impl Parser<'_> {
         } else if !matched {
             self.expect("insert")?;
             let columns = self.optional_names()?;
+            self.eat_any(&OVERRIDING);
             self.expect("values")?;
             MergeAction::Insert { columns, values: self.tuple(Self::expr)? }
         } else if self.eat("update") {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skep_catalog::{Change as Edit, ConstraintKind, Partition, Table, TableKind};
+use skep_catalog::{Change as Edit, Constraint, ConstraintKind, Partition, Table, TableKind};
 use skep_common::{Error, Notice, Result, SqlState};
 use skep_engine::{Outcome, StatementContext};
 use skep_syntax::ast::{AlterRelation, Change, Ident, RelationKind, Reshape};
@@ -136,6 +136,12 @@ fn edit(cx: &StatementContext, draft: &mut Draft, alter: &AlterRelation) -> Resu
             constraints::remove_from_column(table, column, |kind| matches!(kind, ConstraintKind::Default(_)))?
         }
         Change::DropNotNull(column) => {
+            let is_its_key =
+                |key: &Constraint| key.kind == ConstraintKind::PrimaryKey && key.columns.contains(&column.name);
+            if table.constraints.iter().any(is_its_key) {
+                let message = format!("column \"{column}\" is in the primary key");
+                return Err(Error::new(SqlState::INVALID_TABLE_DEFINITION, message).at(column.span));
+            }
             constraints::remove_from_column(table, column, |kind| *kind == ConstraintKind::NotNull)?
         }
         Change::PartitionColumn(definition) => {

@@ -1,5 +1,6 @@
 //! NOT NULL, DEFAULT, CHECK and the keys, which are recorded but not enforced.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -65,8 +66,8 @@ pub fn add(cx: &StatementContext, table: &mut Table, given: &ast::Constraint) ->
                 Error::new(SqlState::DUPLICATE_OBJECT, format!("constraint \"{name}\" already exists")).at(name.span)
             );
         }
-        None if let Some(stem) =
-            postgres_name(table, &kind, &columns).filter(|_| cx.dialect() == Dialect::Postgres) =>
+        None if let Some(stem) = postgres_name(table, &kind, &checked_column(given).unwrap_or(columns.clone()))
+            .filter(|_| cx.dialect() == Dialect::Postgres) =>
         {
             let numbered = (1..=table.constraints.len()).map(|number| format!("{stem}{number}"));
             [stem.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default()
@@ -109,6 +110,17 @@ pub fn add(cx: &StatementContext, table: &mut Table, given: &ast::Constraint) ->
         }
     }
     Ok(())
+}
+
+/// The column of a CHECK that names just one.
+fn checked_column(constraint: &ast::Constraint) -> Option<Vec<String>> {
+    let ast::ConstraintKind::Check(test) = &constraint.kind else { return None };
+    let (mut pending, mut names) = (vec![&test.tree], BTreeSet::new());
+    while let Some(expr) = pending.pop() {
+        names.extend(expr.as_name().map(|name| name.name.clone()));
+        pending.extend(expr.children());
+    }
+    Some(names.into_iter().exactly_one().into_iter().collect())
 }
 
 fn is_not_null(table: &Table, columns: &[String]) -> bool {

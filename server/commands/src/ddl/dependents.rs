@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use skep_analyzer::{Analyzer, name_in_views};
+use skep_analyzer::{Analyzer, OutputColumn, name_in_views};
 use skep_catalog::{Catalog, Change, Overlay, Table, TableKind};
-use skep_common::{Dialect, Error, HiveType, Notice, Result, SqlState};
+use skep_common::{Dialect, Error, Notice, Result, SqlState};
 use skep_engine::StatementContext;
 use skep_syntax::rename_in_query;
 use skep_tables::{LockMode, WantedLocks};
@@ -105,16 +105,22 @@ pub fn follow_rename(cx: &StatementContext, old: &Table, new: &Table) -> Result<
     Ok(())
 }
 
-/// The views that work now, and would fail or give other types once the table has this definition.
+/// The views that work now, and would fail or give other columns once the table has this definition.
 pub fn broken_by(cx: &StatementContext, next: &Table) -> Result<Vec<Arc<Table>>> {
     let overlay = Arc::new(Overlay::default());
     overlay.apply(vec![Change::PutTable(Arc::new(next.clone()))]);
     let altered = cx.catalog.under(overlay);
-    let types = |catalog: &Catalog, view: &Arc<Table>| -> Option<Vec<HiveType>> {
+    // A list of column aliases goes by position, so a dropped column could be replaced by its neighbour.
+    let drops_column = cx.catalog.table_by_id(next.id)?.is_some_and(|old| old.columns().len() > next.columns().len());
+    let meaning = |column: OutputColumn| {
+        let origin = column.origin.filter(|_| drops_column);
+        (column.ty, origin.and_then(|(table, index)| Some(table.all_columns().nth(index)?.name.clone())))
+    };
+    let output = |catalog: &Catalog, view: &Arc<Table>| {
         let rows = Analyzer::new(catalog, &cx.functions).rebuild(view).ok()?;
-        Some(rows.columns.into_iter().map(|column| column.ty).collect())
+        Some(rows.columns.into_iter().map(meaning).collect_vec())
     };
     let mut views = readers_of(cx, next)?;
-    views.retain(|view| types(&cx.catalog, view).is_some_and(|before| types(&altered, view) != Some(before)));
+    views.retain(|view| output(&cx.catalog, view).is_some_and(|before| output(&altered, view) != Some(before)));
     cx.functions.cancel.check().map(|()| views)
 }

@@ -18,6 +18,8 @@ use super::lookup::{column_index, repeated_column};
 use super::{constraints, dependents, drop_column};
 use crate::dml;
 
+const REDEFINE: &str = "Drop the view first, and then create it again.";
+
 /// A table's next definition, and how its rows get there.
 struct Shape<'a> {
     table: Table,
@@ -209,10 +211,12 @@ async fn protect_views(cx: &StatementContext, next: &Table, change: &Reshape) ->
             Reshape::DropColumn { name, .. } => {
                 refusal(format!("drop column \"{name}\""), "Add CASCADE to drop the view too.")
             }
-            _ => refusal(
-                format!("change \"{}\" in this way", next.name),
-                "Drop the view first, and then create it again.",
-            ),
+            Reshape::SetType { name, .. } => {
+                let view = dependents::described(cx, first);
+                Err(Error::unsupported(format_args!("changing the type of column \"{name}\", which {view} uses,"))
+                    .with_hint(REDEFINE))
+            }
+            _ => refusal(format!("change \"{}\" in this way", next.name), REDEFINE),
         }
     };
     dependents::drop_views(cx, &cx.work.look_up_and_lock(look_up).await?)

@@ -3,10 +3,10 @@
 use arrow::array::{RecordBatch, StringViewBuilder};
 use pgwire::messages::PgWireFrontendMessage as Frontend;
 use pgwire::messages::copy::CopyInResponse;
-use skep_common::{BATCH_BYTES, BATCH_ROWS, Error, Result, SqlState};
+use skep_common::{BATCH_BYTES, BATCH_ROWS, Dialect, Error, HiveType, Result, SqlState};
 use skep_engine::LoadTarget;
 use skep_pgcatalog::PgType;
-use skep_session::{Load, Operation};
+use skep_session::{Load, Operation, Preferences};
 use skep_values::TimeZone;
 use skep_values::exact::{BadValue, Rounding, read_texts};
 
@@ -19,7 +19,7 @@ use crate::wire::{Incoming, violation};
 
 impl Connection {
     pub async fn copy_in(&mut self, target: LoadTarget, options: &CopyOptions) -> Result<Operation> {
-        let mut rows = RowReader::new(&target, options, self.session.preferences().zone())?;
+        let mut rows = RowReader::new(&target, options, self.session.preferences())?;
         let format = options.format();
         let width = target.columns.len();
         self.outbox.push(&CopyInResponse::new(format as i8, width as i16, vec![format as i16; width]))?;
@@ -64,6 +64,7 @@ struct RowReader<'a> {
     target: &'a LoadTarget,
     options: &'a CopyOptions,
     zone: TimeZone,
+    dialect: Dialect,
     force_null: Vec<bool>,
     force_not_null: Vec<bool>,
     texts: Vec<StringViewBuilder>,
@@ -74,7 +75,7 @@ struct RowReader<'a> {
 }
 
 impl<'a> RowReader<'a> {
-    fn new(target: &'a LoadTarget, options: &'a CopyOptions, zone: TimeZone) -> Result<Self> {
+    fn new(target: &'a LoadTarget, options: &'a CopyOptions, preferences: &Preferences) -> Result<Self> {
         let names = target.columns.iter().map(|column| column.label.as_str());
         Ok(Self {
             force_null: chosen(&options.force_null, names.clone())?,
@@ -85,7 +86,8 @@ impl<'a> RowReader<'a> {
             awaits_header: options.header != Header::Absent,
             target,
             options,
-            zone,
+            zone: preferences.zone(),
+            dialect: preferences.dialect(),
         })
     }
 
@@ -172,7 +174,15 @@ impl<'a> RowReader<'a> {
         self.bytes = 0;
         let (mut arrays, mut faults) = (Vec::new(), Vec::new());
         for (texts, column) in texts.iter().zip(&self.target.columns) {
-            match read_texts(texts, &column.ty, Rounding::Refused, self.zone) {
+            // PostgreSQL rounds a number to its column's scale, and takes the day of a timestamp.
+            let may_round =
+                self.dialect == Dialect::Postgres && matches!(column.ty, HiveType::Decimal { .. } | HiveType::Date);
+            match read_texts(
+                texts,
+                &column.ty,
+                if may_round { Rounding::Allowed } else { Rounding::Refused },
+                self.zone,
+            ) {
                 Ok(array) => arrays.push(array),
                 Err(bad) => faults.push((bad, texts, &column.label)),
             }

@@ -153,6 +153,34 @@ impl ClientSetting {
     }
 }
 
+/// Whether it is one of the rarer settings of PostgreSQL's planner, storage or logs, which a session keeps as a variable.
+pub(super) fn only_tunes_postgres(name: &str) -> bool {
+    const STARTS: [&str; 18] = [
+        "client_connection_",
+        "commit_",
+        "constraint_exclusion",
+        "cursor_tuple_",
+        "deadlock_",
+        "debug_",
+        "default_statistics_",
+        "default_toast_",
+        "effective_io_",
+        "enable_",
+        "geqo",
+        "hash_mem_",
+        "jit_",
+        "log_",
+        "plan_cache_",
+        "tcp_",
+        "track_",
+        "vacuum_",
+    ];
+    let name = name.to_ascii_lowercase();
+    STARTS.iter().any(|start| name.starts_with(start))
+        || ["_cost", "_collapse_limit"].iter().any(|end| name.ends_with(end))
+        || name.contains("parallel_")
+}
+
 pub(super) fn parse_duration(text: &str) -> Option<Duration> {
     let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let units = [("us", 1e-6), ("", 1e-3), ("ms", 1e-3), ("s", 1.0), ("min", 60.0), ("h", 3600.0), ("d", 86_400.0)];

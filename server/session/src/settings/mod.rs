@@ -227,6 +227,9 @@ impl Preferences {
                 self.notices.push(notice.with_hint("Give it in the config file, or with --hiveconf."));
                 return Ok(());
             }
+            if self.dialect() == Dialect::Postgres && !name.contains(['.', ':']) && !client::only_tunes_postgres(name) {
+                self.require_known(name)?;
+            }
             let mut config = self.config().clone();
             let notice = config.set(name, value)?;
             self.adopt(config)?;
@@ -254,6 +257,14 @@ impl Preferences {
             }
         }
         Ok(())
+    }
+
+    /// To Hive any other name is a variable. PostgreSQL's variables have a dot, so there it is a slip, or would be ignored.
+    fn require_known(&self, name: &str) -> Result<()> {
+        if name.eq_ignore_ascii_case("role") {
+            return Err(Error::unsupported("the setting role").with_hint("Write SET ROLE name."));
+        }
+        self.get(name, Clearance::Session).map(drop)
     }
 
     fn adopt(&mut self, config: Config) -> Result<()> {

@@ -7,7 +7,7 @@ use skep_common::{Error, Notice, Result, SqlState};
 use skep_conf::{Clearance, ServerSettings};
 use skep_syntax::ast::UserDefault;
 
-use super::Preferences;
+use super::{Preferences, client};
 
 /// They would not last beyond the first transaction, or are not the user's to choose.
 const NOT_FOR_A_USER: [&str; 3] = ["session_authorization", "transaction_isolation", "transaction_read_only"];
@@ -28,8 +28,8 @@ impl Preferences {
         if ServerSettings::includes(name) || NOT_FOR_A_USER.contains(&name.as_str()) {
             return Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("{name} cannot be set for a user")));
         }
-        if !name.contains('.') {
-            self.get(name, clearance)?;
+        if !name.contains('.') && !client::only_tunes_postgres(name) {
+            self.require_known(name)?;
         }
         let (saved, initial) = (self.save(), self.initial.clone());
         let tried = self.set(name, &value);
