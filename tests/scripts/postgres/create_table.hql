@@ -65,6 +65,13 @@ CREATE TABLE lasting (n int) ON COMMIT DROP;
 --> AT: ON COMMIT DROP
 CREATE OR REPLACE TEMP VIEW recent (key) AS SELECT id, n FROM notes, fives WHERE id = 2;
 ALTER TABLE fives RENAME TO five;
+-- @unsorted
+SHOW CREATE TABLE recent;
+--> -- It has this meaning under SET skep.dialect = postgres.
+--> CREATE TEMPORARY VIEW `recent`(
+-->   `key`,
+-->   `n`)
+--> AS SELECT id, n FROM "default".notes, pg_temp.five AS fives WHERE id = 2
 SELECT key, n FROM recent;
 --> 2 | 5
 DROP TABLE five;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use skep_catalog::{Constraint, ConstraintKind, Database, Layout, Location, Table, TableKind, TableName};
-use skep_common::{Column, HiveType, Properties};
+use skep_common::{Column, Dialect, HiveType, Properties};
 use skep_engine::StatementContext;
 use skep_syntax::{quote_name, quote_string};
 
@@ -21,14 +21,20 @@ pub fn of_table(cx: &StatementContext, table: &Table) -> String {
         .is_partitioned()
         .then(|| format!("PARTITIONED ON ({})", names(table.partition_columns.iter().map(|column| &column.name))));
     let comment = comment_clause(table.comment.as_deref());
-    let mut lines = Vec::new();
+    let temporary = if table.session.is_some() { "TEMPORARY " } else { "" };
+    let is_postgres = table.query().is_some_and(|view| view.dialect == Dialect::Postgres);
+    let mut lines =
+        Vec::from_iter(is_postgres.then(|| "-- It has this meaning under SET skep.dialect = postgres.".to_owned()));
     let view = match &table.kind {
         TableKind::View(view) => {
             let columns = table.all_columns().map(|column| {
                 [quote_name(&column.name)].into_iter().chain(comment_clause(column.comment.as_deref())).join(" ")
             });
             lines.extend(
-                [format!("CREATE VIEW {name}{}", block(columns))].into_iter().chain(comment).chain(partitioned_on),
+                [format!("CREATE {temporary}VIEW {name}{}", block(columns))]
+                    .into_iter()
+                    .chain(comment)
+                    .chain(partitioned_on),
             );
             Some(view)
         }
@@ -46,7 +52,6 @@ pub fn of_table(cx: &StatementContext, table: &Table) -> String {
             Some(view)
         }
         TableKind::Managed | TableKind::External => {
-            let temporary = if table.session.is_some() { "TEMPORARY " } else { "" };
             let external = if table.kind == TableKind::External { "EXTERNAL " } else { "" };
             let definitions =
                 |columns: &[Column]| columns.iter().map(|column| column_definition(table, column)).collect_vec();
