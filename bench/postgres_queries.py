@@ -28,7 +28,11 @@ COLUMNS: dict[str, tuple[str, str, list[str]]] = {
     ),
     "v": ("varchar(8)", "text", ["'Oslo'", "'Lima'", "'oslo'", "'7'", "'a b'"]),
     "p": ("boolean", "bool", ["true", "false"]),
-    "d": ("date", "date", ["'2024-01-31'", "'2024-02-29'", "'2023-12-31'", "'2021-01-03'", "'2000-01-01'", "'1969-07-20'"]),
+    "d": (
+        "date",
+        "date",
+        ["'2024-01-31'", "'2024-02-29'", "'2023-12-31'", "'2021-01-03'", "'2000-01-01'", "'1969-07-20'"],
+    ),
     "t": (
         "timestamp",
         "timestamp",
@@ -37,13 +41,22 @@ COLUMNS: dict[str, tuple[str, str, list[str]]] = {
             *("'2023-12-31 00:00:00'", "'1999-12-31 12:00:00.000123'", "'1969-12-31 23:59:59.25'"),
         ],
     ),
-    "z": ("timestamptz", "instant", ["'2024-03-30 12:00:00+00'", "'2024-10-27 00:30:00+00'", "'2020-06-01 08:05:00-07'"]),
+    "z": (
+        "timestamptz",
+        "instant",
+        ["'2024-03-30 12:00:00+00'", "'2024-10-27 00:30:00+00'", "'2020-06-01 08:05:00-07'"],
+    ),
     "c": ("time", "time", ["'00:00:00'", "'08:15:23.5'", "'12:00:00'", "'23:59:59'"]),
     "u": ("uuid", "uuid", ["'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'", "'00000000-0000-0000-0000-000000000001'"]),
     "j": (
         "json",
         "json",
-        ["""'{"a": 1, "b": {"c": [1, "x", null]}, "s": "t\\"u"}'""", """'[1,  2.50, {"a": true}]'""", """'"a"'""", "'null'"],
+        [
+            """'{"a": 1, "b": {"c": [1, "x", null]}, "s": "t\\"u"}'""",
+            """'[1,  2.50, {"a": true}]'""",
+            """'"a"'""",
+            "'null'",
+        ],
     ),
 }
 
@@ -52,16 +65,12 @@ CLOCK_FIELDS = "<hour;minute;second;milliseconds;microseconds;epoch>"
 PERIODS = "'<second;minute;hour;day;week;month;quarter;year;decade;century;milliseconds>'"
 ZONES = "'<UTC;Europe/Oslo;America/Lima;Asia/Kolkata;PST;CET;UTC+3;-05:30>'"
 COMPARISONS = "<=;!=;LESS;LESS=;MORE;MORE=;IS DISTINCT FROM;IS NOT DISTINCT FROM>"
-REGEXES = (
-    r"'<a;^[a-z];\d+;[aeiou];(\w+) (\w+);l+;^$;.;[[:upper:]];\s+;\mx;e\M;[^a-z];(d)\1;o.*l;o.*?l;[,.]+;b*;(x)?(\d);\ya>'"
-)
+REGEXES = r"'<a;^[a-z];\d+;[aeiou];(\w+) (\w+);l+;^$;.;[[:upper:]];\s+;\mx;e\M;[^a-z];(d)\1;o.*l;o.*?l;[,.]+;b*;(x)?(\d);\ya>'"
 DATE_TEMPLATES = (
-    "'<YYYY-MM-DD;HH24:MI:SS.US;Dy DD Mon YY;FMMonth FMDDth, YYYY;IYYY-\"W\"IW-ID;Day;MONTH;hh12:mi am;Q WW W DDD D;"
+    '\'<YYYY-MM-DD;HH24:MI:SS.US;Dy DD Mon YY;FMMonth FMDDth, YYYY;IYYY-"W"IW-ID;Day;MONTH;hh12:mi am;Q WW W DDD D;'
     "J;CC RM;SSSS MS FF2;Y,YYY YYY Y;FMHH12 FMMI;YYYYMMDD;DD.MM.YYYY HH24>'"
 )
-NUMBER_TEMPLATES = (
-    "'<999;990.9;FM9,999,990.00;000;FM999.99;9999.999;S999.9;999.9S;999.99MI;999PR;9G999D99;FM000;0.00;99,999,999;SG999>'"
-)
+NUMBER_TEMPLATES = "'<999;990.9;FM9,999,990.00;000;FM999.99;9999.999;S999.9;999.9S;999.99MI;999PR;9G999D99;FM000;0.00;99,999,999;SG999>'"
 
 # The constants of each kind, and then the forms that make one.
 LEAVES = {
@@ -91,16 +100,31 @@ FORMS = {
     "small": ["(<small> + <small>)", "(<int> % 5)", "(-<small>)", "coalesce(<small>, 1)"],
     "int": [
         *("(<int> <+;-;*;/;%> <int>)", "(<small> <+;-;*;/> <int>)", "(<int> <&;|;#> <int>)", "(~<int>)", "abs(<int>)"),
-        *("(<int> <LESSLESS;MOREMORE> abs(<small>))", "mod(<int>, <int>)", "gcd(<int>::int, <int>::int)", "<exact>::int"),
+        *(
+            "(<int> <LESSLESS;MOREMORE> abs(<small>))",
+            "mod(<int>, <int>)",
+            "gcd(<int>::int, <int>::int)",
+            "<exact>::int",
+        ),
         *("<float>::int", "<bool>::int", "<big>::int", "v::int", "<length;octet_length;bit_length;ascii>(<text>)"),
         *("strpos(<text>, <text>)", "position(<text> IN <text>)", "(<date> - <date>)", "cardinality(<ints>)"),
-        *("array_length(<texts>, 1)", "(<ints>)[<small>]", "array_position(<ints>, <int>::int)", "num_nulls(<int>, <text>)"),
+        *(
+            "array_length(<texts>, 1)",
+            "(<ints>)[<small>]",
+            "array_position(<ints>, <int>::int)",
+            "num_nulls(<int>, <text>)",
+        ),
         *("width_bucket(<exact>, 0, 50, 5)", f"regexp_count(<text>, {REGEXES})", f"regexp_instr(<text>, {REGEXES})"),
         "json_array_length(<json>)",
     ],
     "big": ["(<big> <+;-;*;/;%> <int>)", "(<int> * <big>)", "<exact>::bigint", "(-<big>)"],
     "exact": [
-        *("(<exact> <+;-;*;%> <exact>)", "(<exact> <+;-;*> <int>)", "<round;trunc>(<exact>, <0;1;2;-1>)", "abs(<exact>)"),
+        *(
+            "(<exact> <+;-;*;%> <exact>)",
+            "(<exact> <+;-;*> <int>)",
+            "<round;trunc>(<exact>, <0;1;2;-1>)",
+            "abs(<exact>)",
+        ),
         *("<round;trunc;floor;ceil;sign>(<exact>)", "<big>::numeric", "<exact>::numeric(6,1)", "f::numeric"),
         *("div(<exact>, <exact>)", "round(<exact> / <exact>, 4)", "round(<int>, 1)", "(-<exact>)", "r::numeric"),
         f"extract({DATE_FIELDS} FROM <date>)",
@@ -112,40 +136,102 @@ FORMS = {
     ],
     "float": [
         *("(<float> <+;-;*;/> <float>)", "(<float> <+;*;/> <exact>)", "(<int> <-;/> <float>)", "(<real> * <int>)"),
-        *("<round;trunc;floor;ceil;abs;sign;sqrt>(<float>)", "<floor;round;sign>(<int>)", "<exact>::float8", "<real>::float8"),
+        *(
+            "<round;trunc;floor;ceil;abs;sign;sqrt>(<float>)",
+            "<floor;round;sign>(<int>)",
+            "<exact>::float8",
+            "<real>::float8",
+        ),
         *("(<small> ^ abs(<small>))", f"date_part('{DATE_FIELDS}', <timestamp>)", "date_part('epoch', <interval>)"),
     ],
     "real": ["(<real> <+;*> <real>)", "<float>::real", "abs(<real>)"],
     # These are inexact, so nothing is computed from them.
     "inexact": [
-        *("(<exact> / <exact>)", "(<int> / <exact>)", "(<big>::numeric / 7)", "<ln;log;sqrt>(<exact>)", "<ln;log;cbrt>(<float>)"),
+        *(
+            "(<exact> / <exact>)",
+            "(<int> / <exact>)",
+            "(<big>::numeric / 7)",
+            "<ln;log;sqrt>(<exact>)",
+            "<ln;log;cbrt>(<float>)",
+        ),
         *("power(n, <small>)", "power(<float>, 0.5)", "exp(<small>)", "log(2, <exact>)", "atan2(<float>, <int>)"),
         *("<sin;cos;atan;asin;acos;degrees;radians;sind;cosd;asinh>(<small> / 2.0)", "factorial(abs(<small>))"),
     ],
     "text": [
         *("(<text> || <text>)", "(<text> || <printed>)", "concat(<text>, <printed>, <text>)", "<printed>::text"),
         *("concat_ws(<text>, <printed>, <text>)", "<upper;lower;initcap;reverse;btrim;ltrim;rtrim;md5>(<text>)"),
-        *("<left;right;substr;repeat;lpad;rpad>(<text>, <small>)", "substr(<text>, <small>, <small>)", "<text>::varchar(3)"),
-        *("substring(<text> FROM <small> FOR <small>)", "<lpad;rpad>(<text>, <small> + 6, <text>)", "chr(65 + <small>)"),
+        *(
+            "<left;right;substr;repeat;lpad;rpad>(<text>, <small>)",
+            "substr(<text>, <small>, <small>)",
+            "<text>::varchar(3)",
+        ),
+        *(
+            "substring(<text> FROM <small> FOR <small>)",
+            "<lpad;rpad>(<text>, <small> + 6, <text>)",
+            "chr(65 + <small>)",
+        ),
         *("split_part(<text>, <text>, <small>)", "<replace;translate>(<text>, <text>, <text>)", "to_hex(<int>::int)"),
-        *("trim(<BOTH;LEADING;TRAILING> <text> FROM <text>)", "overlay(<text> PLACING <text> FROM <small> FOR <small>)"),
-        *("<quote_ident;quote_literal;quote_nullable>(<text>)", "format('<%s-%s;%L %5s;%2$s%%%1$-4s|>', <text>, <printed>)"),
+        *(
+            "trim(<BOTH;LEADING;TRAILING> <text> FROM <text>)",
+            "overlay(<text> PLACING <text> FROM <small> FOR <small>)",
+        ),
+        *(
+            "<quote_ident;quote_literal;quote_nullable>(<text>)",
+            "format('<%s-%s;%L %5s;%2$s%%%1$-4s|>', <text>, <printed>)",
+        ),
         *(f"substring(<text> FROM {REGEXES})", f"regexp_substr(<text>, {REGEXES}, 1, <1;2>)", "(<texts>)[<small>]"),
         rf"regexp_replace(<text>, {REGEXES}, '<*;[\&];\1$1;>', '<g;i;gi;n;>')",
         *("array_to_string(<ints>, <text>, '?')", "array_to_string(<texts>, '+')", "json_typeof(<json>)"),
         "encode(convert_to(<text>, 'UTF8'), '<hex;base64;escape>')",
-        *(f"to_char(<timestamp>, {DATE_TEMPLATES})", f"to_char(<date>, {DATE_TEMPLATES})", "to_char(<interval>, 'HH24:MI:SS')"),
-        *(f"to_char(<exact>, {NUMBER_TEMPLATES})", f"to_char(<int>, {NUMBER_TEMPLATES})", "to_char(<instant>, 'HH24 TZ OF')"),
+        *(
+            f"to_char(<timestamp>, {DATE_TEMPLATES})",
+            f"to_char(<date>, {DATE_TEMPLATES})",
+            "to_char(<interval>, 'HH24:MI:SS')",
+        ),
+        *(
+            f"to_char(<exact>, {NUMBER_TEMPLATES})",
+            f"to_char(<int>, {NUMBER_TEMPLATES})",
+            "to_char(<instant>, 'HH24 TZ OF')",
+        ),
         *("(<json> -MOREMORE <'a';'s';0;-1;2>)", "(<json> #MOREMORE '{b,c,<0;1;2>}')", "<json>::jsonb::text"),
     ],
     # What prints the same. A computed numeric may show other zeros.
-    "printed": ["<int>", "<big>", "n", "m", "<float>", "<real>", "<bool>", "<date>", "<timestamp>", "<instant>", "<interval>", "<time>", "<uuid>"],
+    "printed": [
+        "<int>",
+        "<big>",
+        "n",
+        "m",
+        "<float>",
+        "<real>",
+        "<bool>",
+        "<date>",
+        "<timestamp>",
+        "<instant>",
+        "<interval>",
+        "<time>",
+        "<uuid>",
+    ],
     "bool": [
-        *(f"(<{kind}> {COMPARISONS} <{kind}>)" for kind in ("int", "exact", "text", "date", "interval", "time", "uuid", "bool")),
-        *(f"(<{left}> {COMPARISONS} <{right}>)" for left, right in (("int", "exact"), ("float", "int"), ("real", "exact"))),
-        *(f"(<date> {COMPARISONS} <timestamp>)", f"(<timestamp> {COMPARISONS} <instant>)", f"(<int> {COMPARISONS} '7')"),
+        *(
+            f"(<{kind}> {COMPARISONS} <{kind}>)"
+            for kind in ("int", "exact", "text", "date", "interval", "time", "uuid", "bool")
+        ),
+        *(
+            f"(<{left}> {COMPARISONS} <{right}>)"
+            for left, right in (("int", "exact"), ("float", "int"), ("real", "exact"))
+        ),
+        *(
+            f"(<date> {COMPARISONS} <timestamp>)",
+            f"(<timestamp> {COMPARISONS} <instant>)",
+            f"(<int> {COMPARISONS} '7')",
+        ),
         *(f"((<int>, <text>) {COMPARISONS} (<int>, <text>))", f"(<timestamp> {COMPARISONS} '2024-01-31')"),
-        *("(<bool> <AND;OR> <bool>)", "(NOT <bool>)", "(<bool> IS <TRUE;NOT FALSE;UNKNOWN>)", "(<text> IS <NULL;NOT NULL>)"),
+        *(
+            "(<bool> <AND;OR> <bool>)",
+            "(NOT <bool>)",
+            "(<bool> IS <TRUE;NOT FALSE;UNKNOWN>)",
+            "(<text> IS <NULL;NOT NULL>)",
+        ),
         *("(<int> <IN;NOT IN> (1, <int>, 7))", "(<text> IN ('a', 'Oslo', NULL))", "<int>::int::boolean"),
         *("(<int> <BETWEEN;NOT BETWEEN;BETWEEN SYMMETRIC> <small> AND <int>)", f"(<text> <~;~*;!~;!~*> {REGEXES})"),
         r"(<text> <LIKE;NOT LIKE;ILIKE> '<a%;%l%;_;%\%;%\_%;%\\%;%;o%O;\a>')",
@@ -155,13 +241,22 @@ FORMS = {
         *("""(<json>::jsonb @MORE '<{"a": 1};[2.5];"a">')""", "((d, <interval>) OVERLAPS (t, t + INTERVAL '40 days'))"),
     ],
     "date": [
-        *("(<date> <+;-> <small>)", "<timestamp>::date", "<instant>::date", "make_date(2024, <small> + 1, 29 + <small>)"),
+        *(
+            "(<date> <+;-> <small>)",
+            "<timestamp>::date",
+            "<instant>::date",
+            "make_date(2024, <small> + 1, 29 + <small>)",
+        ),
         *("to_date(to_char(<date>, 'DD Mon YYYY'), 'DD Mon YYYY')", "to_date(to_char(<date>, 'YYMMDD'), 'YYMMDD')"),
         "to_date(to_char(<date>, 'IYYY IW ID'), 'IYYY IW ID')",
     ],
     "timestamp": [
         *("(<timestamp> <+;-> <interval>)", "(<date> <+;-> <interval>)", "(<date> + <time>)", "<instant>::timestamp"),
-        *(f"date_trunc({PERIODS}, <timestamp>)", f"(<instant> AT TIME ZONE {ZONES})", "<timestamp>::timestamp(<0;1;3>)"),
+        *(
+            f"date_trunc({PERIODS}, <timestamp>)",
+            f"(<instant> AT TIME ZONE {ZONES})",
+            "<timestamp>::timestamp(<0;1;3>)",
+        ),
         "date_bin('<15 minutes;7 days;1.5 seconds>', <timestamp>, TIMESTAMP '2001-01-01 00:00:01')",
         "make_timestamp(2024, 2, 28, <small> + 1, 3, 4.5)",
     ],
@@ -172,9 +267,18 @@ FORMS = {
     ],
     "time": ["(<time> <+;-> <interval>)", "<timestamp>::time", "make_time(<small> + 1, 30, 1.25)"],
     "interval": [
-        *("(<interval> <+;-> <interval>)", "(<interval> <*;/> <small>)", "(<interval> * <0.5;1.25;0.1>)", "(-<interval>)"),
+        *(
+            "(<interval> <+;-> <interval>)",
+            "(<interval> <*;/> <small>)",
+            "(<interval> * <0.5;1.25;0.1>)",
+            "(-<interval>)",
+        ),
         *("(<timestamp> - <timestamp>)", "(<instant> - <instant>)", "(<timestamp> - <date>)", "(<time> - <time>)"),
-        *("age(<timestamp>, <timestamp>)", "age(<date>, <date>)", "<justify_hours;justify_days;justify_interval>(<interval>)"),
+        *(
+            "age(<timestamp>, <timestamp>)",
+            "age(<date>, <date>)",
+            "<justify_hours;justify_days;justify_interval>(<interval>)",
+        ),
         *("make_interval(days =MORE <small>, secs =MORE 1.5)", "(<small> || ' <days;months;minutes>')::interval"),
         "date_trunc('<hour;day;month;year>', <interval>)",
     ],
@@ -194,14 +298,31 @@ FORMS = {
 }
 ORDERED_KINDS = ["int", "big", "exact", "float", "text", "bool", "date", "timestamp", "instant", "time", "interval"]
 for kind in ORDERED_KINDS:
-    FORMS[kind] += [f"CASE WHEN <bool> THEN <{kind}> ELSE <{kind}> END", f"<coalesce;nullif;greatest;least>(<{kind}>, <{kind}>)"]
+    FORMS[kind] += [
+        f"CASE WHEN <bool> THEN <{kind}> ELSE <{kind}> END",
+        f"<coalesce;nullif;greatest;least>(<{kind}>, <{kind}>)",
+    ]
 
 # Intervals of one length may be spelled differently, so none is a key.
-KEY = "<<small>;<bool>;v;d;n;<text>>"
+KEY = "<(<small> + 0);<bool>;v;d;n;<text>>"
 FORMS["aggregate"] = [
-    *("count(<<text>;*>)", "count(DISTINCT <small>)", "<sum;avg;min;max>(<<small>;h;b;<exact>>)", "<sum;avg>(<r;t - d>)"),
-    *("<min;max>(<<text>;<date>;<timestamp>>)", "<bool_and;bool_or;every>(<bool>)", "<bit_and;bit_or;bit_xor>(<small>)"),
-    *("sum(<small>) FILTER (WHERE <bool>)", "sum(k) / count(*)", "<stddev;stddev_pop>(<k;n>)", "<variance;var_pop>(k::float8)"),
+    *(
+        "count(<<text>;*>)",
+        "count(DISTINCT <small>)",
+        "<sum;avg;min;max>(<<small>;h;b;<exact>>)",
+        "<sum;avg>(<r;t - d>)",
+    ),
+    *(
+        "<min;max>(<<text>;<date>;<timestamp>>)",
+        "<bool_and;bool_or;every>(<bool>)",
+        "<bit_and;bit_or;bit_xor>(<small>)",
+    ),
+    *(
+        "sum(<small>) FILTER (WHERE <bool>)",
+        "sum(k) / count(*)",
+        "<stddev;stddev_pop>(<k;n>)",
+        "<variance;var_pop>(k::float8)",
+    ),
     *("string_agg(<text>, <', ';v> ORDER BY <small> <ASC;DESC>, id)", "string_agg(DISTINCT v, '/' ORDER BY v DESC)"),
     *("array_agg(<small> ORDER BY d DESC NULLS LAST, id)", "array_agg(DISTINCT k)", "json_agg(v ORDER BY id)::text"),
     "percentile_disc(<0;0.25;0.5;0.9;1>) WITHIN GROUP (ORDER BY <k;b;v;d;n> <ASC;DESC>)",
@@ -212,7 +333,11 @@ FORMS["window"] = [
     "<row_number;rank;dense_rank;percent_rank;cume_dist>() OVER (PARTITION BY p ORDER BY <small> <ASC;DESC>, id)",
     "<lag;lead>(v, <1;2>, 'none') OVER (ORDER BY id)",
     "<first_value;last_value;sum;avg;max>(<n;b;k>) OVER (ORDER BY id ROWS BETWEEN <1;3> PRECEDING AND 1 FOLLOWING)",
-    *("nth_value(v, 2) OVER (ORDER BY id)", "array_agg(k) OVER (PARTITION BY p ORDER BY id)", "100 * id / sum(id) OVER ()"),
+    *(
+        "nth_value(v, 2) OVER (ORDER BY id)",
+        "array_agg(k) OVER (PARTITION BY p ORDER BY id)",
+        "100 * id / sum(id) OVER ()",
+    ),
     "count(*) OVER (ORDER BY <d;t> RANGE BETWEEN INTERVAL '<30 days;1 year>' PRECEDING AND CURRENT ROW)",
 ]
 # The order of the rows counts only where the query ends in ORDER BY or a limit.
@@ -285,7 +410,9 @@ class Generator:
         if start < 0:
             # The angle brackets of SQL itself are spelled out in a form.
             return form.replace("LESS", "<").replace("MORE", ">")
-        end = next(at for at in range(start, len(form)) if form.count("<", start, at + 1) == form.count(">", start, at + 1))
+        end = next(
+            at for at in range(start, len(form)) if form.count("<", start, at + 1) == form.count(">", start, at + 1)
+        )
         slot = form[start + 1 : end]
         if slot in FORMS:
             filling = self.expression(slot, depth)

@@ -56,3 +56,5 @@ CREATE TABLE rounded (t TIMESTAMP(0));
 --> ERROR 0A000: a column whose seconds are rounded is not supported
 --> HINT: Leave the precision out.
 --> AT: TIMESTAMP(0))
+SELECT (d, d + 1) OVERLAPS (d + 1, d + 2), (d, d) OVERLAPS (d, d + 1), (d + 5, NULL) OVERLAPS (d, d + 1) FROM e;
+--> false | true | NULL

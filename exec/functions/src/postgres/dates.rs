@@ -194,9 +194,8 @@ fn overlaps(mut call: Call) -> Result<Typed> {
     let ((start, end), (other_start, other_end)) = (period(start, end)?, period(other_start, other_end)?);
     let begins_within = |time, start, end| apply("and", &apply(">", time, start)?, &apply("<", time, end)?);
     let are_known =
-        apply("<=>", &apply("and", &apply("=", &end, &end)?, &apply("=", &other_end, &other_end)?)?, &true.into())?;
-    let begin_together =
-        apply("and", &apply("=", &start, &other_start)?, &hive("when", [are_known, true.into()], context)?)?;
+        apply("and", &hive("isnotnull", [end.clone()], context)?, &hive("isnotnull", [other_end.clone()], context)?)?;
+    let begin_together = hive("when", [are_known, apply("=", &start, &other_start)?], context)?;
     hive(
         "or",
         [begins_within(&start, &other_start, &other_end)?, begins_within(&other_start, &start, &end)?, begin_together],
