@@ -182,3 +182,36 @@ SELECT id FROM hives ORDER BY id LIMIT 1 FOR KEY SHARE;
 --> ERROR 0A000: locking rows with FOR KEY SHARE is not supported
 --> HINT: To keep other writers out, run LOCK TABLE in the transaction.
 --> AT: FOR KEY SHARE
+
+-- A table's name is its row.
+SELECT row_to_json(s) FROM (SELECT id AS "Id", site FROM hives WHERE id > 3) s;
+--> {"Id":4,"site":"heath"}
+--> {"Id":5,"site":null}
+SELECT count(h.*), count(s.*), count(to_json(h.*)) FROM hives h LEFT JOIN sites s ON s.id = h.id;
+--> 5 | 2 | 5
+SELECT (s).height, (s).* FROM sites s WHERE id = 1;
+--> 40 | orchard | 1 | 40
+SELECT (id).* FROM sites;
+--> ERROR 42809: bigint has no fields
+--> AT: (id).* FROM sites
+CREATE VIEW places AS TABLE sites;
+SELECT count(*) FROM places;
+--> 3
+SELECT count(*) FROM current_date today, current_user WHERE today > '2020-01-01';
+--> 1
+
+-- More uses of subqueries.
+SELECT id FROM hives WHERE (site, frames) = (SELECT site, max(frames) FROM hives WHERE id < 3 GROUP BY site);
+--> 1
+SELECT id FROM hives WHERE crops LIKE ANY (SELECT '%' || substr(site, 1, 2) || '%' FROM sites);
+--> 4
+SELECT id, (SELECT string_agg(id::text, '>') FROM (SELECT e.id FROM hives e WHERE e.id <= h.id ORDER BY e.id DESC) s) FROM hives h;
+--> 1 | 1
+--> 2 | 2>1
+--> 3 | 3>2>1
+--> 4 | 4>3>2>1
+--> 5 | 5>4>3>2>1
+SELECT (SELECT max(h.id)) FROM hives h;
+--> ERROR 0A000: an aggregate in a subquery that takes only columns of the query around it is not supported
+--> HINT: Compute it in a derived table, and name its column here.
+--> AT: max(h.id)) FROM hives h

@@ -249,3 +249,15 @@ SELECT CASE WHEN id > 1 THEN generate_series(1, 2) END FROM hives;
 --> ERROR 0A000: a set-returning function inside CASE or coalesce is not supported
 --> HINT: Move the function into the FROM clause.
 --> AT: CASE WHEN id > 1 THEN generate
+
+-- A function of several columns gives a struct there.
+SELECT (json_each_text('{"a": 1, "b": 2}')).key, (json_each_text('{"a": 1, "b": 2}')).value;
+--> a | 1
+--> b | 2
+-- @columns
+SELECT id, (json_each_text(json_build_object('site', site, 'frames', frames))).* FROM hives WHERE id = 1;
+--> id int4 | key text | value text
+--> 1 | frames | 3
+--> 1 | site | orchard
+SELECT e, value, e.value FROM json_array_elements_text('["x"]') e;
+--> x | x | x

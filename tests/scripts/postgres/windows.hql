@@ -27,6 +27,19 @@ SELECT id, lag(id, -1) OVER w, lead(id, -2, '0') OVER w, lag(id, 1, 0.5) OVER w 
 SELECT nth_value(id, 0) OVER () FROM hives;
 --> ERROR 22016: nth_value counts from 1
 --> AT: nth_value(id, 0) OVER () FROM
+SELECT id, lag(id, NULL, 0) OVER (ORDER BY id) FROM hives WHERE id < 3;
+--> 1 | NULL
+--> 2 | NULL
+SELECT lag(id, frames) OVER (ORDER BY id) FROM hives WHERE id < 3;
+--> ERROR 0A000: a distance of lag that is not a constant is not supported
+--> AT: lag(id, frames) OVER (ORDER BY
+-- FILTER leaves a row out, also where a NULL would count.
+SELECT id, array_agg(frames) FILTER (WHERE id > 2) OVER w, count(*) FILTER (WHERE frames = 2) OVER w, sum(6 / frames) FILTER (WHERE frames > 0) OVER w FROM hives WINDOW w AS (ORDER BY id);
+--> 1 | NULL | 0 | 2
+--> 2 | NULL | 1 | 5
+--> 3 | {0} | 1 | 5
+--> 4 | {0,NULL} | 1 | 5
+--> 5 | {0,NULL,2} | 2 | 8
 
 -- Distances.
 SELECT id, count(*) OVER (ORDER BY seen RANGE INTERVAL '1 month' PRECEDING), count(*) OVER (ORDER BY seen DESC RANGE BETWEEN '26 hours' PRECEDING AND '1 mon' FOLLOWING) FROM hives;

@@ -1,6 +1,6 @@
 //! The window functions whose types or arguments are not as in Hive.
 
-use skep_common::{HiveType, Result};
+use skep_common::{Error, HiveType, Result};
 
 use super::unify;
 use crate::binding::Call;
@@ -23,6 +23,14 @@ functions! { Window "Window functions";
 
 fn shift(call: Call, direction: i64) -> Result<Typed> {
     let mut call = call.or(1, 1).or(2, Typed::null(HiveType::Void));
+    if call.args[1].constant().is_none() {
+        return Err(Error::unsupported(format!("a distance of {} that is not a constant", call.name)));
+    }
+    // No row is at a distance of NULL, and the default does not apply.
+    if call.args[1].is_null() {
+        let nothing = Typed::null(call.ty(0).clone());
+        call.args = vec![nothing.clone(), 0.into(), nothing];
+    }
     let distance = call.constant_integer(1)?;
     let [value, rows, default] = call.take();
     let (mut both, _) = unify(&call.name, vec![value, default], call.context)?;

@@ -5,6 +5,7 @@ use skep_functions::{FunctionKind, Typed, kind_of, pattern_argument, resolve, un
 use skep_syntax::ast::{self, ExprKind, Literal, StringStyle};
 
 use super::macros::expand_macro;
+use super::name::whole_row;
 use super::{bind_expr, column_value, star_columns};
 use crate::Macros;
 use crate::analysis::Analysis;
@@ -68,6 +69,14 @@ pub fn bind_arguments(
     for arg in args {
         match &arg.kind {
             ExprKind::Star(None) if function == "count" && args.len() == 1 => {}
+            // To PostgreSQL `t.*` is one value anywhere but in a row, where Hive's is always the columns.
+            ExprKind::Star(Some(table))
+                if analysis.functions.is_postgres()
+                    && function != "struct"
+                    && let Some(row) = whole_row(analysis.functions, &table.name, &scope)? =>
+            {
+                values.push(row);
+            }
             ExprKind::Star(table) => {
                 for column in star_columns(table.as_deref(), &scope, arg.span)? {
                     values.push(column_value(column, &scope, arg.span)?);

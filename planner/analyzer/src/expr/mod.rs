@@ -25,7 +25,7 @@ use crate::analysis::Analysis;
 use crate::plan::{Plan, Slot};
 use crate::relation::{Column, Columns};
 use crate::scope::{Outer, Purpose, Scope};
-use crate::subquery::bind_subquery;
+use crate::subquery::{bind_row_subquery, bind_subquery};
 use call::bind_call;
 use default_partition::without_default_partition;
 use name::bind_column;
@@ -50,6 +50,7 @@ fn bind_kind(analysis: &mut Analysis, expr: &ast::Expr, scope: Scope, input: &mu
         ExprKind::Parameter(index) => analysis.parameters.bind(*index, &HiveType::String),
         ExprKind::Column(path) => bind_column(analysis, path, scope, input),
         ExprKind::Star(_) => Err(Error::new(SqlState::SYNTAX_ERROR, "* can only be a select item or an argument")),
+        ExprKind::Fields(_) => Err(Error::new(SqlState::SYNTAX_ERROR, ".* can only follow a whole select item")),
         ExprKind::Field(value, name) => bind_field(analysis, value, name, scope, input),
         ExprKind::Operator(operator, operands) => bind_operator(analysis, *operator, operands, scope, input),
         ExprKind::Call(call) => bind_call(analysis, call, scope, input),
@@ -110,7 +111,17 @@ fn bind_operator(
         refuse_quoted_column(&operands[0], &scope)?;
     }
     let name = operator.function_name();
-    let mut args = bind_arguments(analysis, name, operands, scope, input)?;
+    let mut args = match operands {
+        [row @ ast::Expr { kind: ExprKind::Operator(Operator::Row, members), .. }, other]
+            if operator.is_comparison()
+                && members.len() > 1
+                && let ExprKind::Subquery(subquery) = &other.kind
+                && matches!(subquery.usage, ast::SubqueryUsage::Scalar) =>
+        {
+            vec![bind_expr(analysis, row, scope, input)?, bind_row_subquery(analysis, subquery, scope, input)?]
+        }
+        _ => bind_arguments(analysis, name, operands, scope, input)?,
+    };
     if matches!(operator, IsNull | IsNotNull) && scope.purpose == Purpose::Condition {
         args[0] = without_default_partition(analysis.functions, args[0].clone(), scope)?;
     }

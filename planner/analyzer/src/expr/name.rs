@@ -1,7 +1,7 @@
 //! Resolves column names, and explains those that resolve to nothing.
 
 use itertools::Itertools;
-use skep_common::{Error, Result, Span, SqlState, nearest_name_hint};
+use skep_common::{Error, HiveType, Result, Span, SqlState, StructField, nearest_name_hint};
 use skep_functions::Typed;
 use skep_syntax::ast::{self, ExprKind, Ident, Literal, ObjectName, StringStyle};
 
@@ -81,7 +81,7 @@ fn resolve<'p>(
 }
 
 /// A table's name stands for a struct of its columns.
-fn whole_row(functions: Functions, table: &Ident, scope: &Scope) -> Result<Option<Typed>> {
+pub fn whole_row(functions: Functions, table: &Ident, scope: &Scope) -> Result<Option<Typed>> {
     let is_member = |column: &&Column| column.visibility != Visibility::Virtual && column.is_of(None, table);
     let Some(scope) = scope.outwards().find(|scope| scope.columns.iter().any(|column| is_member(&column))) else {
         return Ok(None);
@@ -89,7 +89,9 @@ fn whole_row(functions: Functions, table: &Ident, scope: &Scope) -> Result<Optio
     let columns = scope.columns.iter().filter(is_member).collect_vec();
     let values: Vec<_> = columns.iter().map(|column| column_value(column, scope, table.span)).try_collect()?;
     let fields = columns.iter().zip(&values).flat_map(|(column, value)| [column.label.as_str().into(), value.clone()]);
-    let row = functions.call("named_struct", fields)?;
+    // Hive's struct has its names in lower case.
+    let labelled = columns.iter().map(|column| StructField::new(&column.label, column.slot.ty.clone()));
+    let row = functions.cast(functions.call("named_struct", fields)?, &HiveType::Struct(labelled.collect()))?;
     if columns[0].presence == Presence::Certain {
         return Ok(Some(row));
     }

@@ -1,11 +1,12 @@
 //! Functions in FROM. A scalar one gives one row.
 
 use skep_common::{HiveType, Result};
-use skep_functions::{FunctionKind, Typed};
+use skep_functions::FunctionKind;
 use skep_syntax::ast::{self, ExprKind, Ident};
 
 use super::column_name::default_name;
 use super::generate::{Generator, Numbering, OnEmpty, bind_generator, generate, is_set_returning};
+use super::items::fields_of;
 use crate::analysis::Analysis;
 use crate::expr::{bind_expr, kind_of_call};
 use crate::functions::Functions;
@@ -76,13 +77,4 @@ fn bind_generators(
             Ok(vec![Generator::of(analysis.functions.call("array", [row])?)?])
         }
     }
-}
-
-/// A column for each field of a struct.
-fn fields_of(functions: Functions, row: Typed, input: &mut Plan) -> Result<Vec<Column>> {
-    let HiveType::Struct(fields) = &row.ty else { return Ok(Vec::new()) };
-    let names = || fields.iter().map(|field| field.name.as_str());
-    let values = names().map(|name| Ok((name, skep_functions::field(row.clone(), name, functions.context)?)));
-    let slots = input.slots(values.collect::<Result<Vec<_>>>()?)?;
-    Ok(names().zip(slots).map(|(name, slot)| Column::new(name, slot)).collect())
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use skep_common::Result;
+use skep_common::{Error, Result};
 use skep_functions::Typed;
 use skep_syntax::ast::{self, ExprKind, GroupingElement, QueryBody};
 
@@ -91,6 +91,11 @@ pub fn plan_group_by<'s>(
     for expr in later.iter() {
         collect_aggregates(expr, &mut calls);
     }
+    if let Some(call) = calls.iter().find(|call| analysis.functions.is_postgres() && is_of_outer_query(call, &scope)) {
+        return Err(Error::unsupported("an aggregate in a subquery that takes only columns of the query around it")
+            .at(call.name.span())
+            .with_hint("Compute it in a derived table, and name its column here."));
+    }
     let is_one_group = !calls.is_empty() || select.having.is_some() && analysis.functions.is_postgres();
     if select.group_by.is_none() && !is_one_group {
         return Ok(None);
@@ -140,6 +145,10 @@ fn meant_by<'s>(
     let language = functions.language();
     let has_positions = language.group_by_position || language.all_positions || functions.is_postgres();
     let position = if has_positions { position(written, items.len())? } else { None };
+    let is_spread = |item: &Item| matches!(item, Item::Written(item) if matches!(item.expr.kind, ExprKind::Fields(_)));
+    if position.is_some_and(|position| items[..=position].iter().any(is_spread)) {
+        return Err(Error::unsupported("grouping by a position at or after (value).*").at(written.span));
+    }
     let by_default_name = |name: &ast::Ident| {
         let unnamed = scope.aliases.iter().filter(|item| item.aliases.is_empty() && functions.is_postgres());
         unnamed.map(|item| &item.expr).find(|expr| default_name(expr) == name.label())
@@ -176,6 +185,20 @@ fn add_key<'s>(
         keys.values.push(value);
     }
     Ok(index)
+}
+
+/// PostgreSQL computes such an aggregate over the outer query's rows.
+fn is_of_outer_query(call: &ast::Call, scope: &Scope) -> bool {
+    let is_outer = |expr: &ast::Expr| {
+        matches!(&expr.kind, ExprKind::Column(path) if matches!(scope.column(path), Ok(None))
+            && scope.outwards().any(|scope| matches!(scope.column(path), Ok(Some(_)))))
+    };
+    let may_be_own = |expr: &ast::Expr| {
+        matches!(expr.kind, ExprKind::Column(_) | ExprKind::Star(_) | ExprKind::Subquery(_)) && !is_outer(expr)
+    };
+    let keys = call.order_by.iter().chain(&call.within_group).map(|key| &key.expr);
+    let parts = call.args.iter().chain(&call.filter).chain(keys);
+    parts.clone().any(|part| part.contains(&is_outer)) && !parts.clone().any(|part| part.contains(&may_be_own))
 }
 
 fn collect_aggregates<'q>(expr: &'q ast::Expr, calls: &mut Vec<&'q ast::Call>) {

@@ -2,7 +2,7 @@
 
 use fancy_regex::Regex;
 use itertools::Itertools;
-use skep_common::{Dialect, Error, Result, Span, SqlState};
+use skep_common::{Dialect, Error, HiveType, Result, Span, SqlState};
 use skep_conf::{LanguageSettings, QuotedIdentifiers};
 use skep_functions::Typed;
 use skep_syntax::ast::{self, ExprKind, Ident, Literal, ObjectName};
@@ -11,6 +11,7 @@ use skep_syntax::quote_in;
 use super::column_name::default_name;
 use crate::analysis::Analysis;
 use crate::expr::{bind_expr, column_value, refuse_quoted_column, star_columns};
+use crate::functions::Functions;
 use crate::plan::Plan;
 use crate::relation::{Column, Columns, Visibility};
 use crate::scope::Scope;
@@ -75,6 +76,12 @@ fn note_expansion(analysis: &mut Analysis, columns: &[&Column], scope: &Scope, s
 pub fn item_value(analysis: &mut Analysis, item: Item, scope: Scope, input: &mut Plan) -> Result<Typed> {
     match item {
         Item::Expanded(column, span) => column_value(column, &scope, span),
+        Item::Written(ast::SelectItem { expr: ast::Expr { kind: ExprKind::Fields(row), span }, .. }) => {
+            match bind_expr(analysis, row, scope, input)? {
+                row if matches!(row.ty, HiveType::Struct(_)) => Ok(row),
+                other => Err(Error::new(SqlState::WRONG_OBJECT_TYPE, format!("{} has no fields", other.ty)).at(*span)),
+            }
+        }
         Item::Written(ast::SelectItem { expr, aliases }) => match &aliases[..] {
             [] => refuse_quoted_column(expr, &scope).and_then(|()| bind_expr(analysis, expr, scope, input)),
             [_] => bind_expr(analysis, expr, scope, input),
@@ -103,6 +110,37 @@ pub fn output_columns(
         ..Column::new(&label, slot)
     });
     Ok(columns.collect())
+}
+
+/// Puts a struct's fields in its place for each `(value).*`, in the outputs and in their values.
+pub fn spread_fields(
+    functions: Functions,
+    items: &[Item],
+    outputs: Columns,
+    values: &mut Vec<Typed>,
+    input: &mut Plan,
+) -> Result<Columns> {
+    let mut spread = Columns::default();
+    for ((item, output), value) in items.iter().zip(outputs).zip(std::mem::take(values)) {
+        if matches!(item, Item::Written(item) if matches!(item.expr.kind, ExprKind::Fields(_))) {
+            let fields = fields_of(functions, output.slot.typed(), input)?;
+            values.extend(fields.iter().map(|field| field.slot.typed()));
+            spread.extend(fields);
+        } else {
+            values.push(value);
+            spread.extend([output]);
+        }
+    }
+    Ok(spread)
+}
+
+/// A column for each field of a struct.
+pub fn fields_of(functions: Functions, row: Typed, input: &mut Plan) -> Result<Vec<Column>> {
+    let HiveType::Struct(fields) = &row.ty else { return Ok(Vec::new()) };
+    let names = || fields.iter().map(|field| field.name.as_str());
+    let values = names().map(|name| Ok((name, skep_functions::field(row.clone(), name, functions.context)?)));
+    let slots = input.slots(values.collect::<Result<Vec<_>>>()?)?;
+    Ok(names().zip(slots).map(|(name, slot)| Column::new(name, slot)).collect())
 }
 
 /// An item's label, and the column of the FROM clause if it is nothing but one.
@@ -147,7 +185,7 @@ fn matching_columns<'s>(path: &[Ident], scope: &Scope<'s>, span: Span) -> Result
 
 /// The index of the output column that a key such as the 2 of `ORDER BY 2` names.
 pub fn position(key: &ast::Expr, count: usize) -> Result<Option<usize>> {
-    let ExprKind::Literal(Literal::Number(digits, skep_common::HiveType::Int)) = &key.kind else { return Ok(None) };
+    let ExprKind::Literal(Literal::Number(digits, HiveType::Int)) = &key.kind else { return Ok(None) };
     match digits.parse::<usize>() {
         Ok(number) if (1..=count).contains(&number) => Ok(Some(number - 1)),
         _ => {

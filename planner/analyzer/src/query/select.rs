@@ -10,7 +10,7 @@ use super::arrange::{bind_key, bind_order_keys, key_exprs, plan_order_and_limit}
 use super::distinct::{distinct, distinct_on};
 use super::generate::{OnEmpty, is_set_returning, plan_lateral_view, plan_table_function};
 use super::group::plan_group_by;
-use super::items::{expand_items, item_value, output_columns, position};
+use super::items::{expand_items, item_value, output_columns, position, spread_fields};
 use super::set_returning::plan_set_returning;
 use super::transform::plan_transform;
 use super::window::plan_windows;
@@ -80,7 +80,10 @@ pub fn plan_select(
                     order,
                 );
             }
-            None => output_columns(analysis.functions.dialect, &items, values.clone(), &scope, &mut plan)?,
+            None => {
+                let outputs = output_columns(analysis.functions.dialect, &items, values.clone(), &scope, &mut plan)?;
+                spread_fields(analysis.functions, &items, outputs, &mut values, &mut plan)?
+            }
         }
     };
     let mut keys = bind_order_keys(analysis, order_and_limit, &outputs, with_aliases, &mut plan)?;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use arrow::datatypes::FieldRef;
-use datafusion_expr::{Expr, SortExpr};
+use datafusion_expr::{Case, Expr, SortExpr};
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
-use skep_functions::{FunctionKind, Typed, WindowOptions};
+use skep_functions::{FunctionKind, Typed, WindowOptions, can_fail};
 use skep_syntax::ast::{self, ExprKind, Frame, Ident};
 
 use super::aggregate::{aggregate_arguments, bind_within_group};
@@ -102,14 +102,16 @@ fn window_call(
     let name = &call.name.name.name;
     let kind = kind_of_call(call).ok_or_else(|| no_such_function(analysis.macros, call))?;
     let mut args = aggregate_arguments(analysis, call, scope, input)?;
-    if let Some(filter) = &call.filter {
-        if kind != FunctionKind::Aggregate {
-            return Err(Error::new(
-                SqlState::WINDOWING_ERROR,
-                format!("{name} is not an aggregate, so it takes no FILTER"),
-            ));
-        }
-        args = filtered_arguments(analysis, args, filter, scope, input)?;
+    if call.filter.is_some() && kind != FunctionKind::Aggregate {
+        return Err(Error::new(
+            SqlState::WINDOWING_ERROR,
+            format!("{name} is not an aggregate, so it takes no FILTER"),
+        ));
+    }
+    let filter = call.filter.as_ref().map(|filter| bind_condition(analysis, filter, scope, input)).transpose()?;
+    // `count(*)` needs a value that the filter can take away.
+    if filter.is_some() && args.is_empty() && call.within_group.is_empty() {
+        args.push(true.into());
     }
     let partition_keys = bind_exprs(analysis, window.partition_by, scope, input)?;
     let partition_by = layers.columns(partition_keys, input)?.into_iter().flatten().unique().collect_vec();
@@ -134,23 +136,19 @@ fn window_call(
     };
     let function =
         skep_functions::window(&analysis.functions.resolve(&call.name, &args)?, args, options, analysis.context())?;
-    skep_functions::replace_set_calls(function, |call| {
+    skep_functions::replace_set_calls(function, |mut call| {
+        if let (Some(filter), Expr::WindowFunction(function)) = (&filter, &mut call.expr) {
+            apply_filter(filter, &mut function.params.args);
+        }
         Ok(layers.add(name, call, partition_by.clone(), order_by.clone()).expr)
     })
 }
 
-/// Applies FILTER by making the arguments NULL, which aggregates skip.
-fn filtered_arguments(
-    analysis: &mut Analysis,
-    mut args: Vec<Typed>,
-    filter: &ast::Expr,
-    scope: Scope,
-    input: &mut Plan,
-) -> Result<Vec<Typed>> {
-    let condition = Typed::new(bind_condition(analysis, filter, scope, input)?, HiveType::Boolean);
-    let first = if args.is_empty() { true.into() } else { args.remove(0) };
-    args.insert(0, analysis.functions.call("when", [condition, first])?);
-    Ok(args)
+/// Makes the arguments NULL, which the aggregates of a plan skip even where the one that was written keeps NULLs.
+fn apply_filter(filter: &Expr, args: &mut [Expr]) {
+    for (_, arg) in args.iter_mut().enumerate().filter(|(position, arg)| *position == 0 || can_fail(arg)) {
+        *arg = Expr::Case(Case::new(None, vec![(Box::new(filter.clone()), Box::new(std::mem::take(arg)))], None));
+    }
 }
 
 impl Layers {

@@ -205,6 +205,11 @@ impl<'l> Lifter<'l> {
         let (calls, fields): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
         let (lifted, calls) = self.lift_for(input, calls)?;
         let (mut lifted, more_keys) = self.keyed(lifted)?;
+        // The sort was lifted away, and `array_agg` and its kin show the order of their rows.
+        if calls.iter().any(|call| matches!(call, Expr::AggregateFunction(call) if call.func.name() == "collect_list"))
+        {
+            lifted.plan.sort(order_of(input));
+        }
         lifted.plan.aggregate(keys.iter().chain(&more_keys), calls.into_iter().zip(fields).collect())?;
         Ok(lifted)
     }

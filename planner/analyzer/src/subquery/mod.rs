@@ -25,7 +25,7 @@ use crate::expr::bind_condition;
 use crate::functions::Functions;
 use crate::plan::{Plan, Slot};
 use crate::query::{RowOrder, plan_query};
-use crate::relation::Relation;
+use crate::relation::{Column, Relation};
 use crate::scope::Scope;
 use one_row::attach;
 use quantified::{bind_any, compared_pairs, equalities};
@@ -117,6 +117,21 @@ pub fn bind_subquery(
             if inverted { analysis.functions.call("not", [any]) } else { Ok(any) }
         }
     }
+}
+
+/// A subquery that a row is compared with. Its columns make a struct, unless it has only one.
+pub fn bind_row_subquery(
+    analysis: &mut Analysis,
+    subquery: &ast::Subquery,
+    scope: Scope,
+    input: &mut Plan,
+) -> Result<Typed> {
+    let mut relation = inner_query(analysis, subquery, scope)?;
+    if relation.columns.len() > 1 {
+        let row = analysis.functions.call("struct", relation.columns.iter().map(|column| column.slot.typed()))?;
+        relation.columns = [Column::new("row", relation.plan.slot("row", row)?)].into_iter().collect();
+    }
+    scalar_subquery(analysis.functions, relation, input)
 }
 
 fn inner_query(analysis: &mut Analysis, subquery: &ast::Subquery, scope: Scope) -> Result<Relation> {

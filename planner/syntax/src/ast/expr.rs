@@ -21,6 +21,8 @@ pub enum ExprKind {
     Star(Option<Box<ObjectName>>),
     /// A field of something other than a name: `a[0].f`.
     Field(Box<Expr>, Ident),
+    /// `(value).*`, as a select item.
+    Fields(Box<Expr>),
     Operator(Operator, Vec<Expr>),
     Call(Box<Call>),
     Cast(Box<Cast>),
@@ -296,7 +298,7 @@ impl Expr {
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {
             ExprKind::Literal(_) | ExprKind::Parameter(_) | ExprKind::Column(_) | ExprKind::Star(_) => Vec::new(),
-            ExprKind::Field(inner, _) | ExprKind::Interval(inner, _) => vec![inner],
+            ExprKind::Field(inner, _) | ExprKind::Fields(inner) | ExprKind::Interval(inner, _) => vec![inner],
             ExprKind::Operator(_, operands) => operands.iter().collect(),
             ExprKind::QuantifiedArray(_, _, operands) => operands.iter().collect(),
             ExprKind::Cast(cast) => vec![&cast.value],

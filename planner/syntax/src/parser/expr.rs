@@ -158,6 +158,8 @@ impl Parser<'_> {
         loop {
             let kind = if self.eat("[") {
                 self.subscript(expr)?
+            } else if self.eat(". *") {
+                ExprKind::Fields(Box::new(expr))
             } else if self.eat(".") {
                 ExprKind::Field(Box::new(expr), self.any_name()?)
             } else if self.eat("::") {
@@ -243,6 +245,9 @@ impl Parser<'_> {
         }
         if !star && !self.at("(") {
             return Ok(ExprKind::Column(path));
+        }
+        if matches!(&path[..], [catalog, _, _] if catalog.name == "default") {
+            path.remove(0);
         }
         let name = match (path.pop(), path.pop(), path.is_empty()) {
             (Some(name), database, true) => ObjectName { database, name },

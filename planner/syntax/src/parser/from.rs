@@ -5,8 +5,9 @@ use skep_common::{Error, Result, Span};
 use super::Parser;
 use super::cursor::syntax_error;
 use crate::ast::{
-    Expr, FromClause, FromItem, FromItemKind, FromStep, FunctionSource, Join, JoinCondition, JoinKind, LateralView,
-    ObjectName, OrderAndLimit, PartitionedFunction, Query, QueryBody, Sample, TableSource, UniqueJoinSource,
+    Expr, ExprKind, FromClause, FromItem, FromItemKind, FromStep, FunctionSource, Join, JoinCondition, JoinKind,
+    LateralView, ObjectName, OrderAndLimit, PartitionedFunction, Query, QueryBody, Sample, TableSource,
+    UniqueJoinSource,
 };
 use crate::token::Kind;
 
@@ -22,6 +23,19 @@ const JOINS: [(&str, JoinKind); 11] = [
     ("full outer join", JoinKind::Full),
     ("left semi join", JoinKind::LeftSemi),
     ("left anti join", JoinKind::LeftAnti),
+];
+
+/// PostgreSQL's functions that need no parentheses. `user` is left out, since tables have that name.
+const VALUE_FUNCTIONS: [&str; 9] = [
+    "current_catalog",
+    "current_date",
+    "current_role",
+    "current_schema",
+    "current_timestamp",
+    "current_user",
+    "localtime",
+    "localtimestamp",
+    "session_user",
 ];
 
 impl Parser<'_> {
@@ -186,6 +200,10 @@ impl Parser<'_> {
             let calls = self.list(|parser| parser.object_name().and_then(|name| parser.function_call(name)))?;
             self.expect(")")?;
             return Ok(self.function_source(calls));
+        }
+        if self.is_postgres() && self.at_any(&VALUE_FUNCTIONS) && !self.follows(1, "(") {
+            let call = Expr { kind: ExprKind::Column(vec![self.name()?]), span: start };
+            return Ok(self.function_source(vec![call]));
         }
         if !self.at_name() {
             return Err(self.expected("a table"));

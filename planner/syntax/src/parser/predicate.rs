@@ -68,6 +68,10 @@ impl Parser<'_> {
         let start = left.span;
         let kind = if self.at_query(1) && operator.is_comparison() {
             self.subquery(SubqueryUsage::Quantified(left, operator, quantifier))?
+        } else if self.at_query(1) {
+            let opening = self.span();
+            let patterns = Expr { kind: self.subquery(SubqueryUsage::Array)?, span: self.span_from(opening) };
+            ExprKind::QuantifiedArray(operator, quantifier, Box::new([left, patterns]))
         } else {
             ExprKind::QuantifiedArray(operator, quantifier, Box::new([left, self.parenthesized(Self::expr)?]))
         };
