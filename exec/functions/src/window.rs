@@ -157,6 +157,9 @@ fn edge(mut call: Call, edge: FrameEdge) -> Result<Typed> {
 }
 
 fn nth(mut call: Call) -> Result<Typed> {
+    if call.args[1].is_null() {
+        call.args = vec![Typed::null(call.ty(0).clone()), 1.into()];
+    }
     let Ok(skipped) = usize::try_from(call.constant_integer(1)?.saturating_sub(1)) else {
         return Err(Error::new(SqlState::INVALID_ARGUMENT_FOR_NTH_VALUE_FUNCTION, "nth_value counts from 1"));
     };

@@ -158,6 +158,10 @@ SELECT id FROM (SELECT id FROM hives ORDER BY honey DESC) s;
 --> 3
 --> 2
 --> 1
+-- So many rows are worked on by several threads.
+WITH sorted AS (SELECT n FROM generate_series(1, 1100000) n WHERE n % 20 = 0 ORDER BY n DESC)
+  SELECT (SELECT md5(string_agg(n::text, ',')) FROM sorted) = (SELECT md5(string_agg(n::text, ',' ORDER BY n DESC)) FROM sorted);
+--> true
 
 -- Grouping sets.
 -- @columns

@@ -115,6 +115,27 @@ WITH RECURSIVE r(year, amount) AS (SELECT 0, 1.0 UNION ALL SELECT year + 1, amou
 --> 3 | 3.375
 --> 4 | 5.0625
 
+-- The start or the step may name a column of the query around them.
+SELECT id, (WITH RECURSIVE up AS (SELECT h.parent AS id UNION ALL SELECT parent FROM hives JOIN up USING (id)) SELECT count(id) FROM up) FROM hives h;
+--> 1 | 0
+--> 2 | 1
+--> 3 | 1
+--> 4 | 2
+--> 5 | 3
+SELECT id, ARRAY(WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT (n + frames) % 6 FROM r) SELECT n FROM r ORDER BY n) FROM hives;
+--> 1 | {1,4}
+--> 2 | {1,3,5}
+--> 3 | {1}
+--> 4 | {1,NULL}
+--> 5 | {1,3,5}
+SELECT id, s.* FROM hives, LATERAL (WITH RECURSIVE r(n) AS (SELECT frames UNION ALL SELECT (SELECT max(id) FROM hives WHERE id < n) FROM r WHERE n > 1)
+  SELECT count(*), (SELECT sum(n) FROM r) FROM r) s;
+--> 1 | 3 | 6
+--> 2 | 2 | 3
+--> 3 | 1 | 0
+--> 4 | 1 | NULL
+--> 5 | 2 | 3
+
 -- Every strategy gives the same rows.
 SET hive.auto.convert.join = false;
 SET mapreduce.job.reduces = 3;
@@ -160,10 +181,9 @@ WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n % 3 + 1 FROM r) CYCLE n SET 
 --> ERROR 0A000: SEARCH or CYCLE in a recursive query is not supported
 --> HINT: Carry the path in an array column. Sort by it, or stop at a row that it holds.
 --> AT: CYCLE n SET is_cycle USING pat
-SELECT (WITH RECURSIVE r(n) AS (SELECT id UNION ALL SELECT n - 1 FROM r WHERE n > 1) SELECT sum(n) FROM r) FROM hives;
---> ERROR 0A000: a recursive query that names a column of the query around it is not supported
---> HINT: Start it from all the outer rows, carry their key in a column, and join on that.
---> AT: (WITH RECURSIVE r(n) AS (SELEC
+WITH RECURSIVE a(n) AS (SELECT 1 UNION ALL SELECT (WITH RECURSIVE b(m) AS (SELECT n UNION SELECT m FROM b) SELECT max(m) + 1 FROM b) FROM a WHERE n < 3) SELECT * FROM a;
+--> ERROR 0A000: a recursive query that names a column in the step of another is not supported
+--> AT: (WITH RECURSIVE b(m) AS (SELEC
 WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r;
 --> ERROR 54000: a recursive query has not ended after 100000 rounds
 --> HINT: Give it a condition that stops it. If the rows form a cycle, UNION ends where UNION ALL does not.

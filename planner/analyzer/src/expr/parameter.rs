@@ -91,12 +91,30 @@ pub(super) fn suggested_type(function: &str, position: usize, args: &[Typed]) ->
             HiveType::Array(member) | HiveType::Map(member, _) => (**member).clone(),
             _ => HiveType::String,
         },
+        ("generate_series", _) => match first_typed(&mut args.iter()) {
+            time if time.is_datetime() && position == 2 => HiveType::Interval,
+            HiveType::Void => HiveType::Int,
+            step if step.is_interval() => HiveType::TimestampLocalTz,
+            other => other,
+        },
         ("split_part", 2)
         | ("substr" | "substring" | "subarray", 1..)
         | ("make_date", _)
         | (
-            "left" | "right" | "trunc" | "round" | "lpad" | "rpad" | "repeat" | "date_add" | "date_sub" | "add_months"
-            | "lag" | "lead",
+            "left"
+            | "right"
+            | "trunc"
+            | "round"
+            | "lpad"
+            | "rpad"
+            | "repeat"
+            | "date_add"
+            | "date_sub"
+            | "add_months"
+            | "lag"
+            | "lead"
+            | "nth_value"
+            | "generate_subscripts",
             1,
         ) => HiveType::Int,
         _ => HiveType::String,

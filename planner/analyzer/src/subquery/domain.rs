@@ -11,7 +11,7 @@ use datafusion_expr::{Expr, LogicalPlan};
 use itertools::Itertools;
 use skep_common::Result;
 use skep_functions::identity_operand;
-use skep_plan::logical::{Node, NodeRef, SharedPlan, Sharing};
+use skep_plan::logical::{LastRound, Node, NodeRef, SharedPlan, Sharing};
 
 use super::lift::Lifted;
 use crate::plan::{Plan, column, same_value, substitute, twin};
@@ -75,6 +75,27 @@ impl<'d> Domain<'d> {
         expr.column_refs().iter().any(|column| self.mentioned.iter().any(|field| *field.name() == column.name))
     }
 
+    /// A recursion's last round, with the outer values that each of its rows is for.
+    pub fn last_round(&self, round: &LastRound) -> Result<Localized> {
+        let columns = self.mentioned.iter().map(twin).collect_vec();
+        let round = LastRound { recursion: round.recursion, fields: [&round.fields[..], &columns].concat() };
+        Ok(Localized { plan: Node::LastRound(round).leaf()?.into(), columns, outer: self.mentioned.clone() })
+    }
+
+    /// Whether the outer rows change with each round of a recursion that the subquery is in.
+    pub fn changes_by_round(&self) -> bool {
+        let (mut pending, mut shared) = (vec![self.outer.logical()], HashSet::new());
+        while let Some(plan) = pending.pop() {
+            match Node::of(plan) {
+                Some(Node::LastRound(_)) => return true,
+                Some(Node::Recursion(_)) => {}
+                Some(Node::Shared(used)) if shared.insert(used.source.id) => pending.push(&used.source.plan),
+                _ => pending.extend(plan.inputs()),
+            }
+        }
+        false
+    }
+
     pub fn localize(&mut self, lifted: Lifted) -> Result<Localized> {
         let mut localized = self.read()?;
         let conditions = lifted.conditions.into_iter().map(|condition| localized.restate(condition)).try_collect()?;
@@ -121,12 +142,15 @@ struct Search<'s, 'p> {
     mentioned: HashSet<String>,
     correlated: HashSet<NodeRef<'p>>,
     shared: HashMap<u64, bool>,
+    /// The recursions that are correlated, as their last rounds then are too.
+    recursions: HashSet<u64>,
 }
 
 impl<'p> Search<'_, 'p> {
     /// Whether the plan is correlated.
     fn visit(&mut self, plan: &'p LogicalPlan) -> bool {
-        let mut is_correlated = false;
+        let mut is_correlated =
+            matches!(Node::of(plan), Some(Node::LastRound(round)) if self.recursions.contains(&round.recursion));
         if let Some(Node::Shared(shared)) = Node::of(plan) {
             let source = &shared.source;
             is_correlated = self.shared.get(&source.id).copied().unwrap_or_else(|| self.visit(&source.plan));
@@ -135,6 +159,13 @@ impl<'p> Search<'_, 'p> {
         let inputs = plan.inputs();
         for input in &inputs {
             is_correlated |= self.visit(input);
+        }
+        if let Some(Node::Recursion(recursion)) = Node::of(plan)
+            && is_correlated
+            && self.recursions.insert(recursion.id)
+        {
+            self.shared.clear();
+            self.visit(inputs[1]);
         }
         for expr in plan.expressions() {
             for column in expr.column_refs() {

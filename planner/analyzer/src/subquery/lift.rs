@@ -16,7 +16,7 @@ use datafusion_expr::{
 use itertools::Itertools;
 use skep_common::{Error, Result};
 use skep_functions::normalize_operand;
-use skep_plan::logical::{Expand, Generate, Node, Shared, SharedPlan, fresh_id};
+use skep_plan::logical::{Expand, Generate, Node, Recursion, Shared, SharedPlan, fresh_id};
 
 use super::domain::{Domain, Localized};
 use super::{number_rows, or_value_on_no_rows};
@@ -70,16 +70,14 @@ impl<'l> Lifter<'l> {
             LogicalPlan::Window(window) => self.window(window),
             LogicalPlan::Limit(limit) => self.limit(limit),
             LogicalPlan::Sort(sort) => self.lift(&sort.input),
-            LogicalPlan::Union(union) => self.union(&union.inputs),
+            LogicalPlan::Union(_) => self.union(plan.inputs()),
             _ => match (Node::of(plan), plan.inputs().first()) {
                 (Some(Node::Shared(shared)), _) => self.shared(shared),
                 (Some(Node::Distribute(_)), Some(input)) => self.lift(input),
                 (Some(Node::Generate(generate)), Some(input)) => self.generate(generate, input),
                 (Some(Node::Expand(expand)), Some(input)) => self.expand(expand, input),
-                (Some(Node::Recursion(_)), _) => {
-                    Err(Error::unsupported("a recursive query that names a column of the query around it")
-                        .with_hint("Start it from all the outer rows, carry their key in a column, and join on that."))
-                }
+                (Some(Node::Recursion(recursion)), _) => self.recursion(recursion, plan.inputs()),
+                (Some(Node::LastRound(round)), _) => self.domain.last_round(round).map(Lifted::from),
                 _ => Err(Error::unsupported("TRANSFORM in a correlated subquery")),
             },
         }
@@ -258,15 +256,33 @@ impl<'l> Lifter<'l> {
         Ok(lifted)
     }
 
-    fn union(&mut self, inputs: &[Arc<LogicalPlan>]) -> Result<Lifted> {
-        let mut branches = Vec::new();
-        for input in inputs {
+    /// Each input with exactly its own columns, and then the outer values.
+    fn branches<'p>(&mut self, inputs: impl IntoIterator<Item = &'p LogicalPlan>) -> Result<Vec<Localized>> {
+        let branch = |input: &LogicalPlan| {
             let mut branch = self.localize(input)?;
             branch.plan.keep(input.schema().fields().iter().chain(&branch.columns))?;
-            branches.push(branch);
-        }
+            Ok(branch)
+        };
+        inputs.into_iter().map(branch).collect()
+    }
+
+    fn union(&mut self, inputs: Vec<&LogicalPlan>) -> Result<Lifted> {
+        let mut branches = self.branches(inputs)?;
         let plan = Plan::union(branches.iter().map(|branch| branch.plan.clone()).collect());
         Ok(Localized { plan, ..branches.swap_remove(0) }.into())
+    }
+
+    /// One recursion serves all the outer rows, and each of its rows carries the outer values that it is for.
+    fn recursion(&mut self, recursion: &Recursion, inputs: Vec<&LogicalPlan>) -> Result<Lifted> {
+        if self.domain.changes_by_round() {
+            return Err(Error::unsupported("a recursive query that names a column in the step of another"));
+        }
+        let mut branches = self.branches(inputs)?;
+        let columns = branches[0].columns.iter().map(twin).collect_vec();
+        let recursion = Recursion { fields: [&recursion.fields[..], &columns].concat(), ..recursion.clone() };
+        let plan =
+            Node::Recursion(recursion).over_all(branches.iter().map(|it| it.plan.logical().clone()).collect())?;
+        Ok(Localized { plan: plan.into(), columns, ..branches.swap_remove(0) }.into())
     }
 
     fn generate(&mut self, generate: &Generate, input: &LogicalPlan) -> Result<Lifted> {

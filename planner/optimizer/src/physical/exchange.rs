@@ -91,12 +91,15 @@ fn read_spool<'a>(planner: &mut Planner<'a>, shared: &Shared, plan: &'a LogicalP
         inputs.push(source);
     }
     let summary = format!("{}, computed {}", shared.source.name, if inputs.is_empty() { "above" } else { "once" });
-    Ok(Planned::new(
-        Kind::Spool,
-        Operator::Spool(id),
-        inputs,
-        planner.spools[&id].clone(),
-        planner.parallelism().threads,
-    )
-    .described(summary))
+    // Dealing the rows out would lose their order.
+    let partitions = if is_sorted(plan) { 1 } else { planner.parallelism().threads };
+    Ok(Planned::new(Kind::Spool, Operator::Spool(id), inputs, planner.spools[&id].clone(), partitions)
+        .described(summary))
+}
+
+fn is_sorted(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Limit(_) => is_sorted(plan.inputs()[0]),
+        _ => matches!(plan, LogicalPlan::Sort(_)),
+    }
 }
