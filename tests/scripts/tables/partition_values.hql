@@ -91,10 +91,8 @@ SELECT offset.10kg FROM 30_days offset;
 --> 2
 SELECT 10kg FROM 30_days OFFSET 1;
 --> (no rows)
-SELECT * FROM 30_days NATURAL JOIN days;
---> ERROR 0A000: NATURAL JOIN is not supported
---> HINT: Name the columns with USING.
---> AT: NATURAL JOIN days
+SELECT count(*) FROM 30_days NATURAL JOIN days;
+--> 4
 SELECT * FROM days ('skip.header.line.count'='1');
 --> ERROR 0A000: giving a table properties for one query is not supported
 --> HINT: Use ALTER TABLE ... SET TBLPROPERTIES, or declare another table on the same folder.
