@@ -1,6 +1,6 @@
 //! `pg_catalog` and `information_schema`: relations over the live catalog, and an evaluator for queries on them.
 //!
-//! Such a query is PostgreSQL throughout, so it bypasses the HiveQL analyzer. The relations are small, and a
+//! Such a query is PostgreSQL throughout, so it bypasses the analyzer, which lacks its types. The relations are small, and a
 //! row-at-a-time evaluator makes light of the correlated subqueries and set-returning functions that tools send.
 
 mod contents;

@@ -73,7 +73,7 @@ impl CatalogQuery {
             set(session, &assignment.name, &assignment.value)?;
         }
         let columns: Vec<_> = fields.iter().map(|field| field.column.clone()).collect();
-        let arrays = columns.iter().enumerate().map(|(position, column)| column_of(&rows, position, &column.ty));
+        let arrays = fields.iter().enumerate().map(|(position, field)| column_of(&rows, position, field));
         let arrays = arrays.collect::<Result<_>>()?;
         Ok((fields, Rows::from_arrays(columns, arrays)?))
     }
@@ -90,15 +90,17 @@ fn fields_of(relation: &Relation) -> Vec<Field> {
     relation.columns.iter().map(field).collect()
 }
 
-fn column_of(rows: &Rc<[Row]>, position: usize, ty: &HiveType) -> Result<ArrayRef> {
+fn column_of(rows: &Rc<[Row]>, position: usize, field: &Field) -> Result<ArrayRef> {
+    let ty = &field.column.ty;
+    let text = if field.ty.base == Base::Record { Value::record_text } else { Value::text };
     let values = rows.iter().map(|row| &row[position]);
     if ty.is_primitive() {
-        let texts: ArrayRef = Arc::new(values.map(Value::text).collect::<StringViewArray>());
+        let texts: ArrayRef = Arc::new(values.map(text).collect::<StringViewArray>());
         return cast_array(&texts, &HiveType::String, ty, TimeZone::UTC);
     }
     let mut lists = ListBuilder::new(StringViewBuilder::new());
     for value in values {
-        lists.append_option(value.elements().map(|elements| elements.iter().map(Value::text)));
+        lists.append_option(value.elements().map(|elements| elements.iter().map(text)));
     }
     cast_array(&(Arc::new(lists.finish()) as ArrayRef), &HiveType::array(HiveType::String), ty, TimeZone::UTC)
 }

@@ -66,7 +66,7 @@ impl Mentions {
             let before = token(at.wrapping_sub(1));
             let begins_item = clause == Clause::From
                 && (matches!(before, Token::Comma | Token::LParen)
-                    || matches!(keyword_of(before), Keyword::FROM | Keyword::JOIN));
+                    || matches!(keyword_of(before), Keyword::FROM | Keyword::JOIN | Keyword::ONLY));
             match (token(at), keyword_of(token(at))) {
                 (Token::LParen | Token::LBracket, _) => {
                     outer_clauses.push(clause);

@@ -53,6 +53,13 @@ pub fn respelled(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
                 let operator = operator.clone();
                 kept.splice(kept.len() - 6.., [operator]);
             }
+            // No system table has children to leave out.
+            [.., from, only]
+                if matches!(keyword_of(&from.token), Keyword::FROM | Keyword::JOIN)
+                    && keyword_of(&only.token) == Keyword::ONLY =>
+            {
+                kept.pop();
+            }
             _ => {}
         }
         kept.push(next);

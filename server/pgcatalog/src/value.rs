@@ -92,12 +92,25 @@ impl Value {
             Self::Named(named) => named.1.clone(),
             Self::Time(nanos) => written(render::write_timestamp, nanos) + "+00",
             Self::Interval(interval) => interval.to_string(),
-            Self::Array(elements) => {
-                array_text::write(elements.iter().map(|element| element.text().map(|text| text.to_string())))
-            }
+            Self::Array(elements) => array_text::write(elements.iter().map(Self::member_text)),
             Self::Vector(elements) => elements.iter().filter_map(Self::text).join(" "),
         };
         Some(text.into())
+    }
+
+    fn member_text(&self) -> Option<String> {
+        self.truth().map(|truth| if truth { "t" } else { "f" }.to_owned()).or_else(|| Some(self.text()?.to_string()))
+    }
+
+    /// The text of an array whose elements are the fields of a record.
+    pub fn record_text(&self) -> Option<Rc<str>> {
+        let field = |field: &Self| match field.member_text() {
+            Some(text) if text.is_empty() || text.contains(|it: char| it.is_whitespace() || "(),\"\\".contains(it)) => {
+                format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\"\""))
+            }
+            text => text.unwrap_or_default(),
+        };
+        Some(format!("({})", self.elements()?.iter().map(field).join(",")).into())
     }
 
     /// The value of one of Hive's literals.
@@ -113,6 +126,10 @@ impl Value {
             HiveType::Array(element) => {
                 let elements = array.as_list::<i32>().value(row);
                 (0..elements.len()).map(|position| Self::of_row(&elements, position, element)).collect()
+            }
+            HiveType::Struct(fields) => {
+                let members = array.as_struct().columns().iter().zip(fields.iter());
+                members.map(|(values, field)| Self::of_row(values, row, &field.ty)).collect()
             }
             HiveType::Boolean => Self::Bool(array.as_boolean().value(row)),
             HiveType::Interval => {

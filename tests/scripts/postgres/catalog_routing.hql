@@ -52,3 +52,5 @@ SELECT count(groname) >= 0 FROM pg_group;
 SET skep.dialect = hive;
 SELECT count(guests) FROM pg_group;
 --> 0
+SELECT FROM pg_database;
+--> ERROR 0A000: a result with no columns in a catalog query is not supported

@@ -151,3 +151,17 @@ SELECT (WITH own AS (SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND
 FROM pg_class c WHERE relname IN ('hives', 'visits') ORDER BY relname;
 --> 5
 --> 2
+
+-- What people add by hand.
+SELECT found[1], regexp_split_to_table(indexname, '_') FROM pg_indexes, regexp_matches(indexdef, '\((.*)\)') found
+WHERE tablename = 'hives';
+--> id | hives
+--> id | key
+SELECT key, value FROM ONLY pg_class, json_each_text(json_build_object('name', relname)) WHERE relname = 'hives';
+--> name | hives
+SELECT relname::varchar(3), (relnatts / 3.0)::numeric(4,1), '2024-01-02'::date::text, ROW(relnatts, 'a b', NULL, true),
+  ARRAY[true]::text, pg_typeof(oid), pg_typeof(relkind)
+FROM pg_class WHERE relname = 'hives';
+--> hiv | 1.7 | 2024-01-02 | (5,"a b",,t) | {t} | oid | "char"
+WITH RECURSIVE more (n) AS (SELECT 1 FROM pg_database UNION ALL SELECT n + 1 FROM more LIMIT 3) SELECT n FROM more;
+--> ERROR 0A000: ORDER BY or LIMIT on a recursive query in a catalog query is not supported

@@ -76,10 +76,14 @@ impl World<'_> {
 
     /// Whether its name alone would find it.
     pub(super) fn is_visible(&self, class: &Class) -> bool {
-        let is_on_path = class.schema() == SYSTEM_SCHEMAS[0] || self.search_path().contains(&class.schema());
+        let place = self.search_path.databases.iter().position(|schema| schema == class.schema());
         match class {
-            Class::Index(_) => is_on_path,
-            _ if !is_on_path && !class.is_temporary() => false,
+            Class::Index(_) => place.is_some(),
+            Class::Table(table) if place.is_none() && table.session.is_none() => false,
+            // This spares a listing of tables a look-up for each.
+            Class::Table(table) if place == Some(0) && !self.has_temporary_tables() => {
+                system_relation(SYSTEM_SCHEMAS[0], &table.name).is_none()
+            }
             _ => self.find_table_or_view(None, class.name()).is_some_and(|found| found.oid() == class.oid()),
         }
     }

@@ -25,6 +25,7 @@ pub struct World<'a> {
     pub(super) arrays: Arrays,
     databases: OnceCell<Vec<Arc<Database>>>,
     tables: OnceCell<BTreeMap<i64, Arc<Table>>>,
+    has_temporary_tables: OnceCell<bool>,
     pub(super) keys: OnceCell<BTreeMap<i64, Key>>,
     pub(super) roles: OnceCell<BTreeMap<i64, String>>,
     /// The first look-up that failed. The query goes on as if it had found nothing, and `finish` fails.
@@ -42,6 +43,7 @@ impl<'a> World<'a> {
             arrays: Arrays::in_session(session.preferences()),
             databases: OnceCell::new(),
             tables: OnceCell::new(),
+            has_temporary_tables: OnceCell::new(),
             keys: OnceCell::new(),
             roles: OnceCell::new(),
             failure: OnceCell::new(),
@@ -82,8 +84,11 @@ impl<'a> World<'a> {
 
     /// To PostgreSQL's dialect, temporary tables have a schema of their own while there are any.
     pub(super) fn temporary_schema(&self) -> Option<&'static str> {
-        let is_in_use = || self.tables().values().any(|table| table.session.is_some());
-        (self.search_path.dialect == Dialect::Postgres && is_in_use()).then_some(TEMPORARY_SCHEMA)
+        (self.search_path.dialect == Dialect::Postgres && self.has_temporary_tables()).then_some(TEMPORARY_SCHEMA)
+    }
+
+    pub(super) fn has_temporary_tables(&self) -> bool {
+        *self.has_temporary_tables.get_or_init(|| self.tables().values().any(|table| table.session.is_some()))
     }
 
     /// By oid.

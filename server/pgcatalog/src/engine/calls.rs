@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use skep_common::{Error, Result};
-use skep_functions::Typed;
+use skep_common::{Dialect, HiveType, Result};
+use skep_functions::{FunctionContext, FunctionKind};
 use sqlparser::ast::{
     self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, OrderByExpr,
     WindowType,
@@ -16,7 +16,7 @@ use super::expr::record;
 use super::json;
 use super::query::SortKey;
 use super::scope::Scope;
-use super::{Attribute, Compiler, Expr, Fields, split_name, unsupported, values};
+use super::{Attribute, Compiler, Expr, Fields, Frame, split_name, unsupported, values};
 use crate::contents::system_function;
 use crate::types::{Base, PgType};
 use crate::value::Value;
@@ -123,6 +123,10 @@ impl Compiler<'_> {
         if name == "row" {
             return Ok((record(arguments), false));
         }
+        if let ("pg_typeof", [value]) = (name, &arguments[..]) {
+            let ty = self.world.named_object(Base::RegType, &value.ty.oid().into())?;
+            return Ok((Expr::constant(Base::RegType, ty), false));
+        }
         if let Some(call) = json::call(name, &arguments) {
             return Ok((call, false));
         }
@@ -132,7 +136,7 @@ impl Compiler<'_> {
         }
         let types = arguments.iter().map(|argument| argument.ty).collect_vec();
         let Some(function) = builtin(name, &types).or_else(|| system_function(name, &types)) else {
-            return Ok((self.analyzers_call(name, arguments)?, false));
+            return Ok((self.analyzers_call(name, arguments)?, gives_rows(name)));
         };
         let convert = |(position, argument)| match function.parameter_type(position) {
             Some(ty) => self.convert(argument, ty),
@@ -147,16 +151,39 @@ impl Compiler<'_> {
 
     /// The analyzer's functions fold a call on constants, so binding one for each row computes it.
     pub(super) fn analyzers_call(&self, name: &str, arguments: Vec<Expr>) -> Result<Expr> {
-        let name = name.to_owned();
-        let bind = move |arguments: &[Expr], values: Vec<Value>, context: &skep_functions::FunctionContext| {
+        let function = if gives_rows(name) { skep_functions::table_function } else { skep_functions::call };
+        let (is_set, name) = (gives_rows(name), skep_functions::resolve(name, Dialect::Postgres).into_owned());
+        let bind = move |arguments: &[Expr], values: Vec<Value>, context: &FunctionContext| {
             let literals = arguments.iter().zip(values).map(|(argument, value)| value.to_literal(argument.ty, context));
-            skep_functions::postgres::call(&name, literals.try_collect::<_, Vec<Typed>, Error>()?, context)
+            function(&name, literals.try_collect()?, context)
         };
         let constants = arguments.iter().map(|argument| argument.constant.clone().into()).collect();
-        let ty = match PgType::of_parameter(&bind(&arguments, constants, &self.world.context)?.ty) {
-            ty if ty.base == Base::Numeric => PgType { base: Base::Float8, ..ty },
-            ty => ty,
+        let result = bind(&arguments, constants, &self.world.context)?.ty;
+        let call = move |frame: &Frame| Value::of(&bind(&arguments, values(&arguments, frame)?, &frame.world.context)?);
+        let columns = match &result {
+            HiveType::Array(row) if is_set && let HiveType::Struct(columns) = &**row => columns,
+            _ => return Ok(Expr::new(computed_type(&result), call)),
         };
-        Ok(Expr::new(ty, move |frame| Value::of(&bind(&arguments, values(&arguments, frame)?, &frame.world.context)?)))
+        if let [only] = &columns[..] {
+            let first = |row: &Value| row.elements().and_then(|cells| cells.first().cloned());
+            let ty = computed_type(&only.ty);
+            return Ok(
+                Expr::new(ty, call).map(ty, move |rows| rows.elements().into_iter().flatten().map(first).collect())
+            );
+        }
+        let fields = columns.iter().map(|column| (column.name.as_str().into(), computed_type(&column.ty))).collect();
+        Ok(Expr { fields, ..Expr::new(Base::Record, call) })
+    }
+}
+
+fn gives_rows(name: &str) -> bool {
+    skep_functions::kind_of(&skep_functions::resolve(name, Dialect::Postgres)) == Some(FunctionKind::Table)
+}
+
+/// The evaluator has no exact fractions.
+fn computed_type(ty: &HiveType) -> PgType {
+    match PgType::of_parameter(ty) {
+        ty if ty.base == Base::Numeric => PgType { base: Base::Float8, ..ty },
+        ty => ty,
     }
 }

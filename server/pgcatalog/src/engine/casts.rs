@@ -67,11 +67,28 @@ pub fn cast_value(value: Value, to: PgType, world: &World) -> Result<Value> {
     })
 }
 
+/// Casts as the analyzer does, to a type that may have a size.
+pub fn through_analyzer(expr: Expr, to: PgType, exact: HiveType) -> Expr {
+    Expr::new(to, move |frame| {
+        let context = &frame.world.context;
+        Value::of(&skep_functions::postgres::cast(expr.value(frame)?.to_literal(expr.ty, context)?, &exact, context)?)
+    })
+}
+
 impl Compiler<'_> {
     pub(super) fn convert(&self, expr: Expr, to: PgType) -> Result<Expr> {
         let to = if to.base == Base::Numeric { PgType { base: Base::Float8, ..to } } else { to };
         if let Some(number) = expr.parameter.filter(|_| to.base != Base::Unknown) {
             self.parameters.borrow_mut()[number].0.get_or_insert(to);
+        }
+        let from = expr.ty;
+        let is_to_text = !from.is_array && to.hive_type() == HiveType::String && to.base.facts().category == "S";
+        // The value alone does not say how these are written.
+        if is_to_text && from.base == Base::Record {
+            return Ok(expr.map(to, |record| record.record_text().into()));
+        }
+        if is_to_text && from.hive_type().is_datetime() {
+            return Ok(through_analyzer(expr, to, HiveType::String));
         }
         match expr.constant {
             _ if expr.ty == to => Ok(expr),

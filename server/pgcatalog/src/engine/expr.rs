@@ -6,6 +6,7 @@ use itertools::Itertools;
 use skep_common::{Error, Result, SqlState};
 use sqlparser::ast::{self, AccessExpr, BinaryOperator, Expr as Ast, Subscript, TrimWhereField, UnaryOperator};
 
+use super::casts::through_analyzer;
 use super::scope::Scope;
 use super::{Compiler, Expr, name_of, once, split_name, unsupported, values};
 use crate::contents::ty;
@@ -239,7 +240,13 @@ impl Compiler<'_> {
     fn cast(&self, value: Expr, written: &ast::DataType) -> Result<Expr> {
         let to = ty::named(&written.to_string())
             .ok_or_else(|| Error::new(SqlState::UNDEFINED_OBJECT, format!("type \"{written}\" does not exist")))?;
-        self.convert(value, to)
+        let (converted, name) = (self.convert(value, to)?, written.to_string());
+        // Of a character or numeric type, the size counts too.
+        if !to.is_array && name.contains('(') && matches!(to.base, Base::Varchar | Base::Bpchar | Base::Numeric) {
+            let ty = converted.ty;
+            return Ok(through_analyzer(converted, ty, skep_syntax::parse_type(&name)?));
+        }
+        Ok(converted)
     }
 
     fn array(&self, elements: Vec<Expr>) -> Result<Expr> {

@@ -198,7 +198,8 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn statement(&self, query: &Query) -> Result<Relation> {
-        self.query(query, &Scope::default())
+        let relation = self.query(query, &Scope::default())?;
+        if relation.columns.is_empty() { Err(unsupported("a result with no columns")) } else { Ok(relation) }
     }
 
     pub fn parameter_types(&self) -> Vec<PgType> {
