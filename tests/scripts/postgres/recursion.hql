@@ -187,3 +187,7 @@ WITH RECURSIVE a(n) AS (SELECT 1 UNION ALL SELECT (WITH RECURSIVE b(m) AS (SELEC
 WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r;
 --> ERROR 54000: a recursive query has not ended after 100000 rounds
 --> HINT: Give it a condition that stops it. If the rows form a cycle, UNION ends where UNION ALL does not.
+-- One whose rounds double can be stopped.
+SET statement_timeout = 200;
+WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r, (VALUES (1), (2)) v) SELECT count(*) FROM r;
+--> ERROR 57014: canceling statement due to statement timeout

@@ -261,3 +261,8 @@ SELECT id, (json_each_text(json_build_object('site', site, 'frames', frames))).*
 --> 1 | site | orchard
 SELECT e, value, e.value FROM json_array_elements_text('["x"]') e;
 --> x | x | x
+
+-- A long series can be stopped.
+SET statement_timeout = 200;
+SELECT count(*) FROM generate_series(1, 100000000000);
+--> ERROR 57014: canceling statement due to statement timeout
