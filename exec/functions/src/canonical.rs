@@ -4,11 +4,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, BinaryArray};
-use arrow::datatypes::DataType;
+use arrow::array::{Array, AsArray, BinaryArray};
+use arrow::datatypes::{DataType, Decimal128Type, Int64Type};
 use datafusion_expr::Expr;
 use skep_common::HiveType;
 use skep_values::nested::comparable_rows;
+use skep_values::postgres::Interval;
 use skep_values::{has_several_forms, normalized};
 
 use crate::binding::Kernel;
@@ -21,6 +22,17 @@ pub fn normalize_key(key: Typed) -> Typed {
     }
     let ty = key.ty.clone();
     Kernel::unary((Binder::NormalizedKey, "normalize"), key, ty.clone(), move |values| normalized(values, &ty))
+}
+
+/// A key that is compared but never shown, so it may have another type: equal intervals share only their length.
+pub fn comparison_key(key: Typed) -> Typed {
+    if key.ty != HiveType::Interval {
+        return normalize_key(key);
+    }
+    Kernel::unary((Binder::ComparisonKey, "interval_length"), key, HiveType::BigInt, |values| {
+        let length = |packed| Interval::unpack(packed).map(|interval| interval.length() as i64);
+        Ok(Arc::new(values.as_primitive::<Decimal128Type>().try_unary::<_, Int64Type, _>(length)?))
+    })
 }
 
 /// One side of an equality, as a key. A complex one was normalized when the equality was bound, but a float was not.

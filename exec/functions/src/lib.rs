@@ -33,7 +33,7 @@ pub use aggregate::{
 pub use assertion::Assertion;
 pub use binding::{Identity, Modifiers, Outline};
 pub use bucket::bucket_number;
-pub use canonical::{identity_operand, normalize_key, normalize_operand};
+pub use canonical::{comparison_key, identity_operand, normalize_key, normalize_operand};
 pub use cast::{cast, condition, typed_literal};
 pub use clock::Clock;
 pub use coercion::{Unify, common_type, comparable};

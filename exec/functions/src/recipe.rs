@@ -34,6 +34,7 @@ pub enum Binder {
     },
     Fusion(Fusion),
     NormalizedKey,
+    ComparisonKey,
     SortableBytes,
     SortKey(Vec<Direction>),
     ExactKey(Grid),
@@ -108,6 +109,7 @@ impl Origin {
             Binder::MatchPath { row, pattern } => crate::match_path(argument(0), *row, pattern.clone(), context),
             Binder::Fusion(fusion) => fusion.bind(arguments, context),
             Binder::NormalizedKey => Ok(crate::normalize_key(argument(0))),
+            Binder::ComparisonKey => Ok(crate::comparison_key(argument(0))),
             Binder::SortableBytes => Ok(crate::canonical::as_bytes(argument(0))),
             Binder::SortKey(directions) => {
                 crate::sort_key(arguments.into_iter().zip(directions.iter().copied()).collect(), context)

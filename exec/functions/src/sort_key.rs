@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use skep_common::{HiveType, Result};
 
 use crate::binding::Call;
-use crate::{Binder, FunctionContext, Typed, normalize_key};
+use crate::{Binder, FunctionContext, Typed, comparison_key};
 
 /// The default ascends, with NULL last.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Direction {
 }
 
 pub fn sort_key(keys: Vec<(Typed, Direction)>, context: &FunctionContext) -> Result<Typed> {
-    let (keys, directions): (Vec<_>, Vec<_>) = keys.into_iter().map(|(key, way)| (normalize_key(key), way)).unzip();
+    let (keys, directions): (Vec<_>, Vec<_>) = keys.into_iter().map(|(key, way)| (comparison_key(key), way)).unzip();
     let field = |(key, &Direction { descending, nulls_first }): (&Typed, _)| {
         SortField::new_with_options(key.ty.to_arrow(), SortOptions { descending, nulls_first })
     };

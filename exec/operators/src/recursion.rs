@@ -84,10 +84,12 @@ impl Operator for LastRound {
     }
 }
 
+type PendingRows = Shared<BoxFuture<'static, Result<Stash, Arc<DataFusionError>>>>;
+
 /// Runs its source once, and gives the rows each time that it is opened.
 pub struct Invariant {
     source: Arc<dyn ExecutionPlan>,
-    rows: OnceLock<Shared<BoxFuture<'static, Result<Stash, Arc<DataFusionError>>>>>,
+    rows: OnceLock<PendingRows>,
 }
 
 impl Invariant {

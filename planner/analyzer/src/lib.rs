@@ -10,6 +10,7 @@ mod analyzer;
 mod authority;
 mod expr;
 mod functions;
+mod group_keys;
 mod limits;
 mod output;
 mod plan;

@@ -204,7 +204,7 @@ impl Plan {
 
     /// [`Self::slots`] for values to group, sort or partition by.
     pub fn key_slots(&mut self, keys: impl IntoIterator<Item = Typed>) -> Result<Vec<Slot>> {
-        self.slots(keys.into_iter().map(|key| ("key", skep_functions::normalize_key(key))))
+        self.slots(keys.into_iter().map(|key| ("key", skep_functions::comparison_key(key))))
     }
 
     pub fn join(&mut self, right: Plan, join_type: JoinType, conditions: Vec<Expr>) -> Result<()> {

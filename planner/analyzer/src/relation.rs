@@ -7,10 +7,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 use skep_catalog::Table;
 use skep_common::{Error, Result, SqlState};
-use skep_functions::Typed;
+use skep_functions::{FunctionContext, Typed};
 use skep_plan::logical::{SharedPlan, Sharing};
 use skep_syntax::ast::Ident;
 
+use crate::group_keys::GroupKeys;
 use crate::plan::{Plan, Slot};
 
 /// The plan may have more columns than these, and two of these may be one of the plan's.
@@ -250,14 +251,17 @@ impl Relation {
     }
 
     /// Removes duplicate rows.
-    pub fn distinct(mut self) -> Result<Self> {
+    pub fn distinct(mut self, context: &FunctionContext) -> Result<Self> {
         if self.columns.is_empty() {
             self.plan.limit(None, Some(1));
             return Ok(self);
         }
-        let keys = self.plan.key_slots(self.columns.iter().map(|column| column.slot.typed()))?;
-        self.plan.aggregate(keys.iter().map(|key| &key.field), Vec::new())?;
-        Ok(Self { plan: self.plan, columns: self.columns.with_slots(keys) })
+        let values = self.columns.iter().map(|column| column.slot.typed()).collect();
+        let mut aggregates = Vec::new();
+        let keys = GroupKeys::new(context, values, &mut aggregates, &mut self.plan)?;
+        self.plan.aggregate(keys.slots.iter().map(|key| &key.field), aggregates)?;
+        let shown = keys.shown(keys.slots.clone(), &mut self.plan)?;
+        Ok(Self { plan: self.plan, columns: self.columns.with_slots(shown) })
     }
 
     pub fn share(self, name: &str, sharing: Sharing) -> SharedRelation {

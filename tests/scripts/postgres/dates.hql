@@ -58,3 +58,37 @@ CREATE TABLE rounded (t TIMESTAMP(0));
 --> AT: TIMESTAMP(0))
 SELECT (d, d + 1) OVERLAPS (d + 1, d + 2), (d, d) OVERLAPS (d, d + 1), (d + 5, NULL) OVERLAPS (d, d + 1) FROM e;
 --> false | true | NULL
+-- Intervals of one length are one key, and a group shows a spelling that it has.
+CREATE VIEW spans AS SELECT * FROM (VALUES (1, INTERVAL '1 day'), (2, '24 hours'), (3, '1 month'), (4, '45 days'), (5, NULL)) v(n, s);
+SELECT s, count(*) FROM spans GROUP BY s ORDER BY s;
+--> 24:00:00 | 2
+--> 1 mon | 1
+--> 45 days | 1
+--> NULL | 1
+SELECT s, sum(n), grouping(s) FROM spans GROUP BY ROLLUP (s) ORDER BY 3, 1;
+--> 24:00:00 | 3 | 0
+--> 1 mon | 3 | 0
+--> 45 days | 4 | 0
+--> NULL | 5 | 0
+--> NULL | 15 | 1
+SELECT DISTINCT s FROM spans ORDER BY s DESC;
+--> NULL
+--> 45 days
+--> 1 mon
+--> 24:00:00
+SELECT count(*) FROM (SELECT INTERVAL '1 day' UNION SELECT INTERVAL '24 hours') u;
+--> 1
+SELECT s FROM spans INTERSECT SELECT INTERVAL '30 days';
+--> 1 mon
+SELECT n, count(*) OVER (PARTITION BY s), rank() OVER (ORDER BY s) FROM spans ORDER BY s, n;
+--> 1 | 2 | 1
+--> 2 | 2 | 1
+--> 3 | 1 | 3
+--> 4 | 1 | 4
+--> 5 | 1 | 5
+SELECT count(DISTINCT s), array_agg(n ORDER BY s, n) FROM spans;
+--> 3 | {1,2,3,4,5}
+SELECT sum(DISTINCT s) FROM spans;
+--> ERROR 0A000: sum of DISTINCT intervals is not supported
+--> HINT: Select them with DISTINCT in a subquery.
+--> AT: sum(DISTINCT s) FROM spans

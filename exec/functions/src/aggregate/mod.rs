@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion_expr::Expr;
-use skep_common::{Error, Result, SqlState};
+use skep_common::{Error, HiveType, Result, SqlState};
 
 use crate::binding::Modifiers;
 use crate::{Family, FunctionContext, FunctionKind, SetRecipe, Typed, registry, unqualified};
@@ -63,7 +63,13 @@ pub fn aggregate(
     if options.order.is_some() && name.starts_with("collect_") {
         return Err(Error::unsupported(format_args!("ORDER BY inside {name}")).with_hint("Use array_agg."));
     }
-    if options.distinct {
+    if options.distinct && shown == "count" {
+        args = args.into_iter().map(crate::comparison_key).collect();
+    } else if options.distinct {
+        if args.iter().any(|arg| arg.ty == HiveType::Interval) {
+            return Err(Error::unsupported(format_args!("{shown} of DISTINCT intervals"))
+                .with_hint("Select them with DISTINCT in a subquery."));
+        }
         args = args.into_iter().map(crate::normalize_key).collect();
     }
     let result = registry::bind(name, &[FunctionKind::Aggregate], args, modifiers, options.order, context)?;

@@ -39,10 +39,10 @@ functions! { Scalar "Text";
     "split_part(text, delimiter, n)", "split_part('a.b.c', '.', -1)" => "c", split_part;
     /// The text filled on the left, or cut, to a length.
     "lpad(text, length[, padding])", "lpad('7', 3, '0')" => "007",
-        |call| call.or(2, " ").try_write((Text, Int, Text), |arguments, out| padded(arguments).map(|(text, fill)| Some(out.extend([&*fill, text]))));
+        |call| call.or(2, " ").try_write((Text, Int, Text), |arguments, out| pad(arguments, Side::Left, out));
     /// The text filled on the right, or cut, to a length.
     "rpad(text, length[, padding])", "rpad('7', 3, '.')" => "7..",
-        |call| call.or(2, " ").try_write((Text, Int, Text), |arguments, out| padded(arguments).map(|(text, fill)| Some(out.extend([text, &*fill]))));
+        |call| call.or(2, " ").try_write((Text, Int, Text), |arguments, out| pad(arguments, Side::Right, out));
     /// Each run of letters and digits with a capital first.
     "initcap(text)", "initcap('the hONEY-bee')" => "The Honey-Bee", |call| call.write(Text, initcap);
     /// Whether the text begins with the prefix, also written `^@`.
@@ -181,12 +181,22 @@ fn split_part(call: Call) -> Result<Typed> {
     })
 }
 
-/// What is kept of the text, and what fills it out.
-fn padded<'t>((text, length, padding): (&'t str, i64, &str)) -> Result<(&'t str, String)> {
+#[derive(Clone, Copy)]
+enum Side {
+    Left,
+    Right,
+}
+
+fn pad((text, length, padding): (&str, i64, &str), side: Side, out: &mut String) -> Result<Option<()>> {
     let length = length.max(0);
     check_length(length as usize)?;
     let missing = (length as usize).saturating_sub(text.chars().count());
-    Ok((&text[..boundary(text, length)], padding.chars().cycle().take(missing).collect()))
+    let (kept, fill) = (text[..boundary(text, length)].chars(), padding.chars().cycle().take(missing));
+    match side {
+        Side::Left => out.extend(fill.chain(kept)),
+        Side::Right => out.extend(kept.chain(fill)),
+    }
+    Ok(Some(()))
 }
 
 fn initcap(text: &str, out: &mut String) -> Option<()> {

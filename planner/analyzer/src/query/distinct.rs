@@ -6,7 +6,7 @@ use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::{Expr, lit};
 use itertools::Itertools;
 use skep_common::{Error, Result, SqlState};
-use skep_functions::Typed;
+use skep_functions::{FunctionContext, Typed};
 use skep_syntax::ast;
 
 use super::arrange::sort_exprs;
@@ -17,13 +17,14 @@ use crate::subquery::number_rows;
 
 /// Removes duplicate rows, and restates the keys of ORDER BY and its kin in the columns that remain.
 pub fn distinct(
+    context: &FunctionContext,
     relation: Relation,
     values: Vec<Typed>,
     keys: Vec<Typed>,
     order_and_limit: &ast::OrderAndLimit,
 ) -> Result<(Relation, Vec<Typed>)> {
     let before = relation.columns.iter().map(|column| column.slot.expr()).collect_vec();
-    let relation = relation.distinct()?;
+    let relation = relation.distinct(context)?;
     let after = || relation.columns.iter().map(|column| column.slot.expr());
     let values =
         values.into_iter().map(|value| value.expr).zip(after()).filter(|(value, _)| value.as_literal().is_none());

@@ -15,6 +15,7 @@ use super::set_returning::plan_set_returning;
 use crate::analysis::Analysis;
 use crate::expr::{bind_expr, refuse_quoted_column, same_expr};
 use crate::functions::Functions;
+use crate::group_keys::GroupKeys;
 use crate::plan::{Plan, Slot};
 use crate::relation::Column;
 use crate::scope::{Computed, Scope};
@@ -116,19 +117,20 @@ pub fn plan_group_by<'s>(
     let sets = select.group_by.as_ref().map(|group_by| grouping_sets(group_by, &numbers)).transpose();
     let sets = sets.map_err(|error| error.at(select.span))?.flatten();
 
-    let (aggregates, computed) = bind_aggregates(analysis, &calls, scope, input)?;
-    let slots = input.key_slots(keys.values.iter().cloned())?;
+    let (mut aggregates, computed) = bind_aggregates(analysis, &calls, scope, input)?;
+    let group_keys = GroupKeys::new(analysis.context(), keys.values.clone(), &mut aggregates, input)?;
     let (slots, id) = match sets {
         Some(sets) => {
-            let (slots, id) = aggregate_sets(analysis.functions, &slots, &sets, aggregates, input)
+            let (slots, id) = aggregate_sets(analysis.functions, &group_keys.slots, &sets, aggregates, input)
                 .map_err(|error| error.at(select.span))?;
             (slots, Some(id))
         }
         None => {
-            input.aggregate(slots.iter().map(|slot| &slot.field), aggregates)?;
-            (slots, None)
+            input.aggregate(group_keys.slots.iter().map(|slot| &slot.field), aggregates)?;
+            (group_keys.slots.clone(), None)
         }
     };
+    let slots = group_keys.shown(slots, input)?;
     Ok(Some(Grouping { keys, slots, id, aggregates: computed }))
 }
 

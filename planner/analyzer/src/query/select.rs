@@ -100,7 +100,7 @@ pub fn plan_select(
         distinct_on(analysis.functions, &mut relation, &values, on, sorting, order_by)?;
     }
     if select.distinct {
-        (relation, keys) = distinct(relation, values, keys, order_and_limit)?;
+        (relation, keys) = distinct(analysis.context(), relation, values, keys, order_and_limit)?;
     }
     plan_order_and_limit(analysis, relation, order_and_limit, keys, outer, order)
 }

@@ -38,7 +38,7 @@ pub fn plan_set_operations(
         let others = run.iter().map(|operation| operation.span).zip(rights.by_ref());
         let mut operands = unify_operands(analysis.functions, [(span, left)].into_iter().chain(others).collect())?;
         left = match operator {
-            SetOperator::Union => union(operands, all)?,
+            SetOperator::Union => union(analysis.context(), operands, all)?,
             SetOperator::Intersect => {
                 match_rows(analysis.context(), operands.remove(0), operands.remove(0), JoinType::LeftSemi, all)?
             }
@@ -115,11 +115,11 @@ fn match_rows(
         join_type,
         comparable.map(|(left, right)| same_value(left.expr(), right.expr())).collect(),
     )?;
-    if all { Ok(left) } else { left.distinct() }
+    if all { Ok(left) } else { left.distinct(context) }
 }
 
-fn union(operands: Vec<Relation>, all: bool) -> Result<Relation> {
+fn union(context: &FunctionContext, operands: Vec<Relation>, all: bool) -> Result<Relation> {
     let columns = operands[0].columns.clone();
     let relation = Relation { plan: Plan::union(operands.into_iter().map(|operand| operand.plan).collect()), columns };
-    if all { Ok(relation) } else { relation.distinct() }
+    if all { Ok(relation) } else { relation.distinct(context) }
 }
