@@ -199,3 +199,12 @@ SELECT count(*) FROM hives GROUP BY ();
 SELECT count(*) FROM hives GROUP BY CUBE (id, id, id, id, id, id, id), CUBE (id, id, id, id, id, id, id);
 --> ERROR 54000: a GROUP BY takes at most 4096 grouping sets
 --> AT: SELECT count(*) FROM hives GRO
+-- A constant is no key: it is more likely a name in the wrong quotes.
+SELECT 1 AS name ORDER BY 'name';
+--> ERROR 42601: a constant that is not an integer cannot be a key
+--> HINT: Write a column's name or its position.
+--> AT: 'name'
+SELECT count(*) GROUP BY true;
+--> ERROR 42601: a constant that is not an integer cannot be a key
+--> HINT: Write a column's name or its position.
+--> AT: true

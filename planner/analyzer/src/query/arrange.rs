@@ -35,7 +35,7 @@ pub fn bind_order_keys(
     let has_positions = language.order_by_position || language.all_positions || analysis.functions.is_postgres();
     let bind = |(index, key)| {
         let takes_position = has_positions && index >= order_and_limit.distribute_by.len();
-        match if takes_position { position(key, outputs.len())? } else { None } {
+        match if takes_position { position(analysis.functions, key, outputs.len())? } else { None } {
             Some(position) => Ok(outputs[position].slot.typed()),
             None => bind_key(analysis, key, outputs, scope, input),
         }

@@ -146,7 +146,7 @@ fn meant_by<'s>(
     refuse_quoted_column(written, scope)?;
     let language = functions.language();
     let has_positions = language.group_by_position || language.all_positions || functions.is_postgres();
-    let position = if has_positions { position(written, items.len())? } else { None };
+    let position = if has_positions { position(functions, written, items.len())? } else { None };
     let is_spread = |item: &Item| matches!(item, Item::Written(item) if matches!(item.expr.kind, ExprKind::Fields(_)));
     if position.is_some_and(|position| items[..=position].iter().any(is_spread)) {
         return Err(Error::unsupported("grouping by a position at or after (value).*").at(written.span));

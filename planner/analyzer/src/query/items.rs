@@ -184,8 +184,16 @@ fn matching_columns<'s>(path: &[Ident], scope: &Scope<'s>, span: Span) -> Result
 }
 
 /// The index of the output column that a key such as the 2 of `ORDER BY 2` names.
-pub fn position(key: &ast::Expr, count: usize) -> Result<Option<usize>> {
-    let ExprKind::Literal(Literal::Number(digits, HiveType::Int)) = &key.kind else { return Ok(None) };
+pub fn position(functions: Functions, key: &ast::Expr, count: usize) -> Result<Option<usize>> {
+    let digits = match &key.kind {
+        ExprKind::Literal(Literal::Number(digits, HiveType::Int)) => digits,
+        ExprKind::Literal(literal) if functions.is_postgres() && !matches!(literal, Literal::Typed(..)) => {
+            return Err(Error::new(SqlState::SYNTAX_ERROR, "a constant that is not an integer cannot be a key")
+                .at(key.span)
+                .with_hint("Write a column's name or its position."));
+        }
+        _ => return Ok(None),
+    };
     match digits.parse::<usize>() {
         Ok(number) if (1..=count).contains(&number) => Ok(Some(number - 1)),
         _ => {

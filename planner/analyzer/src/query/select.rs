@@ -87,7 +87,7 @@ pub fn plan_select(
         }
     };
     let mut keys = bind_order_keys(analysis, order_and_limit, &outputs, with_aliases, &mut plan)?;
-    let bind_on = |key| match position(key, outputs.len())? {
+    let bind_on = |key| match position(analysis.functions, key, outputs.len())? {
         Some(position) => Ok(outputs[position].slot.typed()),
         None => bind_key(analysis, key, &outputs, with_aliases, &mut plan),
     };

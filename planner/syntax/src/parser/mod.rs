@@ -36,10 +36,10 @@ use std::collections::{HashMap, HashSet};
 
 use skep_common::{Dialect, Error, HiveType, Result, Span, SqlState};
 
-use crate::Options;
 use crate::ast::{Expr, Ident, ObjectName, Parsed, Query};
 use crate::script::blank_prefix;
 use crate::token::{Token, tokenize};
+use crate::{Options, QuotedIdentifiers};
 
 pub use rename::{rename_in_expr, rename_in_query};
 
@@ -130,7 +130,12 @@ impl<'a> Parser<'a> {
 
     /// Whether what has been parsed so far was surely written for PostgreSQL.
     fn is_postgres_style(&self) -> bool {
-        self.is_postgres() || !self.quoted_names.is_empty() || self.has_postgres_type
+        self.is_postgres() || self.has_quoted_name() || self.has_postgres_type
+    }
+
+    /// A script that turns on Hive's own double quotes is no tool for PostgreSQL.
+    fn has_quoted_name(&self) -> bool {
+        !self.quoted_names.is_empty() && self.options.quoted_identifiers != QuotedIdentifiers::Standard
     }
 
     fn whole<T>(mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -144,7 +149,7 @@ impl<'a> Parser<'a> {
         Ok(Parsed {
             statement,
             parameter_count: self.parameter_count,
-            has_quoted_name: !self.quoted_names.is_empty(),
+            has_quoted_name: self.has_quoted_name(),
             catalog_names: self.catalog_names.clone(),
         })
     }
