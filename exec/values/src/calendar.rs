@@ -7,6 +7,21 @@ pub const MINUTE: i128 = 60 * SECOND;
 pub const HOUR: i128 = 60 * MINUTE;
 pub const DAY: i128 = 24 * HOUR;
 
+pub(crate) const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+
 /// Days from 0000-12-31, where chrono starts counting, to 1970-01-01.
 const EPOCH_FROM_CE: i32 = 719_163;
 /// About 246,000 years. It leaves chrono room to shift any value by a zone or round it to a year.

@@ -6,7 +6,8 @@ use std::str::Chars;
 use itertools::Itertools;
 use skep_common::{Error, Result};
 
-use super::{Case, DatePattern, Field, MONTHS, Minutes, QUARTERS, Strictness, Token, WEEKDAYS, Window, invalid};
+use super::{Case, DatePattern, Field, Minutes, QUARTERS, Strictness, Token, WEEKDAYS, Window, invalid};
+use crate::calendar::MONTHS;
 
 const MOST_NESTED_SECTIONS: usize = 20;
 

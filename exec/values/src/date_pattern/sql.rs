@@ -2,7 +2,8 @@
 
 use skep_common::Result;
 
-use super::{Case, DatePattern, Field, MONTHS, Strictness, Token, WEEKDAYS, Window, invalid};
+use super::{Case, DatePattern, Field, Strictness, Token, WEEKDAYS, Window, invalid};
+use crate::calendar::MONTHS;
 
 pub const SEPARATORS: [char; 8] = ['-', '.', '/', ',', '\'', ';', ':', ' '];
 

@@ -4,23 +4,9 @@ use chrono::FixedOffset;
 use skep_common::{Error, HiveType, Result, SqlState, TextKind};
 
 use super::{invalid_text, out_of_range, shown};
-use crate::calendar::{self, DAY, HOUR, MINUTE, SECOND};
+use crate::calendar::{self, DAY, HOUR, MINUTE, MONTHS, SECOND};
 use crate::{TimeZone, parse};
 
-pub(super) const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
 pub(super) const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 
 /// The commonest of PostgreSQL's abbreviations, with their minutes east of Greenwich. Each is a fixed offset.

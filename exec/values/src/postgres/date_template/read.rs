@@ -5,8 +5,8 @@ use skep_common::{Error, Result, SqlState};
 
 use super::{DateTemplate, Field, Item, JULIAN_EPOCH, Padding, ROMAN_MONTHS, Word};
 use crate::TimeZone;
-use crate::calendar::{self, HOUR, MINUTE, SECOND};
-use crate::postgres::datetime::{MONTHS, WEEKDAYS, checked_date};
+use crate::calendar::{self, HOUR, MINUTE, MONTHS, SECOND};
+use crate::postgres::datetime::{WEEKDAYS, checked_date};
 use crate::postgres::shown;
 
 impl DateTemplate {

@@ -5,8 +5,8 @@ use skep_common::{Error, Result, SqlState};
 
 use super::{DateTemplate, Field, Item, JULIAN_EPOCH, Padding, ROMAN_MONTHS, Word, ordinal_suffix};
 use crate::TimeZone;
-use crate::calendar::{self, DAY};
-use crate::postgres::datetime::{MONTHS, WEEKDAYS};
+use crate::calendar::{self, DAY, MONTHS};
+use crate::postgres::datetime::WEEKDAYS;
 use crate::postgres::{Interval, offset_text};
 
 /// What a template is filled in from.
