@@ -65,7 +65,10 @@ CLOCK_FIELDS = "<hour;minute;second;milliseconds;microseconds;epoch>"
 PERIODS = "'<second;minute;hour;day;week;month;quarter;year;decade;century;milliseconds>'"
 ZONES = "'<UTC;Europe/Oslo;America/Lima;Asia/Kolkata;PST;CET;UTC+3;-05:30>'"
 COMPARISONS = "<=;!=;LESS;LESS=;MORE;MORE=;IS DISTINCT FROM;IS NOT DISTINCT FROM>"
-REGEXES = r"'<a;^[a-z];\d+;[aeiou];(\w+) (\w+);l+;^$;.;[[:upper:]];\s+;\mx;e\M;[^a-z];(d)\1;o.*l;o.*?l;[,.]+;b*;(x)?(\d);\ya>'"
+REGEXES = (
+    r"'<a;^[a-z];\d+;[aeiou];(\w+) (\w+);l+;^$;.;[[:upper:]];\s+;\mx;e\M;[^a-z];(d)\1;o.*l;o.*?l;[,.]+;b*;(x)?(\d);\ya;"
+    r"l|ll|llo;(\d)|(\d\d+);[a-z]|[a-z]+ >'"
+)
 DATE_TEMPLATES = (
     '\'<YYYY-MM-DD;HH24:MI:SS.US;Dy DD Mon YY;FMMonth FMDDth, YYYY;IYYY-"W"IW-ID;Day;MONTH;hh12:mi am;Q WW W DDD D;'
     "J;CC RM;SSSS MS FF2;Y,YYY YYY Y;FMHH12 FMMI;YYYYMMDD;DD.MM.YYYY HH24>'"

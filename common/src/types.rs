@@ -44,6 +44,10 @@ pub enum HiveType {
     IntervalDayTime,
     /// PostgreSQL's interval of months, days and microseconds, packed in 128 bits by `skep_values::postgres::Interval`.
     Interval,
+    /// The number of an object in PostgreSQL's system catalog. Files hold it as a `bigint`.
+    Oid,
+    /// An oid that prints as its object's name, such as a `regclass`. `skep_values::postgres::reference` packs the two.
+    Reference(ObjectKind),
     Array(Arc<HiveType>),
     /// Held as a list of `key`, `value` structs, which every Arrow kernel can sort, hash and compare.
     Map(Arc<HiveType>, Arc<HiveType>),
@@ -61,6 +65,25 @@ pub enum TextKind {
     /// JSON in PostgreSQL's normal form: its keys sorted, and each only once.
     Jsonb,
     Time,
+    /// A name in the system catalog, which may be any text.
+    Name,
+    /// PostgreSQL's `"char"`: at most one character.
+    Letter,
+    /// An `int2vector`: numbers with spaces between them. As an array it counts from 0.
+    Vector,
+    /// A vector that has been cast to an array, and still counts from 0.
+    ArrayFromZero,
+}
+
+/// What a [`HiveType::Reference`] refers to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ObjectKind {
+    Class,
+    Type,
+    Procedure,
+    Namespace,
+    Role,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -123,6 +146,14 @@ impl HiveType {
         matches!(self, Self::IntervalYearMonth | Self::IntervalDayTime | Self::Interval)
     }
 
+    pub fn is_oid(&self) -> bool {
+        matches!(self, Self::Oid | Self::Reference(_))
+    }
+
+    pub fn is_vector(&self) -> bool {
+        matches!(self, Self::Checked(TextKind::Vector | TextKind::ArrayFromZero))
+    }
+
     pub fn is_primitive(&self) -> bool {
         !matches!(self, Self::Array(_) | Self::Map(..) | Self::Struct(_) | Self::Union(_))
     }
@@ -135,11 +166,13 @@ impl HiveType {
             Self::TinyInt => DataType::Int8,
             Self::SmallInt => DataType::Int16,
             Self::Int | Self::IntervalYearMonth => DataType::Int32,
-            Self::BigInt => DataType::Int64,
+            Self::BigInt | Self::Oid => DataType::Int64,
             Self::Float => DataType::Float32,
             Self::Double => DataType::Float64,
             Self::Decimal { precision, scale } => DataType::Decimal128(*precision, *scale as i8),
-            Self::String | Self::Varchar(_) | Self::Char(_) | Self::Checked(_) => DataType::Utf8View,
+            Self::String | Self::Varchar(_) | Self::Char(_) | Self::Checked(_) | Self::Reference(_) => {
+                DataType::Utf8View
+            }
             Self::Binary => DataType::Binary,
             Self::Date => DataType::Date32,
             Self::Timestamp | Self::TimestampLocalTz | Self::IntervalDayTime => Self::SECONDS,
@@ -182,6 +215,10 @@ impl fmt::Display for HiveType {
             Self::Checked(TextKind::Json) => f.write_str("json"),
             Self::Checked(TextKind::Jsonb) => f.write_str("jsonb"),
             Self::Checked(TextKind::Time) => f.write_str("time"),
+            Self::Checked(TextKind::Name) => f.write_str("name"),
+            Self::Checked(TextKind::Letter) => f.write_str("\"char\""),
+            Self::Checked(TextKind::Vector) => f.write_str("int2vector"),
+            Self::Checked(TextKind::ArrayFromZero) => f.write_str("smallint[]"),
             Self::Binary => f.write_str("binary"),
             Self::Date => f.write_str("date"),
             Self::Timestamp => f.write_str("timestamp"),
@@ -189,6 +226,12 @@ impl fmt::Display for HiveType {
             Self::IntervalYearMonth => f.write_str("interval_year_month"),
             Self::IntervalDayTime => f.write_str("interval_day_time"),
             Self::Interval => f.write_str("interval"),
+            Self::Oid => f.write_str("oid"),
+            Self::Reference(ObjectKind::Class) => f.write_str("regclass"),
+            Self::Reference(ObjectKind::Type) => f.write_str("regtype"),
+            Self::Reference(ObjectKind::Procedure) => f.write_str("regproc"),
+            Self::Reference(ObjectKind::Namespace) => f.write_str("regnamespace"),
+            Self::Reference(ObjectKind::Role) => f.write_str("regrole"),
             Self::Array(element) => write!(f, "array<{element}>"),
             Self::Map(key, value) => write!(f, "map<{key},{value}>"),
             Self::Struct(fields) => {

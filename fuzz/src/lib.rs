@@ -43,6 +43,7 @@ fn context() -> FunctionContext {
         database: DEFAULT_DATABASE.into(),
         notices: Notices::default(),
         cancel: Default::default(),
+        system: None,
     }
 }
 

@@ -46,7 +46,7 @@ impl Warehouse {
             memory_limit: None,
             spill_limit: None,
         };
-        let host = Host::new(Engine::open(options).unwrap(), 100).unwrap();
+        let host = Host::new(Engine::open(options).unwrap(), 100, skep_pgcatalog::open).unwrap();
         let warehouse = Self { server: Server::new(host.sessions()), host: Some(host), _folder: folder };
         let columns = COLUMNS.iter().map(|column| format!("{} {}", column.name, column.ty)).collect::<Vec<_>>();
         let create = query(&format!("CREATE TABLE t ({}) STORED AS ORC", columns.join(", ")));

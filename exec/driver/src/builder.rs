@@ -119,8 +119,9 @@ impl Builder<'_> {
             }),
             Operator::Project(values) => Arc::new(Project(lower.all(values)?)),
             Operator::Receive => Arc::new(Receive),
-            Operator::Recursion { id, distinct } => {
-                Arc::new(Recursion { step: inputs.remove(1), last_round: self.last_round(*id), distinct: *distinct })
+            Operator::Recursion { id, distinct_on } => {
+                let distinct_on = distinct_on.as_ref().map(|keys| lower.all(keys)).transpose()?;
+                Arc::new(Recursion { step: inputs.remove(1), last_round: self.last_round(*id), distinct_on })
             }
             Operator::Scan(scan) => Arc::new(Stock(Arc::new(self.scan(scan, node)?))),
             Operator::Script(program) => Arc::new(script::operator(program, &lower, self)?),

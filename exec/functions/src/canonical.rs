@@ -4,12 +4,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BinaryArray};
-use arrow::datatypes::{DataType, Decimal128Type, Int64Type};
+use arrow::array::{Array, BinaryArray};
+use arrow::datatypes::DataType;
 use datafusion_expr::Expr;
 use skep_common::HiveType;
 use skep_values::nested::comparable_rows;
-use skep_values::postgres::Interval;
+use skep_values::postgres::keys::{has_several_spellings, key_type, keys};
 use skep_values::{has_several_forms, normalized};
 
 use crate::binding::Kernel;
@@ -26,13 +26,11 @@ pub fn normalize_key(key: Typed) -> Typed {
 
 /// A key that is compared but never shown, so it may have another type: equal intervals share only their length.
 pub fn comparison_key(key: Typed) -> Typed {
-    if key.ty != HiveType::Interval {
+    if !has_several_spellings(&key.ty) {
         return normalize_key(key);
     }
-    Kernel::unary((Binder::ComparisonKey, "interval_length"), key, HiveType::BigInt, |values| {
-        let length = |packed| Interval::unpack(packed).map(|interval| interval.length() as i64);
-        Ok(Arc::new(values.as_primitive::<Decimal128Type>().try_unary::<_, Int64Type, _>(length)?))
-    })
+    let ty = key.ty.clone();
+    Kernel::unary((Binder::ComparisonKey, "comparison_key"), key, key_type(&ty), move |values| keys(values, &ty))
 }
 
 /// One side of an equality, as a key. A complex one was normalized when the equality was bound, but a float was not.

@@ -12,7 +12,7 @@ use crate::{Binder, FunctionContext, Typed};
 pub fn cast(value: Typed, to: &HiveType, context: &FunctionContext) -> Result<Typed> {
     let from = value.ty.clone();
     let zone = context.zone;
-    if from == *to || from.is_text() && *to == HiveType::String {
+    if from == *to || from.is_text() && *to == HiveType::String || from == HiveType::Oid && *to == HiveType::BigInt {
         return Ok(Typed::new(value.expr, to.clone()));
     }
     refuse_timestamp_as_number(&from, to, context)?;

@@ -30,6 +30,7 @@ pub fn common_type(left: &HiveType, right: &HiveType, purpose: Unify) -> Option<
         (_, T::Decimal { .. }) if lower.is_numeric() => common_decimal(decimal_shape(lower)?, decimal_shape(higher)?),
         _ if lower.is_numeric() && higher.is_numeric() => higher.clone(),
         (T::Char(_), T::Char(_)) | (T::Varchar(_), T::Varchar(_)) => higher.clone(),
+        _ if higher.is_oid() && (lower.is_oid() || lower.is_integer()) => T::Oid,
         _ if lower.is_text() && higher.is_text() => T::String,
         _ if lower.is_datetime() && higher.is_datetime() => higher.clone(),
         (T::Array(left), T::Array(right)) => T::array(both(left, right)?),

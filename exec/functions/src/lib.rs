@@ -23,6 +23,7 @@ mod registry;
 mod row_source;
 mod scalar;
 mod sort_key;
+mod system;
 mod table;
 mod typed;
 mod window;
@@ -37,6 +38,7 @@ pub use canonical::{comparison_key, identity_operand, normalize_key, normalize_o
 pub use cast::{cast, condition, typed_literal};
 pub use clock::Clock;
 pub use coercion::{Unify, common_type, comparable};
+pub use datafusion_expr::Volatility;
 pub use distance::{Distance, Measure};
 pub use fallible::can_fail;
 pub use grid::Grid;
@@ -53,10 +55,11 @@ pub use skep_runtime::Cancel;
 pub use skep_values::nested::{check_type_size, members_of};
 pub use skep_values::render::{self, Renderer};
 pub use skep_values::{
-    Charset, DatePattern, JavaStyle, TimeZone, ViewCache, bucket_of, calendar, cast_array, compile_regex, decimal,
-    fit_text, hash_rows, parse, parse_complex, strings,
+    Charset, DatePattern, JavaStyle, TimeZone, ViewCache, bucket_of, calendar, cast_array, decimal, fit_text,
+    hash_rows, parse, parse_complex, strings,
 };
 pub use sort_key::{Direction, sort_key};
+pub use system::{SYSTEM_SCHEMAS, SystemCatalog, SystemColumn, SystemRows, system_call};
 pub use table::table_function;
 pub use typed::{FunctionContext, Typed};
 pub use window::{FrameEdge, Positional, Ranking, WindowOptions, positional, window};

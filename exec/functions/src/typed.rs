@@ -12,7 +12,7 @@ use skep_conf::Settings;
 use skep_runtime::Cancel;
 use skep_values::{TimeZone, decimal, parse};
 
-use crate::Clock;
+use crate::{Clock, SystemCatalog};
 
 /// What an expression may know of its statement and session.
 #[derive(Clone, Debug)]
@@ -24,6 +24,8 @@ pub struct FunctionContext {
     pub database: String,
     pub notices: Notices,
     pub cancel: Cancel,
+    /// Only a client's statement has one.
+    pub system: Option<Arc<dyn SystemCatalog>>,
 }
 
 /// An expression whose Arrow type is exactly `ty.to_arrow()`.

@@ -68,6 +68,14 @@ impl Stash {
         Ok(())
     }
 
+    /// Shares another stash's batches.
+    pub fn extend(&mut self, other: &Stash) {
+        self.largest_batch_bytes = self.largest_batch_bytes.max(other.largest_batch_bytes);
+        for (rows, batch) in &other.batches {
+            self.append(rows.len(), batch.clone());
+        }
+    }
+
     /// Adds a batch that is in flight, and so needs no room of its own.
     pub fn lend(&mut self, batch: RecordBatch) {
         self.append(batch.num_rows(), Stashed::InMemory { batch, _memory: None });

@@ -17,7 +17,7 @@ use super::decimal::power_of_ten;
 use super::render::Renderer;
 use super::zone::TimeZone;
 use crate::nested::{list_like, struct_of};
-use crate::postgres::{Interval, checked_text};
+use crate::postgres::{Interval, checked_text, reference};
 use crate::{TextBuilder, calendar, decimal, parse};
 
 pub fn cast_array(array: &ArrayRef, from: &HiveType, to: &HiveType, zone: TimeZone) -> Result<ArrayRef> {
@@ -26,6 +26,9 @@ pub fn cast_array(array: &ArrayRef, from: &HiveType, to: &HiveType, zone: TimeZo
     let converted = match (from, to) {
         _ if from == to => Some(Arc::clone(array)),
         (T::Void, _) => Some(new_null_array(&to.to_arrow(), array.len())),
+        (T::Oid, _) => Some(cast_array(array, &T::BigInt, to, zone)?),
+        (T::Reference(_), _) if !to.is_text() => Some(cast_array(&reference::oids(array), &T::BigInt, to, zone)?),
+        (_, T::Oid) => Some(cast_array(array, from, &T::BigInt, zone)?),
         _ if from.is_text() => from_text(array.as_string_view(), to, zone),
         (_, T::String) => Some(to_text(array, from, zone)),
         (_, T::Char(_) | T::Varchar(_) | T::Checked(_)) => Some(via(&T::String)?),

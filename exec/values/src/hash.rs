@@ -35,8 +35,8 @@ fn hash_column(array: &ArrayRef, ty: &HiveType, version: HashVersion) -> Vec<i32
         (HiveType::SmallInt, V2) => each::<Int16Type>(array, |value| murmur(&value.to_be_bytes())),
         (HiveType::Int | HiveType::IntervalYearMonth, _) => each::<Int32Type>(array, |value| word(value, version)),
         (HiveType::Date, _) => each::<Date32Type>(array, |days| word(days, version)),
-        (HiveType::BigInt, V1) => each::<Int64Type>(array, fold),
-        (HiveType::BigInt, V2) => each::<Int64Type>(array, |value| murmur(&value.to_be_bytes())),
+        (HiveType::BigInt | HiveType::Oid, V1) => each::<Int64Type>(array, fold),
+        (HiveType::BigInt | HiveType::Oid, V2) => each::<Int64Type>(array, |value| murmur(&value.to_be_bytes())),
         (HiveType::Float, V1) => each::<Float32Type>(array, float_bits),
         // Hive converts the bits to a float again, as a number, before it hashes them.
         (HiveType::Float, V2) => each::<Float32Type>(array, |value| murmur(&(float_bits(value) as f32).to_be_bytes())),
@@ -45,7 +45,10 @@ fn hash_column(array: &ArrayRef, ty: &HiveType, version: HashVersion) -> Vec<i32
             each::<Float64Type>(array, |value| murmur(&(double_bits(value) as f64).to_be_bytes()))
         }
         (&HiveType::Decimal { scale, .. }, _) => each::<Decimal128Type>(array, |value| decimal(value, scale, version)),
-        (HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Checked(_), _) => {
+        (
+            HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Checked(_) | HiveType::Reference(_),
+            _,
+        ) => {
             let start = i32::from(matches!(ty, HiveType::Varchar(_) | HiveType::Char(_)));
             bytes_column(array.as_string_view()).bytes_iter().map(|text| bytes(text, start, version)).collect()
         }

@@ -24,6 +24,11 @@ pub fn members_of(ty: &HiveType) -> Vec<&HiveType> {
     }
 }
 
+/// Whether the type, or a member at any depth, passes the test.
+pub fn holds(ty: &HiveType, test: fn(&HiveType) -> bool) -> bool {
+    test(ty) || members_of(ty).into_iter().any(|member| holds(member, test))
+}
+
 /// Refuses a type that is too deep or has too many parts. Types share their parts, so each call can double one.
 pub fn check_type_size(ty: &HiveType) -> Result<()> {
     let too_complex = |problem| Err(Error::new(SqlState::STATEMENT_TOO_COMPLEX, format!("the type {problem}")));

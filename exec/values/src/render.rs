@@ -43,12 +43,14 @@ impl Renderer {
                 let (value, scale) = trim_zeros(value, scale);
                 write_decimal(value, scale, out);
             }),
-            _ if ty.is_text() || ty.is_datetime() => Box::new(move |row, out| {
-                let start = out.len();
-                plain(row, out);
-                let text = out.split_off(start);
-                write_quoted(&text, out);
-            }),
+            _ if ty.is_text() || ty.is_datetime() || matches!(ty, HiveType::Reference(_)) => {
+                Box::new(move |row, out| {
+                    let start = out.len();
+                    plain(row, out);
+                    let text = out.split_off(start);
+                    write_quoted(&text, out);
+                })
+            }
             _ => plain,
         };
         renderer
@@ -89,7 +91,7 @@ fn writer(array: &ArrayRef, ty: &HiveType, zone: TimeZone) -> WriteRow {
         HiveType::TinyInt => primitive::<Int8Type>(array, write_integer),
         HiveType::SmallInt => primitive::<Int16Type>(array, write_integer),
         HiveType::Int => primitive::<Int32Type>(array, write_integer),
-        HiveType::BigInt => primitive::<Int64Type>(array, write_integer),
+        HiveType::BigInt | HiveType::Oid => primitive::<Int64Type>(array, write_integer),
         HiveType::Float => primitive::<Float32Type>(array, write_float),
         HiveType::Double => primitive::<Float64Type>(array, write_float),
         &HiveType::Decimal { scale, .. } => {
@@ -99,6 +101,7 @@ fn writer(array: &ArrayRef, ty: &HiveType, zone: TimeZone) -> WriteRow {
             let values = array.as_string_view().clone();
             Box::new(move |row, out| out.extend_from_slice(values.value(row).as_bytes()))
         }
+        HiveType::Reference(_) => writer(&crate::postgres::reference::names(array), &HiveType::String, zone),
         &HiveType::Char(length) => {
             let values = array.as_string_view().clone();
             Box::new(move |row, out| {

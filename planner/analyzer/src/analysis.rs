@@ -24,7 +24,7 @@ pub struct Analysis<'a> {
     pub macros: Option<&'a Macros>,
     /// `None` where TRANSFORM is refused.
     pub script_files: Option<&'a [PathBuf]>,
-    /// While a view is being defined, the columns that each `*` stands for.
+    /// While a view is being defined, what is to be written for each `*` and each system relation.
     pub expansions: Option<Vec<(Span, String)>>,
 }
 
@@ -59,10 +59,13 @@ impl<'a> Analysis<'a> {
         result
     }
 
-    /// Analyzes stored text in the dialect that it was written in.
+    /// Analyzes a default or a check in the dialect that it was written in.
     pub fn in_dialect<T>(&mut self, dialect: Dialect, analyze: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.functions;
-        self.functions = outer.of_stored(dialect);
+        self.with_functions(self.functions.of_stored(dialect), analyze)
+    }
+
+    pub fn with_functions<T>(&mut self, functions: Functions<'a>, analyze: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.functions, functions);
         let result = analyze(self);
         self.functions = outer;
         result

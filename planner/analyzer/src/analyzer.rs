@@ -9,13 +9,14 @@ use datafusion_expr::LogicalPlan;
 use skep_catalog::{Catalog, SearchPath, Table};
 use skep_common::{Dialect, HiveType, Result};
 use skep_functions::{FunctionContext, Typed};
-use skep_syntax::ast::{self, Ident, Query, Stored};
+use skep_syntax::ast::{self, Ident, Query, RelationKind, Stored};
 use skep_syntax::{Options, QuotedIdentifiers, Quoting};
 use skep_tables::{AsOf, Snapshot};
 
 use crate::analysis::Analysis;
 use crate::expr::{bind_constant, bind_scalar, define_macro};
 use crate::query::{SystemTable, analyze_query, bind_as_of};
+use crate::system_access::SystemAccess;
 use crate::tables::Tables;
 use crate::view::{define_view, plan_rebuild};
 use crate::write::{
@@ -100,7 +101,9 @@ impl<'a> Analyzer<'a> {
         analyze_query(&mut self.0, query)
     }
 
+    /// An expression of a table's definition.
     pub fn scalar(&mut self, expr: &ast::Expr, columns: &[(String, HiveType)]) -> Result<Typed> {
+        self.0.functions.access = SystemAccess::None;
         bind_scalar(&mut self.0, expr, columns)
     }
 
@@ -120,8 +123,8 @@ impl<'a> Analyzer<'a> {
         define_macro(&mut self.0, definition)
     }
 
-    pub fn view(&mut self, query: &Stored<Query>) -> Result<ViewPlan> {
-        define_view(&mut self.0, query)
+    pub fn view(&mut self, query: &Stored<Query>, kind: RelationKind) -> Result<ViewPlan> {
+        define_view(&mut self.0, query, kind)
     }
 
     pub fn rebuild(&mut self, view: &Arc<Table>) -> Result<QueryPlan> {

@@ -1,16 +1,17 @@
 //! The keys of GROUP BY and DISTINCT, and the values that a group shows for them.
 
 use arrow::datatypes::FieldRef;
-use datafusion_expr::{Case, Expr};
-use skep_common::{HiveType, Result};
+use datafusion_expr::Expr;
+use skep_common::Result;
 use skep_functions::{AggregateOptions, FunctionContext, Typed};
+use skep_values::postgres::keys::has_several_spellings;
 
-use crate::plan::{Plan, Slot};
+use crate::plan::{Plan, Slot, only_if};
 
 pub struct GroupKeys {
     /// What the rows are grouped by.
     pub slots: Vec<Slot>,
-    /// The position of each interval, and the aggregate that picks one spelling of a group's length.
+    /// The position of each key that has several spellings, and the aggregate that picks one for a group.
     spellings: Vec<(usize, Slot)>,
 }
 
@@ -23,7 +24,7 @@ impl GroupKeys {
         input: &mut Plan,
     ) -> Result<Self> {
         let mut spellings = Vec::new();
-        for (position, value) in values.iter_mut().enumerate().filter(|(_, value)| value.ty == HiveType::Interval) {
+        for (position, value) in values.iter_mut().enumerate().filter(|(_, value)| has_several_spellings(&value.ty)) {
             *value = input.slot("key", value.clone())?.typed();
             let least = skep_functions::aggregate("min", vec![value.clone()], AggregateOptions::default(), context)?;
             let slot = Slot::new("key", least.ty);
@@ -36,8 +37,7 @@ impl GroupKeys {
     /// The values to show. `keys` are those of the grouped rows, NULL where a grouping set leaves one out.
     pub fn shown(&self, mut keys: Vec<Slot>, grouped: &mut Plan) -> Result<Vec<Slot>> {
         for (position, spelling) in &self.spellings {
-            let branch = (Box::new(keys[*position].expr().is_not_null()), Box::new(spelling.expr()));
-            let value = Typed::new(Expr::Case(Case::new(None, vec![branch], None)), spelling.ty.clone());
+            let value = Typed::new(only_if(keys[*position].expr().is_not_null(), spelling.expr()), spelling.ty.clone());
             keys[*position] = grouped.slot("key", value)?;
         }
         Ok(keys)

@@ -20,6 +20,7 @@ mod relation;
 mod scope;
 mod strict;
 mod subquery;
+mod system_access;
 mod tables;
 mod view;
 mod write;

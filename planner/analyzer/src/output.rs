@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use datafusion_expr::LogicalPlan;
 use skep_catalog::Table;
-use skep_common::{HiveType, Result};
-use skep_conf::LanguageSettings;
+use skep_common::{HiveType, Result, TextKind};
+use skep_functions::postgres;
 
+use crate::functions::Functions;
 use crate::relation::{Column, Relation};
 
 #[derive(Clone, Debug)]
@@ -27,8 +28,8 @@ pub struct OutputColumn {
     pub origin: Option<(Arc<Table>, usize)>,
 }
 
-pub fn finish_query(language: &LanguageSettings, relation: Relation) -> Result<QueryPlan> {
-    let Relation { plan, columns } = relation.exact()?;
+pub fn finish_query(functions: Functions, relation: Relation) -> Result<QueryPlan> {
+    let Relation { plan, columns } = with_plain_arrays(functions, relation)?.exact()?;
     let output = |column: Column| OutputColumn {
         name: column.name,
         label: column.label,
@@ -36,6 +37,18 @@ pub fn finish_query(language: &LanguageSettings, relation: Relation) -> Result<Q
         origin: column.origin,
     };
     let plan = plan.into_logical();
-    crate::strict::check(&plan, language)?;
+    crate::strict::check(&plan, functions.language())?;
     Ok(QueryPlan { plan, columns: columns.into_iter().map(output).collect() })
+}
+
+/// Outside a query, an array has no subscripts.
+fn with_plain_arrays(functions: Functions, Relation { mut plan, columns }: Relation) -> Result<Relation> {
+    let plain = |Column { name, slot, .. }: &Column| match slot.ty {
+        HiveType::Checked(TextKind::ArrayFromZero) => {
+            plan.slot(name, postgres::cast(slot.typed(), &HiveType::array(HiveType::SmallInt), functions.context)?)
+        }
+        _ => Ok(slot.clone()),
+    };
+    let slots: Vec<_> = columns.iter().map(plain).collect::<Result<_>>()?;
+    Ok(Relation { plan, columns: columns.with_slots(slots) })
 }

@@ -7,8 +7,8 @@ use arrow::datatypes::{Field, FieldRef, Fields, Schema};
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{Column, DFSchema, DFSchemaRef, JoinConstraint, JoinType, NullEquality};
 use datafusion_expr::{
-    Aggregate, EmptyRelation, Expr, Filter, Join, Limit, LogicalPlan, Operator, Projection, Sort, SortExpr, Union,
-    Window, binary_expr, lit,
+    Aggregate, Case, EmptyRelation, Expr, Filter, Join, Limit, LogicalPlan, Operator, Projection, Sort, SortExpr,
+    Union, Window, binary_expr, lit,
 };
 use itertools::Itertools;
 use skep_common::{HiveType, Result};
@@ -61,6 +61,11 @@ pub fn all_of(mut conditions: Vec<Expr>) -> Option<Expr> {
     }
     let second_half = conditions.split_off(conditions.len() / 2);
     Some(all_of(conditions)?.and(all_of(second_half)?))
+}
+
+/// The value where the condition holds, and NULL elsewhere.
+pub fn only_if(condition: Expr, value: Expr) -> Expr {
+    Expr::Case(Case::new(None, vec![(Box::new(condition), Box::new(value))], None))
 }
 
 /// Equality under which NULL equals NULL.

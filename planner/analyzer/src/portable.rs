@@ -11,7 +11,7 @@ use skep_catalog::{Catalog, SearchPath, Table, View};
 use skep_common::Dialect;
 use skep_functions::FunctionContext;
 use skep_plan::logical::Node;
-use skep_syntax::ast::Stored;
+use skep_syntax::ast::{RelationKind, Stored};
 use skep_syntax::{Quoting, in_standard_quoting, parse_expr, parse_query, quote_identifier};
 
 use crate::plan::{column, substitute};
@@ -24,7 +24,7 @@ pub fn query_for_postgres(catalog: &Catalog, context: &FunctionContext, view: &T
     let read = |text: String, dialect| {
         let query = Stored { tree: parse_query(&text, dialect).ok()?, text, dialect };
         let analyzer = Analyzer::new(&catalog, context).with_search_path(SearchPath::of_one(database));
-        analyzer.with_dialect(dialect).view(&query).ok()
+        analyzer.with_dialect(dialect).view(&query, RelationKind::View).ok()
     };
     let ViewPlan { text: portable, rows, .. } = read(respelled(text, *dialect), Dialect::Postgres)?;
     if *dialect == Dialect::Hive && !Twins::default().plans(&read(text.clone(), *dialect)?.rows.plan, &rows.plan) {

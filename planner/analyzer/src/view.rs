@@ -6,14 +6,16 @@ use itertools::Itertools;
 use skep_catalog::{TEMPORARY_SCHEMA, Table, TableName};
 use skep_common::{Dialect, Error, Result, SqlState};
 use skep_plan::logical::{Barrier, Node};
-use skep_syntax::ast::{Query, Stored};
+use skep_syntax::ast::{Query, RelationKind, Stored};
 use skep_syntax::{parse_query, quote_in};
 
 use crate::analysis::Analysis;
+use crate::functions::Functions;
 use crate::output::finish_query;
 use crate::query::{RowOrder, analyze_query, plan_query};
 use crate::relation::{Column, Relation};
 use crate::scope::Outer;
+use crate::system_access::SystemAccess;
 use crate::{QueryPlan, TableRead};
 
 #[derive(Clone, Debug)]
@@ -32,7 +34,9 @@ pub fn name_in_views(table: &Table) -> TableName {
     TableName { database: database.to_owned(), name: table.name.clone() }
 }
 
-pub fn define_view(analysis: &mut Analysis, query: &Stored<Query>) -> Result<ViewPlan> {
+pub fn define_view(analysis: &mut Analysis, query: &Stored<Query>, kind: RelationKind) -> Result<ViewPlan> {
+    let access = if kind == RelationKind::View { SystemAccess::Reading } else { SystemAccess::None };
+    analysis.functions.access = access;
     let earlier_reads = analysis.tables.reads().len();
     let rows = analyze_query(analysis, &query.tree)?;
     let own_reads = analysis.tables.reads()[earlier_reads..].iter().filter(|read| read.through_view.is_none());
@@ -40,7 +44,7 @@ pub fn define_view(analysis: &mut Analysis, query: &Stored<Query>) -> Result<Vie
 
     // Spans of the stored text differ from the statement's, so it is analyzed by itself. It may use no macro.
     let mut alone = Analysis {
-        functions: analysis.functions.of_stored(query.dialect),
+        functions: Functions { access, ..analysis.functions.of_stored(query.dialect) },
         script_files: analysis.script_files,
         expansions: Some(Vec::new()),
         ..Analysis::new(analysis.tables.unread(), analysis.context())
@@ -75,7 +79,7 @@ fn full_name(table: &Table, dialect: Dialect, current_database: &str) -> Option<
 /// The rows with which a materialized view is filled again.
 pub fn plan_rebuild(analysis: &mut Analysis, view: &Arc<Table>) -> Result<QueryPlan> {
     let relation = query_of(analysis, view, RowOrder::Kept)?;
-    finish_query(analysis.language(), relation)
+    finish_query(analysis.functions, relation)
 }
 
 /// Analyzes a view's query with its owner's rights, and with nothing that the reader's session has defined.
@@ -87,8 +91,11 @@ fn query_of(analysis: &mut Analysis, view: &Arc<Table>, order: RowOrder) -> Resu
     analysis.script_files = script_files.filter(|_| owner_may_run_programs);
     analysis.tables.views.push(Arc::clone(view));
     let (text, dialect) = view.query().map_or(("", Dialect::Hive), |query| (&query.text, query.dialect));
-    let relation = analysis
-        .in_dialect(dialect, |analysis| plan_query(analysis, &parse_query(text, dialect)?, Outer::default(), order));
+    let most = if view.as_view().is_some() { SystemAccess::Reading } else { SystemAccess::None };
+    let functions = Functions { access: analysis.functions.access.min(most), ..analysis.functions.of_stored(dialect) };
+    let relation = analysis.with_functions(functions, |analysis| {
+        plan_query(analysis, &parse_query(text, dialect)?, Outer::default(), order)
+    });
     analysis.tables.views.pop();
     (analysis.macros, analysis.script_files) = (macros, script_files);
 

@@ -68,7 +68,7 @@ fn serve(arguments: Serve) -> Result<ExitCode> {
     let _backups = backup::Listener::start(&arguments.engine.warehouse, &engine.warehouse)
         .inspect_err(|error| tracing::warn!("`skep backup` will not reach this server: {error}"));
     let tls = arguments.tls_cert.zip(arguments.tls_key).map(|(certificate, key)| TlsFiles { certificate, key });
-    let host = Host::new(Arc::clone(&engine), arguments.max_connections)?;
+    let host = Host::new(Arc::clone(&engine), arguments.max_connections, skep_pgcatalog::open)?;
     let server = Server::new(host.sessions());
     let has_tls = tls.is_some();
     let trust = arguments.trust.accounts();
@@ -145,7 +145,7 @@ fn sql(arguments: Sql) -> Result<ExitCode> {
         }
         None => {
             let engine = Engine::open(engine_options(&arguments.engine, &arguments.hiveconf)?)?;
-            let host = Host::new(Arc::clone(&engine), 1)?;
+            let host = Host::new(Arc::clone(&engine), 1, skep_pgcatalog::open)?;
             let server = Server::new(host.sessions());
             let warehouse = Arc::clone(&engine.warehouse);
             let engine = Arc::downgrade(&engine);

@@ -18,7 +18,7 @@ const OTHER_REPORTS: [&str; 6] = ["ast", "authorization", "ddl", "dependency", "
 pub async fn run(cx: &StatementContext, query: &Query) -> Result<Rows> {
     let mut analyzer = cx.analyzer();
     let analyzed = analyzer.query(query)?;
-    let columns = analyzed.columns.iter().map(Column::from).collect();
+    let columns = Column::all_of(&analyzed, cx.subject);
     let is_cacheable = cx.settings().session.result_cache
         && !analyzer.reads().is_empty()
         && Fingerprint::is_possible(cx, &analyzed.plan);

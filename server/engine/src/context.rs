@@ -19,6 +19,18 @@ use crate::access::Reads;
 use crate::history::{ActiveStatement, system_table};
 use crate::{Accounts, Engine, Rights};
 
+/// What a statement is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// It reads nothing and calls nothing, as `SELECT 1` and most INSERTs do.
+    Constants,
+    /// Tables, and perhaps the system catalog too.
+    Tables,
+    /// A query on nothing but the system catalog. Tools send these in every session, so they always have PostgreSQL's
+    /// meaning, and their results its forms.
+    SystemCatalog,
+}
+
 pub struct StatementContext {
     pub engine: Arc<Engine>,
     /// `None` while a statement is only being described.
@@ -40,6 +52,7 @@ pub struct StatementContext {
     pub parameters: Vec<Option<Typed>>,
     pub quoting: Quoting,
     pub certainty: Certainty,
+    pub subject: Subject,
 }
 
 impl StatementContext {

@@ -144,6 +144,7 @@ impl Engine {
             database: String::new(),
             notices: Default::default(),
             cancel: Default::default(),
+            system: None,
         };
         Snapshotter::new(&ReadView::new(self.warehouse.clone(), None), &storage_context(&context)).of_table(table)
     }

@@ -21,7 +21,7 @@ pub use access::{
 pub use activity::{Activity, Interruption, Peer, SHOWN_BYTES, Status};
 pub use attempts::{Attempts, RowsAndTarget};
 pub use cache::Fingerprint;
-pub use context::StatementContext;
+pub use context::{StatementContext, Subject};
 pub use engine::{Engine, EngineOptions, spill_folder};
 pub use history::{ActiveStatement, KEPT_BYTES, Record, State, Summary, system_table};
 pub use outcome::{Column, LoadTarget, Outcome, Rows};

@@ -6,11 +6,12 @@ use arrow::array::{ArrayRef, RecordBatch, StringViewArray};
 use arrow::datatypes::Schema;
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
-use skep_analyzer::OutputColumn;
+use skep_analyzer::{OutputColumn, QueryPlan};
 use skep_catalog::{Table, TableId};
 use skep_common::{HiveType, Result};
 use skep_syntax::ast::Ident;
 
+use crate::Subject;
 use crate::history::ActiveStatement;
 
 pub enum Outcome {
@@ -54,18 +55,21 @@ pub struct Column {
     pub ty: HiveType,
     /// The table and position of a column that is passed on unchanged.
     pub origin: Option<(TableId, usize)>,
+    /// That of its query.
+    pub subject: Subject,
 }
 
 impl Column {
     pub fn new(label: impl Into<String>, ty: HiveType) -> Self {
-        Self { label: label.into(), ty, origin: None }
+        Self { label: label.into(), ty, origin: None, subject: Subject::Tables }
     }
-}
 
-impl From<&OutputColumn> for Column {
-    fn from(column: &OutputColumn) -> Self {
-        let origin = column.origin.as_ref().map(|(table, position)| (table.id, *position));
-        Self { label: column.label.clone(), ty: column.ty.clone(), origin }
+    pub fn all_of(query: &QueryPlan, subject: Subject) -> Vec<Self> {
+        let of_output = |column: &OutputColumn| {
+            let origin = column.origin.as_ref().map(|(table, position)| (table.id, *position));
+            Self { label: column.label.clone(), ty: column.ty.clone(), origin, subject }
+        };
+        query.columns.iter().map(of_output).collect()
     }
 }
 

@@ -1,8 +1,8 @@
 //! PostgreSQL's types, and which of them stands for each of Hive's.
 
 use skep_catalog::TableId;
-use skep_common::{Dialect, HiveType, TextKind};
-use skep_engine::Column;
+use skep_common::{Dialect, HiveType, ObjectKind, TextKind};
+use skep_engine::{Column, Subject};
 use skep_session::Preferences;
 use skep_syntax::Quoting;
 
@@ -105,7 +105,16 @@ impl Base {
             Self::Bytea => HiveType::Binary,
             Self::Int2 => HiveType::SmallInt,
             Self::Int4 => HiveType::Int,
-            Self::Int8 | Self::Oid | Self::Xid => HiveType::BigInt,
+            Self::Int8 => HiveType::BigInt,
+            Self::Oid | Self::Xid => HiveType::Oid,
+            Self::RegClass => HiveType::Reference(ObjectKind::Class),
+            Self::RegType => HiveType::Reference(ObjectKind::Type),
+            Self::RegProc => HiveType::Reference(ObjectKind::Procedure),
+            Self::RegNamespace => HiveType::Reference(ObjectKind::Namespace),
+            Self::RegRole => HiveType::Reference(ObjectKind::Role),
+            Self::Name => HiveType::Checked(TextKind::Name),
+            Self::Char => HiveType::Checked(TextKind::Letter),
+            Self::Int2Vector => HiveType::Checked(TextKind::Vector),
             Self::Float4 => HiveType::Float,
             Self::Float8 => HiveType::Double,
             Self::Numeric => HiveType::decimal(38, 10),
@@ -148,6 +157,12 @@ impl PgType {
         if self.is_array { HiveType::array(self.base.hive_type()) } else { self.base.hive_type() }
     }
 
+    /// The same for a bound value. An object's name stays text until a statement casts it.
+    pub fn parameter_type(self) -> HiveType {
+        let is_reference = matches!(self.base.hive_type(), HiveType::Reference(_));
+        Self { base: if is_reference { Base::Text } else { self.base }, ..self }.hive_type()
+    }
+
     /// The type of a column. Complex values are text.
     pub fn of(ty: &HiveType) -> Self {
         Self::from(match ty {
@@ -169,6 +184,15 @@ impl PgType {
             HiveType::Checked(TextKind::Uuid) => Base::Uuid,
             HiveType::Checked(TextKind::Json) => Base::Json,
             HiveType::Checked(TextKind::Jsonb) => Base::Jsonb,
+            HiveType::Checked(TextKind::Name) => Base::Name,
+            HiveType::Checked(TextKind::Letter) => Base::Char,
+            HiveType::Checked(TextKind::Vector) => Base::Int2Vector,
+            HiveType::Oid => Base::Oid,
+            HiveType::Reference(ObjectKind::Class) => Base::RegClass,
+            HiveType::Reference(ObjectKind::Type) => Base::RegType,
+            HiveType::Reference(ObjectKind::Procedure) => Base::RegProc,
+            HiveType::Reference(ObjectKind::Namespace) => Base::RegNamespace,
+            HiveType::Reference(ObjectKind::Role) => Base::RegRole,
             _ => Base::Text,
         })
     }
@@ -230,10 +254,15 @@ pub struct Field {
 impl Field {
     pub fn all(columns: &[Column], preferences: &Preferences) -> Vec<Self> {
         let arrays = Arrays::in_session(preferences);
-        let type_of = |ty: &HiveType| match preferences.dialect() {
+        let type_of = |Column { ty, subject, .. }: &Column| match preferences.dialect() {
+            _ if *subject == Subject::SystemCatalog => match ty {
+                HiveType::Struct(_) => Base::Record.into(),
+                HiveType::Array(element) if matches!(**element, HiveType::Struct(_)) => Base::Record.array(),
+                _ => Arrays::AsArrays.type_of(ty),
+            },
             Dialect::Hive if ty.is_interval() && preferences.quoting() == Quoting::Hive => Base::Text.into(),
             _ => arrays.type_of(ty),
         };
-        columns.iter().map(|column| Self { ty: type_of(&column.ty), column: column.clone() }).collect()
+        columns.iter().map(|column| Self { ty: type_of(column), column: column.clone() }).collect()
     }
 }

@@ -1,20 +1,17 @@
-//! One value of a catalog query.
+//! One value of the system catalog, on its way to or from a column.
 
-use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::Decimal128Type;
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Decimal128Array, Float64Array, Int64Array, StringViewArray, new_null_array,
+};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Int64Type};
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result};
-use skep_functions::{FunctionContext, Typed};
-use skep_values::render;
-use skep_values::{TimeZone, parse};
-
-use crate::types::PgType;
-use skep_values::postgres::{self, Interval, array_text};
+use skep_values::nested::{elements, list_of, struct_of};
+use skep_values::postgres::{Interval, reference};
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -22,25 +19,23 @@ pub enum Value {
     Bool(bool),
     Int(i64),
     Float(f64),
-    Text(Rc<str>),
-    /// An oid that prints as its object's name, such as a `regclass`.
-    Named(Rc<(i64, String)>),
-    /// A date or timestamp, in nanoseconds.
+    Text(String),
+    /// In nanoseconds since the epoch.
     Time(i128),
     Interval(Interval),
     /// Also a record's fields.
-    Array(Rc<[Value]>),
-    /// An `int2vector`: it counts from 0, and prints with spaces.
-    Vector(Rc<[Value]>),
+    Array(Vec<Value>),
 }
 
 impl Value {
-    pub fn named(oid: i64, name: impl Into<String>) -> Self {
-        Self::Named(Rc::new((oid, name.into())))
+    /// A `regclass` or one of its kin.
+    pub fn reference(oid: i64, name: &str) -> Self {
+        Self::Text(reference::pack(oid as u32, name))
     }
 
-    pub fn vector(elements: impl IntoIterator<Item = impl Into<Self>>) -> Self {
-        Self::Vector(elements.into_iter().map(Into::into).collect())
+    /// An `int2vector`.
+    pub fn vector(elements: impl IntoIterator<Item = usize>) -> Self {
+        Self::Text(elements.into_iter().join(" "))
     }
 
     pub fn is_null(&self) -> bool {
@@ -52,15 +47,19 @@ impl Value {
     }
 
     pub fn integer(&self) -> Option<i64> {
-        match self {
-            Self::Int(number) => Some(*number),
-            Self::Named(named) => Some(named.0),
-            _ => None,
-        }
+        if let Self::Int(number) = self { Some(*number) } else { None }
     }
 
-    pub fn float(&self) -> Option<f64> {
+    fn float(&self) -> Option<f64> {
         if let Self::Float(number) = self { Some(*number) } else { self.integer().map(|number| number as f64) }
+    }
+
+    fn packed(&self) -> Option<i128> {
+        match self {
+            Self::Time(nanos) => Some(*nanos),
+            Self::Interval(interval) => Some(interval.pack()),
+            _ => None,
+        }
     }
 
     pub fn as_str(&self) -> Option<&str> {
@@ -68,148 +67,59 @@ impl Value {
     }
 
     pub fn elements(&self) -> Option<&[Value]> {
-        if let Self::Array(elements) | Self::Vector(elements) = self { Some(elements) } else { None }
-    }
-
-    /// The subscript of an array's first element.
-    pub fn lower_bound(&self) -> i64 {
-        i64::from(!matches!(self, Self::Vector(_)))
-    }
-
-    /// What a cast to text gives.
-    pub fn text(&self) -> Option<Rc<str>> {
-        let written = |write: fn(i128, &mut Vec<u8>), nanos: &i128| {
-            let mut bytes = Vec::new();
-            write(*nanos, &mut bytes);
-            String::from_utf8_lossy(&bytes).into_owned()
-        };
-        let text = match self {
-            Self::Null => return None,
-            Self::Text(text) => return Some(Rc::clone(text)),
-            Self::Bool(truth) => truth.to_string(),
-            Self::Int(number) => number.to_string(),
-            Self::Float(number) => number.to_string(),
-            Self::Named(named) => named.1.clone(),
-            Self::Time(nanos) => written(render::write_timestamp, nanos) + "+00",
-            Self::Interval(interval) => interval.to_string(),
-            Self::Array(elements) => array_text::write(elements.iter().map(Self::member_text)),
-            Self::Vector(elements) => elements.iter().filter_map(Self::text).join(" "),
-        };
-        Some(text.into())
-    }
-
-    fn member_text(&self) -> Option<String> {
-        self.truth().map(|truth| if truth { "t" } else { "f" }.to_owned()).or_else(|| Some(self.text()?.to_string()))
-    }
-
-    /// The text of an array whose elements are the fields of a record.
-    pub fn record_text(&self) -> Option<Rc<str>> {
-        let field = |field: &Self| match field.member_text() {
-            Some(text) if text.is_empty() || text.contains(|it: char| it.is_whitespace() || "(),\"\\".contains(it)) => {
-                format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\"\""))
-            }
-            text => text.unwrap_or_default(),
-        };
-        Some(format!("({})", self.elements()?.iter().map(field).join(",")).into())
-    }
-
-    /// The value of one of Hive's literals.
-    pub fn of(literal: &Typed) -> Result<Self> {
-        let array =
-            literal.constant().ok_or_else(|| Error::unsupported("that function in a catalog query"))?.to_array()?;
-        Ok(Self::of_row(&array, 0, &literal.ty))
-    }
-
-    fn of_row(array: &ArrayRef, row: usize, ty: &HiveType) -> Self {
-        let Some(text) = postgres::renderer(array, ty, TimeZone::UTC).text(row) else { return Self::Null };
-        match ty {
-            HiveType::Array(element) => {
-                let elements = array.as_list::<i32>().value(row);
-                (0..elements.len()).map(|position| Self::of_row(&elements, position, element)).collect()
-            }
-            HiveType::Struct(fields) => {
-                let members = array.as_struct().columns().iter().zip(fields.iter());
-                members.map(|(values, field)| Self::of_row(values, row, &field.ty)).collect()
-            }
-            HiveType::Boolean => Self::Bool(array.as_boolean().value(row)),
-            HiveType::Interval => {
-                Interval::unpack(array.as_primitive::<Decimal128Type>().value(row)).map_or(Self::Null, Self::Interval)
-            }
-            _ if ty.is_integer() => parse::integer::<i64>(text.as_bytes()).into(),
-            _ if ty.is_numeric() => parse::double(text.as_bytes()).map_or(Self::Null, Self::Float),
-            HiveType::Date => parse::timestamp(text.as_bytes()).map_or(Self::Null, Self::Time),
-            _ if ty.is_datetime() => Self::Time(array.as_primitive::<Decimal128Type>().value(row)),
-            _ => text.into(),
-        }
-    }
-
-    /// The value as one of Hive's literals.
-    pub fn to_literal(&self, ty: PgType, context: &FunctionContext) -> Result<Typed> {
-        match (self.elements().filter(|_| ty.is_array), self.text()) {
-            (Some([]), _) => skep_functions::postgres::cast("{}".into(), &ty.hive_type(), context),
-            (Some(elements), _) => {
-                let elements = elements.iter().map(|element| element.to_literal(ty.base.into(), context));
-                skep_functions::call("array", elements.try_collect()?, context)
-            }
-            (_, Some(text)) => skep_functions::postgres::cast((*text).into(), &ty.hive_type(), context),
-            (_, None) => Ok(Typed::null(ty.hive_type())),
-        }
-    }
-
-    /// Kinds that do not compare are ordered by this. NULL comes last.
-    fn rank(&self) -> u8 {
-        match self {
-            Self::Bool(_) => 0,
-            Self::Int(_) | Self::Float(_) | Self::Named(_) => 1,
-            Self::Text(_) => 2,
-            Self::Time(_) | Self::Interval(_) => 3,
-            Self::Array(_) | Self::Vector(_) => 4,
-            Self::Null => 5,
-        }
+        if let Self::Array(elements) = self { Some(elements) } else { None }
     }
 }
 
-impl Ord for Value {
-    fn cmp(&self, other: &Self) -> Ordering {
-        match (self, other) {
-            _ if self.rank() != other.rank() => self.rank().cmp(&other.rank()),
-            (Self::Text(left), Self::Text(right)) => left.cmp(right),
-            (Self::Time(left), Self::Time(right)) => left.cmp(right),
-            (Self::Interval(left), Self::Interval(right)) => left.length().cmp(&right.length()),
-            (Self::Float(_), _) | (_, Self::Float(_)) => {
-                self.float().unwrap_or_default().total_cmp(&other.float().unwrap_or_default())
-            }
-            _ => {
-                (self.truth(), self.integer(), self.elements()).cmp(&(other.truth(), other.integer(), other.elements()))
-            }
+pub fn column_of(values: Vec<Value>, ty: &HiveType) -> Result<ArrayRef> {
+    let each = values.iter();
+    Ok(match ty {
+        HiveType::Boolean => Arc::new(each.map(Value::truth).collect::<BooleanArray>()),
+        HiveType::TimestampLocalTz | HiveType::Interval => {
+            Arc::new(each.map(Value::packed).collect::<Decimal128Array>().with_data_type(ty.to_arrow()))
         }
-    }
-}
-
-impl PartialOrd for Value {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Value {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Value {}
-
-impl Hash for Value {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        match self {
-            Self::Text(text) => text.hash(state),
-            Self::Time(nanos) => nanos.hash(state),
-            Self::Interval(interval) => interval.length().hash(state),
-            Self::Array(elements) | Self::Vector(elements) => elements.hash(state),
-            _ => self.float().map(f64::to_bits).or(self.truth().map(u64::from)).hash(state),
+        HiveType::Array(element) => {
+            let lengths = each.clone().map(|value| value.elements().map(<[_]>::len));
+            list_of(lengths, column_of(each.filter_map(Value::elements).flatten().cloned().collect(), element)?)?
         }
-    }
+        HiveType::Struct(fields) => {
+            let cells =
+                |position| each.clone().map(move |row| row.elements().and_then(|cells| cells.get(position)).cloned());
+            let columns = (0usize..)
+                .zip(fields.iter())
+                .map(|(position, field)| column_of(cells(position).map_into().collect(), &field.ty));
+            struct_of(ty, columns.try_collect()?, None, values.len())?
+        }
+        _ if ty.is_floating() => cast(&each.map(Value::float).collect::<Float64Array>(), &ty.to_arrow())?,
+        _ if ty.to_arrow().is_integer() => cast(&each.map(Value::integer).collect::<Int64Array>(), &ty.to_arrow())?,
+        _ if ty.to_arrow() == DataType::Utf8View => Arc::new(each.map(Value::as_str).collect::<StringViewArray>()),
+        // No column of any other type ever has a value.
+        _ => new_null_array(&ty.to_arrow(), values.len()),
+    })
+}
+
+pub fn values_of(column: &ArrayRef, ty: &HiveType) -> Result<Vec<Value>> {
+    Ok(match ty {
+        HiveType::Void => vec![Value::Null; column.len()],
+        HiveType::Boolean => column.as_boolean().iter().map_into().collect(),
+        HiveType::Array(element) => {
+            let all = values_of(column.as_list::<i32>().values(), element)?;
+            let list = |row| elements(column.as_list(), row).map(|places| Value::Array(all[places].to_vec()));
+            (0..column.len()).map(list).map_into().collect()
+        }
+        HiveType::Struct(fields) => {
+            let members = column.as_struct().columns().iter().zip(fields.iter());
+            let members: Vec<_> = members.map(|(member, field)| values_of(member, &field.ty)).try_collect()?;
+            let record =
+                |row| column.is_valid(row).then(|| members.iter().map(|cells| cells[row].clone()).collect::<Value>());
+            (0..column.len()).map(record).map_into().collect()
+        }
+        _ if ty.is_integer() || *ty == HiveType::Oid => {
+            cast(column, &DataType::Int64)?.as_primitive::<Int64Type>().iter().map_into().collect()
+        }
+        _ if ty.to_arrow() == DataType::Utf8View => column.as_string_view().iter().map_into().collect(),
+        _ => return Err(Error::unsupported(format!("passing a {ty} to a function of the system catalog"))),
+    })
 }
 
 macro_rules! conversions {
@@ -229,10 +139,9 @@ conversions! {
     i16 => |number: i16| Self::Int(number.into());
     u32 => |number: u32| Self::Int(number.into());
     usize => |number| Self::Int(number as i64);
-    Rc<str> => Self::Text;
     &str => |text: &str| Self::Text(text.into());
-    &String => |text: &String| Self::Text(text.as_str().into());
-    String => |text: String| Self::Text(text.into());
+    &String => |text: &String| Self::Text(text.clone());
+    String => Self::Text;
     SystemTime => |time: SystemTime| Self::Time(time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i128 * 1_000_000);
 }
 

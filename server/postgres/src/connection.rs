@@ -11,13 +11,12 @@ use pgwire::messages::startup::{BackendKeyData, ParameterStatus};
 use skep_common::raw_bytes::text_of;
 use skep_common::{Error, Result, Span, SqlState};
 use skep_engine::{Interruption, TransactionStatus};
-use skep_session::{ClientSetting, Session, supervise};
+use skep_session::{ClientSetting, Prepared, Session, supervise};
 use tokio::runtime::Handle;
 
 use crate::extended::{Portal, PreparedStatement};
 use crate::progress::Progress;
 use crate::startup::cancel_key;
-use crate::statement::Statement;
 use crate::values::Format;
 use crate::wire::{Inbox, Incoming, Outbox, Reader, violation};
 
@@ -135,7 +134,7 @@ impl Connection {
         let (pieces, rule) = self.session.split(&text)?;
         let mut pieces = pieces.peekable();
         if pieces.peek().is_none() {
-            self.start(&Statement::Empty, Vec::new()).await?;
+            self.start(None, Vec::new()).await?;
         }
         let mut has_several = false;
         while let Some(piece) = pieces.next() {
@@ -145,8 +144,8 @@ impl Connection {
                 self.session.open_implicit_block();
             }
             let run = async |connection: &mut Self| {
-                let statement = connection.parse(piece.text, rule)?;
-                if let Some(mut result) = connection.start(&statement, Vec::new()).await? {
+                let statement = Prepared::parse(&connection.session, piece.text, rule)?;
+                if let Some(mut result) = connection.start(Some(&statement), Vec::new()).await? {
                     let formats = vec![Format::Text; result.fields.len()];
                     connection.describe_rows(&result.fields, &formats)?;
                     connection.send_result(&mut result, &formats, usize::MAX).await?;

@@ -10,11 +10,11 @@ use skep_common::raw_bytes::text_of;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::Typed;
 use skep_pgcatalog::{Base, Field, PgType};
-use skep_session::Generation;
+use skep_session::{Generation, Prepared};
 use skep_syntax::ast;
 
 use crate::connection::{Connection, shifted};
-use crate::statement::{ResultSet, Statement};
+use crate::statement::ResultSet;
 use crate::values::{Format, decode_parameter};
 use crate::wire::{stale_statement, violation};
 
@@ -24,7 +24,8 @@ pub struct PreparedStatement {
     text: Rc<str>,
     /// Where the statement begins in its text.
     offset: usize,
-    statement: Statement,
+    /// `None` if the text is empty.
+    statement: Option<Prepared>,
     parameters: Vec<ParameterType>,
     /// The types that the client was told to expect, and by which it will read rows.
     promised: RefCell<Option<Vec<PgType>>>,
@@ -109,9 +110,10 @@ impl Connection {
         }
         let (mut pieces, rule) = self.session.split(&text)?;
         let (offset, statement) = match (pieces.next(), pieces.next()) {
-            (None, _) => (0, Statement::Empty),
+            (None, _) => (0, None),
             (Some(only), None) => {
-                (only.offset, self.parse(only.text, rule).map_err(|error| shifted(error, only.offset))?)
+                let parsed = Prepared::parse(&self.session, only.text, rule);
+                (only.offset, Some(parsed.map_err(|error| shifted(error, only.offset))?))
             }
             _ => {
                 return Err(Error::new(
@@ -122,7 +124,7 @@ impl Connection {
         };
         drop(pieces);
         let parameters =
-            self.parameter_types(&statement, &parse.type_oids).await.map_err(|error| shifted(error, offset))?;
+            self.parameter_types(statement.as_ref(), &parse.type_oids).await.map_err(|error| shifted(error, offset))?;
         let (promised, declared_oids) = (RefCell::default(), parse.type_oids);
         let prepared = PreparedStatement { text, offset, statement, parameters, promised, declared_oids, generation };
         self.statements.insert(name, Rc::new(prepared));
@@ -130,22 +132,15 @@ impl Connection {
     }
 
     /// The declared types, and for the rest those that the statement implies. A type that skep lacks is read as text.
-    async fn parameter_types(&mut self, statement: &Statement, oids: &[u32]) -> Result<Vec<ParameterType>> {
+    async fn parameter_types(&mut self, statement: Option<&Prepared>, oids: &[u32]) -> Result<Vec<ParameterType>> {
         let declare = |&oid: &u32| {
-            let hive = PgType::with_oid(oid).map_or(HiveType::String, PgType::hive_type);
+            let hive = PgType::with_oid(oid).map_or(HiveType::String, PgType::parameter_type);
             (oid != 0 && oid != Base::Unknown.facts().oid).then_some(ParameterType { oid, hive })
         };
         let mut declared: Vec<_> = oids.iter().map(declare).collect();
         let inferred: Vec<_> = match statement {
-            Statement::Empty => Vec::new(),
-            Statement::Catalog(query) => {
-                declared.resize(declared.len().max(query.parameter_count()), None);
-                let known: Vec<_> = declared.iter().map(|ty| Some(PgType::of_parameter(&ty.as_ref()?.hive))).collect();
-                let types =
-                    if known.contains(&None) { query.describe(&self.session, &known)?.parameters } else { Vec::new() };
-                types.into_iter().map(|ty| ParameterType { oid: ty.oid(), hive: ty.hive_type() }).collect()
-            }
-            Statement::Hive(prepared) => {
+            None => Vec::new(),
+            Some(prepared) => {
                 declared.resize(declared.len().max(prepared.parameter_count()), None);
                 let known: Vec<_> = declared.iter().map(|ty| Some(ty.as_ref()?.hive.clone())).collect();
                 let types = if known.contains(&None) {
@@ -223,17 +218,9 @@ impl Connection {
 
     async fn fields_of(&mut self, prepared: &PreparedStatement) -> Result<Option<Vec<Field>>> {
         let types: Vec<_> = prepared.parameters.iter().map(|ty| Some(ty.hive.clone())).collect();
-        match &prepared.statement {
-            Statement::Empty => Ok(None),
-            Statement::Catalog(query) => {
-                let types: Vec<_> = types.iter().map(|ty| ty.as_ref().map(PgType::of_parameter)).collect();
-                Ok(query.describe(&self.session, &types)?.fields)
-            }
-            Statement::Hive(statement) => {
-                let columns = statement.describe(&mut self.session, &types).await?.columns;
-                Ok(columns.map(|columns| Field::all(&columns, self.session.preferences())))
-            }
-        }
+        let Some(statement) = &prepared.statement else { return Ok(None) };
+        let columns = statement.describe(&mut self.session, &types).await?.columns;
+        Ok(columns.map(|columns| Field::all(&columns, self.session.preferences())))
     }
 
     fn describe(&mut self, fields: Option<Vec<Field>>, format_codes: &[i16]) -> Result<()> {
@@ -269,7 +256,7 @@ impl Connection {
 
     async fn describe_portal(&mut self, portal: &mut Portal) -> Result<()> {
         // A query is planned now and kept, to save analyzing it twice.
-        if matches!(&portal.prepared.statement, Statement::Hive(prepared) if matches!(prepared.statement(), ast::Statement::Query(_)))
+        if matches!(&portal.prepared.statement, Some(prepared) if matches!(prepared.statement(), ast::Statement::Query(_)))
         {
             self.open(portal).await?;
         }
@@ -283,7 +270,7 @@ impl Connection {
 
     async fn open(&mut self, portal: &mut Portal) -> Result<()> {
         if let PortalState::Bound(parameters) = &mut portal.state {
-            let result = self.start(&portal.prepared.statement, std::mem::take(parameters)).await?;
+            let result = self.start(portal.prepared.statement.as_ref(), std::mem::take(parameters)).await?;
             portal.state = result.map_or(PortalState::Finished, PortalState::Streaming);
         }
         Ok(())

@@ -1,15 +1,15 @@
-//! One statement of either language, and the sending of what it gives.
+//! One statement, and the sending of what it gives.
 
 use std::sync::Arc;
 
 use pgwire::messages::data::{FieldDescription, RowDescription};
 use pgwire::messages::response::{CommandComplete, EmptyQueryResponse};
 use skep_common::raw_bytes::shown;
-use skep_common::{Error, Result, SqlState};
-use skep_engine::TransactionStatus;
+use skep_common::{Dialect, Error, Result, SqlState};
+use skep_engine::{Subject, TransactionStatus};
 use skep_functions::Typed;
-use skep_pgcatalog::{CatalogQuery, Field, is_dump, table_oid, type_modifier, warning_of_loss};
-use skep_session::{Operation, Prepared, QuotingRule, RowStream};
+use skep_pgcatalog::{Field, is_dump, table_oid, type_modifier, warning_of_loss};
+use skep_session::{Operation, Prepared, RowStream};
 use skep_syntax::ast;
 use skep_values::render::Renderer;
 use skep_values::sizes::batch_bytes;
@@ -25,12 +25,6 @@ const ROWS_AT_ONCE: usize = 1024;
 /// The first rows show how large the others are likely to be.
 const FIRST_ROWS: usize = 32;
 
-pub enum Statement {
-    Empty,
-    Hive(Prepared),
-    Catalog(CatalogQuery),
-}
-
 /// Rows, with the types that the client sees.
 pub struct ResultSet {
     pub fields: Vec<Field>,
@@ -38,15 +32,8 @@ pub struct ResultSet {
 }
 
 impl Connection {
-    pub fn parse(&self, text: &str, rule: QuotingRule) -> Result<Statement> {
-        match CatalogQuery::recognize(text, rule, &self.session)? {
-            Some(query) => Ok(Statement::Catalog(query)),
-            None => Prepared::parse(&self.session, text, rule).map(Statement::Hive),
-        }
-    }
-
-    /// Runs a statement. It is finished, and the client told so, unless there are rows to send.
-    pub async fn start(&mut self, statement: &Statement, parameters: Vec<Typed>) -> Result<Option<ResultSet>> {
+    /// Runs a statement, or answers an empty one. It is finished, and the client told so, unless there are rows to send.
+    pub async fn start(&mut self, statement: Option<&Prepared>, parameters: Vec<Typed>) -> Result<Option<ResultSet>> {
         self.progress = Progress::of(&self.session);
         let was_in_transaction = self.session.transaction_status() != TransactionStatus::Idle;
         let result = self.run(statement, parameters).await;
@@ -56,23 +43,18 @@ impl Connection {
         result
     }
 
-    async fn run(&mut self, statement: &Statement, parameters: Vec<Typed>) -> Result<Option<ResultSet>> {
-        let (operation, fields, copy) = match statement {
-            Statement::Empty => return self.outbox.push(&EmptyQueryResponse::new()).map(|()| None),
-            Statement::Hive(prepared) if self.deallocate(prepared.statement()) => {
-                return self.complete("DEALLOCATE", None).map(|()| None);
-            }
-            Statement::Hive(prepared) => {
-                let copy = copy_options(Some(prepared))?;
-                let activity = Arc::clone(self.session.activity());
-                let start = Operation::start(&mut self.session, prepared, parameters);
-                (self.progress.during(start, &activity, &mut self.outbox).await?, None, copy)
-            }
-            Statement::Catalog(query) => {
-                let (operation, fields) = query.start(&mut self.session, parameters).await?;
-                (operation, Some(fields), copy_options(query.enclosing())?)
-            }
+    async fn run(&mut self, statement: Option<&Prepared>, parameters: Vec<Typed>) -> Result<Option<ResultSet>> {
+        let Some(prepared) = statement else { return self.outbox.push(&EmptyQueryResponse::new()).map(|()| None) };
+        if self.deallocate(prepared.statement()) {
+            return self.complete("DEALLOCATE", None).map(|()| None);
+        }
+        let copy = match prepared.statement() {
+            ast::Statement::Copy(copy) => Some(CopyOptions::new(&copy.options)?),
+            _ => None,
         };
+        let activity = Arc::clone(self.session.activity());
+        let start = Operation::start(&mut self.session, prepared, parameters);
+        let operation = self.progress.during(start, &activity, &mut self.outbox).await?;
         let operation = match (operation, &copy) {
             (Operation::AwaitsRows(target), Some(options)) => self.copy_in(target, options).await?,
             (operation, _) => operation,
@@ -84,7 +66,7 @@ impl Connection {
             }
             Operation::Done { verb, rows, is_provisional: false } => self.complete(verb, rows)?,
             Operation::Streaming(rows) => {
-                let fields = fields.unwrap_or_else(|| Field::all(rows.columns(), self.session.preferences()));
+                let fields = Field::all(rows.columns(), self.session.preferences());
                 let result = ResultSet { fields, rows };
                 let Some(options) = copy else { return Ok(Some(result)) };
                 let count = self.copy_out(result, &options).await?;
@@ -134,7 +116,9 @@ impl Connection {
         mut write: impl FnMut(&[Renderer], usize, &mut Vec<u8>),
     ) -> Result<usize> {
         let preferences = self.session.preferences();
-        let style = Style { dialect: preferences.dialect(), quoting: preferences.quoting(), zone: preferences.zone() };
+        let is_catalog_query = result.fields.iter().any(|field| field.column.subject == Subject::SystemCatalog);
+        let dialect = if is_catalog_query { Dialect::Postgres } else { preferences.dialect() };
+        let style = Style { dialect, quoting: preferences.quoting(), zone: preferences.zone() };
         let mut watches_for_loss = is_dump(preferences);
         self.send_notices()?;
         let activity = Arc::clone(self.session.activity());
@@ -174,13 +158,6 @@ impl Connection {
             self.complete(result.rows.verb(), Some(sent as u64))?;
         }
         Ok(sent < limit)
-    }
-}
-
-fn copy_options(prepared: Option<&Prepared>) -> Result<Option<CopyOptions>> {
-    match prepared.map(Prepared::statement) {
-        Some(ast::Statement::Copy(copy)) => CopyOptions::new(&copy.options).map(Some),
-        _ => Ok(None),
     }
 }
 

@@ -201,12 +201,12 @@ async fn dispatch(session: &mut Session, statement: &Statement, cx: &StatementCo
             Ok(Outcome::done("USE"))
         }
         Statement::Prepare { name, types, statement } => {
-            session.named_statements.add(name, types, statement).map(|()| Outcome::done("PREPARE"))
+            session.named_statements.add(name, types, statement, cx.subject).map(|()| Outcome::done("PREPARE"))
         }
         Statement::Execute { name, arguments } => {
             let named = session.named_statements.get(name)?;
+            session.judge_dialect(&named.parsed, named.subject);
             let values = named.bind(session, cx, name, arguments).await?;
-            session.judge_dialect(&named.parsed);
             Box::pin(run(session, &named.parsed.statement, values))
                 .await
                 .map_err(|error| error.moved_to(Some(name.span)))
@@ -246,7 +246,7 @@ async fn dispatch(session: &mut Session, statement: &Statement, cx: &StatementCo
     }
 }
 
-pub(crate) fn declare_cursor(session: &mut Session, name: &Ident, is_held: bool, rows: Rows) -> Result<Outcome> {
+fn declare_cursor(session: &mut Session, name: &Ident, is_held: bool, rows: Rows) -> Result<Outcome> {
     if !is_held && !session.preferences.is_in_block() {
         return Err(Error::new(SqlState::NO_ACTIVE_SQL_TRANSACTION, "a cursor needs a transaction")
             .with_hint("Send BEGIN first, or declare it WITH HOLD."));

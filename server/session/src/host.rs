@@ -12,7 +12,7 @@ use skep_engine::{Engine, Interruption};
 use tokio::runtime::{Handle, Runtime};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{Login, Session};
+use crate::{Login, OpenSystemCatalog, Session};
 
 /// How long shutdown waits for sessions to end.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
@@ -32,6 +32,7 @@ pub struct Sessions {
     cpu: Handle,
     permits: Arc<Semaphore>,
     most: u32,
+    open_catalog: OpenSystemCatalog,
 }
 
 /// The room for one session.
@@ -41,7 +42,7 @@ pub struct Reservation {
 }
 
 impl Host {
-    pub fn new(engine: Arc<Engine>, most_sessions: u32) -> Result<Self> {
+    pub fn new(engine: Arc<Engine>, most_sessions: u32, open_catalog: OpenSystemCatalog) -> Result<Self> {
         let network = skep_runtime::pool("skep-network").worker_threads(1).build()?;
         let cpu = skep_runtime::operator_pool("skep-cpu", engine.resources.threads())?;
         let sessions = Sessions {
@@ -50,6 +51,7 @@ impl Host {
             cpu: cpu.handle().clone(),
             permits: Arc::new(Semaphore::new(most_sessions as usize)),
             most: most_sessions,
+            open_catalog,
         };
         Ok(Self { sessions, network, cpu })
     }
@@ -94,9 +96,9 @@ impl Sessions {
 impl Reservation {
     /// Opens the session on a thread of its own, on which `serve` then drives it.
     pub fn open(self, login: Login, serve: impl AsyncFnOnce(Result<Session>) + Send + 'static) {
-        let Self { sessions: Sessions { engine, network, cpu, .. }, permit } = self;
+        let Self { sessions: Sessions { engine, network, cpu, open_catalog, .. }, permit } = self;
         let run = move || {
-            cpu.block_on(async { serve(Session::open(engine, login, network)).await });
+            cpu.block_on(async { serve(Session::open(engine, login, network, open_catalog)).await });
             drop(permit);
         };
         let thread = std::thread::Builder::new().name("skep-session".into()).stack_size(skep_common::STACK_SIZE);

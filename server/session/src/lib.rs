@@ -18,8 +18,10 @@ mod request;
 mod resources;
 mod session;
 mod settings;
+mod subject;
 mod transaction;
 mod variables;
+mod view;
 
 pub use host::{Host, Reservation, Sessions};
 pub use load::Load;
@@ -28,4 +30,4 @@ pub use prepared::{Description, Prepared};
 pub use request::{supervise, synchronize};
 pub use session::{Generation, Login, Session};
 pub use settings::{ClientSetting, Preferences, QuotingRule};
-pub use variables::expand_variables;
+pub use view::{Assignment, OpenSystemCatalog, SessionView};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use skep_common::{Dialect, Error, HiveType, Result, SqlState};
-use skep_engine::StatementContext;
+use skep_engine::{StatementContext, Subject};
 use skep_functions::{Typed, postgres};
 use skep_syntax::ast::{Expr, Ident, Parsed, Statement};
 
@@ -16,6 +16,7 @@ pub(crate) struct NamedStatements(HashMap<String, Arc<NamedStatement>>);
 
 pub(crate) struct NamedStatement {
     pub parsed: Parsed,
+    pub subject: Subject,
     /// The declared types of its first parameters.
     types: Vec<HiveType>,
 }
@@ -66,7 +67,7 @@ impl NamedStatement {
 }
 
 impl NamedStatements {
-    pub fn add(&mut self, name: &Ident, types: &[HiveType], parsed: &Parsed) -> Result<()> {
+    pub fn add(&mut self, name: &Ident, types: &[HiveType], parsed: &Parsed, subject: Subject) -> Result<()> {
         if matches!(parsed.statement, Statement::Execute { .. } | Statement::Prepare { .. }) {
             return Err(Error::unsupported("preparing PREPARE or EXECUTE"));
         }
@@ -76,7 +77,10 @@ impl NamedStatements {
                 .at(name.span)
                 .with_hint(format!("Run DEALLOCATE {name} first.")));
         }
-        self.0.insert(name.name.clone(), Arc::new(NamedStatement { parsed: parsed.clone(), types: types.to_vec() }));
+        self.0.insert(
+            name.name.clone(),
+            Arc::new(NamedStatement { parsed: parsed.clone(), subject, types: types.to_vec() }),
+        );
         Ok(())
     }
 

@@ -4,7 +4,6 @@ use arrow::array::RecordBatch;
 use skep_common::{Error, Result, SqlState};
 use skep_engine::{Column, LoadTarget, Outcome, Rows, TransactionStatus};
 use skep_functions::Typed;
-use skep_syntax::ast::{Cursor, Statement};
 
 use crate::{Prepared, Session, dispatch, transaction};
 
@@ -37,32 +36,10 @@ impl Operation {
         for warning in &prepared.warnings {
             session.notices.push(warning.clone());
         }
-        session.judge_dialect(&prepared.parsed);
+        session.judge_dialect(&prepared.parsed, prepared.subject);
         let outcome = dispatch::run(session, statement, parameters).await;
-        Ok(Self::of(session, outcome.map_err(|error| prepared.locate(error))?))
-    }
-
-    /// Starts a query that another engine answers. `enclosing` is the DECLARE or COPY in which it stands.
-    pub async fn start_foreign(
-        session: &mut Session,
-        text: &str,
-        enclosing: Option<&Prepared>,
-        answer: impl FnOnce(&mut Session) -> Result<Rows>,
-    ) -> Result<Self> {
-        session.begin(text);
-        session.transaction.status().require_usable()?;
-        transaction::write_new_rows(session).await?;
-        transaction::begin_reading(session);
-        if enclosing.is_some() {
-            transaction::remember_session(session);
-        }
-        let rows = answer(session)?;
-        let outcome = match enclosing.map(Prepared::statement) {
-            Some(Statement::Cursor(Cursor::Declare { name, hold, .. })) => {
-                dispatch::declare_cursor(session, name, *hold, rows)?
-            }
-            _ => Outcome::Rows(rows),
-        };
+        let outcome = outcome.map_err(|error| prepared.locate(error))?;
+        session.carry_out_assignments()?;
         Ok(Self::of(session, outcome))
     }
 
@@ -103,6 +80,7 @@ impl RowStream {
         session.current.resume(self.0.statement.as_ref());
         session.transaction.status().require_usable()?;
         let batch = self.0.next(most).await?;
+        session.carry_out_assignments()?;
         if batch.is_none() {
             session.current.finish(None);
         }

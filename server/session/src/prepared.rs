@@ -2,16 +2,17 @@
 
 use skep_commands::query;
 use skep_common::{Error, HiveType, Notice, Result, Span};
-use skep_engine::{Column, KEPT_BYTES, Outcome};
+use skep_engine::{Column, KEPT_BYTES, Outcome, Subject};
 use skep_functions::Typed;
 use skep_syntax::ast::{Access, Cursor, Parsed, Setting, Statement, Write};
 
 use crate::variables::{check_references, expand_variables};
-use crate::{QuotingRule, Session, dispatch};
+use crate::{QuotingRule, Session, dispatch, subject};
 
 /// A parsed statement. It is analyzed afresh each time that it runs.
 pub struct Prepared {
     pub(crate) parsed: Parsed,
+    pub(crate) subject: Subject,
     /// What others may see of it.
     pub(crate) display: String,
     expansion: Expansion,
@@ -32,7 +33,7 @@ impl Prepared {
         let expansion = Expansion::between(text, &expanded);
         let options =
             skep_analyzer::syntax_options(session.preferences.config().settings(), rule.quoting, rule.was_chosen);
-        let parsed = skep_syntax::parse(&expanded, &options).map_err(|error| expansion.locate(error))?;
+        let (parsed, subject) = subject::parse(session, &expanded, options).map_err(|error| expansion.locate(error))?;
         session.check_catalog_names(&parsed).map_err(|error| expansion.locate(error))?;
         let warnings =
             check_references(session, &expanded, rule, &parsed.statement).map_err(|error| expansion.locate(error))?;
@@ -52,7 +53,7 @@ impl Prepared {
             Statement::Setting(Setting::Assign(setting)) => format!("SET {} ...", setting.name),
             _ => text[..text.floor_char_boundary(KEPT_BYTES)].to_owned(),
         };
-        Ok(Self { parsed, display, expansion, warnings })
+        Ok(Self { parsed, subject, display, expansion, warnings })
     }
 
     /// Finds the types of a statement's parameters and result, and changes nothing. `declared` may leave types open.
@@ -62,7 +63,7 @@ impl Prepared {
         if matches!(self.statement(), Statement::Write(_)) && declared.iter().flatten().count() == count {
             return Ok(Description { parameters: declared.iter().flatten().cloned().collect(), columns: None });
         }
-        session.judge_dialect(&self.parsed);
+        session.judge_dialect(&self.parsed, self.subject);
         let known = |position: usize| declared.get(position).cloned().flatten();
         let cx = session.context((0..count).map(|position| known(position).map(Typed::null)).collect());
         let mut analyzer = cx.analyzer();
@@ -122,7 +123,7 @@ pub(crate) async fn columns_of(
 ) -> Result<Option<Vec<Column>>> {
     match statement {
         Statement::Query(query) => {
-            return Ok(Some(analyzer.query(query)?.columns.iter().map(Column::from).collect()));
+            return Ok(Some(Column::all_of(&analyzer.query(query)?, session.subject)));
         }
         Statement::Explain(explain) => {
             if must_infer {
@@ -132,6 +133,7 @@ pub(crate) async fn columns_of(
         }
         Statement::Execute { name, .. } => {
             let named = session.named_statements.get(name)?;
+            session.judge_dialect(&named.parsed, named.subject);
             let cx = session.context(named.declared_parameters());
             return Box::pin(columns_of(session, &named.parsed.statement, &mut cx.analyzer(), false)).await;
         }

@@ -3,27 +3,29 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use parking_lot::Mutex;
 use skep_analyzer::{Certainty, Macros};
 use skep_catalog::{Catalog, DEFAULT_DATABASE, SearchPath, SessionId};
 use skep_common::{Error, Notice, Notices, Result, SqlState};
 use skep_conf::Clearance;
 use skep_engine::{
     Accounts, ActiveStatement, Activity, Authorization, Column, Engine, Peer, Reads, Rights, Standing,
-    StatementContext, TransactionStatus,
+    StatementContext, Subject, TransactionStatus,
 };
-use skep_functions::{Clock, FunctionContext, Typed};
+use skep_functions::{Clock, FunctionContext, SystemCatalog, Typed};
 use skep_runtime::Cancel;
 use skep_syntax::Piece;
 use skep_syntax::ast::{Ident, Parsed};
 use skep_tables::{UnitOfWork, storage_context};
 use tokio::runtime::Handle;
 
-use crate::QuotingRule;
 use crate::current::CurrentStatement;
 use crate::named_statements::NamedStatements;
 use crate::resources::AddedFiles;
 use crate::settings::Preferences;
+use crate::subject::settings_for_catalog_query;
 use crate::transaction::{self, Transaction};
+use crate::{Assignment, OpenSystemCatalog, QuotingRule, SessionView};
 
 /// A client that has been let in.
 pub struct Login {
@@ -63,6 +65,9 @@ pub struct Session {
     login_database: String,
     /// Of the statement that is being run or described.
     certainty: Certainty,
+    pub(crate) subject: Subject,
+    open_catalog: OpenSystemCatalog,
+    assignments: Arc<Mutex<Vec<Assignment>>>,
     /// The network runtime, which is never too busy to fire a timer.
     timers: Handle,
     is_script: bool,
@@ -70,7 +75,12 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn open(engine: Arc<Engine>, login: Login, timers: Handle) -> Result<Self> {
+    pub(crate) fn open(
+        engine: Arc<Engine>,
+        login: Login,
+        timers: Handle,
+        open_catalog: OpenSystemCatalog,
+    ) -> Result<Self> {
         let Login { user, database, peer, standing, settings, is_script } = login;
         let (user, login_database) = (user.to_lowercase(), database.to_lowercase());
         let database = match engine.warehouse.catalog().require_database(&login_database) {
@@ -97,6 +107,9 @@ impl Session {
             has_commit_actions: false,
             login_database,
             certainty: Certainty::Sure,
+            subject: Subject::Constants,
+            open_catalog,
+            assignments: Arc::default(),
             timers,
             is_script,
             is_idle: true,
@@ -152,20 +165,21 @@ impl Session {
         })
     }
 
-    /// Sets a setting of either kind, or a variable.
-    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
-        transaction::remember_session(self);
-        self.preferences.set(name, value)
-    }
-
-    /// The same until the transaction ends, which outside a block is at once.
-    pub fn set_local(&mut self, name: &str, value: &str) -> Result<()> {
-        if !self.preferences.is_in_block() {
-            return Ok(());
+    /// Sets what the statement's calls of `set_config` have asked for so far.
+    pub(crate) fn carry_out_assignments(&mut self) -> Result<()> {
+        let assignments = std::mem::take(&mut *self.assignments.lock());
+        for Assignment { name, value, is_local } in assignments {
+            // Outside a block, the transaction ends at once.
+            if is_local && !self.preferences.is_in_block() {
+                continue;
+            }
+            transaction::remember_session(self);
+            if is_local {
+                self.preferences.restore_later(&name, self.clearance());
+            }
+            self.preferences.set(&name, &value)?;
         }
-        transaction::remember_session(self);
-        self.preferences.restore_later(name, self.clearance());
-        self.preferences.set(name, value)
+        Ok(())
     }
 
     pub fn transaction_status(&self) -> TransactionStatus {
@@ -223,7 +237,22 @@ impl Session {
             database: self.database().to_owned(),
             notices: self.notices.clone(),
             cancel: Default::default(),
+            system: None,
         }
+    }
+
+    pub(crate) fn system_catalog(&self, context: FunctionContext) -> Arc<dyn SystemCatalog> {
+        (self.open_catalog)(SessionView {
+            engine: Arc::clone(&self.engine),
+            activity: Arc::clone(&self.activity),
+            catalog: self.catalog.clone(),
+            accounts: self.accounts(),
+            rights: self.rights(),
+            preferences: self.preferences.clone(),
+            clearance: self.clearance(),
+            context,
+            assignments: Arc::clone(&self.assignments),
+        })
     }
 
     /// A token that stops when the session is interrupted.
@@ -235,15 +264,24 @@ impl Session {
 
     /// For the transaction's own work on its files, which counts toward no statement's figures.
     pub(crate) fn context_for_upkeep(&self) -> StatementContext {
-        self.context_of(None, Vec::new())
+        self.context_of(None, Subject::Constants, Vec::new())
     }
 
     pub(crate) fn context(&self, parameters: Vec<Option<Typed>>) -> StatementContext {
-        self.context_of(self.current.get().cloned(), parameters)
+        self.context_of(self.current.get().cloned(), self.subject, parameters)
     }
 
-    fn context_of(&self, statement: Option<Arc<ActiveStatement>>, parameters: Vec<Option<Typed>>) -> StatementContext {
-        let functions = FunctionContext { cancel: self.new_cancel(), ..self.function_context() };
+    fn context_of(
+        &self,
+        statement: Option<Arc<ActiveStatement>>,
+        subject: Subject,
+        parameters: Vec<Option<Typed>>,
+    ) -> StatementContext {
+        let mut functions = FunctionContext { cancel: self.new_cancel(), ..self.function_context() };
+        functions.system = (subject != Subject::Constants).then(|| self.system_catalog(functions.clone()));
+        if subject == Subject::SystemCatalog {
+            functions.settings = Arc::new(settings_for_catalog_query(&functions.settings));
+        }
         let warnings = self.notices.branch();
         let storage = storage_context(&FunctionContext { notices: warnings.clone(), ..functions.clone() });
         if let Some(statement) = &statement {
@@ -264,12 +302,14 @@ impl Session {
             parameters,
             quoting: self.preferences.quoting(),
             certainty: self.certainty,
+            subject,
         }
     }
 
     /// Call it before a statement is analyzed.
-    pub(crate) fn judge_dialect(&mut self, parsed: &Parsed) {
+    pub(crate) fn judge_dialect(&mut self, parsed: &Parsed, subject: Subject) {
         let is_unchosen = self.preferences.config().settings().language.chosen_dialect.is_none();
+        self.subject = subject;
         self.certainty = if is_unchosen && parsed.has_quoted_name { Certainty::InDoubt } else { Certainty::Sure };
     }
 
@@ -320,6 +360,8 @@ impl Session {
     /// Fails the current statement and the transaction.
     pub fn abort(&mut self, error: &Error) {
         self.current.fail(error);
+        // The statement's operators may not have stopped yet, and keep the old list.
+        self.assignments = Arc::default();
         transaction::fail(self);
     }
 

@@ -16,7 +16,7 @@ use crate::{QuotingRule, Session};
 const MOST_WARNINGS: usize = 5;
 
 /// Expands the variables, except in the parts that a driver may have quoted.
-pub fn expand_variables<'a>(session: &Session, text: &'a str, quoting: Quoting) -> Result<Cow<'a, str>> {
+pub(crate) fn expand_variables<'a>(session: &Session, text: &'a str, quoting: Quoting) -> Result<Cow<'a, str>> {
     if !text.contains("${") {
         return Ok(text.into());
     }

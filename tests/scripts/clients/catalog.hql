@@ -73,10 +73,13 @@ FETCH 2 FROM c;
 SELECT relnam FROM pg_class;
 --> ERROR 42703: column "relnam" does not exist
 --> HINT: The closest name is "relname".
+--> AT: relnam FROM pg_class
 SELECT * FROM pg_catalog.pg_clas;
 --> ERROR 42P01: relation "pg_catalog.pg_clas" does not exist
 --> HINT: The closest name is "pg_class".
+--> AT: pg_catalog.pg_clas
 SELECT 'combs'::regclass FROM pg_class;
 --> ERROR 42P01: relation "combs" does not exist
+--> AT: 'combs'::regclass FROM pg_clas
 SELECT * FROM pg_class JOIN hives ON true;
---> ERROR 0A000: a query on both the system catalog and a Hive table is not supported
+--> (no rows)

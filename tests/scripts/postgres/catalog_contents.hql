@@ -150,7 +150,9 @@ SELECT oid::regclass, current_schema() FROM pg_class WHERE relname = 'visits';
 --> apiary.visits | NULL
 SELECT 'visits'::regclass;
 --> ERROR 42P01: relation "visits" does not exist
+--> AT: 'visits'::regclass
 SELECT 'elsewhere.apiary.visits'::regclass;
 --> ERROR 0A000: a reference to another database, as in elsewhere.apiary.visits, is not supported
+--> AT: 'elsewhere.apiary.visits'::reg
 SELECT has_table_privilege('apiary.visits', 'read');
 --> ERROR 22023: unrecognized privilege type: "read"

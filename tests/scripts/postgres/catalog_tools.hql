@@ -164,4 +164,6 @@ SELECT relname::varchar(3), (relnatts / 3.0)::numeric(4,1), '2024-01-02'::date::
 FROM pg_class WHERE relname = 'hives';
 --> hiv | 1.7 | 2024-01-02 | (5,"a b",,t) | {t} | oid | "char"
 WITH RECURSIVE more (n) AS (SELECT 1 FROM pg_database UNION ALL SELECT n + 1 FROM more LIMIT 3) SELECT n FROM more;
---> ERROR 0A000: ORDER BY or LIMIT on a recursive query in a catalog query is not supported
+--> ERROR 0A000: a recursive query with ORDER BY, LIMIT or no columns is not supported
+--> HINT: Order and limit the query that reads it.
+--> AT: more (n) AS (SELECT 1 FROM pg_

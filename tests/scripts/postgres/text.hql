@@ -80,3 +80,11 @@ SELECT id, string_agg(id::text, '<') OVER (ORDER BY id), avg(id) OVER (ORDER BY 
 --> 1 | 1 | 1.0000000000000000
 --> 2 | 1<2 | 1.5000000000000000
 --> 3 | 1<2<3 | 2.0000000000000000
+
+-- Of the alternatives that match at one place, the longest wins.
+SELECT substring('abc' FROM 'a|ab'), regexp_replace('St Street', 'St|Street', '<\&>', 'g'), regexp_match('x 1.25', '(\d+)|(\d+)\.(\d+)');
+--> ab | <St> <Street> | {NULL,1,25}
+SELECT regexp_split_to_array('a--b-c', '-|--'), regexp_count('abab', 'a|ab|b'), regexp_instr('éab', 'a|ab', 1, 1, 1);
+--> {a,b,c} | 2 | 4
+SELECT regexp_replace('AB ab abc', '\y(?:a|ab)\y|c|bc', '_', 'gi'), regexp_replace('ab', '|a', '_', 'g');
+--> _ _ a_ | __b_

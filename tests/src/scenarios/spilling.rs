@@ -50,6 +50,16 @@ fn a_sort_merges_runs_from_disk_and_keeps_ties_in_order() {
     );
 }
 
+fn a_recursive_union_keeps_the_rows_that_it_has_seen_on_disk() {
+    let (_server, mut session) = with_facts(&[]);
+    // Each round overlaps the one before by half, and the last goes back to the first.
+    let reached = "WITH RECURSIVE reached (n, label) AS (
+          SELECT id, concat('number ', id) FROM facts
+          UNION SELECT (n + 75000) % 450000, concat('number ', (n + 75000) % 450000) FROM reached)
+        SELECT count(*), sum(n) FROM reached";
+    assert_eq!(spills_and_agrees(&mut session, "Recursion", reached), ["450000 | 101249775000"]);
+}
+
 fn a_window_partition_that_does_not_fit_is_read_back_in_batches() {
     let (_server, mut session) = with_facts(&[]);
     spills_and_agrees(
@@ -168,6 +178,7 @@ scenarios![
     a_sort_merges_runs_from_disk_and_keeps_ties_in_order,
     a_window_partition_that_does_not_fit_is_read_back_in_batches,
     every_window_function_and_frame_spills,
+    a_recursive_union_keeps_the_rows_that_it_has_seen_on_disk,
     the_state_of_one_group_spills,
     wide_rows_pass_through_every_operator_within_the_memory,
     a_merge_join_holds_a_hot_key_on_disk,

@@ -83,6 +83,7 @@ impl Statement {
             database: brief.database.clone(),
             notices: Notices::default(),
             cancel: Default::default(),
+            system: None,
         };
         let limit = functions.settings.planner.query_memory_limit.map(|Size(limit)| limit as usize);
         Ok(Self {

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion_expr::Expr;
 use skep_common::{Error, HiveType, Result, SqlState};
+use skep_values::nested::holds;
 
 use crate::binding::Modifiers;
 use crate::{Family, FunctionContext, FunctionKind, SetRecipe, Typed, registry, unqualified};
@@ -66,7 +67,7 @@ pub fn aggregate(
     if options.distinct && shown == "count" {
         args = args.into_iter().map(crate::comparison_key).collect();
     } else if options.distinct {
-        if args.iter().any(|arg| arg.ty == HiveType::Interval) {
+        if args.iter().any(|arg| holds(&arg.ty, |part| *part == HiveType::Interval)) {
             return Err(Error::unsupported(format_args!("{shown} of DISTINCT intervals"))
                 .with_hint("Select them with DISTINCT in a subquery."));
         }

@@ -11,8 +11,7 @@ use hashbrown::HashSet;
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState, TextKind};
 use skep_values::nested::{comparable_rows, elements, list_of, select};
-use skep_values::normalized;
-use skep_values::postgres::renderer;
+use skep_values::postgres::{keys, renderer};
 
 use super::coercion::{beside, is_untyped, no_such_function, unify_arguments};
 use super::{as_hive, hive, json};
@@ -30,15 +29,17 @@ functions! { Scalar "Arrays";
     /// The number of elements.
     "cardinality(array)", "cardinality(ARRAY[1, NULL])" => "2", cardinality;
     /// The number of elements along a dimension, or NULL if there are none.
-    "array_length(array, dimension)" | "array_upper", "array_length(ARRAY[1, 2], 1)" => "2", length;
-    /// 1, or NULL if the dimension is empty.
-    "array_lower(array, dimension)", "array_lower(ARRAY[5], 1)" => "1", |call| if_any(call, |_| Ok(1.into()));
+    "array_length(array, dimension)", "array_length(ARRAY[1, 2], 1)" => "2", length;
+    /// The first subscript, or NULL if the dimension is empty. It is 1, but 0 for an `int2vector`.
+    "array_lower(array, dimension)", "array_lower(ARRAY[5], 1)" => "1", |call| if_any(call, |ty| Ok(first_subscript(ty).into()));
+    /// The last subscript, or NULL.
+    "array_upper(array, dimension)", "array_upper(ARRAY[5, 6], 1)" => "2", |call| as_subscript(call, length);
     /// The number of dimensions, or NULL for an empty array.
-    "array_ndims(array)", "array_ndims(ARRAY[[1], [2]])" => "2", |call| if_any(call.or(1, 1), |ty| Ok(dimensions(ty).into()));
+    "array_ndims(array)", "array_ndims(ARRAY[[1], [2]])" => "2", |call| if_any(call.or(1, 1), |ty| Ok(dimensions(ty).max(1).into()));
     /// The bounds of the first dimension, as text.
     "array_dims(array)", "array_dims(ARRAY[5, 6])" => "[1:2]", |call| {
-        let length = super::call("array_length", [call.args[0].clone(), 1.into()], call.context)?;
-        hive("concat", ["[1:".into(), length, "]".into()], call.context)
+        let [first, last] = ["array_lower", "array_upper"].map(|bound| super::call(bound, [call.args[0].clone(), 1.into()], call.context));
+        hive("concat", ["[".into(), first?, ":".into(), last?, "]".into()], call.context)
     };
     /// An array of copies of the value. `lengths` is an array of one length.
     "array_fill(value, lengths)", "array_fill(7, ARRAY[3])" => "{7,7,7}", fill;
@@ -59,9 +60,7 @@ functions! { Scalar "Arrays";
         rebuild(wrap(wrap(call, 1)?, 2)?, |row| row.list(0)?.map(|place| if row.is_sought(place) { row.list(2)?.next() } else { Some(place) }).collect())
     };
     /// Where the value first occurs, or NULL.
-    "array_position(array, value)", "array_position(ARRAY['a', 'b'], 'b')" => "2", |call| {
-        each_row(wrap(call, 1)?, HiveType::Int, |rows, _| Ok(Arc::new(rows.map(|row| row.positions()?.next()).collect::<Int32Array>())))
-    };
+    "array_position(array, value)", "array_position(ARRAY['a', 'b'], 'b')" => "2", |call| as_subscript(call, position);
     /// Every place at which it occurs.
     "array_positions(array, value)", "array_positions(ARRAY[7, 8, 7], 7)" => "{1,3}", positions;
     /// Whether `a` has every element of `b`, or for `jsonb` every part.
@@ -76,11 +75,24 @@ functions! { Scalar "Arrays";
 
 /// The element type of an argument that must be an array.
 pub fn element_type(call: &mut Call, position: usize) -> Result<HiveType> {
+    if call.ty(position).is_vector() {
+        call.cast(position, &HiveType::array(HiveType::SmallInt))?;
+    }
     call.args[position] = beside(call.args[position].clone(), &HiveType::array(HiveType::String), call.context)?;
     match call.ty(position) {
         HiveType::Array(element) => Ok((**element).clone()),
         _ => Err(no_such_function(call)),
     }
+}
+
+pub fn first_subscript(ty: &HiveType) -> i32 {
+    if ty.is_vector() { 0 } else { 1 }
+}
+
+/// `place` gives a place in the first argument, counted from 1.
+fn as_subscript(call: Call, place: fn(Call) -> Result<Typed>) -> Result<Typed> {
+    let (is_vector, context) = (call.ty(0).is_vector(), call.context);
+    if is_vector { hive("-", [place(call)?, 1.into()], context) } else { place(call) }
 }
 
 fn dimensions(ty: &HiveType) -> i32 {
@@ -90,9 +102,19 @@ fn dimensions(ty: &HiveType) -> i32 {
 fn index(mut call: Call) -> Result<Typed> {
     match call.ty(0) {
         HiveType::Checked(TextKind::Jsonb) => super::call("->", call.args, call.context),
-        HiveType::Array(_) => {
+        // A name is an array of its letters, from 0.
+        HiveType::Checked(TextKind::Name) => {
             call.coerce(1, "a number", |ty| ty.is_numeric() || ty.is_text(), &HiveType::BigInt)?;
-            call.args[1] = hive("-", [call.args[1].clone(), 1i64.into()], call.context)?;
+            let [name, subscript] = call.take();
+            let start = hive("+", [subscript, 1.into()], call.context)?;
+            let letter = super::call("substring", [name, start, 1.into()], call.context)?;
+            Ok(Typed::new(letter.expr, HiveType::Checked(TextKind::Letter)))
+        }
+        ty if ty.is_vector() || matches!(ty, HiveType::Array(_)) => {
+            let first = i64::from(first_subscript(ty));
+            element_type(&mut call, 0)?;
+            call.coerce(1, "a number", |ty| ty.is_numeric() || ty.is_text(), &HiveType::BigInt)?;
+            call.args[1] = hive("-", [call.args[1].clone(), first.into()], call.context)?;
             as_hive(call)
         }
         _ => as_hive(call),
@@ -100,7 +122,10 @@ fn index(mut call: Call) -> Result<Typed> {
 }
 
 /// `range` gets the array's length and the other arguments, and gives the positions to keep, from 0.
-fn keep_range(mut call: Call, range: fn(usize, &[i64]) -> Result<Range<usize>>) -> Result<Typed> {
+fn keep_range(
+    mut call: Call,
+    range: impl Fn(usize, &[i64]) -> Result<Range<usize>> + Send + Sync + 'static,
+) -> Result<Typed> {
     let ty = HiveType::array(element_type(&mut call, 0)?);
     call.bind_from(1, Int)?;
     Ok(call.strict().columns(ty, move |columns| {
@@ -116,7 +141,8 @@ fn keep_range(mut call: Call, range: fn(usize, &[i64]) -> Result<Range<usize>>) 
 }
 
 fn slice(call: Call) -> Result<Typed> {
-    keep_range(call, |_, bounds| Ok((bounds[0].max(1) - 1) as usize..bounds[1].max(0) as usize))
+    let first = i64::from(first_subscript(call.ty(0)));
+    keep_range(call, move |_, bounds| Ok((bounds[0] - first).max(0) as usize..(bounds[1] - first + 1).max(0) as usize))
 }
 
 fn trim(call: Call) -> Result<Typed> {
@@ -263,13 +289,21 @@ impl Row<'_> {
     }
 }
 
+/// Two vectors would stay vectors.
+fn unify_arrays(call: &mut Call) -> Result<HiveType> {
+    if call.ty(0).is_vector() {
+        element_type(call, 0)?;
+    }
+    unify_arguments(call)
+}
+
 /// Computes from arguments that are all arrays. `compute` also gets the column of their elements.
 fn each_row(
     mut call: Call,
     ty: HiveType,
     compute: impl Fn(&mut dyn Iterator<Item = Row>, &ArrayRef) -> Result<ArrayRef> + Send + Sync + 'static,
 ) -> Result<Typed> {
-    let HiveType::Array(element) = unify_arguments(&mut call)? else { return Err(no_such_function(&call)) };
+    let HiveType::Array(element) = unify_arrays(&mut call)? else { return Err(no_such_function(&call)) };
     Ok(call.columns(ty, move |columns| {
         let mut first = 0;
         let placed = columns.iter().map(|column| column.as_list::<i32>()).map(|lists| {
@@ -278,7 +312,7 @@ fn each_row(
         });
         let lists = placed.collect_vec();
         let values = concat(&lists.iter().map(|(lists, _)| lists.values().as_ref()).collect_vec())?;
-        let keys = comparable_rows(&normalized(&values, &element)?)?;
+        let keys = comparable_rows(&keys::keys(&values, &element)?)?;
         compute(
             &mut (0..columns[0].len()).map(|number| Row { lists: &lists, values: &values, keys: &keys, number }),
             &values,
@@ -288,20 +322,27 @@ fn each_row(
 
 /// An array of the elements that `choose` picks from the arguments.
 fn rebuild(mut call: Call, choose: fn(Row) -> Option<Vec<usize>>) -> Result<Typed> {
-    let ty = unify_arguments(&mut call)?;
+    let ty = unify_arrays(&mut call)?;
     each_row(call, ty, move |rows, values| select(values, rows.map(choose)))
 }
 
+fn position(call: Call) -> Result<Typed> {
+    each_row(wrap(call, 1)?, HiveType::Int, |rows, _| {
+        Ok(Arc::new(rows.map(|row| row.positions()?.next()).collect::<Int32Array>()))
+    })
+}
+
 fn positions(call: Call) -> Result<Typed> {
-    each_row(wrap(call, 1)?, HiveType::array(HiveType::Int), |rows, _| {
+    let before_first = first_subscript(call.ty(0)) - 1;
+    each_row(wrap(call, 1)?, HiveType::array(HiveType::Int), move |rows, _| {
         let found = rows.map(|row| Some(row.positions()?.collect_vec())).collect_vec();
-        let values = Int32Array::from_iter_values(found.iter().flatten().flatten().copied());
+        let values = Int32Array::from_iter_values(found.iter().flatten().flatten().map(|place| before_first + place));
         list_of(found.iter().map(|found| found.as_ref().map(Vec::len)), Arc::new(values))
     })
 }
 
 fn contains(call: Call) -> Result<Typed> {
-    if call.args.iter().any(|operand| matches!(operand.ty, HiveType::Checked(_))) {
+    if call.args.iter().any(|operand| matches!(operand.ty, HiveType::Checked(TextKind::Json | TextKind::Jsonb))) {
         return json::contains(call);
     }
     test(call, |mut found| found.all(|is_found| is_found))

@@ -10,12 +10,20 @@ use skep_values::postgres::{cast_array, type_name};
 
 use crate::binding::Call;
 use crate::coercion::decimal_shape;
+use crate::system::cast_to_reference;
 use crate::{Binder, FunctionContext, Typed};
 
 pub fn cast(value: Typed, to: &HiveType, context: &FunctionContext) -> Result<Typed> {
     let (from, zone) = (value.ty.clone(), context.zone);
     if from == *to || agrees_with_hive(&from, to) {
         return crate::cast(value, to, context);
+    }
+    match to {
+        &HiveType::Reference(kind) => return cast_to_reference(value, (to, kind), context),
+        HiveType::Array(element) if let HiveType::Reference(kind) = **element => {
+            return cast_to_reference(value, (to, kind), context);
+        }
+        _ => {}
     }
     if from.is_text()
         && let Some(text) = value.constant()
@@ -32,12 +40,23 @@ pub fn cast(value: Typed, to: &HiveType, context: &FunctionContext) -> Result<Ty
     Ok(call.columns(to.clone(), move |columns| cast_array(&columns[0], &from, &target, zone)))
 }
 
+/// A cast that a statement writes. As in PostgreSQL, a vector that becomes an array still counts from 0.
+pub fn explicit_cast(value: Typed, to: &HiveType, context: &FunctionContext) -> Result<Typed> {
+    match to {
+        HiveType::Array(element) if value.ty.is_vector() && (element.is_integer() || **element == HiveType::Oid) => {
+            Ok(Typed::new(value.expr, HiveType::Checked(TextKind::ArrayFromZero)))
+        }
+        _ => cast(value, to, context),
+    }
+}
+
 /// These never fail, and the optimizer and the pruners know Hive's.
 fn agrees_with_hive(from: &HiveType, to: &HiveType) -> bool {
     use HiveType as T;
     match (from, to) {
         (T::Void, _) | (T::Date, T::Timestamp) | (T::Timestamp | T::TimestampLocalTz, T::Date) => true,
-        (T::TimestampLocalTz, T::Timestamp) => true,
+        (T::TimestampLocalTz, T::Timestamp) | (T::Oid, T::BigInt) => true,
+        (T::Checked(TextKind::ArrayFromZero), _) => false,
         (_, T::String) => from.is_text() || from.is_integer() || *from == T::Date,
         (_, T::Double) => from.is_numeric(),
         _ if from.is_integer() && to.is_integer() => from < to,
@@ -92,6 +111,7 @@ fn is_assignable(from: &HiveType, to: &HiveType) -> bool {
         (HiveType::Void, _) => true,
         _ if from.is_text() || to.is_text() => true,
         _ if !from.is_primitive() => !to.is_primitive(),
+        _ if from.is_oid() => to.is_integer(),
         _ => from == to || from.is_numeric() && to.is_numeric() || from.is_datetime() && to.is_datetime(),
     }
 }

@@ -1,7 +1,7 @@
 //! PostgreSQL's rules for bringing values to one type. A text constant has no type until it meets one.
 
 use itertools::Itertools;
-use skep_common::{Error, HiveType, Result, SqlState, StructField};
+use skep_common::{Error, HiveType, Result, SqlState, StructField, TextKind};
 use skep_values::postgres::type_name;
 
 use super::cast;
@@ -32,6 +32,7 @@ fn without_size(ty: &HiveType) -> HiveType {
         HiveType::Varchar(_) | HiveType::Char(_) => HiveType::String,
         HiveType::Decimal { .. } => HiveType::BARE_NUMERIC,
         HiveType::TinyInt => HiveType::SmallInt,
+        HiveType::Checked(TextKind::ArrayFromZero) => HiveType::array(HiveType::SmallInt),
         _ if ty.is_interval() => HiveType::Interval,
         _ => ty.clone(),
     }
@@ -53,6 +54,11 @@ pub fn common_type(left: &HiveType, right: &HiveType) -> Option<HiveType> {
         _ if left == right => Some(left.clone()),
         (T::Void, other) | (other, T::Void) => Some(other.clone()),
         (T::Array(left), T::Array(right)) => common_type(left, right).map(T::array),
+        (T::Reference(_), _) if right.is_oid() || right.is_integer() => Some(left.clone()),
+        (_, T::Reference(_)) if left.is_integer() => Some(right.clone()),
+        (vector, array @ T::Array(_)) | (array @ T::Array(_), vector) if vector.is_vector() => {
+            common_type(&T::array(T::SmallInt), array)
+        }
         (T::Struct(left), T::Struct(right)) if left.len() == right.len() => {
             let field = |(left, right): (&StructField, &StructField)| {
                 Some(StructField::new(&left.name, common_type(&left.ty, &right.ty)?))

@@ -181,7 +181,7 @@ fn percentile_cont(mut call: Call) -> Result<Typed> {
     if !value.ty.is_interval() || fraction.ty != HiveType::Double {
         return Err(refusal);
     }
-    let micros = of(super::call("interval_length", [value], context)?, fraction)?;
+    let micros = of(crate::comparison_key(cast(value, &HiveType::Interval, context)?), fraction)?;
     let interval = super::call("*", [cast("1 microsecond".into(), &HiveType::Interval, context)?, micros], context)?;
     super::call("justify_hours", [interval], context)
 }

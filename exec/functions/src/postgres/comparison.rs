@@ -3,14 +3,14 @@
 use datafusion_expr::Operator;
 use itertools::Itertools;
 use skep_common::{HiveType, Result, TextKind};
-use skep_values::postgres::Interval;
+use skep_values::postgres::keys::has_several_spellings;
 
 use super::coercion::{beside, common_type, condition, is_untyped, no_such_operator};
 use super::{as_hive, cast, hive};
-use crate::binding::{Call, Span};
+use crate::binding::Call;
 use crate::registry::functions;
 use crate::scalar::{connect, field_at};
-use crate::{FunctionContext, Typed};
+use crate::{FunctionContext, Typed, comparison_key};
 
 functions! { Scalar "Comparison";
     /// Equal. A text constant takes the other side's type, but a text column is not compared with a number.
@@ -53,9 +53,6 @@ functions! { Scalar "Comparison";
     "num_nulls(value, ...)", "num_nulls(1, NULL, 2)" => "1", |call| count_passing(call, "isnull");
     /// How many of the values are not NULL.
     "num_nonnulls(value, ...)", "num_nonnulls(1, NULL, 2)" => "2", |call| count_passing(call, "isnotnull");
-    /// The microseconds by which intervals compare, with 30 days to a month.
-    "interval_length(interval)", "interval_length(INTERVAL '1 second')" => "1000000",
-        |call| call.map(Span, |interval: Interval| interval.length() as i64);
 }
 
 fn operator(mut call: Call) -> Result<Typed> {
@@ -102,7 +99,10 @@ fn operands(left: Typed, operator: &str, right: Typed, context: &FunctionContext
     }
     let is_mixed = left.ty != right.ty;
     let converted = |value: Typed| match common {
-        _ if common.is_interval() => super::call("interval_length", [value], context),
+        _ if common.is_interval() => cast(value, &HiveType::Interval, context).map(comparison_key),
+        _ if has_several_spellings(&common) => cast(value, &common, context).map(comparison_key),
+        _ if common.is_oid() => cast(value, &HiveType::BigInt, context),
+        _ if value.ty.is_vector() => cast(value, &common, context),
         HiveType::Float if is_mixed => cast(value, &HiveType::Double, context),
         HiveType::Double | HiveType::TimestampLocalTz => cast(value, &common, context),
         _ => Ok(value),

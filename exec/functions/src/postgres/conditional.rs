@@ -8,6 +8,7 @@ use arrow::compute::SortOptions;
 use arrow::compute::kernels::zip::zip;
 use itertools::Itertools;
 use skep_common::{HiveType, Result};
+use skep_values::postgres::keys::keys;
 
 use super::coercion::{beside, condition, unify, unify_arguments};
 use super::comparison::compare;
@@ -73,9 +74,9 @@ fn extreme(mut call: Call, wanted: Ordering) -> Result<Typed> {
     if ty == HiveType::Void {
         return Ok(Typed::null(HiveType::String));
     }
-    Ok(call.columns(ty, move |columns| {
+    Ok(call.columns(ty.clone(), move |columns| {
         let better = |best: ArrayRef, next: &ArrayRef| -> Result<ArrayRef> {
-            let compare = make_comparator(next, &best, SortOptions::default())?;
+            let compare = make_comparator(&keys(next, &ty)?, &keys(&best, &ty)?, SortOptions::default())?;
             let wins = |row| next.is_valid(row) && (best.is_null(row) || compare(row, row) == wanted);
             Ok(zip(&BooleanArray::from((0..next.len()).map(wins).collect_vec()), next, &best)?)
         };

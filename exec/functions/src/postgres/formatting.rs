@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use arrow::array::ArrayRef;
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_syntax::quote_identifier;
 use skep_values::TextBuilder;
 use skep_values::postgres::renderer;
 
-use crate::Typed;
-use crate::binding::{BigInt, Budget, Call, Nullable, Text};
+use crate::binding::{BigInt, Budget, Call, Nullable, Operand, Text};
 use crate::registry::functions;
 use crate::scalar::check_length;
+use crate::{Renderer, Typed};
 
 functions! { Scalar "Formatting";
     /// The template with each `%s` replaced by a value, each `%I` by a name and each `%L` by a literal. They take positions and widths, as in `%2$-8s`.
@@ -37,16 +38,22 @@ fn literal(text: Option<&str>) -> String {
     }
 }
 
-fn format(mut call: Call) -> Result<Typed> {
+/// Makes text from a string and from values of any type. `body` gets each operand with its printer, and the number of rows.
+pub fn of_printed_values(
+    mut call: Call,
+    body: fn(&[(&Operand, Renderer)], usize) -> Result<ArrayRef>,
+) -> Result<Typed> {
     call.cast(0, &HiveType::String)?;
     let types = call.args.iter().map(|value| value.ty.clone()).collect_vec();
     let zone = call.context.zone;
     Ok(call.kernel(HiveType::String, move |operands, rows| {
-        let columns = operands
-            .iter()
-            .zip(&types)
-            .map(|(operand, ty)| (operand, renderer(operand.array(), ty, zone)))
-            .collect_vec();
+        let columns = operands.iter().zip(&types).map(|(operand, ty)| (operand, renderer(operand.array(), ty, zone)));
+        body(&columns.collect_vec(), rows)
+    }))
+}
+
+fn format(call: Call) -> Result<Typed> {
+    of_printed_values(call, |columns, rows| {
         let (mut texts, mut budget) = (TextBuilder::with_capacity(rows), Budget::default());
         for row in 0..rows {
             let values = columns.iter().map(|(operand, values)| values.text(operand.position(row))).collect_vec();
@@ -55,7 +62,7 @@ fn format(mut call: Call) -> Result<Typed> {
             texts.push_option(text.as_deref());
         }
         Ok(Arc::new(texts.finish()))
-    }))
+    })
 }
 
 fn filled(template: &str, values: &[Option<String>]) -> Result<String> {

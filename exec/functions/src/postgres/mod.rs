@@ -31,7 +31,7 @@ mod window;
 
 use skep_common::{Dialect, Result};
 
-pub use cast::{assign, cast};
+pub use cast::{assign, cast, explicit_cast};
 pub use coercion::{condition, unify};
 pub use differences::{cast_difference, difference};
 

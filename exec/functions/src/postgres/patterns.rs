@@ -161,17 +161,17 @@ fn offset(text: &str, start: i64) -> Result<usize> {
 
 /// The groups of each match.
 pub fn matches(text: &str, regex: &JavaRegex) -> impl Iterator<Item = Result<Vec<Option<String>>>> {
-    regex.captures(text).map_ok(|groups| {
-        groups.iter().skip(usize::from(groups.len() > 1)).map(|group| Some(group?.as_str().to_owned())).collect()
+    regex.groups(text).map_ok(|groups| {
+        groups.iter().skip(usize::from(groups.len() > 1)).map(|group| Some(text[group.clone()?].to_owned())).collect()
     })
 }
 
 fn nth_match(text: &str, regex: &JavaRegex, start: i64, n: i64, group: usize) -> Result<Option<Range<usize>>> {
     let from = offset(text, start)?;
     let skipped = usize::try_from(n - 1).map_err(|_| invalid("matches are numbered from 1"))?;
-    let groups = regex.captures(&text[from..]).process_results(|mut all| all.nth(skipped))?;
-    let found = groups.and_then(|groups| groups.get(if groups.len() == 1 && group == 1 { 0 } else { group }));
-    Ok(found.map(|found| from + found.start()..from + found.end()))
+    let groups = regex.groups(&text[from..]).process_results(|mut all| all.nth(skipped))?;
+    let found = groups.and_then(|groups| groups.get(if groups.len() == 1 && group == 1 { 0 } else { group })?.clone());
+    Ok(found.map(|found| from + found.start..from + found.end))
 }
 
 fn position(call: Call) -> Result<Typed> {
@@ -203,12 +203,12 @@ fn replace(mut call: Call) -> Result<Typed> {
         let (before, text) = text.split_at(offset(text, start)?);
         out.push_str(before);
         let mut copied = 0;
-        for groups in regex.captures(text).skip(skipped).take(most) {
+        for groups in regex.groups(text).skip(skipped).take(most) {
             let groups = groups?;
-            let whole = groups.get(0).map_or(copied..copied, |found| found.range());
+            let whole = groups[0].clone().unwrap_or(copied..copied);
             out.push_str(&text[copied..whole.start]);
             copied = whole.end;
-            expand(replacement, |group| groups.get(group).map(|found| found.as_str()), out);
+            expand(replacement, |group| groups.get(group)?.clone().map(|found| &text[found]), out);
             check_length(out.len())?;
         }
         out.push_str(&text[copied..]);

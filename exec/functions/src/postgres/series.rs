@@ -7,6 +7,7 @@ use arrow::datatypes::Int32Type;
 use skep_common::{HiveType, Result, StructField};
 use skep_values::nested::{elements, list_like, list_of, select, struct_of};
 
+use super::arrays::{element_type, first_subscript};
 use super::cast;
 use super::coercion::{common_type, is_untyped, no_such_function};
 use crate::Typed;
@@ -60,7 +61,10 @@ fn generate_series(call: Call) -> Result<Typed> {
 }
 
 /// An array of arrays counts as one array of several dimensions.
-fn unnest(call: Call) -> Result<Typed> {
+fn unnest(mut call: Call) -> Result<Typed> {
+    if call.ty(0).is_vector() {
+        element_type(&mut call, 0)?;
+    }
     let HiveType::Array(element) = call.ty(0) else {
         return Err(no_such_function(&call).with_hint("It takes an array."));
     };
@@ -84,9 +88,8 @@ fn flattened(outer: &ListArray) -> Result<ArrayRef> {
 
 fn generate_subscripts(call: Call) -> Result<Typed> {
     let mut call = call.or(2, false);
-    if !matches!(call.ty(0), HiveType::Array(_)) {
-        return Err(no_such_function(&call).with_hint("It takes an array."));
-    }
+    let before_first = first_subscript(call.ty(0)) - 1;
+    element_type(&mut call, 0)?;
     call.coerce(1, "an integer", HiveType::is_integer, &HiveType::Int)?;
     call.coerce(2, "a boolean", |ty| *ty == HiveType::Boolean, &HiveType::Boolean)?;
     let row = one_column(&call.name, HiveType::Int);
@@ -97,7 +100,8 @@ fn generate_subscripts(call: Call) -> Result<Typed> {
         {
             let length = reverse.and(dimension).and_then(|dimension| length_in(&columns[0], at, dimension));
             let (length, is_reversed) = (length.unwrap_or(0), reverse == Some(true));
-            subscripts.extend((1..=length).map(|count| if is_reversed { length + 1 - count } else { count } as i32));
+            let places = (1..=length).map(|count| if is_reversed { length + 1 - count } else { count });
+            subscripts.extend(places.map(|place| before_first + place as i32));
             lengths.push(Some(length));
         }
         let count = subscripts.len();

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState, TextKind};
 use skep_values::TextBuilder;
-use skep_values::postgres::renderer;
 
 use super::coercion::{is_untyped, no_such_function, type_operands};
+use super::formatting::of_printed_values;
 use super::{arrays, as_hive, hive, json, patterns};
 use crate::Typed;
 use crate::binding::{BigInt, Budget, Bytes, Call, Int, Nullable, Sought, Text};
@@ -78,16 +78,8 @@ fn join_operator(mut call: Call) -> Result<Typed> {
     hive("concat", call.args, call.context)
 }
 
-fn concat(mut call: Call) -> Result<Typed> {
-    call.cast(0, &HiveType::String)?;
-    let types = call.args.iter().map(|value| value.ty.clone()).collect_vec();
-    let zone = call.context.zone;
-    Ok(call.kernel(HiveType::String, move |operands, rows| {
-        let columns = operands
-            .iter()
-            .zip(&types)
-            .map(|(operand, ty)| (operand, renderer(operand.array(), ty, zone)))
-            .collect_vec();
+fn concat(call: Call) -> Result<Typed> {
+    of_printed_values(call, |columns, rows| {
         let (mut joined, mut text, mut budget) = (TextBuilder::with_capacity(rows), Vec::new(), Budget::default());
         for row in 0..rows {
             let mut values = columns.iter().map(|(operand, values)| (values, operand.position(row)));
@@ -107,7 +99,7 @@ fn concat(mut call: Call) -> Result<Typed> {
             joined.push(&String::from_utf8_lossy(&text));
         }
         Ok(Arc::new(joined.finish()))
-    }))
+    })
 }
 
 /// The byte after `n` characters, or before the last `-n`.

@@ -20,8 +20,8 @@ functions! { Scalar "Regular expressions";
         |call| call.or(2, 1).try_write((Text, java_regex(), Int), extract);
     /// `substring(text FROM regex)`: the first group of the first match, or the match itself. NULL if nothing matches.
     "regexp_substr(text, regex)", "regexp_substr('cell 42', '[0-9]+')" => "42", |call| call.map((Text, postgres_regex()), |(text, regex)| {
-        let found = regex.captures(text).next().transpose()?;
-        Ok::<_, Error>(found.and_then(|groups| Some(groups.get(usize::from(groups.len() > 1))?.as_str().to_owned())))
+        let found = regex.groups(text).next().transpose()?;
+        Ok::<_, Error>(found.and_then(|groups| Some(text[groups[usize::from(groups.len() > 1)].clone()?].to_owned())))
     });
     /// The text with every match replaced. In the replacement, `$1` is the first group.
     "regexp_replace(text, regex, replacement)", "regexp_replace('bee hive', '(e+)', '<$1>')" => "b<ee> hiv<e>",

@@ -12,7 +12,12 @@ use crate::{POSTGRES_VERSION, Typed, cast};
 
 functions! { Scalar "Sessions and types";
     /// The current database.
-    "current_database()" | "current_schema", "current_database()" => "default", |call| Ok(call.context.database.as_str().into());
+    "current_database()", "current_database()" => "default", |call| Ok(call.context.database.as_str().into());
+    /// The same, or NULL if the search path is empty.
+    "current_schema()", "current_schema()" => "default", |call| match call.context.database.as_str() {
+        "" => Ok(Typed::null(HiveType::String)),
+        name => Ok(name.into()),
+    };
     /// The name of Hive's catalog.
     "current_catalog()", "current_catalog()" => "hive", |_| Ok("hive".into());
     /// The session's user.

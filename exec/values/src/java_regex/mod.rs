@@ -2,6 +2,7 @@
 
 mod class;
 mod escape;
+mod longest;
 mod simple;
 mod translate;
 
@@ -12,10 +13,14 @@ use fancy_regex::{Captures, Regex};
 use itertools::Either;
 use skep_common::{Dialect, Error, Result, SqlState};
 
+use longest::Longest;
 use simple::SimplePattern;
 use translate::Dollar;
 
 const LINE_ENDS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+
+/// Where the whole match is, and then each group that took part in it.
+pub type Groups = Vec<Option<Range<usize>>>;
 
 /// It also runs PostgreSQL's patterns, whose matches follow one another as Java's do.
 pub struct JavaRegex {
@@ -27,6 +32,7 @@ pub struct JavaRegex {
     with_full_dollar: OnceLock<Option<Regex>>,
     /// If the pattern has `\G`: the same, but unable to match where the search begins.
     past_the_last_match: Option<Regex>,
+    longest: OnceLock<Option<Longest>>,
 }
 
 impl JavaRegex {
@@ -44,6 +50,7 @@ impl JavaRegex {
             simple,
             with_full_dollar: OnceLock::new(),
             past_the_last_match,
+            longest: OnceLock::new(),
         })
     }
 
@@ -65,11 +72,30 @@ impl JavaRegex {
             return Either::Left(simple.matches(text).map(Ok));
         }
         Either::Right(self.each_match(text, |regex, from| {
-            Ok(regex.find_from_pos(text, from)?.map(|found| (found.range(), found.range())))
+            let first = regex.find_from_pos(text, from)?.map(|found| found.range());
+            let place =
+                first.map(|first| self.longer(text, &first).and_then(|groups| groups[0].clone()).unwrap_or(first));
+            Ok(place.map(|place| (place.clone(), place)))
         }))
     }
 
-    /// The groups of each match.
+    /// The groups of each match, as its dialect chooses among alternatives.
+    pub fn groups(&self, text: &str) -> impl Iterator<Item = Result<Groups>> {
+        self.each_match(text, |regex, from| {
+            Ok(regex.captures_from_pos(text, from)?.and_then(|first| {
+                let places = || first.iter().map(|group| Some(group?.range())).collect();
+                let groups = self.longer(text, &first.get(0)?.range()).unwrap_or_else(places);
+                Some((groups[0].clone()?, groups))
+            }))
+        })
+    }
+
+    fn longer(&self, text: &str, first: &Range<usize>) -> Option<Groups> {
+        let compile = || (self.dialect == Dialect::Postgres).then(|| Longest::of(self.plain.as_str()))?;
+        self.longest.get_or_init(compile).as_ref()?.beyond(text, first)
+    }
+
+    /// The groups of each match, as Java finds them.
     pub fn captures<'t>(&self, text: &'t str) -> impl Iterator<Item = Result<Captures<'t, str>>> {
         self.each_match(text, |regex, from| {
             Ok(regex.captures_from_pos(text, from)?.and_then(|groups| Some((groups.get(0)?.range(), groups))))

@@ -11,7 +11,8 @@ use skep_common::{Error, HiveType, Result, SqlState, TextKind};
 
 use super::interval::DAY_MICROS;
 use super::{
-    Interval, array_text, checked_text, datetime, invalid_text, out_of_range, renderer, time_of_day, time_text,
+    Interval, array_text, checked_text, datetime, invalid_text, out_of_range, reference, renderer, time_of_day,
+    time_text,
 };
 use crate::calendar::{self, DAY};
 use crate::decimal::rescale;
@@ -54,6 +55,21 @@ pub fn cast_array(array: &ArrayRef, from: &HiveType, to: &HiveType, zone: TimeZo
         (T::Checked(TextKind::Time), T::Interval) => {
             each_text::<Decimal128Type>(array, to, |text| Ok(Interval::new(0, 0, time_of_day(text)?.into())?.pack()))
         }
+        (_, T::Array(element)) if from.is_vector() => {
+            let vectors = || array.as_string_view().iter().map(|vector| vector.map(str::split_whitespace));
+            let numbers: ArrayRef = Arc::new(StringViewArray::from_iter_values(vectors().flatten().flatten()));
+            list_of(vectors().map(|vector| vector.map(Iterator::count)), from_text(&numbers, element, zone)?)
+        }
+        (T::Checked(TextKind::ArrayFromZero), T::String) => via(&T::array(T::SmallInt)),
+        (_, T::Oid) if from.is_integer() || from.is_oid() => {
+            // A negative `int` wraps round.
+            let unsigned = |number: i64| u32::try_from(number).or(i32::try_from(number).map(i32::cast_unsigned));
+            each::<Int64Type, Int64Type>(&cast_array(array, from, &T::BigInt, zone)?, to, |number| {
+                unsigned(number).map(i64::from).map_err(|_| out_of_range(to))
+            })
+        }
+        (T::Oid, _) if to.is_numeric() => cast_array(array, &T::BigInt, to, zone),
+        (T::Reference(_), _) if to.is_numeric() => cast_array(&reference::oids(array), &T::BigInt, to, zone),
         _ if from.is_text() => from_text(array, to, zone),
         (T::Boolean, T::String) => {
             let words = array.as_boolean().iter().map(|value| value.map(|value| if value { "true" } else { "false" }));
@@ -63,7 +79,7 @@ pub fn cast_array(array: &ArrayRef, from: &HiveType, to: &HiveType, zone: TimeZo
             let renderer = renderer(array, from, zone);
             Ok(Arc::new((0..array.len()).map(|row| renderer.text(row)).collect::<StringViewArray>()))
         }
-        (_, T::Varchar(_) | T::Char(_)) => via(&T::String),
+        (_, T::Varchar(_) | T::Char(_) | T::Checked(TextKind::Name)) => via(&T::String),
         _ if from.is_numeric() && to.is_numeric() => between_numbers(array, from, to),
         (T::Boolean, _) if to.is_integer() => as_hive(),
         (_, T::Boolean) if from.is_integer() => as_hive(),
@@ -188,6 +204,10 @@ fn from_text(array: &ArrayRef, to: &HiveType, zone: TimeZone) -> Result<ArrayRef
                 })
             };
             narrowed(&each_text::<Int64Type>(array, &HiveType::BigInt, read)?, to)?
+        }
+        HiveType::Oid => {
+            let read = |text: &str| text.trim_ascii().parse().map_err(|_| invalid(text));
+            cast_array(&each_text::<Int64Type>(array, &HiveType::BigInt, read)?, &HiveType::BigInt, to, zone)?
         }
         HiveType::Float => each_text::<Float32Type>(array, to, |text| read_float(text, to))?,
         HiveType::Double => each_text::<Float64Type>(array, to, |text| read_float(text, to))?,

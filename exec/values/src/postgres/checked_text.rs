@@ -1,7 +1,8 @@
-//! UUIDs, JSON and times of day, which are held as text that has been checked.
+//! PostgreSQL's types that are held as text that has been checked, such as UUIDs, JSON and times of day.
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
 use skep_common::{HiveType, Result, TextKind};
 
 use super::interval::DAY_MICROS;
@@ -14,6 +15,13 @@ pub fn checked_text(text: &str, kind: TextKind) -> Result<Cow<'_, str>> {
         TextKind::Json => json::Json::parse(text).map(|_| text.into()),
         TextKind::Jsonb => json::Json::parse(text)?.normalized().map(Cow::from),
         TextKind::Time => time_of_day(text).map(|micros| time_text(micros as u64).into()),
+        TextKind::Name => Ok(text.into()),
+        TextKind::Letter => Ok(text[..text.ceil_char_boundary(1)].into()),
+        TextKind::Vector | TextKind::ArrayFromZero => {
+            let numbers = text.split_whitespace().map(str::parse::<i16>);
+            let spelled = numbers.process_results(|mut numbers| numbers.join(" "));
+            spelled.map(Cow::from).map_err(|_| invalid_text(text, &HiveType::Checked(kind)))
+        }
     }
 }
 

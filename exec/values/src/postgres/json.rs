@@ -9,7 +9,7 @@ use skep_common::{Error, HiveType, Result, SqlState, TextKind};
 use super::invalid_text;
 
 /// Each level is scanned once for every level above it.
-const MOST_LEVELS: usize = 200;
+pub(super) const MOST_LEVELS: usize = 200;
 
 /// The text of one valid value, with no white space around it.
 #[derive(Clone, Copy)]
@@ -148,6 +148,6 @@ pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-fn too_deep() -> Error {
+pub(super) fn too_deep() -> Error {
     Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, format!("the JSON is nested more than {MOST_LEVELS} levels deep"))
 }

@@ -8,7 +8,9 @@ pub mod datetime;
 mod interval;
 mod interval_text;
 pub mod json;
+pub mod keys;
 pub mod number_template;
+pub mod reference;
 pub(crate) mod regex;
 mod render;
 
@@ -40,7 +42,7 @@ pub fn out_of_range(ty: &HiveType) -> Error {
                 precision - scale
             ))
         }
-        _ if ty.is_numeric() => {
+        _ if ty.is_numeric() || ty.is_oid() => {
             Error::new(SqlState::NUMERIC_VALUE_OUT_OF_RANGE, format!("{} out of range", type_name(ty)))
         }
         _ => Error::new(SqlState::DATETIME_FIELD_OVERFLOW, format!("{} out of range", type_name(ty))),

@@ -6,18 +6,12 @@ use skep_syntax::ast::{self, ExprKind, Literal, StringStyle};
 
 use super::macros::expand_macro;
 use super::name::whole_row;
-use super::{bind_expr, column_value, star_columns};
+use super::{bind_expecting, bind_expr, column_value, star_columns};
 use crate::Macros;
 use crate::analysis::Analysis;
 use crate::plan::Plan;
 use crate::query::grouping_call;
 use crate::scope::Scope;
-
-/// The kind of built-in function that a call names, if it names one.
-pub fn kind_of_call(call: &ast::Call) -> Option<FunctionKind> {
-    let is_built_in = call.name.database.as_ref().is_none_or(|database| database.name == "pg_catalog");
-    kind_of(&resolve(&call.name.name.name, Dialect::Hive)).filter(|_| is_built_in)
-}
 
 pub fn bind_call(analysis: &mut Analysis, call: &ast::Call, scope: Scope, input: &mut Plan) -> Result<Typed> {
     let place = std::ptr::from_ref(call);
@@ -39,12 +33,22 @@ pub fn bind_call(analysis: &mut Analysis, call: &ast::Call, scope: Scope, input:
     if name == "grouping" {
         return grouping_call(analysis.functions, call, &scope);
     }
-    match kind_of_call(call) {
+    match analysis.functions.kind_of(call) {
         Some(FunctionKind::Scalar) if call.is_plain() => {
             let args = bind_arguments(analysis, name, &call.args, scope, input)?;
-            analysis.functions.call(&analysis.functions.resolve(&call.name, &args)?, args)
+            match analysis.functions.call_system(&call.name, &args)? {
+                Some(value) => Ok(value),
+                None => analysis.functions.call(&analysis.functions.resolve(&call.name, &args)?, args),
+            }
         }
         Some(kind) => Err(misplaced(call, kind)),
+        // To PostgreSQL, a type's name is a function that casts to it.
+        None if let ([value], Some(ty)) = (&call.args[..], skep_syntax::catalog_type(name))
+            && call.is_plain() =>
+        {
+            let value = bind_expecting(analysis, value, &ty, scope, input)?;
+            analysis.functions.cast_as_written(value, &ty, Dialect::Postgres)
+        }
         None => Err(no_such_function(analysis.macros, call)),
     }
 }
@@ -90,8 +94,9 @@ pub fn bind_arguments(
         }
     }
     for (position, index) in untyped {
-        values[position] =
-            analysis.parameters.bind(index, &super::parameter::suggested_type(function, position, &values))?;
+        let declared = analysis.context().system.as_ref().and_then(|system| system.parameter_type(function, position));
+        let ty = declared.unwrap_or_else(|| super::parameter::suggested_type(function, position, &values));
+        values[position] = analysis.parameters.bind(index, &ty)?;
     }
     Ok(values)
 }

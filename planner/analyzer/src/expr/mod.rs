@@ -14,7 +14,7 @@ use skep_common::{Dialect, Error, HiveType, Result, SqlState};
 use skep_functions::{Typed, kind_of, postgres};
 use skep_syntax::ast::{self, ExprKind, Operator, Quantifier};
 
-pub use call::{bind_arguments, kind_of_call, no_such_function};
+pub use call::{bind_arguments, no_such_function};
 pub use equivalence::same_expr;
 pub use macros::{Macro, Macros, define_macro};
 pub use name::{column_value, refuse_quoted_column, star_columns};
@@ -22,6 +22,7 @@ pub use parameter::{Parameters, bind_expecting};
 pub use stored::{bind_constant_to_store, bind_to_store, check_bound_values, exactly};
 
 use crate::analysis::Analysis;
+use crate::functions::Functions;
 use crate::plan::{Plan, Slot};
 use crate::relation::{Column, Columns};
 use crate::scope::{Outer, Purpose, Scope};
@@ -125,20 +126,20 @@ fn bind_operator(
     if matches!(operator, IsNull | IsNotNull) && scope.purpose == Purpose::Condition {
         args[0] = without_default_partition(analysis.functions, args[0].clone(), scope)?;
     }
-    if operator == Operator::Index && is_postgres_array(&operands[0]) {
+    if operator == Operator::Index && is_postgres_array(analysis.functions, &operands[0]) {
         return postgres::call(name, args, analysis.context());
     }
     analysis.functions.call_as_written(name, args)
 }
 
 /// Whether only PostgreSQL could have written it, so that it counts from 1.
-fn is_postgres_array(expr: &ast::Expr) -> bool {
+fn is_postgres_array(functions: Functions, expr: &ast::Expr) -> bool {
     match &expr.kind {
         ExprKind::Cast(cast) => cast.dialect == Dialect::Postgres,
         ExprKind::Call(call) => {
-            call.name.database.is_some() || kind_of(&call.name.name.name).is_none() && kind_of_call(call).is_some()
+            call.name.database.is_some() || kind_of(&call.name.name.name).is_none() && functions.kind_of(call).is_some()
         }
-        ExprKind::Operator(Operator::Index, operands) => is_postgres_array(&operands[0]),
+        ExprKind::Operator(Operator::Index, operands) => is_postgres_array(functions, &operands[0]),
         _ => false,
     }
 }

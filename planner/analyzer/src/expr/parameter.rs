@@ -53,10 +53,10 @@ pub fn bind_expecting(
     }
 }
 
-/// A parameter compared with a `varchar(3)` must not be cut to three characters.
+/// A parameter compared with a `varchar(3)` must not be cut to three characters. An object is given by its name.
 fn widened(ty: &HiveType) -> HiveType {
     match ty {
-        HiveType::Void | HiveType::Varchar(_) | HiveType::Char(_) => HiveType::String,
+        HiveType::Void | HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Reference(_) => HiveType::String,
         HiveType::Array(element) => HiveType::array(widened(element)),
         _ => ty.clone(),
     }

@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 
 use arrow::datatypes::FieldRef;
-use datafusion_expr::{Case, Expr};
+use datafusion_expr::Expr;
 use skep_common::{Error, HiveType, Result, SqlState};
 use skep_functions::{AggregateOptions, Direction, FunctionKind, Typed, can_fail, replace_set_calls, sort_key};
 use skep_syntax::ast;
 
 use super::arrange::nulls_first;
 use crate::analysis::Analysis;
-use crate::expr::{bind_arguments, bind_condition, bind_expr, bind_exprs, kind_of_call, same_expr};
+use crate::expr::{bind_arguments, bind_condition, bind_expr, bind_exprs, same_expr};
 use crate::functions::Functions;
-use crate::plan::{Plan, Slot};
+use crate::functions::built_in_kind;
+use crate::plan::{Plan, Slot, only_if};
 use crate::scope::{Computed, Scope};
 
 /// With WITHIN GROUP, these give what a row of their arguments would get if it were added to the group.
@@ -20,7 +21,7 @@ const RANKING_FUNCTIONS: [&str; 4] = ["rank", "dense_rank", "percent_rank", "cum
 
 /// Whether a call needs the query's rows to be grouped.
 pub fn is_aggregate(call: &ast::Call) -> bool {
-    call.over.is_none() && (kind_of_call(call) == Some(FunctionKind::Aggregate) || is_hypothetical(call))
+    call.over.is_none() && (built_in_kind(call) == Some(FunctionKind::Aggregate) || is_hypothetical(call))
 }
 
 fn is_hypothetical(call: &ast::Call) -> bool {
@@ -31,8 +32,7 @@ fn is_hypothetical(call: &ast::Call) -> bool {
 fn guarded(argument: Typed, filter: Option<&Expr>) -> Typed {
     match filter {
         Some(filter) if can_fail(&argument.expr) && !filter.is_volatile() => {
-            let branch = (Box::new(filter.clone()), Box::new(argument.expr));
-            Typed::new(Expr::Case(Case::new(None, vec![branch], None)), argument.ty)
+            Typed::new(only_if(filter.clone(), argument.expr), argument.ty)
         }
         _ => argument,
     }

@@ -35,16 +35,27 @@ pub fn bind_order_keys(
     let has_positions = language.order_by_position || language.all_positions || analysis.functions.is_postgres();
     let bind = |(index, key)| {
         let takes_position = has_positions && index >= order_and_limit.distribute_by.len();
-        match if takes_position { position(analysis.functions, key, outputs.len())? } else { None } {
-            Some(position) => Ok(outputs[position].slot.typed()),
-            None => bind_key(analysis, key, outputs, scope, input),
-        }
+        let bind = if takes_position { bind_position_or_key } else { bind_key };
+        bind(analysis, key, outputs, scope, input)
     };
     key_exprs(order_and_limit).enumerate().map(bind).collect()
 }
 
+pub fn bind_position_or_key(
+    analysis: &mut Analysis,
+    key: &ast::Expr,
+    outputs: &Columns,
+    scope: Scope,
+    input: &mut Plan,
+) -> Result<Typed> {
+    match position(analysis.functions, key, outputs.len())? {
+        Some(position) => Ok(outputs[position].slot.typed()),
+        None => bind_key(analysis, key, outputs, scope, input),
+    }
+}
+
 /// A key that is only a name means an output before it means a column.
-pub fn bind_key(
+fn bind_key(
     analysis: &mut Analysis,
     key: &ast::Expr,
     outputs: &Columns,

@@ -1,6 +1,6 @@
 //! The name that PostgreSQL gives a select item that has no alias.
 
-use skep_common::HiveType;
+use skep_common::{HiveType, TextKind};
 use skep_syntax::ast::{self, ExprKind, Literal, Operator, QueryBody, SubqueryUsage};
 
 pub fn default_name(expr: &ast::Expr) -> String {
@@ -80,6 +80,7 @@ fn type_name(ty: &HiveType) -> String {
         HiveType::Char(_) => "bpchar",
         HiveType::Timestamp => "timestamp",
         HiveType::TimestampLocalTz => "timestamptz",
+        HiveType::Checked(TextKind::Letter) => "char",
         HiveType::Checked(_) => return ty.to_string(),
         HiveType::Array(element) => return type_name(element),
         _ => return skep_values::postgres::type_name(ty),

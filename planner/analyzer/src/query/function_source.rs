@@ -8,7 +8,7 @@ use super::column_name::default_name;
 use super::generate::{Generator, Numbering, OnEmpty, bind_generator, generate, is_set_returning};
 use super::items::fields_of;
 use crate::analysis::Analysis;
-use crate::expr::{bind_expr, kind_of_call};
+use crate::expr::bind_expr;
 use crate::functions::Functions;
 use crate::plan::Plan;
 use crate::relation::{Column, Columns, Relation, Visibility};
@@ -51,13 +51,13 @@ pub fn plan_function_source(
     Ok(Relation { plan, columns: Columns::from_iter(members).aliased(Some(table)) })
 }
 
-fn as_table_function(expr: &ast::Expr) -> Option<&ast::Call> {
+fn as_table_function<'e>(functions: Functions, expr: &'e ast::Expr) -> Option<&'e ast::Call> {
     let ExprKind::Call(call) = &expr.kind else { return None };
-    (kind_of_call(call) == Some(FunctionKind::Table)).then_some(call)
+    (functions.kind_of(call) == Some(FunctionKind::Table)).then_some(call)
 }
 
 fn is_hives(functions: Functions, expr: &ast::Expr) -> bool {
-    as_table_function(expr).is_some_and(|call| !is_set_returning(functions, call))
+    as_table_function(functions, expr).is_some_and(|call| !is_set_returning(functions, call))
 }
 
 fn bind_generators(
@@ -66,7 +66,7 @@ fn bind_generators(
     scope: Scope,
     input: &mut Plan,
 ) -> Result<Vec<Generator>> {
-    match as_table_function(expr) {
+    match as_table_function(analysis.functions, expr) {
         Some(call) if call.name.name.name == "unnest" && call.args.len() > 1 => {
             call.args.chunks(1).map(|array| bind_generator(analysis, call, array, scope, input)).collect()
         }

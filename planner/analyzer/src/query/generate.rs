@@ -8,8 +8,8 @@ use skep_plan::logical::{Generate, Node};
 use skep_syntax::ast::{self, Ident};
 
 use crate::analysis::Analysis;
-use crate::expr::{bind_arguments, kind_of_call, no_such_function};
-use crate::functions::Functions;
+use crate::expr::{bind_arguments, no_such_function};
+use crate::functions::{Functions, built_in_kind};
 use crate::plan::{Plan, Slot};
 use crate::relation::{Column, Columns, Relation};
 use crate::scope::{Outer, Scope};
@@ -37,8 +37,9 @@ impl Generator {
 
 /// Whether a call is of one of PostgreSQL's table functions, which unlike Hive's can stand inside an expression.
 pub fn is_set_returning(functions: Functions, call: &ast::Call) -> bool {
-    kind_of_call(call) == Some(FunctionKind::Table)
-        && functions.resolve(&call.name, &[]).is_ok_and(|name| name.starts_with(POSTGRES_PREFIX))
+    functions.kind_of(call) == Some(FunctionKind::Table)
+        && (built_in_kind(call).is_none()
+            || functions.resolve(&call.name, &[]).is_ok_and(|name| name.starts_with(POSTGRES_PREFIX)))
 }
 
 pub fn plan_lateral_view(
@@ -84,13 +85,16 @@ pub fn bind_generator(
     input: &mut Plan,
 ) -> Result<Generator> {
     let (function, span) = (&call.name.name.name, call.name.span());
-    if kind_of_call(call).is_none() {
-        return Err(no_such_function(analysis.macros, call));
-    }
+    let kind = analysis.functions.kind_of(call).ok_or_else(|| no_such_function(analysis.macros, call))?;
     if !call.is_plain() {
         return Err(Error::new(SqlState::SYNTAX_ERROR, format!("{function} takes nothing but arguments")).at(span));
     }
     let args = bind_arguments(analysis, function, args, scope, input)?;
+    if kind == FunctionKind::Table
+        && let Some(rows) = analysis.functions.call_system(&call.name, &args).map_err(|error| error.at(span))?
+    {
+        return Generator::of(rows);
+    }
     let name = analysis.functions.resolve(&call.name, &args);
     name.and_then(|name| Generator::of(table_function(&name, args, analysis.context())?))
         .map_err(|error| error.at(span))

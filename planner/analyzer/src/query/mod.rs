@@ -97,5 +97,5 @@ fn plan_body(
 
 pub fn analyze_query(analysis: &mut Analysis, query: &ast::Query) -> Result<QueryPlan> {
     let relation = plan_query(analysis, query, Outer::default(), RowOrder::Kept)?;
-    finish_query(analysis.language(), relation)
+    finish_query(analysis.functions, relation)
 }

@@ -6,7 +6,7 @@ use datafusion_common::JoinType;
 use datafusion_expr::LogicalPlan;
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, Span, SqlState};
-use skep_functions::{Typed, Unify, normalize_key};
+use skep_functions::{Typed, Unify};
 use skep_plan::logical::{LastRound, Node, Recursion, fresh_id};
 use skep_syntax::ast::{self, Ident, OrderAndLimit, QueryBody, SetOperation, SetOperator};
 
@@ -100,16 +100,15 @@ pub fn plan_recursive(
             .at(cte.name.span)
             .with_hint("Order and limit the query that reads it."));
     }
-    if let Some(place) = misplaced_round(step.plan.logical()) {
+    if let Err(place) = reads_round(step.plan.logical()) {
         return Err(invalid(format!("\"{}\" cannot name itself {place}", cte.name), cte.name.span));
     }
     let slots = start.columns.iter().map(|column| column.slot.twin()).collect_vec();
     let fields = slots.iter().map(|slot| slot.field.clone()).collect();
     let columns = start.columns.clone().with_slots(slots);
-    let inputs =
-        [start, step].into_iter().map(|rows| if last.all { Ok(rows.plan.into_logical()) } else { as_keys(rows) });
-    let recursion = Recursion { id, name: cte.name.name.clone(), fields, distinct: !last.all };
-    Ok(Some(Relation { plan: Node::Recursion(recursion).over_all(inputs.collect::<Result<_>>()?)?.into(), columns }))
+    let inputs = vec![start.plan.into_logical(), step.plan.into_logical()];
+    let recursion = Recursion { id, name: cte.name.name.clone(), fields, types, distinct: !last.all };
+    Ok(Some(Relation { plan: Node::Recursion(recursion).over_all(inputs)?.into(), columns }))
 }
 
 /// The types that hold the values of both parts. A decimal that grows would do so in each round, so it takes all 38 digits.
@@ -135,36 +134,19 @@ fn widened_types(functions: Functions, start: &Relation, step: &Relation, span: 
     (1..).zip(start.columns.iter().map(|column| column.slot.typed()).zip(step.values())).map(widened).collect()
 }
 
-/// The rows in the form in which equal values have equal bytes.
-fn as_keys(Relation { mut plan, columns }: Relation) -> Result<LogicalPlan> {
-    plan.project(columns.iter().map(|column| (normalize_key(column.slot.typed()).expr, column.slot.twin().field)))?;
-    Ok(plan.into_logical())
-}
-
-/// Where the last round is read so that more of its rows could take rows away from the step.
-fn misplaced_round(plan: &LogicalPlan) -> Option<&'static str> {
-    let reads_round = |plan: &LogicalPlan| {
-        let (mut pending, mut found) = (vec![plan], false);
-        while let Some(plan) = pending.pop() {
-            found |= matches!(Node::of(plan), Some(Node::LastRound(_)));
-            pending.extend(plan.inputs());
+/// Whether the plan reads the last round. The error says where it does so that more of its rows could take rows away.
+fn reads_round(plan: &LogicalPlan) -> Result<bool, &'static str> {
+    let inputs: Vec<_> = plan.inputs().into_iter().map(reads_round).try_collect()?;
+    match (plan, &inputs[..]) {
+        (LogicalPlan::Aggregate(node), [true]) if !node.aggr_expr.is_empty() => {
+            Err("under an aggregate, or in a subquery")
         }
-        found
-    };
-    let own = match plan {
-        LogicalPlan::Aggregate(node) if !node.aggr_expr.is_empty() && reads_round(&node.input) => {
-            Some("under an aggregate, or in a subquery")
-        }
-        LogicalPlan::Join(join) => {
-            let (left, right) = (reads_round(&join.left), reads_round(&join.right));
-            match join.join_type {
-                JoinType::LeftSemi | JoinType::LeftAnti if right => Some("in a subquery, or after EXCEPT or INTERSECT"),
-                JoinType::Left | JoinType::Full if right => Some("on the optional side of an outer join"),
-                JoinType::Right | JoinType::Full if left => Some("on the optional side of an outer join"),
-                _ => None,
-            }
-        }
-        _ => None,
-    };
-    own.or_else(|| plan.inputs().into_iter().find_map(misplaced_round))
+        (LogicalPlan::Join(join), &[left, right]) => match join.join_type {
+            JoinType::LeftSemi | JoinType::LeftAnti if right => Err("in a subquery, or after EXCEPT or INTERSECT"),
+            JoinType::Left | JoinType::Full if right => Err("on the optional side of an outer join"),
+            JoinType::Right | JoinType::Full if left => Err("on the optional side of an outer join"),
+            _ => Ok(left || right),
+        },
+        _ => Ok(inputs.contains(&true) || matches!(Node::of(plan), Some(Node::LastRound(_)))),
+    }
 }

@@ -6,16 +6,15 @@ use skep_functions::FunctionKind;
 use skep_syntax::ast::{self, ExprKind};
 
 use super::RowOrder;
-use super::arrange::{bind_key, bind_order_keys, key_exprs, plan_order_and_limit};
+use super::arrange::{bind_order_keys, bind_position_or_key, key_exprs, plan_order_and_limit};
 use super::distinct::{distinct, distinct_on};
 use super::generate::{OnEmpty, is_set_returning, plan_lateral_view, plan_table_function};
 use super::group::plan_group_by;
-use super::items::{expand_items, item_value, output_columns, position, spread_fields};
+use super::items::{expand_items, item_value, output_columns, spread_fields};
 use super::set_returning::plan_set_returning;
 use super::transform::plan_transform;
 use super::window::plan_windows;
 use crate::analysis::Analysis;
-use crate::expr::kind_of_call;
 use crate::functions::Functions;
 use crate::limits;
 use crate::relation::Relation;
@@ -87,10 +86,7 @@ pub fn plan_select(
         }
     };
     let mut keys = bind_order_keys(analysis, order_and_limit, &outputs, with_aliases, &mut plan)?;
-    let bind_on = |key| match position(analysis.functions, key, outputs.len())? {
-        Some(position) => Ok(outputs[position].slot.typed()),
-        None => bind_key(analysis, key, &outputs, with_aliases, &mut plan),
-    };
+    let bind_on = |key| bind_position_or_key(analysis, key, &outputs, with_aliases, &mut plan);
     let on: Vec<_> = select.distinct_on.iter().map(bind_on).try_collect()?;
     let mut relation = Relation { plan, columns: outputs };
     if !on.is_empty() {
@@ -125,6 +121,6 @@ fn table_function_item<'q>(functions: Functions, select: &'q ast::Select) -> Opt
     let [item] = &select.items[..] else { return None };
     let ExprKind::Call(call) = &item.expr.kind else { return None };
     let is_hives = item.aliases.len() > 1 || !is_set_returning(functions, call);
-    (select.transform.is_none() && kind_of_call(call) == Some(FunctionKind::Table) && is_hives)
+    (select.transform.is_none() && functions.kind_of(call) == Some(FunctionKind::Table) && is_hives)
         .then_some((call, &item.aliases))
 }

@@ -34,8 +34,10 @@ pub fn named_source(
     let cte = if name.database.is_none() { read_cte(analysis, &name.name, outer)? } else { None };
     let (Relation { plan, columns }, database) = match cte {
         Some(relation) => (relation, None),
-        None if let Some(relation) = system_table(&analysis.tables, name)? => {
-            (relation, Some(name.database_or(analysis.tables.database()).to_owned()))
+        None if let Some((relation, database)) =
+            system_table(analysis, name).map_err(|error| error.at(name.span()))? =>
+        {
+            (relation, Some(database))
         }
         None => {
             let near_cte = || nearest_name_hint(&name.name.name, cte_names(outer).filter(|cte| *cte != name.name.name));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use arrow::datatypes::FieldRef;
-use datafusion_expr::{Case, Expr, SortExpr};
+use datafusion_expr::{Expr, SortExpr};
 use itertools::Itertools;
 use skep_common::{Error, HiveType, Result, SqlState, nearest_name_hint};
 use skep_functions::{FunctionKind, Typed, WindowOptions, can_fail};
@@ -13,8 +13,9 @@ use super::aggregate::{aggregate_arguments, bind_within_group};
 use super::arrange::directed;
 use super::frame::bind_frame;
 use crate::analysis::Analysis;
-use crate::expr::{bind_condition, bind_exprs, kind_of_call, no_such_function};
-use crate::plan::{Plan, Slot};
+use crate::expr::{bind_condition, bind_exprs, no_such_function};
+use crate::functions::built_in_kind;
+use crate::plan::{Plan, Slot, only_if};
 use crate::scope::{Computed, Scope};
 use crate::subquery::rank_rows;
 
@@ -100,7 +101,7 @@ fn window_call(
     input: &mut Plan,
 ) -> Result<Typed> {
     let name = &call.name.name.name;
-    let kind = kind_of_call(call).ok_or_else(|| no_such_function(analysis.macros, call))?;
+    let kind = built_in_kind(call).ok_or_else(|| no_such_function(analysis.macros, call))?;
     let mut args = aggregate_arguments(analysis, call, scope, input)?;
     if call.filter.is_some() && kind != FunctionKind::Aggregate {
         return Err(Error::new(
@@ -147,7 +148,7 @@ fn window_call(
 /// Makes the arguments NULL, which the aggregates of a plan skip even where the one that was written keeps NULLs.
 fn apply_filter(filter: &Expr, args: &mut [Expr]) {
     for (_, arg) in args.iter_mut().enumerate().filter(|(position, arg)| *position == 0 || can_fail(arg)) {
-        *arg = Expr::Case(Case::new(None, vec![(Box::new(filter.clone()), Box::new(std::mem::take(arg)))], None));
+        *arg = only_if(filter.clone(), std::mem::take(arg));
     }
 }
 

@@ -7,7 +7,6 @@ use datafusion_expr::{Expr, LogicalPlan};
 use itertools::Itertools;
 use skep_catalog::Table;
 use skep_common::{Error, HiveType, Result, Span, SqlState};
-use skep_conf::LanguageSettings;
 use skep_functions::Typed;
 use skep_plan::logical::Sharing;
 use skep_syntax::ast::{self, Ident, MergeAction, ObjectName};
@@ -17,6 +16,7 @@ use super::insert::fit_width;
 use super::row::{assigned_value, column_indexes, table_rows, writable_table};
 use crate::analysis::Analysis;
 use crate::expr::bind_condition;
+use crate::functions::Functions;
 use crate::output::finish_query;
 use crate::plan::{Plan, Slot};
 use crate::query::{CteFrame, ROW_POSITION, join_on, plan_file_scan, plan_from, plan_scan};
@@ -40,7 +40,7 @@ pub fn plan_delete(analysis: &mut Analysis, delete: &ast::Delete) -> Result<RowC
     let ctes = CteFrame::new(&delete.with, Outer::default())?;
     let (table, rows) = target_rows(analysis, &delete.table, delete.alias.as_ref())?;
     let rows = chosen_rows(analysis, &table, rows, delete.using.as_ref(), delete.filter.as_ref(), ctes.outer())?;
-    let deleted = Some(row_positions(analysis.language(), &table, rows, 0.into())?);
+    let deleted = Some(row_positions(analysis.functions, &table, rows, 0.into())?);
     Ok(RowChanges { table, deleted, assigned: vec![None], inserted: None })
 }
 
@@ -50,8 +50,8 @@ pub fn plan_update(analysis: &mut Analysis, update: &ast::Update) -> Result<RowC
     let rows = chosen_rows(analysis, &table, rows, update.from.as_ref(), update.filter.as_ref(), ctes.outer())?;
     let shared = rows.share("updated rows", Sharing::RunOnce);
     let updated = updated_rows(analysis, &table, &update.assignments, shared.read()?, ctes.outer())?;
-    let deleted = row_positions(analysis.language(), &table, shared.read()?, 0.into())?;
-    let inserted = finish_query(analysis.language(), updated)?.plan;
+    let deleted = row_positions(analysis.functions, &table, shared.read()?, 0.into())?;
+    let inserted = finish_query(analysis.functions, updated)?.plan;
     let assigned = vec![Some(assigned_columns(&table, &update.assignments)?)];
     Ok(RowChanges { table, deleted: Some(deleted), assigned, inserted: Some(inserted) })
 }
@@ -97,7 +97,7 @@ pub fn plan_merge(analysis: &mut Analysis, merge: &ast::Merge) -> Result<RowChan
         .then(|| {
             let rows = rows_of(&is_matched)?;
             let clause = rows.columns[rows.columns.len() - 1].slot.typed();
-            row_positions(analysis.language(), &table, rows, clause)
+            row_positions(analysis.functions, &table, rows, clause)
         })
         .transpose()?;
     let inserted =
@@ -120,7 +120,7 @@ pub fn rows_of_files(analysis: &mut Analysis, files: Snapshot, cleared: &[usize]
     // Rows that are only moved are not held to constraints that came after them.
     let constraints = if cleared.is_empty() { Vec::new() } else { table.constraints.clone() };
     let rows = table_rows(analysis, &Table { constraints, ..Table::clone(table) }, values, plan)?;
-    Ok(finish_query(analysis.language(), rows)?.plan)
+    Ok(finish_query(analysis.functions, rows)?.plan)
 }
 
 /// The target's columns, the source's, and the number of the first clause that applies, for each row that has one.
@@ -212,14 +212,14 @@ fn chosen_rows(
 }
 
 pub(super) fn row_positions(
-    language: &LanguageSettings,
+    functions: Functions,
     table: &Table,
     Relation { mut plan, columns }: Relation,
     clause: Typed,
 ) -> Result<LogicalPlan> {
     let clause = Column::new("clause", plan.slot("clause", clause)?);
     let columns = position_columns(table, &columns).into_iter().cloned().chain([clause]).collect();
-    Ok(finish_query(language, Relation { plan, columns })?.plan)
+    Ok(finish_query(functions, Relation { plan, columns })?.plan)
 }
 
 /// `rows` starts with the table's own columns.

@@ -71,7 +71,7 @@ pub fn plan_load(
         values.extend(value.as_deref().map(Typed::from).or_else(|| read.next()));
     }
     let rows = table_rows(analysis, table, values.into_iter().enumerate(), plan)?;
-    Ok(finish_query(analysis.language(), rows)?.plan)
+    Ok(finish_query(analysis.functions, rows)?.plan)
 }
 
 /// Rows that have the named columns of a table, or all of them, in those columns' types.
@@ -97,7 +97,7 @@ fn rows_by_position(
 ) -> Result<LogicalPlan> {
     let values = relation.columns.iter().map(|column| column.slot.typed());
     let rows = table_rows(analysis, table, indexes.into_iter().zip(values), relation.plan)?;
-    Ok(finish_query(analysis.language(), rows)?.plan)
+    Ok(finish_query(analysis.functions, rows)?.plan)
 }
 
 /// `source` is what the statement's leading FROM gives.
@@ -113,7 +113,7 @@ fn insert_branch(
         return Ok(InsertPlan {
             table: None,
             static_partition: Vec::new(),
-            rows: finish_query(analysis.language(), relation)?,
+            rows: finish_query(analysis.functions, relation)?,
         });
     };
     let table = writable_table(&analysis.tables, &destination.table)?;
@@ -134,7 +134,7 @@ fn insert_branch(
         (table.columns().len()..).zip(&static_partition).filter_map(|(index, value)| Some((index, value.clone()?)));
     let given = indexes.into_iter().zip(relation.columns.iter().map(|column| column.slot.typed())).chain(constants);
     let rows = table_rows(analysis, &table, given, relation.plan).map_err(|error| error.at(query.span))?;
-    Ok(InsertPlan { rows: finish_query(analysis.language(), rows)?, table: Some(table), static_partition })
+    Ok(InsertPlan { rows: finish_query(analysis.functions, rows)?, table: Some(table), static_partition })
 }
 
 /// The indexes of the columns that the rows give, and the values that the PARTITION clause gives.

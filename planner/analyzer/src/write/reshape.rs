@@ -43,5 +43,5 @@ pub fn plan_reshape(
         }
     }
     let rows = table_rows(analysis, next, values, plan)?;
-    Ok(finish_query(analysis.language(), rows)?.plan)
+    Ok(finish_query(analysis.functions, rows)?.plan)
 }

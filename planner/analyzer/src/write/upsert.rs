@@ -34,7 +34,7 @@ pub fn plan_upsert(analysis: &mut Analysis, upsert: &ast::Upsert) -> Result<RowC
     let proposed = proposed_rows(analysis, &table, &upsert.insert)?;
     let Some(update) = &upsert.update else {
         let inserted = rows_without_conflict(analysis, &table, proposed, &keys)?;
-        let inserted = Some(finish_query(analysis.language(), inserted)?.plan);
+        let inserted = Some(finish_query(analysis.functions, inserted)?.plan);
         return Ok(RowChanges { table, deleted: None, assigned: Vec::new(), inserted });
     };
     let ctes = CteFrame::new(&upsert.insert.with, Outer::default())?;
@@ -47,7 +47,7 @@ pub fn plan_upsert(analysis: &mut Analysis, upsert: &ast::Upsert) -> Result<RowC
         Ok(rows)
     };
     let updated = updated_rows(analysis, &table, &update.assignments, rows_where(Expr::is_not_null)?, ctes.outer())?;
-    let deleted = row_positions(analysis.language(), &table, rows_where(Expr::is_not_null)?, 0.into())?;
+    let deleted = row_positions(analysis.functions, &table, rows_where(Expr::is_not_null)?, 0.into())?;
     let Relation { plan, columns } = rows_where(Expr::is_null)?;
     let new = Relation { plan, columns: columns.into_iter().skip(stored_width).collect() }.exact()?;
     let inserted = Plan::union(vec![updated.plan, new.plan]).into_logical();

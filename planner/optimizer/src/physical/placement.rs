@@ -107,8 +107,8 @@ pub(super) fn obstacle(context: &FunctionContext, sources: &Sources, plan: &Logi
             Some("it has too many constant rows to send".into())
         }
         _ => {
-            // The statement has had its notices from binding once.
-            let context = FunctionContext { notices: Notices::default(), ..context.clone() };
+            // The statement has had its notices from binding once, and a worker has no system catalog.
+            let context = FunctionContext { notices: Notices::default(), system: None, ..context.clone() };
             let mut found = None;
             for expr in plan.expressions() {
                 let _ = expr.exists(|part| {

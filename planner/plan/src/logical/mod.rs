@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arrow::datatypes::{FieldRef, SchemaRef};
 use arrow::record_batch::RecordBatch;
 use datafusion_expr::{Expr, LogicalPlan, SortExpr};
+use skep_common::HiveType;
 use skep_functions::RowSource;
 
 pub use node_ref::NodeRef;
@@ -101,6 +102,8 @@ pub struct Recursion {
     pub name: String,
     /// The columns of both inputs match these by position.
     pub fields: Vec<FieldRef>,
+    /// Those of the query's own columns. Any later ones carry an outer query's values.
+    pub types: Vec<HiveType>,
     /// Whether a row that has come before is dropped.
     pub distinct: bool,
 }

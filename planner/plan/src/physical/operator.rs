@@ -71,7 +71,8 @@ pub enum Operator {
     /// Its second input runs once for each round.
     Recursion {
         id: u64,
-        distinct: bool,
+        /// A row is dropped if one with these keys has come before.
+        distinct_on: Option<Vec<Expression>>,
     },
     Scan(Arc<TableScan>),
     Shuffle(Routing),

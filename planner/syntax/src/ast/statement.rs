@@ -1,5 +1,7 @@
 //! Every kind of statement. Those that only Hadoop or a JVM could run are refused by the parser.
 
+use std::collections::HashSet;
+
 use skep_common::HiveType;
 
 use super::{
@@ -57,6 +59,17 @@ pub struct Parsed {
     pub has_quoted_name: bool,
     /// The first parts of three-part names, which must name the database that the client connected to.
     pub catalog_names: Vec<Ident>,
+    pub mentions: Mentions,
+}
+
+/// The names in a statement by which a query on the system catalog is known.
+#[derive(Clone, Debug, Default)]
+pub struct Mentions {
+    /// The tables and views that it reads.
+    pub sources: Vec<ObjectName>,
+    pub functions: HashSet<String>,
+    /// Whether it casts to a type such as `regclass`.
+    pub has_system_type: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -39,6 +39,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn plain_call(&mut self, name: ObjectName) -> Result<Call> {
+        self.mentions.functions.insert(name.name.name.clone());
         let mut call = Call::new(name, Vec::new());
         self.expect("(")?;
         if !self.at(")") {

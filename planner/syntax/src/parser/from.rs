@@ -217,6 +217,7 @@ impl Parser<'_> {
         if self.at("(") {
             return self.function_call(name).map(|call| self.function_source(vec![call]));
         }
+        self.mention_source(&name);
         Ok(FromItemKind::Table(Box::new(TableSource { name, as_of: self.as_of()?, sample: self.sample()? })))
     }
 
@@ -316,6 +317,7 @@ impl Parser<'_> {
             parser.sink()?;
             let (preserve, start) = (parser.eat("preserve"), parser.span());
             let table = TableSource { name: parser.object_name()?, as_of: parser.as_of()?, sample: parser.sample()? };
+            parser.mention_source(&table.name);
             let kind = FromItemKind::Table(Box::new(table));
             let span = parser.span_from(start);
             let source = FromItem { kind, alias: parser.alias()?, columns: Vec::new(), lateral: false, span };

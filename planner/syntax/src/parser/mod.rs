@@ -36,12 +36,13 @@ use std::collections::{HashMap, HashSet};
 
 use skep_common::{Dialect, Error, HiveType, Result, Span, SqlState};
 
-use crate::ast::{Expr, Ident, ObjectName, Parsed, Query};
+use crate::ast::{Expr, Ident, Mentions, ObjectName, Parsed, Query};
 use crate::script::blank_prefix;
 use crate::token::{Token, tokenize};
 use crate::{Options, QuotedIdentifiers};
 
 pub use rename::{rename_in_expr, rename_in_query};
+pub use types::catalog_type;
 
 /// How deep a syntax tree may be. Each operator of a chain such as `a + b + c`, and each join, is one level.
 /// Lists, and chains of AND, OR and UNION, add no depth.
@@ -53,9 +54,13 @@ const MAX_STATEMENT_BYTES: usize = 32 << 20;
 pub fn parse(text: &str, options: &Options) -> Result<Parsed> {
     let start = blank_prefix(text, options.quoting);
     match raw::command(text, start, options)? {
-        Some(statement) => {
-            Ok(Parsed { statement, parameter_count: 0, has_quoted_name: false, catalog_names: Vec::new() })
-        }
+        Some(statement) => Ok(Parsed {
+            statement,
+            parameter_count: 0,
+            has_quoted_name: false,
+            catalog_names: Vec::new(),
+            mentions: Mentions::default(),
+        }),
         None => Parser::new(text, Span::new(start, text.len()), options)?.whole(Parser::parsed),
     }
 }
@@ -94,6 +99,9 @@ struct Parser<'a> {
     catalog_names: Vec<Ident>,
     /// The names that give their database, by the position of the token after each.
     qualified_names: HashMap<usize, ObjectName>,
+    mentions: Mentions,
+    /// For each name, how many CTEs of that name can be read here.
+    ctes: HashMap<String, usize>,
 }
 
 impl<'a> Parser<'a> {
@@ -117,7 +125,15 @@ impl<'a> Parser<'a> {
             has_postgres_type: false,
             catalog_names: Vec::new(),
             qualified_names: HashMap::new(),
+            mentions: Mentions::default(),
+            ctes: HashMap::new(),
         })
+    }
+
+    fn mention_source(&mut self, name: &ObjectName) {
+        if name.database.is_some() || self.ctes.get(&name.name.name).is_none_or(|count| *count == 0) {
+            self.mentions.sources.push(name.clone());
+        }
     }
 
     fn of_stored(text: &'a str, dialect: Dialect) -> Result<Self> {
@@ -151,6 +167,7 @@ impl<'a> Parser<'a> {
             parameter_count: self.parameter_count,
             has_quoted_name: self.has_quoted_name(),
             catalog_names: self.catalog_names.clone(),
+            mentions: self.mentions.clone(),
         })
     }
 }

@@ -184,7 +184,12 @@ impl Parser<'_> {
             self.at("offset")
                 && (next.kind == Kind::End || next.text == ";" || is_reserved(next) || self.follows(1, "limit"))
         };
-        self.at_name() && (!self.at_any(CLAUSE_STARTS) || ends_item() || lacks_count())
+        // What MAP is given begins with none of these.
+        let precedes_clause = || {
+            self.at("map")
+                && ["on", "where", "join", "inner", "left join", "left outer"].iter().any(|next| self.follows(1, next))
+        };
+        self.at_name() && (!self.at_any(CLAUSE_STARTS) || ends_item() || lacks_count() || precedes_clause())
     }
 
     /// Parses something that is kept as text.

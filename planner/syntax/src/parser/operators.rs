@@ -122,7 +122,7 @@ impl Parser<'_> {
             kind: ExprKind::Literal(crate::ast::Literal::Number(value.to_string(), skep_common::HiveType::Int)),
             span,
         };
-        let first = if self.at(":") { bound(1) } else { self.expr()? };
+        let first = if self.at(":") { bound(0) } else { self.expr()? };
         let kind = if self.eat(":") {
             let last = if self.at("]") { bound(i32::MAX) } else { self.expr()? };
             self.postgres_call("subarray", start, vec![array, first, last]).kind

@@ -75,8 +75,13 @@ impl Parser<'_> {
         let start = self.span();
         self.nested(QUERY_LEVELS, |parser| {
             let with = parser.with()?;
+            let names: Vec<_> = with.iter().map(|cte| cte.name.name.clone()).collect();
             let first = parser.set_operand()?;
-            parser.rest_of_query(with, first, start)
+            let query = parser.rest_of_query(with, first, start)?;
+            for name in names {
+                parser.ctes.entry(name).and_modify(|count| *count -= 1);
+            }
+            Ok(query)
         })
     }
 
@@ -129,12 +134,14 @@ impl Parser<'_> {
                 .at(self.peek_at(1).span())
                 .with_hint("Run the statements one after the other in a transaction."));
         }
+        *self.ctes.entry(name.name.clone()).or_default() += usize::from(recursive);
         let query = self.parenthesized(Self::query)?;
         if self.at_any(&["search depth", "search breadth", "cycle"]) {
             return Err(Error::unsupported("SEARCH or CYCLE in a recursive query")
                 .at(self.span())
                 .with_hint("Carry the path in an array column. Sort by it, or stop at a row that it holds."));
         }
+        *self.ctes.entry(name.name.clone()).or_default() += usize::from(!recursive);
         Ok(Cte { name, columns, query, recursive, materialized })
     }
 
@@ -148,6 +155,7 @@ impl Parser<'_> {
         if self.at_table_query(0) {
             let span = self.advance().span();
             let table = TableSource { name: self.source_name()?, as_of: None, sample: None };
+            self.mention_source(&table.name);
             return Ok(select_from(FromItemKind::Table(Box::new(table)), Vec::new(), Vec::new(), span).body);
         }
         let from = self.after("from", Self::sources)?;

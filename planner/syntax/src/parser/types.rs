@@ -3,11 +3,12 @@
 use std::ops::RangeInclusive;
 
 use skep_common::{
-    Dialect, Error, HiveType, MAX_TYPE_DEPTH, Result, SqlState, StructField, TextKind, nearest_name_hint,
+    Dialect, Error, HiveType, MAX_TYPE_DEPTH, ObjectKind, Result, SqlState, StructField, TextKind, nearest_name_hint,
 };
 
 use super::Parser;
 use crate::Quoting;
+use crate::token::Kind;
 
 /// What becomes of the capitals in the names of a struct's fields.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +59,43 @@ const SIMPLE_TYPES: [(&str, HiveType); 38] = [
     ("time", HiveType::Checked(TextKind::Time)),
 ];
 
+/// What only a cast can name. A column of type `oid` or `name` has the type of Hive's that holds it.
+const SYSTEM_TYPES: [(&str, HiveType); 22] = [
+    ("oid", HiveType::Oid),
+    ("xid", HiveType::Oid),
+    ("name", HiveType::Checked(TextKind::Name)),
+    ("regclass", HiveType::Reference(ObjectKind::Class)),
+    ("regtype", HiveType::Reference(ObjectKind::Type)),
+    ("regnamespace", HiveType::Reference(ObjectKind::Namespace)),
+    ("regrole", HiveType::Reference(ObjectKind::Role)),
+    ("regproc", HiveType::Reference(ObjectKind::Procedure)),
+    ("regprocedure", HiveType::Reference(ObjectKind::Procedure)),
+    ("regoper", HiveType::Reference(ObjectKind::Procedure)),
+    ("regoperator", HiveType::Reference(ObjectKind::Procedure)),
+    ("regconfig", HiveType::Reference(ObjectKind::Procedure)),
+    ("int2vector", HiveType::Checked(TextKind::Vector)),
+    ("oidvector", HiveType::Checked(TextKind::Vector)),
+    ("aclitem", HiveType::String),
+    ("pg_node_tree", HiveType::String),
+    ("pg_lsn", HiveType::String),
+    ("cstring", HiveType::String),
+    ("sql_identifier", HiveType::Checked(TextKind::Name)),
+    ("character_data", HiveType::String),
+    ("yes_or_no", HiveType::String),
+    ("cardinal_number", HiveType::Int),
+];
+
+/// The type that `pg_type` has under this name.
+pub fn catalog_type(name: &str) -> Option<HiveType> {
+    if let Some(element) = name.strip_prefix('_').filter(|element| !element.starts_with('_')) {
+        return catalog_type(element).map(HiveType::array);
+    }
+    let sized = [("varchar", HiveType::String), ("numeric", HiveType::BARE_NUMERIC)];
+    let letter = [("char", HiveType::Checked(TextKind::Letter))];
+    let mut known = SYSTEM_TYPES.into_iter().chain(letter).chain(SIMPLE_TYPES).chain(sized);
+    known.find(|(known, _)| *known == name).map(|(_, ty)| ty)
+}
+
 /// Those of PostgreSQL's that users are likeliest to name.
 const UNSUPPORTED_TYPES: [&str; 14] = [
     "time with time zone",
@@ -86,10 +124,29 @@ impl Parser<'_> {
         if let Some((ty, decimals)) = self.time_type_with_decimals()? {
             return Ok((ty, Some(decimals)));
         }
+        if let Some(ty) = self.system_type()? {
+            return Ok((if self.eat("[ ]") { HiveType::array(ty) } else { ty }, None));
+        }
         let outer = std::mem::replace(&mut self.options.dialect, dialect);
         let ty = self.data_type();
         self.options.dialect = outer;
         Ok((ty?, None))
+    }
+
+    /// One of the system catalog's own types, or any type by a name that only `pg_type` gives it: `"char"` or `_int4`.
+    fn system_type(&mut self) -> Result<Option<HiveType>> {
+        let start = self.position;
+        self.eat_any(&["pg_catalog .", "information_schema ."]);
+        let token = self.peek();
+        let is_own = SYSTEM_TYPES.iter().any(|(name, _)| token.is(name));
+        let is_catalog_name = is_own || token.kind == Kind::DoubleQuoted || token.text.starts_with('_');
+        let name = if is_catalog_name { Some(self.any_name()?) } else { None };
+        let ty = name.and_then(|name| catalog_type(&name.name));
+        if ty.is_none() {
+            self.position = start;
+        }
+        self.mentions.has_system_type |= ty.as_ref().is_some_and(HiveType::is_oid);
+        Ok(ty)
     }
 
     /// Such as `timestamp(3) with time zone`.

@@ -2,8 +2,8 @@
 
 use skep_analyzer::MAX_COLUMNS;
 use skep_catalog::{Storage, Table};
-use skep_common::{Column, Container, Error, HiveType, Result, SqlState, StructField};
-use skep_values::nested::{check_type_size, members_of};
+use skep_common::{Column, Container, Error, HiveType, Result, SqlState, StructField, TextKind};
+use skep_values::nested::{check_type_size, holds};
 
 pub fn check_sizes(columns: &[Column]) -> Result<()> {
     if columns.len() > MAX_COLUMNS {
@@ -14,9 +14,15 @@ pub fn check_sizes(columns: &[Column]) -> Result<()> {
 }
 
 pub fn check_storable(table: &Table) -> Result<()> {
-    if let Some(column) = table.all_columns().find(|column| holds_interval(&column.ty)) {
+    if let Some(column) = table.all_columns().find(|column| holds(&column.ty, |ty| *ty == HiveType::Interval)) {
         return Err(Error::unsupported(format_args!("storing an interval, as column \"{}\" would,", column.name))
             .with_hint("Store its seconds, from extract(epoch FROM ...), or its text."));
+    }
+    if let Some(column) =
+        table.all_columns().find(|column| holds(&column.ty, |ty| matches!(ty, HiveType::Reference(_))))
+    {
+        return Err(Error::unsupported(format_args!("storing a {}, as column \"{}\" would,", column.ty, column.name))
+            .with_hint("Cast it to text or to oid."));
     }
     if let Some(column) = table.partition_columns.iter().find(|column| matches!(column.ty, HiveType::Checked(_))) {
         return Err(Error::unsupported(format_args!("a partition column of type {}", column.ty))
@@ -25,20 +31,34 @@ pub fn check_storable(table: &Table) -> Result<()> {
     Ok(())
 }
 
-fn holds_interval(ty: &HiveType) -> bool {
-    *ty == HiveType::Interval || members_of(ty).into_iter().any(holds_interval)
+/// The type of a column that is to store such values. Files hold an oid as a number, and a name as a string.
+pub fn as_stored(ty: &HiveType) -> HiveType {
+    with_primitives(ty, |primitive| match primitive {
+        HiveType::Oid => HiveType::BigInt,
+        HiveType::Checked(TextKind::Name | TextKind::Letter | TextKind::Vector | TextKind::ArrayFromZero) => {
+            HiveType::String
+        }
+        other => other.clone(),
+    })
 }
 
 /// The type as Hive is told of it, to which checked text is a string.
 pub fn as_in_hive(ty: &HiveType) -> HiveType {
-    let field = |field: &StructField| StructField::new(field.name.clone(), as_in_hive(&field.ty));
+    with_primitives(
+        ty,
+        |primitive| if let HiveType::Checked(_) = primitive { HiveType::String } else { primitive.clone() },
+    )
+}
+
+fn with_primitives(ty: &HiveType, replace: fn(&HiveType) -> HiveType) -> HiveType {
+    let member = |ty: &HiveType| with_primitives(ty, replace);
+    let field = |field: &StructField| StructField::new(field.name.clone(), member(&field.ty));
     match ty {
-        HiveType::Checked(_) => HiveType::String,
-        HiveType::Array(element) => HiveType::array(as_in_hive(element)),
-        HiveType::Map(key, value) => HiveType::map(as_in_hive(key), as_in_hive(value)),
+        HiveType::Array(element) => HiveType::array(member(element)),
+        HiveType::Map(key, value) => HiveType::map(member(key), member(value)),
         HiveType::Struct(fields) => HiveType::Struct(fields.iter().map(field).collect()),
-        HiveType::Union(members) => HiveType::Union(members.iter().map(as_in_hive).collect()),
-        primitive => primitive.clone(),
+        HiveType::Union(members) => HiveType::Union(members.iter().map(member).collect()),
+        primitive => replace(primitive),
     }
 }
 

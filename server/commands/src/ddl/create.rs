@@ -104,7 +104,7 @@ pub(super) fn columns_of_query(cx: &StatementContext, rows: &QueryPlan, names: &
     }
     let column = |(index, column): (usize, &OutputColumn)| {
         let is_text = column.ty == HiveType::Void && cx.dialect() == Dialect::Postgres;
-        let ty = if is_text { HiveType::String } else { column.ty.clone() };
+        let ty = if is_text { HiveType::String } else { column_types::as_stored(&column.ty) };
         Column::new(names.get(index).map_or(&column.name, |name| &name.name), ty)
     };
     Ok(rows.columns.iter().enumerate().map(column).collect())

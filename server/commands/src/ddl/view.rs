@@ -26,11 +26,11 @@ use crate::dml;
 fn define(
     cx: &StatementContext,
     table: &Table,
-    query: &Stored<Query>,
+    (query, kind): (&Stored<Query>, RelationKind),
     wanted: &mut WantedLocks,
 ) -> Result<(View, ViewPlan)> {
     let mut analyzer = cx.analyzer();
-    let plan = analyzer.view(query)?;
+    let plan = analyzer.view(query, kind)?;
     let invalid = |message: String| Err(Error::new(SqlState::INVALID_TABLE_DEFINITION, message));
     for TableRead { table: read, through_view } in analyzer.reads() {
         if read.session.is_some() && table.session.is_none() {
@@ -73,7 +73,8 @@ pub async fn create_view(cx: &StatementContext, create: &CreateView) -> Result<O
     if replaced.is_none() && is_taken(cx, &table, &create.name, create.if_not_exists)? {
         return Ok(Outcome::done("CREATE VIEW"));
     }
-    let (view, plan) = cx.work.look_up_and_lock(|wanted| define(cx, &table, &create.query, wanted)).await?;
+    let (view, plan) =
+        cx.work.look_up_and_lock(|wanted| define(cx, &table, (&create.query, RelationKind::View), wanted)).await?;
     let mut columns = columns_of(&plan);
     let may_name_fewer = cx.dialect() == Dialect::Postgres;
     let is_misfit = create.columns.len() > columns.len() || create.columns.len() < columns.len() && !may_name_fewer;
@@ -155,7 +156,7 @@ fn keep_partitions_valid(cx: &StatementContext, old: &Table, new: &Table) -> Res
 
 /// ALTER VIEW ... AS.
 pub fn set_query(cx: &StatementContext, table: &mut Table, query: &Stored<Query>) -> Result<()> {
-    let (view, plan) = define(cx, table, query, &mut WantedLocks::default())?;
+    let (view, plan) = define(cx, table, (query, RelationKind::View), &mut WantedLocks::default())?;
     let old = table.clone();
     table.owner = owner_once_redefined(cx, &old);
     (table.kind, table.partition_columns) = (TableKind::View(view), Vec::new());
@@ -167,7 +168,10 @@ pub fn set_query(cx: &StatementContext, table: &mut Table, query: &Stored<Query>
 pub async fn create_materialized_view(cx: &StatementContext, create: &CreateMaterializedView) -> Result<Outcome> {
     let mut table = new_table(cx, &create.name)?;
     if !is_taken(cx, &table, &create.name, create.if_not_exists)? {
-        let (view, plan) = cx.work.look_up_and_lock(|wanted| define(cx, &table, &create.query, wanted)).await?;
+        let (view, plan) = cx
+            .work
+            .look_up_and_lock(|wanted| define(cx, &table, (&create.query, RelationKind::MaterializedView), wanted))
+            .await?;
         (table.kind, table.comment) =
             (TableKind::MaterializedView { view, rewrite_enabled: create.rewrite_enabled }, create.comment.clone());
         let mut storage =

@@ -13,7 +13,7 @@ use skep_catalog::{Change, Partition, Partitions, Table, TableKind, TableName};
 use skep_common::{Error, Result, SqlState};
 use skep_files::Access;
 use skep_functions::FunctionContext;
-use skep_syntax::ast::Stored;
+use skep_syntax::ast::{RelationKind, Stored};
 use skep_syntax::parse_query;
 use skep_tables::{Warehouse, check_format, storage_context};
 use skep_values::TimeZone;
@@ -53,6 +53,7 @@ pub fn import_metastore(
         database: "".into(),
         notices: Default::default(),
         cancel: Default::default(),
+        system: None,
     };
     let client = Client::connect(&address)?;
     // Whoever runs the command can read the machine's files anyway, and a table's Avro schema may be in one.
@@ -174,7 +175,7 @@ impl Import<'_> {
         let context = FunctionContext { database: view.database.as_str().into(), ..self.context.clone() };
         let query =
             Stored { tree: parse_query(&view.text, view.dialect)?, text: view.text.clone(), dialect: view.dialect };
-        Analyzer::new(self.warehouse.catalog(), &context).view(&query).map(drop)
+        Analyzer::new(self.warehouse.catalog(), &context).view(&query, RelationKind::View).map(drop)
     }
 
     /// Only a lost connection or a fault in the catalog ends the import.

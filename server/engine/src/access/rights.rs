@@ -29,6 +29,7 @@ pub struct Authorization {
     pub chosen_roles: Option<Vec<String>>,
 }
 
+#[derive(Clone)]
 pub struct Rights {
     user: String,
     is_administrator: bool,

@@ -19,7 +19,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use crate::attempts::Operators;
 use crate::history::ActiveStatement;
-use crate::{State, StatementContext};
+use crate::{State, StatementContext, Subject};
 
 /// A query gives up its slot once it has waited this long in all for its client to take rows.
 const CLIENT_PATIENCE: Duration = Duration::from_secs(1);
@@ -83,7 +83,8 @@ impl Admission {
 ///
 /// A writer has its table locks by now, and takes none while it has a slot, so the two cannot deadlock.
 pub fn execute(cx: &StatementContext, Operators { outputs, context, explained }: Operators) -> Running {
-    let lane = cx.engine.queue.lane_for(&explained);
+    // Little is known of the system catalog's columns, so estimates would send tools' small queries to the queue.
+    let lane = cx.engine.queue.lane_for(&explained).filter(|_| cx.subject != Subject::SystemCatalog);
     let standing = if lane.is_some() { Standing::Heavy } else { Standing::Light };
     let admission = Arc::new(Mutex::new(Admission { standing, ..Admission::default() }));
     let gate = Gate::of(&context);

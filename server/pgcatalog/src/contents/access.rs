@@ -75,10 +75,10 @@ impl From<AclItem> for Value {
     }
 }
 
-impl World<'_> {
+impl World {
     /// What has no owner is shown as the user's own, since tools demand one that `pg_roles` lists.
     pub(super) fn owner<'n>(&'n self, stored: Option<&'n str>) -> &'n str {
-        stored.filter(|name| !["", PUBLIC].contains(name)).unwrap_or(&self.context.user)
+        stored.filter(|name| !["", PUBLIC].contains(name)).unwrap_or(&self.session.context.user)
     }
 
     pub(super) fn system_owner(&self) -> i64 {
@@ -90,15 +90,15 @@ impl World<'_> {
     }
 
     pub(super) fn concerns(&self, role: &str) -> bool {
-        self.rights.is_administrator() || self.rights.principals().contains(role)
+        self.session.rights.is_administrator() || self.session.rights.principals().contains(role)
     }
 
     /// By oid: the accounts that concern the user, and whoever owns something that it sees or is connected.
     pub(super) fn roles(&self) -> &BTreeMap<i64, String> {
         self.roles.get_or_init(|| {
-            let accounts = self.rights.accounts().principals().map(|(name, _)| name);
+            let accounts = self.session.rights.accounts().principals().map(|(name, _)| name);
             let mut names: BTreeSet<&str> = accounts.filter(|name| self.concerns(name)).collect();
-            let sessions = self.session.engine().activities();
+            let sessions = self.session.engine.activities();
             names.extend(sessions.iter().map(|session| session.user.as_str()));
             names.extend(self.databases().iter().map(|database| self.owner(Some(&database.owner))));
             names.extend(self.tables().values().map(|table| self.owner(Some(&table.owner))));
@@ -108,16 +108,16 @@ impl World<'_> {
 
     /// Each member with a role that it was granted.
     pub(super) fn memberships(&self) -> impl Iterator<Item = (String, String)> {
-        let members = self.rights.accounts().principals().filter(|(name, _)| self.concerns(name));
+        let members = self.session.rights.accounts().principals().filter(|(name, _)| self.concerns(name));
         members.flat_map(|(name, member)| member.roles.iter().map(|role| (name.to_owned(), role.clone())))
     }
 
     /// `None` if they do not concern the user.
     pub(super) fn rights_of(&self, role: &str) -> Option<Rights> {
-        if role == self.context.user {
-            return Some(self.session.rights());
+        if role == self.session.context.user {
+            return Some(self.session.rights.clone());
         }
-        self.concerns(role).then(|| Rights::of_user(self.session.accounts(), role, self.session.catalog().clone()))
+        self.concerns(role).then(|| Rights::of_user(self.session.accounts.clone(), role, self.session.catalog.clone()))
     }
 
     pub(super) fn is_administrator(&self, role: &str) -> Option<bool> {
@@ -125,13 +125,14 @@ impl World<'_> {
     }
 
     pub(super) fn can_log_in(&self, role: &str) -> bool {
-        let accounts = self.rights.accounts();
+        let accounts = self.session.rights.accounts();
         accounts.verifier(role).is_some() || !accounts.has_users() && !accounts.knows(role)
     }
 
     fn grants_on(&self, object: Object) -> impl Iterator<Item = &Grant> {
         let least = Grant { object: object.clone(), principal: String::new(), privilege: Privilege::Select };
-        let grants = self.rights.accounts().grants.range(least..).take_while(move |grant| grant.object == object);
+        let grants =
+            self.session.rights.accounts().grants.range(least..).take_while(move |grant| grant.object == object);
         grants.filter(|grant| self.concerns(&grant.principal))
     }
 
@@ -148,7 +149,7 @@ impl World<'_> {
     pub(super) fn acl_of_schema(&self, schema: &str) -> Vec<AclItem> {
         let grants = self.grants_on(Object::Database(schema.to_owned()));
         let grants = grants.map(|grant| (grant.principal.as_str(), grant.privilege.to_string()));
-        let usage = (self.rights.accounts().has_users() && self.database(schema).is_some()).then_some(PUBLIC);
+        let usage = (self.session.rights.accounts().has_users() && self.database(schema).is_some()).then_some(PUBLIC);
         acl(self.schema_owner(schema), ALL_ON_SCHEMA, grants.chain(usage.map(|role| (role, "USAGE".to_owned()))))
     }
 }

@@ -4,6 +4,7 @@ use skep_catalog::{Constraint, ConstraintKind, Table};
 use skep_common::Column;
 
 use super::class::Class;
+use super::definitions::written_expression;
 use super::ty::{self, Modified};
 use super::{World, oids};
 use crate::types::type_modifier;
@@ -74,12 +75,16 @@ impl Attribute {
         self.default().map(|(table, position, _)| oids::of_constraint(table, position))
     }
 
+    pub fn written_default(&self) -> Option<&str> {
+        self.default().and_then(|(.., constraint)| written_expression(constraint))
+    }
+
     pub fn default_text(&self, world: &World) -> Option<String> {
         self.default().and_then(|(table, _, constraint)| world.expression_of(table, constraint))
     }
 }
 
-impl World<'_> {
+impl World {
     /// Those of the relations whose `relkind` is one of these letters.
     pub(super) fn attributes_of(&self, kinds: &'static str) -> impl Iterator<Item = Attribute> {
         self.classes_of(kinds).flat_map(Attribute::all_of)

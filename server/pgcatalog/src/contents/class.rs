@@ -105,7 +105,7 @@ impl Class {
     }
 }
 
-impl World<'_> {
+impl World {
     pub(super) fn classes(&self) -> impl Iterator<Item = Class> {
         let system = SYSTEM_RELATIONS.iter().map(Class::System);
         system.chain(self.tables().values().cloned().map(Class::Table)).chain(self.indexes().map(Class::Index))
@@ -130,13 +130,13 @@ impl World<'_> {
 
     /// An estimate, if the catalog knows some files and the rows of each, and the user may count them.
     pub(super) fn rows_of(&self, class: &Class) -> Option<i64> {
-        let table = class.table().filter(|table| self.rights.has(Privilege::Select, table))?;
+        let table = class.table().filter(|table| self.session.rights.has(Privilege::Select, table))?;
         let counts = self.looked_up(self.measure_files(table, |file| file.statistics.as_ref().map(|it| it.rows)));
         counts.into_iter().reduce(|sum, rows| Some(sum? + rows?))?.map(|rows| rows as i64)
     }
 
     fn measure_files<T>(&self, table: &Table, measure: impl Fn(&DataFile) -> T) -> Result<Vec<T>> {
-        let catalog = self.session.catalog();
+        let catalog = &self.session.catalog;
         let partitions = match table.kind {
             TableKind::View(_) => Vec::new(),
             _ if table.is_partitioned() => catalog.partitions(table.id)?.keys().cloned().collect(),

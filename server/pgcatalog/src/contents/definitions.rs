@@ -6,17 +6,24 @@
 use skep_analyzer::{expression_for_postgres, query_for_postgres};
 use skep_catalog::{Constraint, ConstraintKind, Table};
 use skep_common::{Dialect, Error};
+use skep_functions::FunctionContext;
 
 use super::World;
 use crate::dump::is_dump;
 
-impl World<'_> {
+pub(super) fn written_expression(constraint: &Constraint) -> Option<&str> {
+    if let ConstraintKind::Default(text) | ConstraintKind::Check(text) = &constraint.kind { Some(text) } else { None }
+}
+
+impl World {
     pub(super) fn query_of(&self, view: &Table) -> Option<String> {
         let query = view.query()?;
-        let text = if is_dump(self.session.preferences()) {
-            let portable = query_for_postgres(self.session.catalog(), &self.context, view);
+        let text = if is_dump(&self.session.preferences) {
+            let context =
+                FunctionContext { system: Some(crate::open(self.session.clone())), ..self.session.context.clone() };
+            let portable = query_for_postgres(&self.session.catalog, &context, view);
             self.required(portable, view, "the query")
-        } else if query.dialect == Dialect::Hive && self.session.preferences().dialect() == Dialect::Postgres {
+        } else if query.dialect == Dialect::Hive && self.session.preferences.dialect() == Dialect::Postgres {
             format!("/* HiveQL */ {}", query.text)
         } else {
             query.text.clone()
@@ -25,12 +32,12 @@ impl World<'_> {
     }
 
     pub(super) fn expression_of(&self, table: &Table, constraint: &Constraint) -> Option<String> {
-        let (ConstraintKind::Default(text) | ConstraintKind::Check(text)) = &constraint.kind else { return None };
-        if !is_dump(self.session.preferences()) {
-            return Some(text.clone());
+        let text = written_expression(constraint)?;
+        if !is_dump(&self.session.preferences) {
+            return Some(text.to_owned());
         }
         let portable =
-            expression_for_postgres(self.session.catalog(), &self.context, table, (text, constraint.dialect));
+            expression_for_postgres(&self.session.catalog, &self.session.context, table, (text, constraint.dialect));
         Some(self.required(portable, table, &format!("the expression {text}")))
     }
 

@@ -47,7 +47,7 @@ fn name_list(names: &[String]) -> String {
     names.iter().map(|name| quote_identifier(name)).join(", ")
 }
 
-impl World<'_> {
+impl World {
     /// By oid. A foreign key to a table that the user may not know of is left out.
     pub(super) fn keys(&self) -> &BTreeMap<i64, Key> {
         self.keys.get_or_init(|| {
@@ -67,7 +67,7 @@ impl World<'_> {
 }
 
 impl Key {
-    fn constraint(&self) -> &Constraint {
+    pub fn constraint(&self) -> &Constraint {
         &self.table.constraints[self.position]
     }
 

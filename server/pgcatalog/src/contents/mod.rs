@@ -7,14 +7,16 @@ mod definitions;
 mod functions;
 mod key;
 mod names;
-pub mod oids;
+mod oids;
 mod relations;
 mod settings;
-pub mod text;
-pub mod ty;
+mod text;
+mod ty;
 mod world;
 
-pub(crate) use functions::{Argument, Function, Functions, functions, is_system_function, system_function};
+pub use functions::{Function, is_system_function, system_function};
 pub use names::Found;
-pub use relations::{Cells, SystemRelation, system_relation};
-pub use world::{SYSTEM_SCHEMAS, World};
+pub use world::World;
+
+use relations::system_relation;
+use skep_functions::SYSTEM_SCHEMAS;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use skep_catalog::DEFAULT_DATABASE;
-use skep_common::{Dialect, Error, Result, SqlState, nearest_name_hint};
+use skep_common::{Dialect, Error, ObjectKind, Result, SqlState, nearest_name_hint};
 use skep_syntax::quote_identifier;
 
 use super::class::Class;
@@ -10,20 +10,21 @@ use super::functions::procedures;
 use super::relations::{SYSTEM_RELATIONS, SystemRelation, system_relation};
 use super::text::parse_identifier;
 use super::{SYSTEM_SCHEMAS, World, oids, ty};
-use crate::types::Base;
 use crate::value::Value;
 
 /// What a name in FROM stands for.
 pub enum Found {
     System(&'static SystemRelation),
-    Table,
-    Nothing,
+    /// It is in a system schema, which has no such relation.
+    Unknown,
+    /// It is a user's table, if it is anything.
+    Elsewhere,
 }
 
-impl World<'_> {
+impl World {
     /// The schemas that the user has asked to be searched.
     pub(super) fn search_path(&self) -> Vec<&str> {
-        self.search_path.databases.iter().map(String::as_str).collect()
+        self.path().databases.iter().map(String::as_str).collect()
     }
 
     /// With `pg_catalog`, which is always searched.
@@ -36,8 +37,8 @@ impl World<'_> {
     }
 
     fn find_table(&self, schema: Option<&str>, name: &str) -> Option<Class> {
-        let table = self.looked_up(self.search_path.find(self.session.catalog(), schema, name));
-        table.filter(|table| self.rights.sees(table)).map(Class::Table)
+        let table = self.looked_up(self.path().find(&self.session.catalog, schema, name));
+        table.filter(|table| self.session.rights.sees(table)).map(Class::Table)
     }
 
     fn find_table_or_view(&self, schema: Option<&str>, name: &str) -> Option<Class> {
@@ -55,16 +56,19 @@ impl World<'_> {
     }
 
     pub fn find_relation(&self, schema: Option<&str>, name: &str) -> Found {
-        let (schema, name) = (schema.map(str::to_lowercase), name.to_lowercase());
-        // Hive reserves no names, so in HiveQL a table of the user's own comes first.
-        let is_hiveql = self.session.preferences().dialect() == Dialect::Hive;
-        if is_hiveql && schema.is_none() && self.find_table(None, &name).is_some() {
-            return Found::Table;
+        let is_in_system_schema = schema.is_some_and(|schema| SYSTEM_SCHEMAS.contains(&schema));
+        if !is_in_system_schema && SYSTEM_SCHEMAS.iter().all(|schema| system_relation(schema, name).is_none()) {
+            return Found::Elsewhere;
         }
-        match self.find_table_or_view(schema.as_deref(), &name) {
+        // Hive reserves no names, so in HiveQL a table of the user's own comes first.
+        let is_hiveql = self.session.preferences.dialect() == Dialect::Hive;
+        if is_hiveql && schema.is_none() && self.find_table(None, name).is_some() {
+            return Found::Elsewhere;
+        }
+        match self.find_table_or_view(schema, name) {
             Some(Class::System(relation)) => Found::System(relation),
-            Some(_) => Found::Table,
-            None => Found::Nothing,
+            None if is_in_system_schema => Found::Unknown,
+            _ => Found::Elsewhere,
         }
     }
 
@@ -76,7 +80,7 @@ impl World<'_> {
 
     /// Whether its name alone would find it.
     pub(super) fn is_visible(&self, class: &Class) -> bool {
-        let place = self.search_path.databases.iter().position(|schema| schema == class.schema());
+        let place = self.path().databases.iter().position(|schema| schema == class.schema());
         match class {
             Class::Index(_) => place.is_some(),
             Class::Table(table) if place.is_none() && table.session.is_none() => false,
@@ -94,34 +98,39 @@ impl World<'_> {
     }
 
     /// A cast to `regclass` or one of its kin, from an oid or a name.
-    pub fn named_object(&self, kind: Base, value: &Value) -> Result<Value> {
-        let text = value.text().unwrap_or_default();
-        let oid = match value.integer().or_else(|| text.parse().ok()) {
-            Some(oid) => oid,
-            None if &*text == "-" => 0,
-            None => self.oid_named(kind, &text)?,
-        };
+    pub fn reference(&self, kind: ObjectKind, key: &Value) -> Result<Value> {
+        let oid = self.oid_of(kind, key)?;
         let name = match kind {
             _ if oid == 0 => Some("-".to_owned()),
-            Base::RegClass => self.class(oid).map(|class| self.shortest_name(&class)),
-            Base::RegType => ty::name_of(oid, -1),
-            Base::RegNamespace => self.schema_numbered(oid).map(|name| quote_identifier(&name)),
-            Base::RegRole => self.roles().get(&oid).map(|name| quote_identifier(name)),
-            _ => procedures().get(&oid).map(|procedure| procedure.name.clone()),
+            ObjectKind::Class => self.class(oid).map(|class| self.shortest_name(&class)),
+            ObjectKind::Type => ty::name_of(oid, -1),
+            ObjectKind::Namespace => self.schema_numbered(oid).map(|name| quote_identifier(&name)),
+            ObjectKind::Role => self.roles().get(&oid).map(|name| quote_identifier(name)),
+            ObjectKind::Procedure => procedures().get(&oid).map(|procedure| procedure.name.clone()),
         };
-        Ok(Value::named(oid, name.unwrap_or_else(|| oid.to_string())))
+        Ok(Value::reference(oid, &name.unwrap_or_else(|| oid.to_string())))
+    }
+
+    pub(super) fn oid_of(&self, kind: ObjectKind, key: &Value) -> Result<i64> {
+        let text = key.as_str().unwrap_or_default();
+        match key.integer().or_else(|| text.parse::<u32>().ok().map(i64::from)) {
+            Some(oid) => Ok(oid),
+            None if text == "-" => Ok(0),
+            None => self.oid_named(kind, text),
+        }
     }
 
     pub(super) fn schema_numbered(&self, oid: i64) -> Option<String> {
         self.schemas().into_iter().find(|name| oids::of_schema(name) == oid)
     }
 
-    fn oid_named(&self, kind: Base, text: &str) -> Result<i64> {
+    fn oid_named(&self, kind: ObjectKind, text: &str) -> Result<i64> {
         let missing = |state, what| Error::new(state, format!("{what} \"{text}\" does not exist"));
-        if kind == Base::RegType {
+        if kind == ObjectKind::Type {
             return ty::oid_named(text).ok_or_else(|| missing(SqlState::UNDEFINED_OBJECT, "type"));
         }
-        let without_arguments = if kind == Base::RegProc { text.split('(').next().unwrap_or(text) } else { text };
+        let without_arguments =
+            if kind == ObjectKind::Procedure { text.split('(').next().unwrap_or(text) } else { text };
         // Every name is stored in lower case, however it was quoted.
         let parts = parse_identifier(&without_arguments.to_lowercase()).unwrap_or_default();
         let (schema, name) = match &parts[..] {
@@ -132,14 +141,14 @@ impl World<'_> {
             _ => return Err(Error::new(SqlState::INVALID_NAME, format!("\"{text}\" is not a valid name"))),
         };
         match kind {
-            Base::RegClass => self
+            ObjectKind::Class => self
                 .find_class(schema, name)
                 .map(|class| class.oid())
                 .ok_or_else(|| missing(SqlState::UNDEFINED_TABLE, "relation")),
-            Base::RegNamespace => Some(oids::of_schema(name))
+            ObjectKind::Namespace => Some(oids::of_schema(name))
                 .filter(|_| self.schemas().contains(name))
                 .ok_or_else(|| missing(SqlState::INVALID_SCHEMA_NAME, "schema")),
-            Base::RegRole => Some(oids::of_role(name))
+            ObjectKind::Role => Some(oids::of_role(name))
                 .filter(|oid| self.roles().contains_key(oid))
                 .ok_or_else(|| missing(SqlState::UNDEFINED_OBJECT, "role")),
             _ => Some(oids::of_function(name))

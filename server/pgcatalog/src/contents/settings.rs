@@ -4,14 +4,6 @@ use skep_conf::{Declaration, ServerSettings};
 
 use super::World;
 
-/// What `set_config` is to set once the query has ended.
-pub struct Assignment {
-    pub name: String,
-    pub value: String,
-    /// It lasts only until the transaction ends.
-    pub is_local: bool,
-}
-
 pub struct Setting {
     pub name: String,
     pub value: String,
@@ -19,9 +11,9 @@ pub struct Setting {
     declaration: Option<&'static Declaration>,
 }
 
-impl World<'_> {
+impl World {
     pub(super) fn settings(&self) -> impl Iterator<Item = Setting> {
-        let all = self.session.preferences().all(self.session.clearance());
+        let all = self.session.preferences.all(self.session.clearance);
         all.into_iter().map(|(name, value)| Setting { declaration: Declaration::find(&name), name, value })
     }
 }

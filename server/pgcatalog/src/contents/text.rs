@@ -1,11 +1,5 @@
 //! Names and sizes as PostgreSQL spells them.
 
-use itertools::Itertools;
-use skep_common::{Error, Result, SqlState};
-use skep_syntax::quote_identifier;
-
-use crate::value::Value;
-
 /// The parts of a dotted name, each folded to lower case unless it is quoted.
 pub fn parse_identifier(text: &str) -> Option<Vec<String>> {
     let mut parts = vec![String::new()];
@@ -22,39 +16,6 @@ pub fn parse_identifier(text: &str) -> Option<Vec<String>> {
         }
     }
     Some(parts).filter(|parts| !in_quotes && !parts.contains(&String::new()))
-}
-
-pub fn quote_literal(text: &str) -> String {
-    format!("{}'{}'", if text.contains('\\') { "E" } else { "" }, text.replace('\\', "\\\\").replace('\'', "''"))
-}
-
-/// PostgreSQL's `format`, with `%s`, `%I` and `%L`.
-pub fn format(template: &str, arguments: &[Value]) -> Result<String> {
-    let invalid = |problem| Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("format: {problem}"));
-    let mut filled = String::new();
-    let mut characters = template.chars().peekable();
-    let mut next = 0;
-    while let Some(character) = characters.next() {
-        if character != '%' || characters.next_if_eq(&'%').is_some() {
-            filled.push(character);
-            continue;
-        }
-        if let Ok(number) = characters.peeking_take_while(char::is_ascii_digit).collect::<String>().parse::<usize>() {
-            next = characters
-                .next_if_eq(&'$')
-                .and(number.checked_sub(1))
-                .ok_or_else(|| invalid("a width is not supported"))?;
-        }
-        let text = arguments.get(next).ok_or_else(|| invalid("too few arguments"))?.text();
-        next += 1;
-        filled += &match (characters.next(), text) {
-            (Some('s'), text) => text.unwrap_or_default().to_string(),
-            (Some('I'), Some(name)) => quote_identifier(&name),
-            (Some('L'), text) => text.map_or("NULL".to_owned(), |text| quote_literal(&text)),
-            _ => return Err(invalid("use %s, %L, or %I with a name")),
-        };
-    }
-    Ok(filled)
 }
 
 pub fn pretty_size(bytes: i64) -> String {

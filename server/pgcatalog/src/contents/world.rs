@@ -1,59 +1,48 @@
-//! The server as one catalog query sees it: only what its user may know of.
+//! The server as one statement sees it: only what its user may know of.
 
-use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use skep_catalog::{Database, SearchPath, TEMPORARY_SCHEMA, Table, TableName};
 use skep_common::{Dialect, Error, Result};
-use skep_engine::Rights;
-use skep_functions::FunctionContext;
-use skep_session::Session;
+use skep_session::SessionView;
 
+use super::SYSTEM_SCHEMAS;
 use super::key::Key;
-use super::settings::Assignment;
 use crate::types::{Arrays, table_oid};
 
-pub const SYSTEM_SCHEMAS: [&str; 2] = ["pg_catalog", "information_schema"];
-
-pub struct World<'a> {
-    pub session: &'a Session,
-    pub rights: Rights,
-    pub context: FunctionContext,
-    pub(super) search_path: SearchPath,
+pub struct World {
+    pub(super) session: SessionView,
     pub(super) arrays: Arrays,
-    databases: OnceCell<Vec<Arc<Database>>>,
-    tables: OnceCell<BTreeMap<i64, Arc<Table>>>,
-    has_temporary_tables: OnceCell<bool>,
-    pub(super) keys: OnceCell<BTreeMap<i64, Key>>,
-    pub(super) roles: OnceCell<BTreeMap<i64, String>>,
-    /// The first look-up that failed. The query goes on as if it had found nothing, and `finish` fails.
-    failure: OnceCell<Error>,
-    pub(super) assignments: RefCell<Vec<Assignment>>,
+    search_path: OnceLock<SearchPath>,
+    databases: OnceLock<Vec<Arc<Database>>>,
+    tables: OnceLock<BTreeMap<i64, Arc<Table>>>,
+    has_temporary_tables: OnceLock<bool>,
+    pub(super) keys: OnceLock<BTreeMap<i64, Key>>,
+    pub(super) roles: OnceLock<BTreeMap<i64, String>>,
+    /// The first look-up that failed. The work goes on as if it had found nothing, and `checked` then fails.
+    failure: OnceLock<Error>,
 }
 
-impl<'a> World<'a> {
-    pub fn new(session: &'a Session) -> Self {
+impl World {
+    pub fn new(session: SessionView) -> Self {
         Self {
+            arrays: Arrays::in_session(&session.preferences),
             session,
-            rights: session.rights(),
-            context: session.function_context(),
-            search_path: session.search_path(),
-            arrays: Arrays::in_session(session.preferences()),
-            databases: OnceCell::new(),
-            tables: OnceCell::new(),
-            has_temporary_tables: OnceCell::new(),
-            keys: OnceCell::new(),
-            roles: OnceCell::new(),
-            failure: OnceCell::new(),
-            assignments: RefCell::default(),
+            search_path: OnceLock::new(),
+            databases: OnceLock::new(),
+            tables: OnceLock::new(),
+            has_temporary_tables: OnceLock::new(),
+            keys: OnceLock::new(),
+            roles: OnceLock::new(),
+            failure: OnceLock::new(),
         }
     }
 
-    /// Ends the query, and gives what `set_config` is to set.
-    pub fn finish(self) -> Result<Vec<Assignment>> {
-        self.failure.into_inner().map_or(Ok(self.assignments.into_inner()), Err)
+    /// A result, unless a look-up has failed on the way to it.
+    pub fn checked<T>(&self, result: Result<T>) -> Result<T> {
+        self.failure.get().cloned().map_or(result, Err)
     }
 
     pub(super) fn looked_up<T: Default>(&self, found: Result<T>) -> T {
@@ -63,14 +52,23 @@ impl<'a> World<'a> {
         })
     }
 
+    /// The cache keeps no result of a statement that has read the clock.
+    pub fn keep_out_of_result_cache(&self) {
+        self.session.context.clock.now();
+    }
+
+    pub(super) fn path(&self) -> &SearchPath {
+        self.search_path.get_or_init(|| self.session.preferences.search_path())
+    }
+
     /// Grows with every change to the catalog.
     pub fn version(&self) -> i64 {
-        self.session.catalog().generation() as i64 + 1
+        self.session.catalog.generation() as i64 + 1
     }
 
     /// Ordered by name.
     pub(super) fn databases(&self) -> &[Arc<Database>] {
-        self.databases.get_or_init(|| self.looked_up(self.session.catalog().databases()))
+        self.databases.get_or_init(|| self.looked_up(self.session.catalog.databases()))
     }
 
     pub(super) fn database(&self, name: &str) -> Option<&Arc<Database>> {
@@ -84,7 +82,7 @@ impl<'a> World<'a> {
 
     /// To PostgreSQL's dialect, temporary tables have a schema of their own while there are any.
     pub(super) fn temporary_schema(&self) -> Option<&'static str> {
-        (self.search_path.dialect == Dialect::Postgres && self.has_temporary_tables()).then_some(TEMPORARY_SCHEMA)
+        (self.path().dialect == Dialect::Postgres && self.has_temporary_tables()).then_some(TEMPORARY_SCHEMA)
     }
 
     pub(super) fn has_temporary_tables(&self) -> bool {
@@ -95,14 +93,14 @@ impl<'a> World<'a> {
     pub(super) fn tables(&self) -> &BTreeMap<i64, Arc<Table>> {
         self.tables.get_or_init(|| {
             let tables = self.databases().iter().flat_map(|database| self.looked_up(self.tables_in(&database.name)));
-            tables.filter(|table| self.rights.sees(table)).map(|table| (table_oid(table.id), table)).collect()
+            tables.filter(|table| self.session.rights.sees(table)).map(|table| (table_oid(table.id), table)).collect()
         })
     }
 
     fn tables_in(&self, database: &str) -> Result<Vec<Arc<Table>>> {
-        let catalog = self.session.catalog();
+        let catalog = &self.session.catalog;
         let mut tables = catalog.tables(database)?;
-        if self.search_path.dialect == Dialect::Postgres && tables.iter().any(|table| table.session.is_some()) {
+        if self.path().dialect == Dialect::Postgres && tables.iter().any(|table| table.session.is_some()) {
             let moved = |table: Arc<Table>| Arc::new(Table { database: TEMPORARY_SCHEMA.into(), ..(*table).clone() });
             tables = tables.into_iter().filter(|table| table.session.is_some()).map(moved).collect();
             tables.extend(catalog.permanent().tables(database)?);
@@ -112,9 +110,9 @@ impl<'a> World<'a> {
 
     /// A table that a view or a foreign key names.
     pub(super) fn referenced_table(&self, TableName { database, name }: &TableName) -> Option<Arc<Table>> {
-        let catalog = self.session.catalog();
+        let catalog = &self.session.catalog;
         let catalog = if database == TEMPORARY_SCHEMA { catalog.clone() } else { catalog.permanent() };
-        let table = self.looked_up(self.search_path.find(&catalog, Some(database), name))?;
+        let table = self.looked_up(self.path().find(&catalog, Some(database), name))?;
         self.tables().get(&table_oid(table.id)).cloned()
     }
 }

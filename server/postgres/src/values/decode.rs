@@ -40,9 +40,10 @@ fn scalar_as_text(mut bytes: &[u8], ty: Base) -> Option<String> {
         (Base::Int2, length @ 2) | (Base::Int4, length @ 4) | (Base::Int8, length @ 8) => {
             render::write_integer(bytes.get_int(length), &mut text)
         }
-        (Base::Oid | Base::Xid | Base::RegClass | Base::RegType | Base::RegProc, 4) => {
-            render::write_integer(bytes.get_u32(), &mut text)
-        }
+        (
+            Base::Oid | Base::Xid | Base::RegClass | Base::RegType | Base::RegProc | Base::RegNamespace | Base::RegRole,
+            4,
+        ) => render::write_integer(bytes.get_u32(), &mut text),
         (Base::Float4, 4) => render::write_float(bytes.get_f32(), &mut text),
         (Base::Float8, 8) => render::write_float(bytes.get_f64(), &mut text),
         (Base::Date, 4) => {
@@ -65,7 +66,7 @@ fn scalar_as_text(mut bytes: &[u8], ty: Base) -> Option<String> {
         (Base::Jsonb, _) => return client_text(bytes.strip_prefix(&[JSONB_VERSION])?).map(Cow::into_owned),
         (Base::Numeric, _) => return numeric::to_text(bytes),
         (Base::Bytea, _) => return Some(format!("\\x{}", hex::encode(bytes))),
-        _ if ty.hive_type() == HiveType::String => return client_text(bytes).map(Cow::into_owned),
+        _ if ["S", "X", "Z"].contains(&ty.facts().category) => return client_text(bytes).map(Cow::into_owned),
         _ => return None,
     }
     String::from_utf8(text).ok()
@@ -117,7 +118,7 @@ fn literal(text: &str, ty: &HiveType, context: &FunctionContext) -> Result<Typed
             let array = skep_functions::call("array", elements.iter().map(value).collect::<Result<_>>()?, context)?;
             if elements.is_empty() { skep_functions::cast(array, ty, context) } else { Ok(array) }
         }
-        HiveType::Checked(_) | HiveType::Interval => postgres::cast(text.into(), ty, context),
+        HiveType::Checked(_) | HiveType::Interval | HiveType::Oid => postgres::cast(text.into(), ty, context),
         _ if ty.is_text() => Ok(text.into()),
         _ if ty.is_interval() => {
             skep_functions::interval_text(text).or_else(|_| skep_functions::typed_literal(text, ty, context))

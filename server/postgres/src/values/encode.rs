@@ -5,12 +5,12 @@ use arrow::datatypes::{
     Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
 };
 use skep_common::raw_bytes::{may_hold_stand_ins, shown};
-use skep_common::{Dialect, HiveType, TextKind};
+use skep_common::{Dialect, HiveType, StructField, TextKind};
 use skep_pgcatalog::{Base, PgType};
 use skep_syntax::Quoting;
 use skep_values::TimeZone;
 use skep_values::calendar::DAY;
-use skep_values::postgres::{self, Interval, array_text, offset_text, time_of_day};
+use skep_values::postgres::{self, Interval, array_text, offset_text, reference, time_of_day};
 use skep_values::render::{self, Renderer, WriteRow, primitive};
 use skep_values::strings::has_stand_ins;
 
@@ -30,6 +30,12 @@ pub fn encoder(array: &ArrayRef, ty: &HiveType, as_type: PgType, format: Format,
     let renderer = match (ty, format) {
         (HiveType::Array(element), _) if as_type.is_array => {
             return Renderer::with(array, array_writer(array, element, as_type.base, format, style));
+        }
+        (HiveType::Struct(fields), Format::Binary) if as_type.base == Base::Record => {
+            return Renderer::with(array, record_writer(array, fields, style));
+        }
+        (HiveType::Struct(_), Format::Text) if as_type.base == Base::Record => {
+            postgres::renderer(array, ty, style.zone)
         }
         (_, Format::Binary) if let Some(write) = binary_writer(array, ty, as_type.base) => {
             return Renderer::with(array, write);
@@ -143,8 +149,17 @@ fn binary_writer(array: &ArrayRef, ty: &HiveType, as_type: Base) -> Option<Write
         (HiveType::TinyInt, _) => fixed::<Int8Type, _>(array, |value| i16::from(value).to_be_bytes()),
         (HiveType::SmallInt, _) => fixed::<Int16Type, _>(array, i16::to_be_bytes),
         (HiveType::Int, _) => fixed::<Int32Type, _>(array, i32::to_be_bytes),
-        (HiveType::BigInt, Base::Int8) => fixed::<Int64Type, _>(array, i64::to_be_bytes),
-        (HiveType::BigInt, _) => fixed::<Int64Type, _>(array, |oid| (oid as u32).to_be_bytes()),
+        (HiveType::BigInt, _) => fixed::<Int64Type, _>(array, i64::to_be_bytes),
+        (HiveType::Oid, _) => fixed::<Int64Type, _>(array, |oid| (oid as u32).to_be_bytes()),
+        (HiveType::Reference(_), _) => return binary_writer(&reference::oids(array), &HiveType::Oid, as_type),
+        // As an array whose first subscript is 0.
+        (HiveType::Checked(TextKind::Vector), _) => from_text(array, |vector, out| {
+            let numbers: Vec<i16> = vector.split(' ').filter_map(|number| number.parse().ok()).collect();
+            out.extend(
+                [1, 0, Base::Int2.facts().oid, numbers.len() as u32, 0].iter().flat_map(|word| word.to_be_bytes()),
+            );
+            out.extend(numbers.iter().flat_map(|number| 2u32.to_be_bytes().into_iter().chain(number.to_be_bytes())));
+        }),
         (HiveType::Float, _) => fixed::<Float32Type, _>(array, f32::to_be_bytes),
         (HiveType::Double, _) => fixed::<Float64Type, _>(array, f64::to_be_bytes),
         (&HiveType::Decimal { scale, .. }, _) => {
@@ -184,6 +199,22 @@ fn array_writer(array: &ArrayRef, element: &HiveType, as_type: Base, format: For
         out.extend(header[..if positions.is_empty() { 3 } else { 5 }].iter().flat_map(|word| word.to_be_bytes()));
         for position in positions {
             write_with_length(&elements, position, out);
+        }
+    })
+}
+
+/// One of PostgreSQL's records, in binary: each field comes after the oid of its type.
+fn record_writer(array: &ArrayRef, fields: &[StructField], style: Style) -> WriteRow {
+    let member = |(values, field): (&ArrayRef, &StructField)| {
+        let ty = PgType::of_parameter(&field.ty);
+        (ty.oid(), encoder(values, &field.ty, ty, Format::Binary, style))
+    };
+    let members: Vec<_> = array.as_struct().columns().iter().zip(fields).map(member).collect();
+    Box::new(move |row, out| {
+        out.extend((members.len() as u32).to_be_bytes());
+        for (oid, values) in &members {
+            out.extend(oid.to_be_bytes());
+            write_with_length(values, row, out);
         }
     })
 }

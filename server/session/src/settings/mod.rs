@@ -39,6 +39,7 @@ pub struct QuotingRule {
 }
 
 /// All that SET and USE can change.
+#[derive(Clone)]
 pub struct Preferences {
     current: Values,
     /// What RESET goes back to.

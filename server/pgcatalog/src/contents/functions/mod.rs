@@ -12,22 +12,26 @@ use std::sync::LazyLock;
 use skep_common::Dialect;
 use skep_functions::FunctionKind;
 
-pub(crate) use signature::{Argument, Function, Functions, functions};
+pub use signature::Function;
+
+use signature::{Argument, functions};
 
 use super::oids;
 use crate::types::PgType;
 
-static SYSTEM_FUNCTIONS: LazyLock<Functions> = LazyLock::new(|| {
-    Functions::new(&[server::FUNCTIONS, objects::FUNCTIONS, privileges::FUNCTIONS, information::FUNCTIONS])
+static SYSTEM_FUNCTIONS: LazyLock<BTreeMap<&str, &Function>> = LazyLock::new(|| {
+    let all =
+        [server::FUNCTIONS, objects::FUNCTIONS, privileges::FUNCTIONS, information::FUNCTIONS].into_iter().flatten();
+    all.flat_map(|function| function.names().map(move |name| (name, function))).collect()
 });
 
-pub fn system_function(name: &str, arguments: &[PgType]) -> Option<&'static Function> {
-    SYSTEM_FUNCTIONS.find(name, arguments)
+pub fn system_function(name: &str) -> Option<&'static Function> {
+    SYSTEM_FUNCTIONS.get(name).copied()
 }
 
 /// Whether only the system catalog has a function of this name.
 pub fn is_system_function(name: &str) -> bool {
-    SYSTEM_FUNCTIONS.0.contains_key(name) && analyzers_function(name).is_none()
+    SYSTEM_FUNCTIONS.contains_key(name) && analyzers_function(name).is_none()
 }
 
 fn analyzers_function(name: &str) -> Option<(FunctionKind, &'static skep_functions::Function)> {
@@ -54,8 +58,8 @@ pub fn procedures() -> &'static BTreeMap<i64, Procedure> {
             comment: None,
         };
         let of_types = PgType::all().flat_map(|ty| ["in", "out", "recv", "send"].map(|job| type_function(ty, job)));
-        let of_system = SYSTEM_FUNCTIONS.0.iter().map(|(name, function)| Procedure {
-            kind: if function.returns_set() { FunctionKind::Table } else { FunctionKind::Scalar },
+        let of_system = SYSTEM_FUNCTIONS.iter().map(|(name, function)| Procedure {
+            kind: function.kind(),
             arguments: function.arguments(),
             result: function.result(),
             ..plain(name.to_string())

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use skep_catalog::Table;
+use skep_common::{Error, ObjectKind, SqlState};
 use skep_syntax::quote_identifier;
 
 use super::{functions, procedures};
 use crate::contents::attribute::Attribute;
 use crate::contents::class::Class;
-use crate::contents::text::pretty_size;
+use crate::contents::definitions::written_expression;
+use crate::contents::text::{parse_identifier, pretty_size};
 use crate::contents::{World, oids, ty};
-use crate::types::Base;
 use crate::value::Value;
 
 functions! {
@@ -22,11 +23,15 @@ functions! {
     "oidvectortypes(any) text" => |_, oids: &Value| {
         oids.elements().into_iter().flatten().filter_map(Value::integer).map(|oid| type_name(oid, -1)).join(", ")
     };
-    "to_regclass(text) regclass" => |world, name: &Value| world.named_object(Base::RegClass, name).ok();
-    "to_regtype(text) regtype" => |world, name: &Value| world.named_object(Base::RegType, name).ok();
-    "to_regnamespace(text) regnamespace" => |world, name: &Value| world.named_object(Base::RegNamespace, name).ok();
-    "to_regrole(text) regrole" => |world, name: &Value| world.named_object(Base::RegRole, name).ok();
-    "to_regproc|to_regprocedure(text) regproc" => |world, name: &Value| world.named_object(Base::RegProc, name).ok();
+    "to_regclass(text) regclass" => |world, name: &Value| world.reference(ObjectKind::Class, name).ok();
+    "to_regtype(text) regtype" => |world, name: &Value| world.reference(ObjectKind::Type, name).ok();
+    "to_regnamespace(text) regnamespace" => |world, name: &Value| world.reference(ObjectKind::Namespace, name).ok();
+    "to_regrole(text) regrole" => |world, name: &Value| world.reference(ObjectKind::Role, name).ok();
+    "to_regproc|to_regprocedure(text) regproc" => |world, name: &Value| world.reference(ObjectKind::Procedure, name).ok();
+    "parse_ident(text, bool?) text[]" => |_, name: &str| {
+        let invalid = || Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("string is not a valid identifier: \"{name}\""));
+        Value::from_iter(parse_identifier(name).ok_or_else(invalid)?)
+    };
     "pg_describe_object(oid, oid, int4) text" => |world, catalog: i64, oid: i64, column: i64| {
         describe(world, catalog, oid, column)
     };
@@ -47,8 +52,14 @@ functions! {
         attribute.and_then(|attribute| attribute.comment().map(String::from))
     };
 
-    // Definitions. A system table holds an expression as its text.
-    "pg_get_expr(text, oid, bool?) text" => |_, expression: &Value| expression.clone();
+    // Definitions. A system table holds an expression as it was written.
+    "pg_get_expr(text, oid, bool?) text" => |world, written: &str, oid: i64| {
+        let shown = world.tables().get(&oid).and_then(|table| {
+            let constraint = table.constraints.iter().find(|constraint| written_expression(constraint) == Some(written))?;
+            world.expression_of(table, constraint)
+        });
+        shown.unwrap_or_else(|| written.to_owned())
+    };
     "pg_get_viewdef(regclass, any?) text" => |world, oid: i64| {
         world.tables().get(&oid).and_then(|view| world.query_of(view))
     };
@@ -108,6 +119,7 @@ functions! {
     "pg_sequence_last_value(regclass) int8" => |_| Value::Null;
     "pg_partition_ancestors(regclass) setof ancestor" => |_| Value::Null;
     "pg_partition_tree(regclass) setof partition" => |_| Value::Null;
+    "ts_token_type(any) setof token_type" => |_| Value::Null;
     "pg_tablespace_location(oid) text" => |_| "";
     "pg_options_to_table(text[]) setof option" => |_, options: &Value| {
         let texts = options.elements().into_iter().flatten().filter_map(Value::as_str);

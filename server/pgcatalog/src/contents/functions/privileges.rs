@@ -1,13 +1,12 @@
 //! Functions that tell who may do what. Each `has_` function may name a role first, and gives NULL for one whose
 //! privileges the user may not know.
 
-use skep_common::{Error, Result, SqlState};
+use skep_common::{Error, ObjectKind, Result, SqlState};
 use skep_engine::{PUBLIC, Privilege, Rights};
 
 use super::functions;
 use crate::contents::access::{ALL_ON_SCHEMA, ALL_ON_TABLE, AclItem};
 use crate::contents::{World, oids};
-use crate::types::Base;
 use crate::value::Value;
 
 functions! {
@@ -64,7 +63,7 @@ type Question = fn(&World, &Rights, &Value, &str) -> Result<Option<bool>>;
 fn ask(world: &World, arguments: &[Value], question: Question) -> Result<Option<bool>> {
     let [role @ .., object, privileges] = arguments else { return Ok(None) };
     let others = role.first().map(|role| world.rights_of(&role_name(world, role)));
-    let Some(rights) = others.as_ref().map_or(Some(&world.rights), Option::as_ref) else { return Ok(None) };
+    let Some(rights) = others.as_ref().map_or(Some(&world.session.rights), Option::as_ref) else { return Ok(None) };
     let mut answer = None;
     for wanted in privileges.as_str().unwrap_or_default().to_lowercase().split(',') {
         answer = answer.max(question(world, rights, object, wanted.trim())?);
@@ -85,7 +84,7 @@ fn may_use_table(world: &World, rights: &Rights, table: &Value, wanted: &str) ->
             format!("unrecognized privilege type: \"{wanted}\""),
         ));
     }
-    let class = world.named_object(Base::RegClass, table)?.integer().and_then(|oid| world.class(oid));
+    let class = world.class(world.oid_of(ObjectKind::Class, table)?);
     Ok(class.map(|class| match (class.table(), Privilege::named(wanted)) {
         (Some(table), Some(privilege)) => rights.has(privilege, table),
         (Some(table), None) => rights.owns(table),

@@ -1,47 +1,45 @@
 //! Functions that tell of the session and the server.
 
 use itertools::Itertools;
-use skep_catalog::DEFAULT_DATABASE;
 use skep_common::{Error, Result, SqlState};
 use skep_engine::{Interruption, Peer};
+use skep_session::Assignment;
 use skep_syntax::RESERVED_WORDS;
 
 use super::functions;
-use crate::contents::settings::Assignment;
 use crate::contents::{SYSTEM_SCHEMAS, World, oids, system_relation};
 use crate::value::Value;
 
 functions! {
-    "current_database|current_catalog() name" => |_| DEFAULT_DATABASE;
-    "current_schema() name" => |world| world.search_path().first().copied();
     "current_schemas(bool) name[]" => |world, with_implicit: bool| {
         Value::from_iter(if with_implicit { world.whole_search_path() } else { world.search_path() })
     };
     "pg_my_temp_schema() oid" => |world| world.temporary_schema().map_or(0, oids::of_schema);
     // Those of other sessions are not shown.
     "pg_is_other_temp_schema(oid) bool" => |_| false;
-    "current_user|session_user|current_role|user() name" => |world| &world.context.user;
-    "current_query() text" => |world| world.session.activity().status().statement;
+    "current_query() text" => |world| world.session.activity.status().statement;
     "current_setting(text, bool?) text" => |world, name: &str, missing_ok: bool| {
-        match world.session.preferences().get(name, world.session.clearance()) {
+        match world.session.preferences.get(name, world.session.clearance) {
             Err(_) if missing_ok => None,
             found => Some(found?),
         }
     };
-    "set_config(text, text, bool) text" => |world, name: &str, value: &str, is_local: bool| {
-        world.assignments.borrow_mut().push(Assignment { name: name.to_owned(), value: value.to_owned(), is_local });
+    "set_config(text, text, bool) text volatile" => |world, name: &str, value: &str, is_local: bool| {
+        world.session.assignments.lock().push(Assignment { name: name.to_owned(), value: value.to_owned(), is_local });
         value
     };
-    "pg_backend_pid() int4" => |world| world.session.activity().id;
+    "pg_backend_pid() int4" => |world| world.session.activity.id;
     "inet_client_addr() text" => |world| client_address(world).map(|address| address.ip().to_string());
+    // An address is text here, and has no mask.
+    "host(text) text" => |_, address: &str| address;
     "inet_client_port() int4" => |world| client_address(world).map(|address| i32::from(address.port()));
-    "pg_cancel_backend(int4) bool" => |world, id: i64| signal(world, id, Interruption::Canceled)?;
-    "pg_terminate_backend(int4, int8?) bool" => |world, id: i64| signal(world, id, Interruption::Terminated)?;
+    "pg_cancel_backend(int4) bool volatile" => |world, id: i64| signal(world, id, Interruption::Canceled)?;
+    "pg_terminate_backend(int4, int8?) bool volatile" => |world, id: i64| signal(world, id, Interruption::Terminated)?;
     "pg_blocking_pids(int4) int4[]" => |world, id: i64| {
-        let locks = world.session.engine().warehouse.locks.all().into_iter().filter(|lock| lock.session as i64 == id);
+        let locks = world.session.engine.warehouse.locks.all().into_iter().filter(|lock| lock.session as i64 == id);
         Value::from_iter(locks.flat_map(|lock| lock.waits_for).unique().map(|session| session as i64))
     };
-    "pg_postmaster_start_time|pg_conf_load_time() timestamptz" => |world| world.session.engine().started();
+    "pg_postmaster_start_time|pg_conf_load_time() timestamptz" => |world| world.session.engine.started();
     "txid_current|pg_current_xact_id() int8" => |world| world.version();
     "age(xid) int4" => |world, version: i64| world.version().saturating_sub(version);
     "pg_encoding_to_char|pg_client_encoding|getdatabaseencoding(int4?) name" => |_| "UTF8";
@@ -81,7 +79,7 @@ functions! {
 }
 
 fn client_address(world: &World) -> Option<std::net::SocketAddr> {
-    if let Peer::Network { address, .. } = world.session.activity().peer { Some(address) } else { None }
+    if let Peer::Network { address, .. } = world.session.activity.peer { Some(address) } else { None }
 }
 
 fn records(world: &World, name: &str) -> Option<Value> {
@@ -92,10 +90,10 @@ fn records(world: &World, name: &str) -> Option<Value> {
 }
 
 fn signal(world: &World, id: i64, reason: Interruption) -> Result<bool> {
-    let Some(other) = i32::try_from(id).ok().and_then(|id| world.session.engine().activity(id)) else {
+    let Some(other) = i32::try_from(id).ok().and_then(|id| world.session.engine.activity(id)) else {
         return Ok(false);
     };
-    if !world.rights.controls(&other) {
+    if !world.session.rights.controls(&other) {
         return Err(Error::new(
             SqlState::INSUFFICIENT_PRIVILEGE,
             "permission denied: only an administrator may stop another user's session",

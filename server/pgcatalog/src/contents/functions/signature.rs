@@ -1,48 +1,34 @@
 //! How a system function is declared, found and called.
 
-use std::collections::BTreeMap;
-
-use skep_common::Result;
+use skep_common::{HiveType, Result, StructField};
+use skep_functions::{FunctionKind, Volatility};
+use skep_values::nested::members_of;
 
 use crate::contents::{SYSTEM_SCHEMAS, World, system_relation, ty};
-use crate::types::{Base, PgType};
+use crate::types::PgType;
 use crate::value::Value;
 
 /// Declares `FUNCTIONS`. Each parameter after `world` takes the next argument, as the [`Argument`] that its type names.
 macro_rules! functions {
     ($($signature:literal => |$world:pat_param $(, $name:ident: $ty:ty)*| $body:expr;)*) => {
-        pub(super) const FUNCTIONS: &[crate::contents::Function] = &[$(crate::contents::Function {
+        pub(super) const FUNCTIONS: &[super::Function] = &[$(super::Function {
             signature: $signature,
             body: |$world, mut _arguments| {
-                $(let $name: $ty = crate::contents::Argument::take(&mut _arguments);)*
+                $(let $name: $ty = super::Argument::take(&mut _arguments);)*
                 Ok(crate::value::Value::from($body))
             },
         }),*];
     };
 }
 
-pub(crate) use functions;
+pub(super) use functions;
 
 pub struct Function {
     /// Such as `name|alias(oid, text?) bool`. A parameter with `?` is optional, and `...` takes any number more.
-    /// `any` is not converted; as a result it is the first argument's type, and `element` that of its elements.
-    /// `setof` gives many rows. A NULL argument gives NULL unless the signature ends with `called on null`.
+    /// `any` is not converted, and `setof` gives many rows. A NULL argument gives NULL unless the signature ends with
+    /// `called on null`. One that changes something ends with `volatile`.
     pub signature: &'static str,
     pub body: fn(&World, &[Value]) -> Result<Value>,
-}
-
-/// Functions by their names.
-pub struct Functions(pub(super) BTreeMap<&'static str, &'static Function>);
-
-impl Functions {
-    pub fn new(families: &[&'static [Function]]) -> Self {
-        let named = |function: &'static Function| function.part(0).split('|').map(move |name| (name, function));
-        Self(families.iter().copied().flatten().flat_map(named).collect())
-    }
-
-    pub fn find(&self, name: &str, arguments: &[PgType]) -> Option<&'static Function> {
-        self.0.get(name).copied().filter(|function| function.takes(arguments))
-    }
 }
 
 impl Function {
@@ -51,43 +37,50 @@ impl Function {
         self.signature.split(['(', ')']).nth(part).unwrap_or_default().trim()
     }
 
+    pub(super) fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.part(0).split('|')
+    }
+
     fn parameters(&self) -> impl Iterator<Item = &'static str> {
         self.part(1).split(", ").filter(|ty| !ty.is_empty())
     }
 
-    fn takes(&self, arguments: &[PgType]) -> bool {
+    pub fn takes(&self, count: usize) -> bool {
         let required = self.parameters().filter(|ty| !ty.ends_with(['?', '.'])).count();
         let most = if self.part(1).ends_with("...") { usize::MAX } else { self.parameters().count() };
-        // Some names also belong to a function of dates, as `age` does.
-        let is_misplaced_date = |(position, argument): (usize, &PgType)| {
-            argument.hive_type().is_datetime() && self.parameter_type(position).is_some_and(|ty| ty != ty::TEXT)
-        };
-        (required..=most).contains(&arguments.len()) && !arguments.iter().enumerate().any(is_misplaced_date)
+        (required..=most).contains(&count)
     }
 
     /// As `pg_get_function_arguments` gives them.
-    pub(super) fn arguments(&self) -> String {
+    pub fn arguments(&self) -> String {
         self.part(1).replace('?', "")
     }
 
     pub(super) fn result(&self) -> &'static str {
-        self.part(2).trim_start_matches("setof ").trim_end_matches(" called on null")
+        self.part(2).trim_start_matches("setof ").split(' ').next().unwrap_or_default()
     }
 
-    pub fn parameter_type(&self, position: usize) -> Option<PgType> {
-        ty::named(self.parameters().nth(position)?.trim_end_matches('?'))
+    pub fn parameter_type(&self, position: usize) -> Option<HiveType> {
+        ty::named(self.parameters().nth(position)?.trim_end_matches('?')).map(PgType::hive_type)
     }
 
-    pub fn result_type(&self, first: Option<PgType>) -> PgType {
-        match (self.result(), first) {
-            ("any", Some(first)) => first,
-            ("element", Some(first)) => first.element(),
-            (name, _) => ty::named(name).unwrap_or(Base::Record.into()),
+    /// A set is an array of structs.
+    pub fn result_type(&self, arguments: &[HiveType]) -> HiveType {
+        if let Some(ty) = ty::named(self.result()) {
+            return ty.hive_type();
         }
+        let mut fields: Vec<_> =
+            self.fields().iter().map(|(name, ty)| StructField::new(*name, ty.hive_type())).collect();
+        if self.result() == "numbered_element"
+            && let Some(element) = members_of(&arguments[0]).first()
+        {
+            fields[0].ty = HiveType::clone(element);
+        }
+        HiveType::array(HiveType::Struct(fields.into()))
     }
 
     /// Those of a result that is a record.
-    pub fn fields(&self) -> &'static [(&'static str, PgType)] {
+    fn fields(&self) -> &'static [(&'static str, PgType)] {
         match self.result() {
             "numbered_element" => &[("x", ty::INT4), ("n", ty::INT4)],
             "keyword" => &[
@@ -104,13 +97,18 @@ impl Function {
             "partition" => {
                 &[("relid", ty::REGCLASS), ("parentrelid", ty::REGCLASS), ("isleaf", ty::BOOL), ("level", ty::INT4)]
             }
+            "token_type" => &[("tokid", ty::INT4), ("alias", ty::TEXT), ("description", ty::TEXT)],
             "ancestor" => &[("relid", ty::REGCLASS)],
             name => system_relation(SYSTEM_SCHEMAS[0], name).map_or(&[], |relation| relation.columns),
         }
     }
 
-    pub fn returns_set(&self) -> bool {
-        self.part(2).starts_with("setof")
+    pub fn kind(&self) -> FunctionKind {
+        if self.part(2).starts_with("setof") { FunctionKind::Table } else { FunctionKind::Scalar }
+    }
+
+    pub fn volatility(&self) -> Volatility {
+        if self.signature.ends_with("volatile") { Volatility::Volatile } else { Volatility::Immutable }
     }
 
     pub fn invoke(&self, world: &World, arguments: &[Value]) -> Result<Value> {
@@ -140,7 +138,7 @@ impl<'a> Argument<'a> for &'a str {
 
 impl Argument<'_> for bool {
     fn take(rest: &mut &[Value]) -> Self {
-        rest.split_off_first() == Some(&true.into())
+        rest.split_off_first().and_then(Value::truth) == Some(true)
     }
 }
 

@@ -55,7 +55,7 @@ relations! { world;
         backend_type: TEXT = "client backend";
     }
 
-    pg_stat_ssl from world.session.engine().activities() => |activity| {
+    pg_stat_ssl from world.session.engine.activities() => |activity| {
         pid: INT4 = activity.id;
         ssl: BOOL = matches!(activity.peer, Peer::Network { encrypted: true, .. });
         version, cipher: TEXT;
@@ -65,7 +65,7 @@ relations! { world;
         issuer_dn: TEXT;
     }
 
-    pg_stat_gssapi from world.session.engine().activities() => |activity| {
+    pg_stat_gssapi from world.session.engine.activities() => |activity| {
         pid: INT4 = activity.id;
         gss_authenticated: BOOL = false;
         principal: TEXT;
@@ -99,7 +99,7 @@ relations! { world;
     pg_stat_database from [DEFAULT_DATABASE] => |name| {
         datid: OID = oids::DATABASE;
         datname: NAME = *name;
-        numbackends: INT4 = world.session.engine().activities().len();
+        numbackends: INT4 = world.session.engine.activities().len();
         xact_commit, xact_rollback, blks_read, blks_hit, tup_returned, tup_fetched, tup_inserted, tup_updated,
         tup_deleted, conflicts, temp_files, temp_bytes, deadlocks: INT8 = 0;
         checksum_failures: INT8;
@@ -172,10 +172,10 @@ impl Backend {
 }
 
 fn backends(world: &World) -> impl Iterator<Item = Backend> {
-    world.session.engine().activities().into_iter().map(|activity| {
+    world.session.engine.activities().into_iter().map(|activity| {
         let status = activity.status();
         let application = status.application.clone();
-        Backend { status: world.rights.controls(&activity).then_some(status), application, activity }
+        Backend { status: world.session.rights.controls(&activity).then_some(status), application, activity }
     })
 }
 
@@ -190,7 +190,7 @@ fn state(status: &Status) -> &'static str {
 
 /// Each with the oid of its table.
 fn table_locks(world: &World) -> impl Iterator<Item = (i64, LockRequest)> {
-    world.session.engine().warehouse.locks.all().into_iter().filter_map(|lock| {
+    world.session.engine.warehouse.locks.all().into_iter().filter_map(|lock| {
         let LockKey::Table(id) = lock.key else { return None };
         world.tables().contains_key(&table_oid(id)).then_some((table_oid(id), lock))
     })

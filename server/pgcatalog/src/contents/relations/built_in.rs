@@ -122,7 +122,7 @@ relations! { world;
         provolatile, proparallel: CHAR = "s";
         pronargs, pronargdefaults: INT2 = 0;
         prorettype: OID = Base::Unknown.facts().oid;
-        proargtypes: OIDVECTOR = Value::vector([0; 0]);
+        proargtypes: OIDVECTOR = Value::vector([]);
         proallargtypes: OIDS;
         proargmodes: CHARS;
         proargnames: TEXTS;
@@ -149,11 +149,11 @@ relations! { world;
 }
 
 fn function(name: String) -> Value {
-    Value::named(oids::of_function(&name), name)
+    Value::reference(oids::of_function(&name), &name)
 }
 
 fn no_function() -> Value {
-    Value::named(0, "-")
+    Value::reference(0, "-")
 }
 
 /// A time zone as it is now.
@@ -165,7 +165,7 @@ struct Zone {
 }
 
 fn zones(world: &World) -> impl Iterator<Item = Zone> {
-    let now = world.context.clock.now();
+    let now = world.session.context.clock.now();
     TimeZone::regions().filter_map(move |name| {
         let zone = TimeZone::parse(name)?;
         let [offset, later @ ..] = [0, 120, 240].map(|days| i128::from(zone.offset_at(now + days * DAY)) * SECOND);

@@ -38,7 +38,7 @@ pub struct SystemRelation {
     pub read: fn(&World) -> Cells,
 }
 
-type Cell = dyn Fn(&World, usize, usize) -> Value;
+type Cell = dyn Fn(&World, usize, usize) -> Value + Send + Sync;
 
 /// A relation's values. Each is found only when it is asked for.
 pub struct Cells {
@@ -47,7 +47,7 @@ pub struct Cells {
 }
 
 impl Cells {
-    fn new(row_count: usize, cell: impl Fn(&World, usize, usize) -> Value + 'static) -> Self {
+    fn new(row_count: usize, cell: impl Fn(&World, usize, usize) -> Value + Send + Sync + 'static) -> Self {
         Self { row_count, cell: Box::new(cell) }
     }
 

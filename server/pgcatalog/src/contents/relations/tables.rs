@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::declare::relations;
 use crate::contents::access::stored_acl;
+use crate::contents::definitions::written_expression;
 use crate::contents::key::Key;
 use crate::contents::{World, oids, ty};
 use crate::types::table_oid;
@@ -82,7 +83,7 @@ relations! { world;
         oid: OID = attribute.default_oid();
         adrelid: OID = attribute.class.oid();
         adnum: INT2 = attribute.number;
-        adbin: TEXT = attribute.default_text(world);
+        adbin: TEXT = attribute.written_default();
     }
 
     pg_constraint(2606) from world.keys_of("pufc") => |key| {
@@ -107,7 +108,7 @@ relations! { world;
         conpfeqop, conppeqop, conffeqop: OIDS;
         confdelsetcols: INT2S;
         conexclop: OIDS;
-        conbin: TEXT = key.condition(world);
+        conbin: TEXT = written_expression(key.constraint());
     }
 
     pg_index(2610) from world.indexes() => |key| {
@@ -138,7 +139,7 @@ relations! { world;
         ev_enabled: CHAR = "O";
         is_instead: BOOL = true;
         ev_qual: TEXT = "<>";
-        ev_action: TEXT = world.query_of(view);
+        ev_action: TEXT = view.query().map(|query| &query.text);
     }
 
     pg_tables from world.classes_of("r") => |class| {

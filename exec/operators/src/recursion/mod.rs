@@ -1,23 +1,23 @@
 //! Runs a recursive query round by round. All its operators have one partition.
 
+mod seen;
+
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::RecordBatch;
 use datafusion_common::{DataFusionError, Result};
-use datafusion_execution::memory_pool::MemoryReservation;
 use datafusion_physical_plan::ExecutionPlan;
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use skep_common::{Error, SqlState};
 
-use crate::keys::KeyMap;
-use crate::rows::{renamed, take_rows};
+use crate::rows::renamed;
 use crate::spill::{Stash, Stasher};
 use crate::step::open_all;
 use crate::task::produce;
-use crate::{Operator, Partitions, Task};
+use crate::{Expression, Operator, Partitions, Task};
+use seen::Seen;
 
 /// It ends a query that would otherwise run until it is cancelled.
 const MOST_ROUNDS: usize = 100_000;
@@ -27,22 +27,35 @@ const MOST_ROUNDS: usize = 100_000;
 pub struct Recursion {
     pub step: Arc<dyn ExecutionPlan>,
     pub last_round: Arc<LastRound>,
-    /// Whether a row that has come before is dropped.
-    pub distinct: bool,
+    /// A row is dropped if one with these keys has come before.
+    pub distinct_on: Option<Vec<Expression>>,
 }
 
 impl Operator for Recursion {
     fn open(self: Arc<Self>, mut inputs: Vec<Partitions>, task: Task) -> Result<Partitions> {
         let mut rows = inputs.remove(0).remove(0);
         Ok(vec![produce(async move |mut output| {
-            let mut seen = Seen { keys: None, memory: task.reservation() };
+            let mut seen = self.distinct_on.as_ref().map(|keys| Seen::new(keys, &task));
             for _ in 0..=MOST_ROUNDS {
                 let (mut found, mut stasher) = (Stash::default(), Stasher::new(task.allowance(4), &task));
                 while let Some(batch) = rows.try_next().await? {
-                    let batch = if self.distinct { seen.new_rows(&batch)? } else { batch };
                     let batch = task.batch(batch.columns().to_vec(), batch.num_rows())?;
-                    found.push(&batch, &mut stasher)?;
-                    output.emit(batch).await;
+                    let new = match &mut seen {
+                        Some(seen) => seen.new_rows(&batch)?,
+                        None => Some(batch),
+                    };
+                    if let Some(batch) = new {
+                        found.push(&batch, &mut stasher)?;
+                        output.emit(batch).await;
+                    }
+                }
+                if let Some(seen) = &mut seen {
+                    let late = seen.end_round().await?;
+                    found.extend(&late);
+                    let mut batches = late.into_batches();
+                    while let Some(batch) = batches.try_next().await? {
+                        output.emit(batch).await;
+                    }
                 }
                 if found.rows == 0 {
                     return Ok(());
@@ -56,21 +69,6 @@ impl Operator for Recursion {
             );
             Err(DataFusionError::External(error.boxed()))
         })])
-    }
-}
-
-/// All the rows so far. They cannot spill.
-struct Seen {
-    keys: Option<KeyMap>,
-    memory: MemoryReservation,
-}
-
-impl Seen {
-    fn new_rows(&mut self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let keys = KeyMap::get_or_create(&mut self.keys, batch.columns(), 0)?;
-        let (_, new) = keys.insert(batch.columns())?;
-        self.memory.try_resize(keys.bytes())?;
-        take_rows(batch, &new)
     }
 }
 
