@@ -26,4 +26,4 @@ pub use limits::{BATCH_BYTES, BATCH_ROWS, MAX_TYPE_DEPTH, STACK_SIZE};
 pub use notice::{Notice, Notices, Severity};
 pub use spelling::{nearest_name, nearest_name_hint};
 pub use sql_state::SqlState;
-pub use types::{HiveType, ObjectKind, StructField, TextKind};
+pub use types::{HiveType, ObjectKind, StructField, TextKind, VectorElement};

@@ -69,10 +69,32 @@ pub enum TextKind {
     Name,
     /// PostgreSQL's `"char"`: at most one character.
     Letter,
-    /// An `int2vector`: numbers with spaces between them. As an array it counts from 0.
-    Vector,
+    /// An `int2vector` or `oidvector`: numbers with spaces between them. As an array it counts from 0.
+    Vector(VectorElement),
     /// A vector that has been cast to an array, and still counts from 0.
-    ArrayFromZero,
+    ArrayFromZero(VectorElement),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum VectorElement {
+    SmallInt,
+    Int,
+    BigInt,
+    Oid,
+}
+
+impl VectorElement {
+    pub const ALL: [Self; 4] = [Self::SmallInt, Self::Int, Self::BigInt, Self::Oid];
+
+    pub fn ty(self) -> HiveType {
+        match self {
+            Self::SmallInt => HiveType::SmallInt,
+            Self::Int => HiveType::Int,
+            Self::BigInt => HiveType::BigInt,
+            Self::Oid => HiveType::Oid,
+        }
+    }
 }
 
 /// What a [`HiveType::Reference`] refers to.
@@ -151,7 +173,19 @@ impl HiveType {
     }
 
     pub fn is_vector(&self) -> bool {
-        matches!(self, Self::Checked(TextKind::Vector | TextKind::ArrayFromZero))
+        matches!(self, Self::Checked(TextKind::Vector(_) | TextKind::ArrayFromZero(_)))
+    }
+
+    pub fn is_array_from_zero(&self) -> bool {
+        matches!(self, Self::Checked(TextKind::ArrayFromZero(_)))
+    }
+
+    /// For a vector, the array of the same elements. Any other type stays as it is.
+    pub fn vector_as_array(&self) -> Self {
+        match self {
+            Self::Checked(TextKind::Vector(element) | TextKind::ArrayFromZero(element)) => Self::array(element.ty()),
+            other => other.clone(),
+        }
     }
 
     pub fn is_primitive(&self) -> bool {
@@ -217,8 +251,9 @@ impl fmt::Display for HiveType {
             Self::Checked(TextKind::Time) => f.write_str("time"),
             Self::Checked(TextKind::Name) => f.write_str("name"),
             Self::Checked(TextKind::Letter) => f.write_str("\"char\""),
-            Self::Checked(TextKind::Vector) => f.write_str("int2vector"),
-            Self::Checked(TextKind::ArrayFromZero) => f.write_str("smallint[]"),
+            Self::Checked(TextKind::Vector(VectorElement::Oid)) => f.write_str("oidvector"),
+            Self::Checked(TextKind::Vector(_)) => f.write_str("int2vector"),
+            Self::Checked(TextKind::ArrayFromZero(element)) => write!(f, "{}[]", element.ty()),
             Self::Binary => f.write_str("binary"),
             Self::Date => f.write_str("date"),
             Self::Timestamp => f.write_str("timestamp"),

@@ -12,6 +12,9 @@ use crate::{Binder, FunctionContext, Typed};
 pub fn cast(value: Typed, to: &HiveType, context: &FunctionContext) -> Result<Typed> {
     let from = value.ty.clone();
     let zone = context.zone;
+    if from.is_array_from_zero() && from != *to {
+        return crate::postgres::cast(value, to, context);
+    }
     if from == *to || from.is_text() && *to == HiveType::String || from == HiveType::Oid && *to == HiveType::BigInt {
         return Ok(Typed::new(value.expr, to.clone()));
     }

@@ -208,6 +208,8 @@ pub(crate) fn bind(
         )
         .with_hint(format!("Call it as {}.", function.signature)));
     }
+    let args =
+        if prefix == POSTGRES_PREFIX { postgres::with_plain_arrays(function.name(), args, context)? } else { args };
     let mut call = Call::new(Binder::Registry(format!("{prefix}{}", function.name())), function.name(), args, context);
     (call.modifiers, call.order) = (modifiers, order);
     (function.bind)(call).and_then(|result| skep_values::nested::check_type_size(&result.ty).map(|()| result))

@@ -29,6 +29,9 @@ pub trait SystemCatalog: Debug + Send + Sync {
     /// The references for a column of oids or of names.
     fn references(&self, kind: ObjectKind, oids_or_names: &ArrayRef) -> Result<ArrayRef>;
 
+    /// A name for the same relation that no search path changes. `None` if there is no such relation.
+    fn full_name(&self, relation: &str) -> Option<String>;
+
     /// Whether a statement uses the system catalog, and no table.
     fn is_all_that_is_read(&self, mentions: &Mentions) -> bool;
 }
@@ -38,6 +41,8 @@ pub struct SystemRows {
     pub schema: &'static str,
     pub count: usize,
     pub columns: Vec<SystemColumn>,
+    /// The columns of its primary key, if it has one.
+    pub key: &'static [&'static str],
     /// The columns that `*` leaves out.
     pub hidden: Vec<(&'static str, Typed)>,
 }
@@ -45,9 +50,11 @@ pub struct SystemRows {
 pub struct SystemColumn {
     pub name: &'static str,
     pub ty: HiveType,
-    /// Takes a column of row numbers, as `bigint`.
-    pub values: Box<dyn Fn(&ArrayRef) -> Result<ArrayRef> + Send + Sync>,
+    pub values: Box<ValuesOfRows>,
 }
+
+/// Takes a column of row numbers, as `bigint`.
+type ValuesOfRows = dyn Fn(&ArrayRef) -> Result<ArrayRef> + Send + Sync;
 
 /// A call that the system catalog computes. `body` gets the arguments and the number of rows.
 pub fn system_call(

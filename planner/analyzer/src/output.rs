@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion_expr::LogicalPlan;
 use skep_catalog::Table;
-use skep_common::{HiveType, Result, TextKind};
+use skep_common::{HiveType, Result};
 use skep_functions::postgres;
 
 use crate::functions::Functions;
@@ -43,11 +43,12 @@ pub fn finish_query(functions: Functions, relation: Relation) -> Result<QueryPla
 
 /// Outside a query, an array has no subscripts.
 fn with_plain_arrays(functions: Functions, Relation { mut plan, columns }: Relation) -> Result<Relation> {
-    let plain = |Column { name, slot, .. }: &Column| match slot.ty {
-        HiveType::Checked(TextKind::ArrayFromZero) => {
-            plan.slot(name, postgres::cast(slot.typed(), &HiveType::array(HiveType::SmallInt), functions.context)?)
+    let plain = |Column { name, slot, .. }: &Column| {
+        if slot.ty.is_array_from_zero() {
+            plan.slot(name, postgres::cast(slot.typed(), &slot.ty.vector_as_array(), functions.context)?)
+        } else {
+            Ok(slot.clone())
         }
-        _ => Ok(slot.clone()),
     };
     let slots: Vec<_> = columns.iter().map(plain).collect::<Result<_>>()?;
     Ok(Relation { plan, columns: columns.with_slots(slots) })

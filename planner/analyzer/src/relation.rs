@@ -30,6 +30,8 @@ pub struct Column {
     pub visibility: Visibility,
     pub presence: Presence,
     pub origin: Option<(Arc<Table>, usize)>,
+    /// The plan's names for the primary key of its table, if that is sure to be unique.
+    pub primary_key: Option<Arc<[String]>>,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -67,6 +69,7 @@ impl Column {
             visibility: Visibility::Always,
             presence: Presence::Certain,
             origin: None,
+            primary_key: None,
         }
     }
 

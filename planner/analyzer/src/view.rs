@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use skep_catalog::{TEMPORARY_SCHEMA, Table, TableName};
-use skep_common::{Dialect, Error, Result, SqlState};
+use skep_common::{Dialect, Error, HiveType, ObjectKind, Result, SqlState};
 use skep_plan::logical::{Barrier, Node};
-use skep_syntax::ast::{Query, RelationKind, Stored};
-use skep_syntax::{parse_query, quote_in};
+use skep_syntax::ast::{self, ExprKind, Literal, Query, RelationKind, Stored};
+use skep_syntax::{parse_query, quote_in, quote_string};
 
 use crate::analysis::Analysis;
 use crate::functions::Functions;
@@ -74,6 +74,22 @@ fn full_name(table: &Table, dialect: Dialect, current_database: &str) -> Option<
     let TableName { database, name } = name_in_views(table);
     (dialect == Dialect::Postgres || database != current_database)
         .then(|| format!("{}.{}", quote_in(dialect, &database), quote_in(dialect, &name)))
+}
+
+/// In a view that is being defined, a literal that becomes a `regclass` gets its schema too.
+pub fn note_relation_name(analysis: &mut Analysis, value: &ast::Expr, ty: &HiveType) {
+    if let ExprKind::Literal(Literal::String(written, _)) = &value.kind
+        && *ty == HiveType::Reference(ObjectKind::Class)
+        && analysis.expansions.is_some()
+        && analysis.tables.views.is_empty()
+        && let Some(name) = analysis.context().system.as_ref().and_then(|system| system.full_name(written))
+    {
+        let literal = match analysis.functions.dialect {
+            Dialect::Hive => quote_string(&name),
+            Dialect::Postgres => format!("'{}'", name.replace('\'', "''")),
+        };
+        analysis.expansions.get_or_insert_default().push((value.span, literal));
+    }
 }
 
 /// The rows with which a materialized view is filled again.

@@ -49,6 +49,7 @@ impl SystemCatalog for World {
             schema: relation.schema,
             count: cells.row_count,
             columns: relation.columns.iter().enumerate().map(column).collect(),
+            key: relation.key(),
             hidden: hidden.map(|(name, oid)| (name, Typed::new(Typed::from(oid).expr, HiveType::Oid))).into(),
         })))
     }
@@ -94,6 +95,10 @@ impl SystemCatalog for World {
         self.checked(column_of(references, &HiveType::Reference(kind)))
     }
 
+    fn full_name(&self, relation: &str) -> Option<String> {
+        self.qualified_name(relation)
+    }
+
     fn is_all_that_is_read(&self, mentions: &Mentions) -> bool {
         let is_telling = |function: &String| is_system_function(function) || function == "current_schema";
         let is_own =
@@ -112,8 +117,7 @@ fn argument(value: Typed, parameter: Option<HiveType>, context: &FunctionContext
         Some(HiveType::Reference(_)) => (value, HiveType::Oid),
         Some(declared) => (value, declared),
         None if value.ty.is_oid() => (value, HiveType::Oid),
-        None if value.ty.is_vector() => (value, HiveType::array(HiveType::SmallInt)),
-        None => return Ok(value),
+        None => (value.clone(), value.ty.vector_as_array()),
     };
     postgres::cast(value, &ty, context)
 }

@@ -1,7 +1,7 @@
 //! PostgreSQL's types, and which of them stands for each of Hive's.
 
 use skep_catalog::TableId;
-use skep_common::{Dialect, HiveType, ObjectKind, TextKind};
+use skep_common::{Dialect, HiveType, ObjectKind, TextKind, VectorElement};
 use skep_engine::{Column, Subject};
 use skep_session::Preferences;
 use skep_syntax::Quoting;
@@ -60,6 +60,7 @@ base_types! {
     Text: 25, 1009, "text", "text", -1, "S", "text";
     Oid: 26, 1028, "oid", "oid", 4, "N", "oid";
     Xid: 28, 1011, "xid", "xid", 4, "U", "xid";
+    OidVector: 30, 1013, "oidvector", "oidvector", -1, "A", "oidvector";
     Json: 114, 199, "json", "json", -1, "U", "json_";
     Float4: 700, 1021, "float4", "real", 4, "N", "float4";
     Float8: 701, 1022, "float8", "double precision", 8, "N", "float8";
@@ -114,7 +115,8 @@ impl Base {
             Self::RegRole => HiveType::Reference(ObjectKind::Role),
             Self::Name => HiveType::Checked(TextKind::Name),
             Self::Char => HiveType::Checked(TextKind::Letter),
-            Self::Int2Vector => HiveType::Checked(TextKind::Vector),
+            Self::Int2Vector => HiveType::Checked(TextKind::Vector(VectorElement::SmallInt)),
+            Self::OidVector => HiveType::Checked(TextKind::Vector(VectorElement::Oid)),
             Self::Float4 => HiveType::Float,
             Self::Float8 => HiveType::Double,
             Self::Numeric => HiveType::decimal(38, 10),
@@ -146,7 +148,11 @@ impl PgType {
 
     /// The type of an array's elements.
     pub fn element(self) -> Self {
-        if self == Base::Int2Vector.into() { Base::Int2.into() } else { self.base.into() }
+        match (self.base, self.is_array) {
+            (Base::Int2Vector, false) => Base::Int2.into(),
+            (Base::OidVector, false) => Base::Oid.into(),
+            (base, _) => base.into(),
+        }
     }
 
     pub fn length(self) -> i16 {
@@ -186,7 +192,8 @@ impl PgType {
             HiveType::Checked(TextKind::Jsonb) => Base::Jsonb,
             HiveType::Checked(TextKind::Name) => Base::Name,
             HiveType::Checked(TextKind::Letter) => Base::Char,
-            HiveType::Checked(TextKind::Vector) => Base::Int2Vector,
+            HiveType::Checked(TextKind::Vector(VectorElement::Oid)) => Base::OidVector,
+            HiveType::Checked(TextKind::Vector(_)) => Base::Int2Vector,
             HiveType::Oid => Base::Oid,
             HiveType::Reference(ObjectKind::Class) => Base::RegClass,
             HiveType::Reference(ObjectKind::Type) => Base::RegType,

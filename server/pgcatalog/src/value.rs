@@ -33,7 +33,7 @@ impl Value {
         Self::Text(reference::pack(oid as u32, name))
     }
 
-    /// An `int2vector`.
+    /// An `int2vector` or an `oidvector`.
     pub fn vector(elements: impl IntoIterator<Item = usize>) -> Self {
         Self::Text(elements.into_iter().join(" "))
     }

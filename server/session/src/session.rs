@@ -278,10 +278,10 @@ impl Session {
         parameters: Vec<Option<Typed>>,
     ) -> StatementContext {
         let mut functions = FunctionContext { cancel: self.new_cancel(), ..self.function_context() };
-        functions.system = (subject != Subject::Constants).then(|| self.system_catalog(functions.clone()));
         if subject == Subject::SystemCatalog {
             functions.settings = Arc::new(settings_for_catalog_query(&functions.settings));
         }
+        functions.system = (subject != Subject::Constants).then(|| self.system_catalog(functions.clone()));
         let warnings = self.notices.branch();
         let storage = storage_context(&FunctionContext { notices: warnings.clone(), ..functions.clone() });
         if let Some(statement) = &statement {

@@ -33,9 +33,16 @@ pub(crate) fn parse(session: &Session, text: &str, options: Options) -> Result<(
 
 fn subject_of(session: &Session, Parsed { statement, mentions, .. }: &Parsed) -> Subject {
     let names_nothing = mentions.sources.is_empty() && mentions.functions.is_empty() && !mentions.has_system_type;
+    let reads_only_the_catalog = || {
+        let mut mentions = mentions.clone();
+        for name in session.macros.names() {
+            mentions.functions.remove(name);
+        }
+        session.system_catalog(session.function_context()).is_all_that_is_read(&mentions)
+    };
     if names_nothing && matches!(statement, Statement::Query(_) | Statement::Write(_)) {
         Subject::Constants
-    } else if is_query(statement) && session.system_catalog(session.function_context()).is_all_that_is_read(mentions) {
+    } else if is_query(statement) && reads_only_the_catalog() {
         Subject::SystemCatalog
     } else {
         Subject::Tables

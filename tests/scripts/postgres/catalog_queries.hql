@@ -26,6 +26,14 @@ SELECT relname, count(*) FROM pg_class WHERE relnamespace = 'apiary'::regnamespa
 SELECT attname, lag(attname) OVER (ORDER BY attnum), attnum / 3.0 FROM pg_attribute WHERE attrelid = 'keepers'::regclass;
 --> keeps | name | 0.6666666666666667
 --> name | NULL | 0.3333333333333333
+SELECT c.relname, c.relacl, count(*) FROM pg_class c JOIN pg_attribute ON attrelid = c.oid WHERE relname = 'hives' GROUP BY c.oid;
+--> hives | NULL | 2
+SELECT attname FROM pg_attribute GROUP BY attrelid;
+--> ERROR 42803: column "pg_attribute.attname" must be in GROUP BY or inside an aggregate function
+--> AT: attname FROM pg_attribute GROU
+SELECT relname FROM pg_class GROUP BY ROLLUP (oid);
+--> ERROR 42803: column "pg_class.relname" must be in GROUP BY or inside an aggregate function
+--> AT: relname FROM pg_class GROUP BY
 SELECT count(*) FROM (TABLE pg_database) d;
 --> 1
 TABLE pg_catalog.pg_am;
@@ -111,10 +119,20 @@ SELECT table_name FROM tables WHERE table_schema = 'apiary';
 --> keepers
 CREATE VIEW apiary.listed AS SELECT table_name FROM tables WHERE table_schema = 'apiary';
 SET search_path = apiary;
+CREATE VIEW sizes AS SELECT 'hives'::regclass AS name, pg_relation_size('hives') > 0 AS is_filled;
+SET search_path = "default";
+SELECT * FROM apiary.sizes;
+--> apiary.hives | true
+SET search_path = apiary;
+CREATE TABLE listing (LIKE listed);
+DESCRIBE listing;
+--> table_name | string |
 SELECT * FROM listed;
 --> hives
 --> keepers
 --> listed
+--> listing
+--> sizes
 
 -- A table may have a system relation's name. It hides that only from HiveQL.
 CREATE TABLE pg_group (guests int);
@@ -135,3 +153,11 @@ WITH keepers AS (SELECT * FROM keepers) SELECT 7 / 2, pg_backend_pid() > 0 FROM 
 --> 3.5 | true
 WITH keepers AS (SELECT * FROM pg_database) SELECT 7 / 2 FROM keepers;
 --> 3
+
+-- A macro keeps its own dialect, and hides a system function of its name.
+CREATE TEMPORARY MACRO half(n int) n / 2;
+CREATE TEMPORARY MACRO host(url string) parse_url(url, 'HOST');
+SELECT half(7), 7 / 2 FROM pg_database;
+--> 3.5 | 3
+SELECT host('http://a.b/c'), 7 / 2;
+--> a.b | 3.5

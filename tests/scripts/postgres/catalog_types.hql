@@ -29,6 +29,9 @@ SELECT (-1)::oid, '12'::oid < 13, oid('12'), text(12), "char"('abc'), 'abc'::"ch
 --> 4294967295 | true | 12 | 12 | a | a | {1} | x
 SELECT typname[0] = '_', typname[1], typname[9] FROM pg_type WHERE oid = 1007;
 --> true | i |
+SELECT relkind FROM pg_class WHERE relname = 'wax' UNION ALL SELECT 'table'::text;
+--> r
+--> table
 SELECT 4294967296::oid;
 --> ERROR 22003: oid out of range
 SELECT 'twelve'::oid;
@@ -57,6 +60,12 @@ SELECT (SELECT indkey FROM pg_index)[0], keys[0] FROM (SELECT indkey::int2[] AS 
 --> 3 | 3
 SELECT array_cat(indkey, indkey) FROM pg_index;
 --> {3,2,3,2}
+SELECT indkey::int2[] || 7, to_json(indkey::int[]), '10'::int2vector::int[] > '9'::int2vector::int[] FROM pg_index;
+--> {3,2,7} | [3,2] | true
+-- @columns
+SELECT indkey::int8[], indclass, indclass::oid[], '1 70000'::oidvector, '"pg_catalog"."_int4"'::regtype FROM pg_index;
+--> indkey _int8 | indclass oidvector | indclass _oid | oidvector oidvector | regtype regtype
+--> {3,2} | 0 0 | {0,0} | 1 70000 | integer[]
 SELECT '1 x'::int2vector;
 --> ERROR 22P02: invalid input syntax for type int2vector: "1 x"
 --> AT: '1 x'::int2vector

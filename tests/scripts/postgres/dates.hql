@@ -92,3 +92,5 @@ SELECT sum(DISTINCT s) FROM spans;
 --> ERROR 0A000: sum of DISTINCT intervals is not supported
 --> HINT: Select them with DISTINCT in a subquery.
 --> AT: sum(DISTINCT s) FROM spans
+SELECT extract(epoch FROM '1970-01-02Z'::timestamptz)::int;
+--> 86400

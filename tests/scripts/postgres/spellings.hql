@@ -45,3 +45,7 @@ SELECT count(DISTINCT ROW(span)) FROM (VALUES (INTERVAL '1 mon'), (INTERVAL '30 
 --> 1
 WITH RECURSIVE spans (span) AS (SELECT INTERVAL '1 day' UNION SELECT INTERVAL '24 hours' FROM spans) SELECT * FROM spans;
 --> 1 day
+SELECT max(doc) FROM docs;
+--> ERROR 42883: function max(jsonb) does not exist
+--> HINT: Cast the arguments to the types that it takes.
+--> AT: max(doc) FROM docs

@@ -88,3 +88,9 @@ SELECT regexp_split_to_array('a--b-c', '-|--'), regexp_count('abab', 'a|ab|b'), 
 --> {a,b,c} | 2 | 4
 SELECT regexp_replace('AB ab abc', '\y(?:a|ab)\y|c|bc', '_', 'gi'), regexp_replace('ab', '|a', '_', 'g');
 --> _ _ a_ | __b_
+SELECT regexp_replace('ab', '(a|ab)\.?', '_'), regexp_replace('ab', 'a?(ab)?', '_'), regexp_replace('aab', '(a|x)+?', '_');
+--> _ | _ | _ab
+-- The search for each match can be stopped.
+SET statement_timeout = 200;
+SELECT length(regexp_replace(repeat('a', n), 'a|a.*b', '', 'g')) FROM generate_series(500000, 500000) n;
+--> ERROR 57014: canceling statement due to statement timeout

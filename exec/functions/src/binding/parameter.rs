@@ -7,10 +7,11 @@ use arrow::datatypes::{Date32Type, Decimal128Type, Float64Type, Int64Type};
 use chrono::{NaiveDate, NaiveDateTime};
 use hashbrown::HashMap;
 use memchr::memmem::Finder;
-use skep_common::{HiveType, Result};
-use skep_values::calendar;
+use skep_common::{Dialect, HiveType, Result};
+use skep_runtime::Cancel;
 use skep_values::nested::elements;
 use skep_values::postgres::Interval;
+use skep_values::{JavaRegex, calendar};
 
 use super::call::Call;
 use super::kernel::Operand;
@@ -252,13 +253,21 @@ impl<P: Parameter> Parameter for Nullable<P> {
 pub struct Compiled<T> {
     compile: Box<Compile<T>>,
     constant: Option<Arc<T>>,
+    cancel: Cancel,
 }
 
-type Compile<T> = dyn Fn(&str) -> Result<T> + Send + Sync;
+type Compile<T> = dyn Fn(&str, &Cancel) -> Result<T> + Send + Sync;
 
 impl<T> Compiled<T> {
     pub fn by(compile: impl Fn(&str) -> Result<T> + Send + Sync + 'static) -> Self {
-        Self { compile: Box::new(compile), constant: None }
+        Self { compile: Box::new(move |text, _| compile(text)), constant: None, cancel: Cancel::default() }
+    }
+}
+
+impl Compiled<JavaRegex> {
+    pub fn regex(dialect: Dialect) -> Self {
+        let compile = move |pattern: &str, cancel: &Cancel| JavaRegex::new(pattern, dialect, cancel);
+        Self { compile: Box::new(compile), constant: None, cancel: Cancel::default() }
     }
 }
 
@@ -268,7 +277,9 @@ impl<T: Send + Sync + 'static> Parameter for Compiled<T> {
 
     fn bind(&mut self, call: &mut Call, position: usize) -> Result<()> {
         Parameter::bind(&mut Text, call, position)?;
-        self.constant = call.args[position].constant_text().map(&self.compile).transpose()?.map(Arc::new);
+        self.cancel = call.context.cancel.clone();
+        let constant = call.args[position].constant_text().map(|text| (self.compile)(text, &self.cancel));
+        self.constant = constant.transpose()?.map(Arc::new);
         Ok(())
     }
 
@@ -279,7 +290,9 @@ impl<T: Send + Sync + 'static> Parameter for Compiled<T> {
         let mut seen: HashMap<&str, Arc<T>> = HashMap::new();
         let mut compile = |text| match seen.entry(text) {
             hashbrown::hash_map::Entry::Occupied(entry) => Ok(Arc::clone(entry.get())),
-            hashbrown::hash_map::Entry::Vacant(entry) => Ok(Arc::clone(entry.insert(Arc::new((self.compile)(text)?)))),
+            hashbrown::hash_map::Entry::Vacant(entry) => {
+                Ok(Arc::clone(entry.insert(Arc::new((self.compile)(text, &self.cancel)?))))
+            }
         };
         array.as_string_view().iter().map(|text| text.map(&mut compile).transpose()).collect()
     }

@@ -1,7 +1,7 @@
 //! The aggregates that reduce their values to one. Most are expressions over Hive's.
 
 use arrow::datatypes::Int64Type;
-use skep_common::{HiveType, Result};
+use skep_common::{HiveType, Result, TextKind};
 
 use super::cast;
 use super::coercion::{beside, condition, no_such_function};
@@ -16,6 +16,10 @@ functions! { Aggregate "Aggregates";
     "sum(value)", "sum(x::bigint) / 8" => "1.5000000000000000", sum;
     /// The mean: a numeric of integers and numerics, a double, or an interval.
     "avg(value)", "avg(x)" => "3.0000000000000000", average;
+    /// The least value. `jsonb` has none.
+    "min(value)", "min(x)" => "1", extreme;
+    /// The greatest value.
+    "max(value)", "max(x)" => "7", extreme;
     /// The variance of a sample.
     "variance(number)", "round(variance(x)::numeric, 2)" => "7.33", |call| of_hive(call, "var_samp");
     /// The standard deviation of a sample.
@@ -38,6 +42,13 @@ functions! { Aggregate "Aggregates";
 /// Hive's aggregate of the same arguments.
 fn of_hive(call: Call, name: &str) -> Result<Typed> {
     crate::aggregate(name, call.args, AggregateOptions::default(), call.context)
+}
+
+fn extreme(call: Call) -> Result<Typed> {
+    if *call.ty(0) == HiveType::Checked(TextKind::Jsonb) {
+        return Err(no_such_function(&call));
+    }
+    crate::aggregate(&call.name, call.args, AggregateOptions::default(), call.context)
 }
 
 /// The digits that Hive's sum adds to a decimal's. It cannot overflow if there is room for them.

@@ -15,9 +15,9 @@ use skep_values::postgres::{keys, renderer};
 
 use super::coercion::{beside, is_untyped, no_such_function, unify_arguments};
 use super::{as_hive, hive, json};
-use crate::Typed;
 use crate::binding::{Budget, Call, Int};
 use crate::registry::functions;
+use crate::{FunctionContext, Typed};
 
 functions! { Scalar "Arrays";
     /// `ARRAY[value, ...]`.
@@ -75,14 +75,35 @@ functions! { Scalar "Arrays";
 
 /// The element type of an argument that must be an array.
 pub fn element_type(call: &mut Call, position: usize) -> Result<HiveType> {
-    if call.ty(position).is_vector() {
-        call.cast(position, &HiveType::array(HiveType::SmallInt))?;
-    }
+    call.cast(position, &call.ty(position).vector_as_array())?;
     call.args[position] = beside(call.args[position].clone(), &HiveType::array(HiveType::String), call.context)?;
     match call.ty(position) {
         HiveType::Array(element) => Ok((**element).clone()),
         _ => Err(no_such_function(call)),
     }
+}
+
+/// The functions to which it matters that an array counts from 0, and those that hand one on.
+const KEEP_SUBSCRIPTS: [&str; 11] = [
+    "index",
+    "subarray",
+    "array_lower",
+    "array_upper",
+    "array_dims",
+    "array_position",
+    "array_positions",
+    "generate_subscripts",
+    "when",
+    "case",
+    "coalesce",
+];
+
+/// To any other function, a vector that has been cast to an array is an array like any other.
+pub fn with_plain_arrays(function: &str, mut args: Vec<Typed>, context: &FunctionContext) -> Result<Vec<Typed>> {
+    for arg in args.iter_mut().filter(|arg| arg.ty.is_array_from_zero() && !KEEP_SUBSCRIPTS.contains(&function)) {
+        *arg = super::cast(arg.clone(), &arg.ty.vector_as_array(), context)?;
+    }
+    Ok(args)
 }
 
 pub fn first_subscript(ty: &HiveType) -> i32 {
@@ -291,9 +312,7 @@ impl Row<'_> {
 
 /// Two vectors would stay vectors.
 fn unify_arrays(call: &mut Call) -> Result<HiveType> {
-    if call.ty(0).is_vector() {
-        element_type(call, 0)?;
-    }
+    call.cast(0, &call.ty(0).vector_as_array())?;
     unify_arguments(call)
 }
 

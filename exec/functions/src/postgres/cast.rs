@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{AsArray, new_empty_array};
-use skep_common::{Error, HiveType, Result, SqlState, TextKind};
+use skep_common::{Error, HiveType, Result, SqlState, TextKind, VectorElement};
 use skep_values::calendar::DAY;
 use skep_values::fit_text;
 use skep_values::postgres::{cast_array, type_name};
@@ -42,11 +42,10 @@ pub fn cast(value: Typed, to: &HiveType, context: &FunctionContext) -> Result<Ty
 
 /// A cast that a statement writes. As in PostgreSQL, a vector that becomes an array still counts from 0.
 pub fn explicit_cast(value: Typed, to: &HiveType, context: &FunctionContext) -> Result<Typed> {
-    match to {
-        HiveType::Array(element) if value.ty.is_vector() && (element.is_integer() || **element == HiveType::Oid) => {
-            Ok(Typed::new(value.expr, HiveType::Checked(TextKind::ArrayFromZero)))
-        }
-        _ => cast(value, to, context),
+    let is_target = |element: &VectorElement| value.ty.is_vector() && *to == HiveType::array(element.ty());
+    match VectorElement::ALL.into_iter().find(is_target) {
+        Some(element) => Ok(Typed::new(value.expr, HiveType::Checked(TextKind::ArrayFromZero(element)))),
+        None => cast(value, to, context),
     }
 }
 
@@ -56,7 +55,7 @@ fn agrees_with_hive(from: &HiveType, to: &HiveType) -> bool {
     match (from, to) {
         (T::Void, _) | (T::Date, T::Timestamp) | (T::Timestamp | T::TimestampLocalTz, T::Date) => true,
         (T::TimestampLocalTz, T::Timestamp) | (T::Oid, T::BigInt) => true,
-        (T::Checked(TextKind::ArrayFromZero), _) => false,
+        (T::Checked(TextKind::ArrayFromZero(_)), _) => false,
         (_, T::String) => from.is_text() || from.is_integer() || *from == T::Date,
         (_, T::Double) => from.is_numeric(),
         _ if from.is_integer() && to.is_integer() => from < to,

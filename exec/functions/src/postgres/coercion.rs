@@ -18,6 +18,11 @@ pub fn beside(value: Typed, other: &HiveType, context: &FunctionContext) -> Resu
     match other {
         _ if !is_untyped(&value) => Ok(value),
         HiveType::Void | HiveType::Varchar(_) | HiveType::Char(_) => Ok(value),
+        HiveType::Checked(TextKind::Letter)
+            if value.constant_text().is_some_and(|text| text.chars().nth(1).is_some()) =>
+        {
+            Ok(value)
+        }
         HiveType::Decimal { .. } => match value.constant_text().and_then(Typed::decimal_as_written) {
             Some(number) => Ok(number),
             None => cast(value, other, context),
@@ -32,7 +37,7 @@ fn without_size(ty: &HiveType) -> HiveType {
         HiveType::Varchar(_) | HiveType::Char(_) => HiveType::String,
         HiveType::Decimal { .. } => HiveType::BARE_NUMERIC,
         HiveType::TinyInt => HiveType::SmallInt,
-        HiveType::Checked(TextKind::ArrayFromZero) => HiveType::array(HiveType::SmallInt),
+        _ if ty.is_array_from_zero() => ty.vector_as_array(),
         _ if ty.is_interval() => HiveType::Interval,
         _ => ty.clone(),
     }
@@ -57,7 +62,7 @@ pub fn common_type(left: &HiveType, right: &HiveType) -> Option<HiveType> {
         (T::Reference(_), _) if right.is_oid() || right.is_integer() => Some(left.clone()),
         (_, T::Reference(_)) if left.is_integer() => Some(right.clone()),
         (vector, array @ T::Array(_)) | (array @ T::Array(_), vector) if vector.is_vector() => {
-            common_type(&T::array(T::SmallInt), array)
+            common_type(&vector.vector_as_array(), array)
         }
         (T::Struct(left), T::Struct(right)) if left.len() == right.len() => {
             let field = |(left, right): (&StructField, &StructField)| {

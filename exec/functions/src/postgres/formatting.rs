@@ -38,11 +38,11 @@ fn literal(text: Option<&str>) -> String {
     }
 }
 
-/// Makes text from a string and from values of any type. `body` gets each operand with its printer, and the number of rows.
-pub fn of_printed_values(
-    mut call: Call,
-    body: fn(&[(&Operand, Renderer)], usize) -> Result<ArrayRef>,
-) -> Result<Typed> {
+/// An operand, and what prints its values.
+type Printed<'a> = (&'a Operand, Renderer);
+
+/// Makes text from a string and from values of any type. `body` also gets the number of rows.
+pub fn of_printed_values(mut call: Call, body: fn(&[Printed], usize) -> Result<ArrayRef>) -> Result<Typed> {
     call.cast(0, &HiveType::String)?;
     let types = call.args.iter().map(|value| value.ty.clone()).collect_vec();
     let zone = call.context.zone;

@@ -31,6 +31,7 @@ mod window;
 
 use skep_common::{Dialect, Result};
 
+pub(crate) use arrays::with_plain_arrays;
 pub use cast::{assign, cast, explicit_cast};
 pub use coercion::{condition, unify};
 pub use differences::{cast_difference, difference};

@@ -52,7 +52,7 @@ functions! { Scalar "Patterns";
 }
 
 pub fn regex() -> Compiled<JavaRegex> {
-    Compiled::by(|pattern| JavaRegex::new(pattern, Dialect::Postgres))
+    Compiled::regex(Dialect::Postgres)
 }
 
 fn invalid(problem: &str) -> Error {

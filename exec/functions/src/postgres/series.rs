@@ -62,9 +62,7 @@ fn generate_series(call: Call) -> Result<Typed> {
 
 /// An array of arrays counts as one array of several dimensions.
 fn unnest(mut call: Call) -> Result<Typed> {
-    if call.ty(0).is_vector() {
-        element_type(&mut call, 0)?;
-    }
+    call.cast(0, &call.ty(0).vector_as_array())?;
     let HiveType::Array(element) = call.ty(0) else {
         return Err(no_such_function(&call).with_hint("It takes an array."));
     };

@@ -14,12 +14,12 @@ functions! { Scalar "Regular expressions";
         |call| call.map((Text, java_regex()), |(text, regex)| regex.is_match(text).map(|found| found && !regex.is_empty()));
     /// `text ~ regex`: the same in PostgreSQL's dialect, which has classes such as `[[:space:]]`. An empty one always matches.
     "textregexeq(text, regex)", "'bee hive' ~ '[[:space:]]'" => "true",
-        |call| call.map((Text, postgres_regex()), |(text, regex)| regex.is_match(text));
+        |call| call.map((Text, Compiled::regex(Dialect::Postgres)), |(text, regex)| regex.is_match(text));
     /// What a group of the first match holds, group 1 unless told. The empty string if nothing matches.
     "regexp_extract(text, regex[, group])", r"regexp_extract('cell 42', '(\\w+) (\\d+)', 2)" => "42",
         |call| call.or(2, 1).try_write((Text, java_regex(), Int), extract);
     /// `substring(text FROM regex)`: the first group of the first match, or the match itself. NULL if nothing matches.
-    "regexp_substr(text, regex)", "regexp_substr('cell 42', '[0-9]+')" => "42", |call| call.map((Text, postgres_regex()), |(text, regex)| {
+    "regexp_substr(text, regex)", "regexp_substr('cell 42', '[0-9]+')" => "42", |call| call.map((Text, Compiled::regex(Dialect::Postgres)), |(text, regex)| {
         let found = regex.groups(text).next().transpose()?;
         Ok::<_, Error>(found.and_then(|groups| Some(text[groups[usize::from(groups.len() > 1)].clone()?].to_owned())))
     });
@@ -33,11 +33,7 @@ functions! { Scalar "Regular expressions";
 }
 
 pub fn java_regex() -> Compiled<JavaRegex> {
-    Compiled::by(|pattern| JavaRegex::new(pattern, Dialect::Hive))
-}
-
-fn postgres_regex() -> Compiled<JavaRegex> {
-    Compiled::by(|pattern| JavaRegex::new(pattern, Dialect::Postgres))
+    Compiled::regex(Dialect::Hive)
 }
 
 fn no_such_group(group: impl std::fmt::Display) -> Error {

@@ -4,21 +4,31 @@ use std::ops::Range;
 
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input, MatchKind};
+use regex_syntax::hir::{Hir, HirKind};
 
 use super::Groups;
-
-const LAZY_QUANTIFIERS: [&str; 4] = ["*?", "+?", "??", "}?"];
 
 pub struct Longest(Regex);
 
 impl Longest {
-    /// Takes a translated pattern, in which a symbol that stands for itself is a code. `None` if it has no alternatives,
-    /// asks for a short match, or needs back references or look-around.
+    /// Takes a translated pattern. `None` if it has no choice to make, asks for a short match, or needs back references
+    /// or look-around.
     pub fn of(pattern: &str) -> Option<Self> {
-        if !pattern.contains('|') || LAZY_QUANTIFIERS.iter().any(|lazy| pattern.contains(lazy)) {
+        let parsed = regex_syntax::parse(pattern).ok()?;
+        let is_lazy = |part: &Hir| matches!(part.kind(), HirKind::Repetition(repeated) if !repeated.greedy);
+        let is_choice = |part: &Hir| match part.kind() {
+            HirKind::Alternation(_) => true,
+            HirKind::Repetition(repeated) => match repeated.sub.kind() {
+                HirKind::Class(_) => false,
+                HirKind::Literal(literal) => literal.0.len() > 1,
+                _ => true,
+            },
+            _ => false,
+        };
+        if has_part(&parsed, is_lazy) || !has_part(&parsed, is_choice) {
             return None;
         }
-        Regex::builder().configure(Regex::config().match_kind(MatchKind::All)).build(pattern).ok().map(Self)
+        Regex::builder().configure(Regex::config().match_kind(MatchKind::All)).build_from_hir(&parsed).ok().map(Self)
     }
 
     /// The groups of a match that begins with `first` and is longer, if there is one.
@@ -29,4 +39,8 @@ impl Longest {
         self.0.search_captures(&input.range(first.start..end), &mut groups);
         Some(groups.iter().map(|group| group.map(|span| span.range())).collect())
     }
+}
+
+fn has_part(pattern: &Hir, test: fn(&Hir) -> bool) -> bool {
+    test(pattern) || pattern.kind().subs().iter().any(|part| has_part(part, test))
 }

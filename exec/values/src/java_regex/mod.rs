@@ -12,6 +12,7 @@ use std::sync::OnceLock;
 use fancy_regex::{Captures, Regex};
 use itertools::Either;
 use skep_common::{Dialect, Error, Result, SqlState};
+use skep_runtime::Cancel;
 
 use longest::Longest;
 use simple::SimplePattern;
@@ -33,10 +34,12 @@ pub struct JavaRegex {
     /// If the pattern has `\G`: the same, but unable to match where the search begins.
     past_the_last_match: Option<Regex>,
     longest: OnceLock<Option<Longest>>,
+    /// The search for each match may read the whole text.
+    cancel: Cancel,
 }
 
 impl JavaRegex {
-    pub fn new(pattern: &str, dialect: Dialect) -> Result<Self> {
+    pub fn new(pattern: &str, dialect: Dialect, cancel: &Cancel) -> Result<Self> {
         let plain = compile_regex(pattern, dialect)?;
         let past =
             |translated| Regex::new(&format!(r"(?!\G)(?:{translated})")).map_err(|cause| invalid(pattern, cause));
@@ -51,6 +54,7 @@ impl JavaRegex {
             with_full_dollar: OnceLock::new(),
             past_the_last_match,
             longest: OnceLock::new(),
+            cancel: cancel.clone(),
         })
     }
 
@@ -113,7 +117,7 @@ impl JavaRegex {
         let mut next = Some((usual, 0));
         std::iter::from_fn(move || {
             let (regex, from) = next.take()?;
-            let found = search(regex, from).map_err(too_complex).transpose()?;
+            let found = self.cancel.check().and_then(|()| search(regex, from).map_err(too_complex)).transpose()?;
             Some(found.map(|(place, found)| {
                 next = match &self.past_the_last_match {
                     _ if !place.is_empty() => Some((usual, place.end)),

@@ -60,7 +60,7 @@ pub fn cast_array(array: &ArrayRef, from: &HiveType, to: &HiveType, zone: TimeZo
             let numbers: ArrayRef = Arc::new(StringViewArray::from_iter_values(vectors().flatten().flatten()));
             list_of(vectors().map(|vector| vector.map(Iterator::count)), from_text(&numbers, element, zone)?)
         }
-        (T::Checked(TextKind::ArrayFromZero), T::String) => via(&T::array(T::SmallInt)),
+        (_, T::String) if from.is_array_from_zero() => via(&from.vector_as_array()),
         (_, T::Oid) if from.is_integer() || from.is_oid() => {
             // A negative `int` wraps round.
             let unsigned = |number: i64| u32::try_from(number).or(i32::try_from(number).map(i32::cast_unsigned));

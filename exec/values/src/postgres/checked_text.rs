@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use itertools::Itertools;
-use skep_common::{HiveType, Result, TextKind};
+use skep_common::{HiveType, Result, TextKind, VectorElement};
 
 use super::interval::DAY_MICROS;
 use super::{datetime, invalid_text, json};
@@ -17,8 +17,12 @@ pub fn checked_text(text: &str, kind: TextKind) -> Result<Cow<'_, str>> {
         TextKind::Time => time_of_day(text).map(|micros| time_text(micros as u64).into()),
         TextKind::Name => Ok(text.into()),
         TextKind::Letter => Ok(text[..text.ceil_char_boundary(1)].into()),
-        TextKind::Vector | TextKind::ArrayFromZero => {
-            let numbers = text.split_whitespace().map(str::parse::<i16>);
+        TextKind::Vector(element) | TextKind::ArrayFromZero(element) => {
+            let read = |number: &str| match element {
+                VectorElement::SmallInt => number.parse::<i16>().map(i64::from),
+                _ => number.parse::<u32>().map(i64::from),
+            };
+            let numbers = text.split_whitespace().map(read);
             let spelled = numbers.process_results(|mut numbers| numbers.join(" "));
             spelled.map(Cow::from).map_err(|_| invalid_text(text, &HiveType::Checked(kind)))
         }

@@ -155,6 +155,11 @@ impl<'t> Parts<'t> {
             self.take_time(time)?;
         } else if starts_with_digit && (word.contains(':') || self.numbers.len() == 3 && self.time.is_none()) {
             self.take_time(word)?;
+        } else if starts_with_digit
+            && let Some(date) = word.strip_suffix(['Z', 'z']).filter(|date| !date.ends_with(['Z', 'z']))
+        {
+            self.zone = Some(TimeZone::UTC);
+            self.take(date)?;
         } else if let Some(half) = ["am", "pm"].iter().position(|half| half.eq_ignore_ascii_case(word)) {
             let time = self.time.ok_or(Fault::Syntax)?;
             if time >= 13 * HOUR {

@@ -12,6 +12,7 @@ use crate::analysis::Analysis;
 use crate::plan::Plan;
 use crate::query::grouping_call;
 use crate::scope::Scope;
+use crate::view::note_relation_name;
 
 pub fn bind_call(analysis: &mut Analysis, call: &ast::Call, scope: Scope, input: &mut Plan) -> Result<Typed> {
     let place = std::ptr::from_ref(call);
@@ -42,10 +43,12 @@ pub fn bind_call(analysis: &mut Analysis, call: &ast::Call, scope: Scope, input:
             }
         }
         Some(kind) => Err(misplaced(call, kind)),
-        // To PostgreSQL, a type's name is a function that casts to it.
+        // To PostgreSQL, a type's name is a function that casts to it. A bare `char` is not `"char"`.
         None if let ([value], Some(ty)) = (&call.args[..], skep_syntax::catalog_type(name))
-            && call.is_plain() =>
+            && call.is_plain()
+            && (name != "char" || call.name.name.exact.is_some()) =>
         {
+            note_relation_name(analysis, value, &ty);
             let value = bind_expecting(analysis, value, &ty, scope, input)?;
             analysis.functions.cast_as_written(value, &ty, Dialect::Postgres)
         }
@@ -70,7 +73,12 @@ pub fn bind_arguments(
     refuse_doubtful_pattern(function, args)?;
     let mut values = Vec::with_capacity(args.len());
     let mut untyped = Vec::new();
-    for arg in args {
+    let declared = |position| analysis.context().system.as_ref()?.parameter_type(function, position);
+    let declared: Vec<_> = (0..args.len()).map(declared).collect();
+    for (arg, declared) in args.iter().zip(declared) {
+        if let Some(ty) = &declared {
+            note_relation_name(analysis, arg, ty);
+        }
         match &arg.kind {
             ExprKind::Star(None) if function == "count" && args.len() == 1 => {}
             // To PostgreSQL `t.*` is one value anywhere but in a row, where Hive's is always the columns.
@@ -87,14 +95,13 @@ pub fn bind_arguments(
                 }
             }
             ExprKind::Parameter(index) if analysis.parameters.is_untyped(*index) => {
-                untyped.push((values.len(), *index));
+                untyped.push((values.len(), *index, declared));
                 values.push(Typed::null(HiveType::Void));
             }
             _ => values.push(bind_expr(analysis, arg, scope, input)?),
         }
     }
-    for (position, index) in untyped {
-        let declared = analysis.context().system.as_ref().and_then(|system| system.parameter_type(function, position));
+    for (position, index, declared) in untyped {
         let ty = declared.unwrap_or_else(|| super::parameter::suggested_type(function, position, &values));
         values[position] = analysis.parameters.bind(index, &ty)?;
     }

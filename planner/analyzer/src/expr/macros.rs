@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use itertools::Itertools;
-use skep_common::{Error, HiveType, Result, SqlState};
+use skep_common::{Dialect, Error, HiveType, Result, SqlState};
 use skep_functions::{Typed, kind_of};
 use skep_syntax::ast;
 
 use super::{bind_scalar, bind_without_subquery};
 use crate::analysis::Analysis;
+use crate::functions::Functions;
 use crate::relation::Columns;
 use crate::scope::{Outer, Scope};
 
-/// A definition whose body has been checked.
+/// A definition whose body has been checked, and the dialect that it was written in.
 #[derive(Clone, Debug)]
-pub struct Macro(ast::CreateMacro);
+pub struct Macro(ast::CreateMacro, Dialect);
 
 /// The macros of one session.
 #[derive(Clone, Debug, Default)]
@@ -53,10 +54,10 @@ pub fn define_macro(analysis: &mut Analysis, definition: &ast::CreateMacro) -> R
     let columns: Vec<(String, HiveType)> =
         definition.parameters.iter().map(|(name, ty)| (name.name.clone(), ty.clone())).collect();
     bind_scalar(analysis, &definition.body, &columns)?;
-    Ok(Macro(definition.clone()))
+    Ok(Macro(definition.clone(), analysis.functions.dialect))
 }
 
-pub fn expand_macro(analysis: &mut Analysis, Macro(definition): &Macro, args: Vec<Typed>) -> Result<Typed> {
+pub fn expand_macro(analysis: &mut Analysis, Macro(definition, dialect): &Macro, args: Vec<Typed>) -> Result<Typed> {
     let ast::CreateMacro { name, parameters, body } = definition;
     if args.len() != parameters.len() {
         let message = format!("the macro {name} takes {} arguments, not {}", parameters.len(), args.len());
@@ -69,7 +70,9 @@ pub fn expand_macro(analysis: &mut Analysis, Macro(definition): &Macro, args: Ve
     let arguments = converted.collect::<Result<Vec<_>>>()?;
     let no_columns = Columns::default();
     let scope = Scope { arguments: &arguments, ..Scope::new(&no_columns, Outer::default()) };
-    let value = bind_without_subquery(analysis, body, scope).map_err(|error| error.moved_to(None))?;
+    let functions = Functions { dialect: *dialect, ..analysis.functions };
+    let value = analysis.with_functions(functions, |analysis| bind_without_subquery(analysis, body, scope));
+    let value = value.map_err(|error| error.moved_to(None))?;
     let mut terms = 0;
     value.expr.apply(|_| {
         terms += 1;

@@ -27,6 +27,7 @@ use crate::plan::{Plan, Slot};
 use crate::relation::{Column, Columns};
 use crate::scope::{Outer, Purpose, Scope};
 use crate::subquery::{bind_row_subquery, bind_subquery};
+use crate::view::note_relation_name;
 use call::bind_call;
 use default_partition::without_default_partition;
 use name::bind_column;
@@ -153,6 +154,7 @@ fn bind_cast(analysis: &mut Analysis, cast: &ast::Cast, scope: Scope, input: &mu
             analysis.context(),
         ),
         None => {
+            note_relation_name(analysis, &cast.value, &cast.target);
             let value = bind_expecting(analysis, &cast.value, &cast.target, scope, input)?;
             analysis.functions.cast_as_written(value, &cast.target, cast.dialect)
         }

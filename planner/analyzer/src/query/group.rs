@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
+use arrow::datatypes::FieldRef;
+use datafusion_expr::Expr;
 use itertools::Itertools;
 use skep_common::{Error, Result};
-use skep_functions::Typed;
+use skep_functions::{AggregateOptions, FunctionContext, Typed};
 use skep_syntax::ast::{self, ExprKind, GroupingElement, QueryBody};
 
 use super::aggregate::{bind_aggregates, is_aggregate};
@@ -28,6 +30,8 @@ pub struct Grouping<'s> {
     /// With grouping sets, which of them a row belongs to.
     pub(super) id: Option<Slot>,
     pub aggregates: Computed,
+    /// The columns of the tables whose primary keys are among the keys, by their names in the plan.
+    dependents: HashMap<String, Slot>,
 }
 
 /// The distinct keys, numbered in the order written.
@@ -54,7 +58,11 @@ impl Keys<'_> {
 
 impl Grouping<'_> {
     pub fn column_key(&self, column: &Column) -> Option<&Slot> {
-        self.keys.columns.get(column.slot.name()).map(|&index| &self.slots[index])
+        self.keys
+            .columns
+            .get(column.slot.name())
+            .map(|&index| &self.slots[index])
+            .or_else(|| self.dependents.get(column.slot.name()))
     }
 
     /// The key that an expression repeats, unless it is a plain column or a literal.
@@ -119,6 +127,10 @@ pub fn plan_group_by<'s>(
 
     let (mut aggregates, computed) = bind_aggregates(analysis, &calls, scope, input)?;
     let group_keys = GroupKeys::new(analysis.context(), keys.values.clone(), &mut aggregates, input)?;
+    let dependents = match sets {
+        Some(_) => HashMap::new(),
+        None => dependent_columns(analysis.context(), &keys, &scope, &mut aggregates)?,
+    };
     let (slots, id) = match sets {
         Some(sets) => {
             let (slots, id) = aggregate_sets(analysis.functions, &group_keys.slots, &sets, aggregates, input)
@@ -131,7 +143,25 @@ pub fn plan_group_by<'s>(
         }
     };
     let slots = group_keys.shown(slots, input)?;
-    Ok(Some(Grouping { keys, slots, id, aggregates: computed }))
+    Ok(Some(Grouping { keys, slots, id, aggregates: computed, dependents }))
+}
+
+/// Such a column has one value in a group, so any aggregate that picks a value will do. The optimizer drops the unused.
+fn dependent_columns(
+    context: &FunctionContext,
+    keys: &Keys,
+    scope: &Scope,
+    aggregates: &mut Vec<(Expr, FieldRef)>,
+) -> Result<HashMap<String, Slot>> {
+    let is_key = |name: &String| keys.columns.contains_key(name);
+    let is_dependent = |column: &&Column| column.primary_key.as_ref().is_some_and(|key| key.iter().all(is_key));
+    let pick = |Column { name, slot, .. }: &Column| {
+        let least = skep_functions::aggregate("min", vec![slot.typed()], AggregateOptions::default(), context)?;
+        let picked = Slot::new(name, least.ty);
+        aggregates.push((least.expr, picked.field.clone()));
+        Ok((slot.name().to_owned(), picked))
+    };
+    scope.columns.iter().filter(is_dependent).map(pick).collect()
 }
 
 /// The expression that a key stands for, and the column if it is nothing more.

@@ -73,5 +73,9 @@ fn plan_catalog_rows(relation: &str, rows: SystemRows, context: &FunctionContext
         })
         .unzip();
     plan.project(exprs.into_iter().zip(columns.iter().map(|column| column.slot.field.clone())))?;
-    Ok(Relation { plan, columns })
+    let key = columns.iter().filter(|column| rows.key.contains(&column.name.as_str()));
+    let key: Arc<[_]> = key.map(|column| column.slot.name().to_owned()).collect();
+    let primary_key = Some(key).filter(|key| !key.is_empty());
+    let columns = columns.into_iter().map(|column| Column { primary_key: primary_key.clone(), ..column });
+    Ok(Relation { plan, columns: columns.collect() })
 }

@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use skep_common::{
-    Dialect, Error, HiveType, MAX_TYPE_DEPTH, ObjectKind, Result, SqlState, StructField, TextKind, nearest_name_hint,
+    Dialect, Error, HiveType, MAX_TYPE_DEPTH, ObjectKind, Result, SqlState, StructField, TextKind, VectorElement,
+    nearest_name_hint,
 };
 
 use super::Parser;
@@ -60,7 +61,7 @@ const SIMPLE_TYPES: [(&str, HiveType); 38] = [
 ];
 
 /// What only a cast can name. A column of type `oid` or `name` has the type of Hive's that holds it.
-const SYSTEM_TYPES: [(&str, HiveType); 22] = [
+const SYSTEM_TYPES: [(&str, HiveType); 23] = [
     ("oid", HiveType::Oid),
     ("xid", HiveType::Oid),
     ("name", HiveType::Checked(TextKind::Name)),
@@ -73,8 +74,9 @@ const SYSTEM_TYPES: [(&str, HiveType); 22] = [
     ("regoper", HiveType::Reference(ObjectKind::Procedure)),
     ("regoperator", HiveType::Reference(ObjectKind::Procedure)),
     ("regconfig", HiveType::Reference(ObjectKind::Procedure)),
-    ("int2vector", HiveType::Checked(TextKind::Vector)),
-    ("oidvector", HiveType::Checked(TextKind::Vector)),
+    ("regdictionary", HiveType::Reference(ObjectKind::Procedure)),
+    ("int2vector", HiveType::Checked(TextKind::Vector(VectorElement::SmallInt))),
+    ("oidvector", HiveType::Checked(TextKind::Vector(VectorElement::Oid))),
     ("aclitem", HiveType::String),
     ("pg_node_tree", HiveType::String),
     ("pg_lsn", HiveType::String),

@@ -1,5 +1,7 @@
 //! What holds for the types of every stored column.
 
+use std::sync::Arc;
+
 use skep_analyzer::MAX_COLUMNS;
 use skep_catalog::{Storage, Table};
 use skep_common::{Column, Container, Error, HiveType, Result, SqlState, StructField, TextKind};
@@ -31,15 +33,16 @@ pub fn check_storable(table: &Table) -> Result<()> {
     Ok(())
 }
 
-/// The type of a column that is to store such values. Files hold an oid as a number, and a name as a string.
-pub fn as_stored(ty: &HiveType) -> HiveType {
-    with_primitives(ty, |primitive| match primitive {
-        HiveType::Oid => HiveType::BigInt,
-        HiveType::Checked(TextKind::Name | TextKind::Letter | TextKind::Vector | TextKind::ArrayFromZero) => {
-            HiveType::String
-        }
-        other => other.clone(),
-    })
+/// Files hold the system catalog's oids as numbers, and its names as strings.
+pub fn use_stored_types(table: &mut Table) {
+    use TextKind::{ArrayFromZero, Letter, Name, Vector};
+    for column in Arc::make_mut(&mut table.storage).columns.iter_mut().chain(&mut table.partition_columns) {
+        column.ty = with_primitives(&column.ty, |primitive| match primitive {
+            HiveType::Oid => HiveType::BigInt,
+            HiveType::Checked(Name | Letter | Vector(_) | ArrayFromZero(_)) => HiveType::String,
+            other => other.clone(),
+        });
+    }
 }
 
 /// The type as Hive is told of it, to which checked text is a string.

@@ -104,7 +104,7 @@ pub(super) fn columns_of_query(cx: &StatementContext, rows: &QueryPlan, names: &
     }
     let column = |(index, column): (usize, &OutputColumn)| {
         let is_text = column.ty == HiveType::Void && cx.dialect() == Dialect::Postgres;
-        let ty = if is_text { HiveType::String } else { column_types::as_stored(&column.ty) };
+        let ty = if is_text { HiveType::String } else { column.ty.clone() };
         Column::new(names.get(index).map_or(&column.name, |name| &name.name), ty)
     };
     Ok(rows.columns.iter().enumerate().map(column).collect())
@@ -230,6 +230,7 @@ pub(crate) fn settle_columns(cx: &StatementContext, table: &mut Table) -> Result
     let invalid = |message: String| Error::new(SqlState::INVALID_TABLE_DEFINITION, message);
     column_types::spell_fields(Arc::make_mut(&mut table.storage));
     if table.as_view().is_none() {
+        column_types::use_stored_types(table);
         column_types::check_storable(table)?;
         let declared = table.columns().to_vec();
         skep_tables::apply_serde_schema(cx.warehouse(), table)?;

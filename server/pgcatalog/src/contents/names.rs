@@ -61,7 +61,7 @@ impl World {
             return Found::Elsewhere;
         }
         // Hive reserves no names, so in HiveQL a table of the user's own comes first.
-        let is_hiveql = self.session.preferences.dialect() == Dialect::Hive;
+        let is_hiveql = self.session.context.settings.language.dialect() == Dialect::Hive;
         if is_hiveql && schema.is_none() && self.find_table(None, name).is_some() {
             return Found::Elsewhere;
         }
@@ -95,6 +95,12 @@ impl World {
     pub(super) fn shortest_name(&self, class: &Class) -> String {
         let schema = (!self.is_visible(class)).then(|| class.schema());
         schema.into_iter().chain([class.name()]).map(quote_identifier).join(".")
+    }
+
+    /// The name with its schema, as `regclass` reads it.
+    pub fn qualified_name(&self, written: &str) -> Option<String> {
+        let class = self.class(self.oid_named(ObjectKind::Class, written).ok()?)?;
+        Some([class.schema(), class.name()].map(quote_identifier).join("."))
     }
 
     /// A cast to `regclass` or one of its kin, from an oid or a name.

@@ -24,6 +24,7 @@ column_types! {
     NAME NAMES: Name;
     NUMERIC: Numeric;
     OID OIDS: Oid;
+    OIDVECTOR: OidVector;
     REGCLASS: RegClass;
     REGPROC: RegProc;
     REGTYPE REGTYPES: RegType;
@@ -35,8 +36,6 @@ column_types! {
 
 /// An access list, whose items read `grantee=privileges/grantor`.
 pub const ACL: PgType = TEXTS;
-/// Every such vector is empty or holds zeros.
-pub const OIDVECTOR: PgType = INT2VECTOR;
 
 /// The types that no value has. Tools name them to tell kinds of function apart.
 const PSEUDO_TYPES: [(i64, &str); 12] = [
@@ -56,7 +55,11 @@ const PSEUDO_TYPES: [(i64, &str); 12] = [
 
 /// Reads a name such as `pg_catalog.int2[]` or `character varying(10)`.
 pub fn named(name: &str) -> Option<PgType> {
-    let name = name.to_lowercase().replace("pg_catalog.", "").replace("information_schema.", "");
+    let name = name
+        .to_lowercase()
+        .replace("\"pg_catalog\".", "")
+        .replace("pg_catalog.", "")
+        .replace("information_schema.", "");
     let (name, is_array) = name.split_once('[').map_or((&*name, false), |(element, _)| (element, true));
     let name = name.split(['(', ')']).step_by(2).join("");
     let base = match name.trim() {
@@ -67,9 +70,10 @@ pub fn named(name: &str) -> Option<PgType> {
         "sql_identifier" => Base::Name,
         "character_data" | "yes_or_no" => Base::Varchar,
         "aclitem" | "pg_node_tree" | "pg_lsn" | "inet" | "cstring" => Base::Text,
-        "oidvector" => return Some(OIDVECTOR),
         "regprocedure" | "regoper" | "regoperator" | "regconfig" => Base::RegProc,
-        name if let Some(element) = name.strip_prefix('_') => return Some(named(element)?.base.array()),
+        name if let Some(element) = name.trim_matches('"').strip_prefix('_') => {
+            return Some(named(element)?.base.array());
+        }
         name => *Base::ALL
             .iter()
             .find(|base| base.facts().sql_name == name || base.facts().name == name.trim_matches('"'))?,

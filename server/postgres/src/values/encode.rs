@@ -152,14 +152,7 @@ fn binary_writer(array: &ArrayRef, ty: &HiveType, as_type: Base) -> Option<Write
         (HiveType::BigInt, _) => fixed::<Int64Type, _>(array, i64::to_be_bytes),
         (HiveType::Oid, _) => fixed::<Int64Type, _>(array, |oid| (oid as u32).to_be_bytes()),
         (HiveType::Reference(_), _) => return binary_writer(&reference::oids(array), &HiveType::Oid, as_type),
-        // As an array whose first subscript is 0.
-        (HiveType::Checked(TextKind::Vector), _) => from_text(array, |vector, out| {
-            let numbers: Vec<i16> = vector.split(' ').filter_map(|number| number.parse().ok()).collect();
-            out.extend(
-                [1, 0, Base::Int2.facts().oid, numbers.len() as u32, 0].iter().flat_map(|word| word.to_be_bytes()),
-            );
-            out.extend(numbers.iter().flat_map(|number| 2u32.to_be_bytes().into_iter().chain(number.to_be_bytes())));
-        }),
+        (HiveType::Checked(TextKind::Vector(_)), _) => vector_writer(array, PgType::from(as_type).element()),
         (HiveType::Float, _) => fixed::<Float32Type, _>(array, f32::to_be_bytes),
         (HiveType::Double, _) => fixed::<Float64Type, _>(array, f64::to_be_bytes),
         (&HiveType::Decimal { scale, .. }, _) => {
@@ -199,6 +192,18 @@ fn array_writer(array: &ArrayRef, element: &HiveType, as_type: Base, format: For
         out.extend(header[..if positions.is_empty() { 3 } else { 5 }].iter().flat_map(|word| word.to_be_bytes()));
         for position in positions {
             write_with_length(&elements, position, out);
+        }
+    })
+}
+
+/// In binary, a vector is an array whose first subscript is 0.
+fn vector_writer(array: &ArrayRef, element: PgType) -> WriteRow {
+    let (vectors, length) = (array.as_string_view().clone(), element.length() as usize);
+    Box::new(move |row, out| {
+        let numbers: Vec<i64> = vectors.value(row).split(' ').filter_map(|number| number.parse().ok()).collect();
+        out.extend([1, 0, element.oid(), numbers.len() as u32, 0].iter().flat_map(|word| word.to_be_bytes()));
+        for number in numbers {
+            with_length(out, 0, |out| out.extend_from_slice(&number.to_be_bytes()[size_of::<i64>() - length..]));
         }
     })
 }

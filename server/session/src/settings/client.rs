@@ -67,6 +67,7 @@ impl ClientSetting {
         quiet("lc_collate", "C", Kind::ReadOnly),
         quiet("lc_ctype", "C", Kind::ReadOnly),
         quiet("lock_timeout", "0", Kind::Duration),
+        quiet("block_size", "8192", Kind::ReadOnly),
         quiet("max_identifier_length", "255", Kind::ReadOnly),
         quiet("max_index_keys", "32", Kind::ReadOnly),
         quiet("password_encryption", "scram-sha-256", Kind::Only(&["scram-sha-256"])),

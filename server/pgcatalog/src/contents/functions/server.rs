@@ -57,7 +57,7 @@ functions! {
     "pg_lock_status() setof pg_locks" => |world| records(world, "pg_locks");
     "pg_timezone_names() setof pg_timezone_names" => |world| records(world, "pg_timezone_names");
     "pg_timezone_abbrevs() setof pg_timezone_abbrevs" => |world| records(world, "pg_timezone_abbrevs");
-    "pg_available_extensions() setof pg_available_extensions" => |world| records(world, "pg_available_extensions");
+    "pg_available_extensions() setof extension" => |_| Value::Null;
     "pg_available_extension_versions() setof pg_available_extension_versions" => |world| {
         records(world, "pg_available_extension_versions")
     };

@@ -97,6 +97,7 @@ impl Function {
             "partition" => {
                 &[("relid", ty::REGCLASS), ("parentrelid", ty::REGCLASS), ("isleaf", ty::BOOL), ("level", ty::INT4)]
             }
+            "extension" => &[("name", ty::NAME), ("default_version", ty::TEXT), ("comment", ty::TEXT)],
             "token_type" => &[("tokid", ty::INT4), ("alias", ty::TEXT), ("description", ty::TEXT)],
             "ancestor" => &[("relid", ty::REGCLASS)],
             name => system_relation(SYSTEM_SCHEMAS[0], name).map_or(&[], |relation| relation.columns),

@@ -38,6 +38,18 @@ pub struct SystemRelation {
     pub read: fn(&World) -> Cells,
 }
 
+impl SystemRelation {
+    /// The columns of its primary key, where tools may rely on one.
+    pub fn key(&self) -> &'static [&'static str] {
+        match self.name {
+            "pg_index" => &["indexrelid"],
+            "pg_attribute" => &["attrelid", "attnum"],
+            _ if !self.is_view && self.columns[0].0 == "oid" => &["oid"],
+            _ => &[],
+        }
+    }
+}
+
 type Cell = dyn Fn(&World, usize, usize) -> Value + Send + Sync;
 
 /// A relation's values. Each is found only when it is asked for.
