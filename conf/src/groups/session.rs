@@ -51,6 +51,10 @@ settings! {
         "hive.cli.print.current.db" => prompt_shows_database: bool = false;
         /// Log the plan and advice of a statement that takes at least this many milliseconds. Empty means never.
         "skep.log.slow.query.ms" => slow_query_ms: Option<u64> = None;
+        /// [Advice](advice.md) is given only if it could save this many milliseconds.
+        "skep.advice.min.ms" => advice_least_ms: u64 = 20;
+        /// And only if that is this share of the query's time.
+        "skep.advice.min.share" => advice_least_share: f64 = 0.1, within 0.0..=1.0;
         /// Send a notice of a statement's progress at this interval, in milliseconds. Zero means never.
         "skep.progress.interval.ms" => progress_interval_ms: u64 = 0, within 0..=86400000;
     }

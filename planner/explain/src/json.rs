@@ -10,7 +10,10 @@ impl Explained {
     pub fn to_json(&self, profile: Option<&Profile>) -> String {
         let Some(profile) = profile else { return self.as_value(Figures::Estimated).to_string() };
         let time = |(step, share): (&ProfileStep, f64)| json!({"operator": step.title, "summary": step.summary, "seconds": step.time.as_secs_f64(), "share": share});
-        let advice = |Finding { kind, fact, remedy, sql, .. }: &Finding| json!({"kind": kind, "finding": fact, "remedy": remedy, "sql": sql});
+        let advice = |Finding { kind, fact, remedy, sql, saves, share, .. }: &Finding| {
+            let saves = saves.as_secs_f64();
+            json!({"kind": kind, "finding": fact, "remedy": remedy, "sql": sql, "saves_seconds": saves, "share": share})
+        };
         let mut root = self.as_value(Figures::Measured);
         root["elapsed_seconds"] = json!(profile.elapsed.as_secs_f64());
         root["time"] = profile.slowest_steps().into_iter().map(time).collect();

@@ -4,6 +4,7 @@ mod advice;
 mod json;
 mod measurements;
 mod profile;
+pub mod sql;
 mod text;
 mod totals;
 
@@ -14,7 +15,7 @@ use skep_operators::join::JoinStrategy;
 use skep_plan::physical::{Kind, Node, Notes, Operator, PhysicalPlan, Portable, TableScan};
 use skep_tables::Snapshot;
 
-pub use advice::Finding;
+pub use advice::{Finding, LayoutUse, TableLayout, WantedLayout, bucket_count};
 pub use measurements::Measurements;
 pub use profile::{Profile, ProfileStep};
 
@@ -77,12 +78,6 @@ impl Explained {
 
     fn shown_children(&self) -> &[Self] {
         if self.kind == Kind::View { &[] } else { &self.children }
-    }
-
-    /// Those of [`Self::steps`] that EXPLAIN shows.
-    fn shown_steps(&self) -> impl Iterator<Item = &Self> {
-        let mut pending = vec![self];
-        std::iter::from_fn(move || pending.pop().inspect(|step| pending.extend(step.shown_children().iter().rev())))
     }
 
     /// The steps that it stands for, if it is a view.

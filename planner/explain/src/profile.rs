@@ -10,7 +10,7 @@ use skep_plan::physical::Kind;
 use skep_tables::Snapshot;
 
 use super::{Explained, Figures};
-use crate::advice::{Finding, advise};
+use crate::advice::{Advice, Finding, WantedLayout, advise};
 
 /// "Where the time went" names at most this many steps, and none with less than this share.
 const SLOWEST_STEPS: usize = 3;
@@ -23,7 +23,9 @@ const NOTABLE_KEY_SHARE: f64 = 0.1;
 pub struct Profile {
     pub root: ProfileStep,
     pub elapsed: Duration,
+    /// The one that could save most comes first.
     pub advice: Vec<Finding>,
+    pub layouts: Vec<WantedLayout>,
 }
 
 #[derive(Debug)]
@@ -45,8 +47,9 @@ pub struct ProfileStep {
 impl Explained {
     /// The figures so far. Advice needs the settings with which the plan ran to its end.
     pub fn profile(&self, elapsed: Duration, finished_with: Option<&Settings>) -> Profile {
-        let advice = finished_with.map(|settings| advise(self, &settings.planner)).unwrap_or_default();
-        Profile { root: self.describe(Figures::Measured, &mut 0), elapsed, advice }
+        let Advice { findings, layouts } =
+            finished_with.map(|settings| advise(self, elapsed, settings)).unwrap_or_default();
+        Profile { root: self.describe(Figures::Measured, &mut 0), elapsed, advice: findings, layouts }
     }
 
     pub(super) fn describe(&self, figures: Figures, next_number: &mut usize) -> ProfileStep {
@@ -133,7 +136,7 @@ impl Profile {
             let details: usize = step.details.iter().map(|(heading, text)| 64 + heading.len() + text.len()).sum();
             size_of::<ProfileStep>() + step.summary.len() + 8 * step.partition_rows.len() + details
         };
-        self.steps().map(bytes).sum::<usize>() + 1024 * self.advice.len()
+        self.steps().map(bytes).sum::<usize>() + 1024 * (self.advice.len() + self.layouts.len())
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{Explained, Figures, Profile, ProfileStep};
+use super::{Explained, Figures, Finding, Profile, ProfileStep};
 
 const WIDTH: usize = 100;
 
@@ -35,8 +35,16 @@ impl Profile {
             for statement in &finding.sql {
                 lines.push(format!("    {statement};"));
             }
+            lines.push(format!("  {}", finding.worth()));
         }
         lines
+    }
+}
+
+impl Finding {
+    /// Such as `It could save about 120.0ms, 40% of the time.`
+    pub fn worth(&self) -> String {
+        format!("It could save about {}, {:.0}% of the time.", milliseconds(self.saves), self.share * 100.0)
     }
 }
 

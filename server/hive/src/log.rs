@@ -34,7 +34,8 @@ impl Log {
 
     pub fn end(&mut self, record: &Record) {
         for finding in record.profile().iter().flat_map(|profile| &profile.advice) {
-            let advice = [&finding.fact, &finding.remedy].into_iter().chain(&finding.sql);
+            let advice = [&finding.fact, &finding.remedy].into_iter().chain(&finding.sql).cloned();
+            let advice = advice.chain([finding.worth()]);
             self.push("INFO", &format!("Advice ({}): {}", finding.kind, itertools::join(advice, " ")));
         }
         let seconds = record.summary().elapsed.as_secs_f64();

@@ -14,9 +14,9 @@ EXPLAIN SELECT region, sum(cents) FROM sales JOIN stores ON store = id GROUP BY 
 --> └─ Stage: 3, on 2 workers [rows=~2]
 -->    └─ Sort: region [rows=~2]
 -->       └─ Group By (final): sum(cents) by region [rows=~2]
--->          └─ Shuffle: by region, into 1 partition on each worker [rows=~3]
--->             └─ Stage: 2, on 2 workers [rows=~3]
--->                └─ Group By (hash): sum(cents) by region [rows=~3]
+-->          └─ Shuffle: by region, into 1 partition on each worker [rows=~2]
+-->             └─ Stage: 2, on 2 workers [rows=~2]
+-->                └─ Group By (hash): sum(cents) by region [rows=~2]
 -->                   └─ Map Join: inner on sales.store = stores.id [rows=~3]
 -->                      │  why: stores is expected to be small: 40 B
 -->                      │  not Sort Merge Bucket Join or Bucket Map Join: sales is not CLUSTERED BY the
@@ -67,9 +67,9 @@ EXPLAIN SELECT cents FROM sales WHERE cents > (SELECT avg(cents) FROM sales);
 -->       └─ Broadcast [rows=~1]
 -->          └─ Stage: 2, on 1 worker [rows=~1]
 -->             └─ Group By (final): avg(cents) [rows=~1]
--->                └─ Gather [rows=~4]
--->                   └─ Stage: 1, on 2 workers [rows=~4]
--->                      └─ Group By (hash): avg(cents) [rows=~4]
+-->                └─ Gather [rows=~1]
+-->                   └─ Stage: 1, on 2 workers [rows=~1]
+-->                      └─ Group By (hash): avg(cents) [rows=~1]
 -->                         └─ Table Scan: sales [rows=~4]
 SELECT cents FROM sales WHERE cents > (SELECT avg(cents) FROM sales);
 --> 250
@@ -104,9 +104,9 @@ EXPLAIN WITH t AS (SELECT sum(weight) AS n FROM sales) SELECT * FROM t UNION ALL
 --> ├─ Spool: t, computed once [rows=~1]
 --> │  │  stays local: each of its uses must see the same rows, so it is computed once
 --> │  └─ Group By (final): sum(weight) [rows=~1]
---> │     └─ Gather [rows=~4]
---> │        └─ Stage: 1, on 2 workers [rows=~4]
---> │           └─ Group By (hash): sum(weight) [rows=~4]
+--> │     └─ Gather [rows=~1]
+--> │        └─ Stage: 1, on 2 workers [rows=~1]
+--> │           └─ Group By (hash): sum(weight) [rows=~1]
 --> │              └─ Table Scan: sales [rows=~4]
 --> └─ Spool: t, computed above [rows=~1]
 -->       stays local: each of its uses must see the same rows, so it is computed once

@@ -89,7 +89,7 @@ EXPLAIN SELECT * FROM (SELECT day, sum(price) AS total FROM sales GROUP BY day) 
 RESET hive.transpose.aggr.join;
 EXPLAIN SELECT shop, count(DISTINCT price), sum(price) FROM sales GROUP BY shop, day GROUPING SETS (shop, day);
 --> Group By (complete): count(price), sum(sum) by shop, day, grouping__id [rows=~4]
---> └─ Group By (complete): sum(sum) by shop, day, grouping__id, price [rows=~23664]
+--> └─ Group By (complete): sum(sum) by shop, day, grouping__id, price [rows=~3944]
 -->    └─ Expand: each row 2 times [rows=~23664]
 -->       └─ Group By (hash): sum(price) by day, price, shop [rows=~11832]
 -->          │  why: grouping early leaves fewer rows for the steps above

@@ -10,7 +10,7 @@ FROM visits GROUP BY day;
 -- Calls that differ in a condition share one list.
 EXPLAIN SELECT * FROM daily;
 --> Group By (complete): count(visitor), count(visitor), count(*) by day [rows=~3]
---> └─ Group By (complete): count(*), count(*) by day, visitor [rows=~150000]
+--> └─ Group By (complete): count(*), count(*) by day, visitor [rows=~119700]
 -->    └─ Table Scan: visits [rows=~150000]
 SELECT * FROM daily;
 --> 0 | 50000 | 40009 | 5000

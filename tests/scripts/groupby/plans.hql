@@ -28,8 +28,8 @@ SELECT k, s, sum(v) FROM t GROUP BY k, s;
 --> NULL | b | NULL
 EXPLAIN SELECT count(DISTINCT k) FROM t;
 --> Group By (final): count(k) [rows=~1]
---> └─ Group By (hash): count(k) [rows=~6]
--->    └─ Group By (sorted): by k [rows=~6]
+--> └─ Group By (hash): count(k) [rows=~1]
+-->    └─ Group By (sorted): by k [rows=~2]
 -->       │  why: each group is in one bucket of t
 -->       └─ Table Scan: t [rows=~6]
 -->             buckets: 2 of 2
@@ -41,22 +41,22 @@ SET mapreduce.job.reduces=3;
 EXPLAIN SELECT k, sum(v) FROM t GROUP BY k;
 --> Gather [rows=~2]
 --> └─ Group By (final): sum(v) by k [rows=~2]
--->    └─ Shuffle: by k, into 3 partitions [rows=~6]
--->       └─ Group By (hash): sum(v) by k [rows=~6]
+-->    └─ Shuffle: by k, into 3 partitions [rows=~2]
+-->       └─ Group By (hash): sum(v) by k [rows=~2]
 -->          └─ Table Scan: t [rows=~6]
 -->                buckets: 2 of 2
 EXPLAIN ${query};
 --> Gather [rows=~2]
 --> └─ Select: sort_array(collect_list) [rows=~2]
 -->    └─ Group By (final): count(s), sum(v), percentile(double(v)), collect_list(v) by k [rows=~2]
--->       └─ Shuffle: by k, into 3 partitions [rows=~6]
--->          └─ Group By (hash): count(s), sum(v), percentile(double(v)), collect_list(v) by k [rows=~6]
+-->       └─ Shuffle: by k, into 3 partitions [rows=~2]
+-->          └─ Group By (hash): count(s), sum(v), percentile(double(v)), collect_list(v) by k [rows=~2]
 -->             └─ Group By (final): percentile(double(v)), collect_list(v) by k, s, v, distinct list
--->                │    [rows=~6]
--->                └─ Shuffle: by k, s, v, distinct list, into 3 partitions [rows=~6]
+-->                │    [rows=~12]
+-->                └─ Shuffle: by k, s, v, distinct list, into 3 partitions [rows=~12]
 -->                   └─ Group By (hash): percentile(double(v)), collect_list(v) by k, s, v, distinct
--->                      │    list [rows=~6]
--->                      └─ Expand: each row 3 times [rows=~6]
+-->                      │    list [rows=~12]
+-->                      └─ Expand: each row 3 times [rows=~18]
 -->                         └─ Table Scan: t [rows=~6]
 -->                               buckets: 2 of 2
 SELECT * FROM (${query}) q;
@@ -68,10 +68,10 @@ SET hive.groupby.skewindata=true;
 EXPLAIN SELECT k, sum(v) FROM t GROUP BY k;
 --> Gather [rows=~2]
 --> └─ Group By (final): sum(v) by k [rows=~2]
--->    └─ Shuffle: by k, into 3 partitions [rows=~6]
--->       └─ Group By (partial): sum(v) by k [rows=~6]
--->          └─ Shuffle: at random, into 3 partitions [rows=~6]
--->             └─ Group By (hash): sum(v) by k [rows=~6]
+-->    └─ Shuffle: by k, into 3 partitions [rows=~2]
+-->       └─ Group By (partial): sum(v) by k [rows=~2]
+-->          └─ Shuffle: at random, into 3 partitions [rows=~2]
+-->             └─ Group By (hash): sum(v) by k [rows=~2]
 -->                └─ Table Scan: t [rows=~6]
 -->                      buckets: 2 of 2
 SELECT * FROM (${query}) q;
@@ -83,8 +83,8 @@ SET hive.map.aggr=false;
 EXPLAIN SELECT k, sum(v) FROM t GROUP BY k;
 --> Gather [rows=~2]
 --> └─ Group By (final): sum(v) by k [rows=~2]
--->    └─ Shuffle: by k, into 3 partitions [rows=~6]
--->       └─ Group By (partial): sum(v) by k [rows=~6]
+-->    └─ Shuffle: by k, into 3 partitions [rows=~4]
+-->       └─ Group By (partial): sum(v) by k [rows=~4]
 -->          └─ Shuffle: at random, into 3 partitions [rows=~6]
 -->             └─ Table Scan: t [rows=~6]
 -->                   buckets: 2 of 2

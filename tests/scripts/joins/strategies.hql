@@ -61,7 +61,7 @@ SELECT f.k, v, rank() OVER (PARTITION BY f.k ORDER BY v DESC) FROM facts f LEFT 
 --> NULL | 7 | 1
 EXPLAIN SELECT count(*) FROM facts f JOIN dims d ON f.k = d.k LEFT SEMI JOIN facts g ON g.k = d.k AND g.v > f.v;
 --> Group By (final): count(*) [rows=~1]
---> └─ Group By (hash): count(*) [rows=~5]
+--> └─ Group By (hash): count(*) [rows=~1]
 -->    └─ Sort Merge Bucket Join: left semi on d.k = g.k AND g.v > f.v [rows=~5]
 -->       │  why: both sides are bucketed and sorted on the keys
 -->       ├─ Sort Merge Bucket Join: inner on f.k = d.k [rows=~8]

@@ -13,10 +13,10 @@ fn the_history_has_a_querys_figures() {
     let server = Server::start();
     let mut session = server.connect();
     session.run(&format!("{}; {COMMON_JOINS}; SET skep.query.memory.limit=64KB; {JOIN}", skewed_tables()));
-    let columns = "state, progress, rows, seconds > 0, bytes_read > 1000, bytes_spilled > 0, peak_memory > 0, strategies LIKE '%Common Join%', advice";
+    let columns = "state, progress, rows, seconds > 0, bytes_read > 1000, bytes_spilled > 0, peak_memory > 0, strategies LIKE '%Common Join%', sort_array(split(advice, ', '))";
     assert_eq!(
         session.run(&format!("SELECT {columns} FROM sys.queries WHERE text = '{JOIN}'")),
-        ["finished | 1.0 | 1 | true | true | true | true | true | hot key, spill"]
+        ["finished | 1.0 | 1 | true | true | true | true | true | [\"hot key\",\"spill\"]"]
     );
 }
 

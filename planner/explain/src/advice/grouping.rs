@@ -2,11 +2,21 @@
 
 use skep_plan::physical::{GroupStage, Kind};
 
-use super::{Case, Finding, MANY_ROWS, hot_key_of};
+use super::{Case, Finding, MANY_ROWS, downwards, hot_key_of, is_exchange};
 use crate::Explained;
 
 /// The map side was of no use if there are this many groups for each row.
 const USELESS_REDUCTION: f64 = 0.9;
+
+/// The steps of the GROUP BY that ends in this one, from the top down.
+pub(super) fn stages(last: &Explained) -> Vec<&Explained> {
+    let belongs = |step: &&Explained| {
+        let is_stage = matches!(step.kind, Kind::GroupBy(_) | Kind::MarkDistinct | Kind::Expand) || is_exchange(step);
+        // The last stage of another GROUP BY has a clue of its own.
+        is_stage && step.notes.clue.is_none()
+    };
+    [last].into_iter().chain(downwards(last).skip(1).take_while(belongs)).collect()
+}
 
 /// The shuffle that feeds a GROUP BY's last stage.
 fn shuffle_below(step: &Explained) -> Option<&Explained> {
@@ -50,5 +60,10 @@ pub(super) fn map_side_did_not_reduce(case: &Case) -> Option<Finding> {
         "Map-side aggregation took {rows} rows and gave {}: nearly every row has a key of its own.",
         map_side.metrics.rows()
     );
-    Some(case.finding("map side", fact, "Leave that stage out:", vec!["SET hive.map.aggr=false".into()]))
+    Some(case.finding(
+        ("map side", map_side.metrics.time()),
+        fact,
+        "Leave that stage out:",
+        vec!["SET hive.map.aggr=false".into()],
+    ))
 }

@@ -1,5 +1,7 @@
 //! Findings about joins.
 
+use std::time::Duration;
+
 use bytesize::ByteSize;
 use datafusion_common::JoinType;
 use itertools::Itertools;
@@ -8,11 +10,11 @@ use skep_conf::Bytes;
 use skep_operators::CommonKey;
 use skep_operators::join::JoinStrategy;
 use skep_plan::physical::{Kind, TableKeys};
-use skep_syntax::quote_string;
 use skep_tables::claimed_layout;
 
-use super::{Case, Finding, MANY_ROWS, hot_key_of, table_name, written};
-use crate::Explained;
+use super::layouts::{bucket_count, bucketed_copy};
+use super::{Case, Finding, MANY_ROWS, downwards, hot_key_of, is_exchange, tables_of, time_of};
+use crate::{Explained, sql};
 
 /// A side is small if it is under this size, and has this many times fewer rows than the other.
 const SMALL_BYTES: u64 = 16 << 20;
@@ -36,9 +38,10 @@ fn sides_by_size(join: &Explained) -> Option<[&Explained; 2]> {
     Some(if probe.metrics.rows() < build.metrics.rows() { [probe, build] } else { [build, probe] })
 }
 
-fn tables_of(side: &Explained) -> String {
-    let names = side.steps().filter_map(|step| Some(&step.snapshot()?.table.name)).unique().join(", ");
-    if names.is_empty() { "one side".into() } else { names }
+/// The time of a join, and of the shuffles that feed it.
+fn time_with_shuffles(join: &Explained) -> Duration {
+    let shuffles = join.children.iter().flat_map(|side| downwards(side).take_while(|step| is_exchange(step)));
+    time_of(shuffles.chain([join]))
 }
 
 /// The key that a join left on one partition.
@@ -66,9 +69,7 @@ pub(super) fn hot_key(case: &Case) -> Option<Finding> {
     let larger = usize::from(case.step.children[1].metrics.rows() > case.step.children[0].metrics.rows());
     let TableKeys { table, columns, .. } = case.step.notes.join.as_ref()?.table_keys[larger].as_ref()?;
     let column = columns.iter().exactly_one().ok().filter(|_| key.name != "NULL")?;
-    let table = table_name(table, "");
-    let column = written(&column.name);
-    let value = quote_string(&key.name);
+    let (table, column, value) = (sql::table(table), sql::name(&column.name), sql::string(&key.name));
     sql.push(format!("ALTER TABLE {table} SKEWED BY ({column}) ON ({value})"));
     sql.extend((!settings.declared_skew_join).then(|| "SET hive.optimize.skewjoin.compiletime=true".to_owned()));
     Some(case.hot_key_finding(&key, "They came too late for the join to notice, so declare the key:", sql))
@@ -102,7 +103,7 @@ pub(super) fn small_side_was_shuffled(case: &Case) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(case.finding("small side", fact, remedy, sql))
+    Some(case.finding(("small side", time_with_shuffles(case.step) / 2), fact, remedy, sql))
 }
 
 /// Statistics cannot foresee every filter, so the remedy is a hint.
@@ -117,14 +118,15 @@ pub(super) fn build_side_was_larger(case: &Case) -> Option<Finding> {
     {
         return None;
     }
-    let alias = written(&case.step.notes.join.as_ref()?.table_keys[0].as_ref()?.alias);
+    let alias = sql::name(&case.step.notes.join.as_ref()?.table_keys[0].as_ref()?.alias);
     let fact = format!("The Map Join held {rows} rows of {}, where {expected:.0} were expected.", tables_of(build));
     let remedy = format!("The other side is smaller: write /*+ MAPJOIN({alias}) */ after SELECT.");
-    Some(case.finding("bad estimate", fact, remedy, Vec::new()))
+    let work = case.step.metrics.time().mul_f64(1.0 - probe_rows / rows as f64);
+    Some(case.finding(("bad estimate", work), fact, remedy, Vec::new()))
 }
 
-pub(super) fn buckets_would_help(case: &Case) -> Option<Finding> {
-    let join = case.step;
+/// The keys of a join that sorted buckets would speed up, and the time in operators that they would spare.
+pub(super) fn mergeable(join: &Explained) -> Option<([&TableKeys; 2], Duration)> {
     let [Some(probe), Some(build)] = &join.notes.join.as_ref()?.table_keys else { return None };
     let [smaller, larger] = sides_by_size(join)?.map(|side| side.metrics.rows());
     let reads_whole_tables = join.steps().filter_map(|step| step.scan.as_ref()).all(|scan| scan.filter.is_none());
@@ -133,39 +135,39 @@ pub(super) fn buckets_would_help(case: &Case) -> Option<Finding> {
         Kind::Join(JoinStrategy::Map | JoinStrategy::Conditional) if reads_whole_tables => BUILD_ROWS_FOR_BUCKETS,
         _ => return None,
     };
-    let has_same_types = probe.columns.iter().zip(&build.columns).all(|(left, right)| left.ty == right.ty);
+    let has_same_types =
+        probe.columns.iter().zip(&build.columns).all(|(left, right)| left.ty == right.ty && left.ty.is_primitive());
     if smaller < least_rows || larger >= FAR_FEWER * smaller || !has_same_types || unspread_key(join).is_some() {
         return None;
     }
-    let work = if is_shuffled(join) { "shuffled and hashed" } else { "hashed" };
+    // One table cannot be bucketed in two ways.
+    if probe.table.id == build.table.id && probe.columns != build.columns {
+        return None;
+    }
+    // Merging rows takes about as long as reading them.
+    let merging = time_of(join.steps().filter(|step| step.scan.is_some()));
+    Some(([probe, build], time_with_shuffles(join).saturating_sub(merging)))
+}
+
+pub(super) fn buckets_would_help(case: &Case) -> Option<Finding> {
+    let join = case.step;
+    let ([probe, build], work) = mergeable(join)?;
+    let [smaller, larger] = sides_by_size(join)?.map(|side| side.metrics.rows());
+    let done = if is_shuffled(join) { "shuffled and hashed" } else { "hashed" };
     let (first, second) = (&probe.table.name, &build.table.name);
-    let fact = format!("The {} {work} {} rows of {first} and {second}.", join.kind, smaller + larger);
-    let mut sql = Vec::new();
-    let counts = [probe, build].map(sorted_buckets);
-    let count = counts
-        .iter()
-        .flatten()
-        .next()
-        .copied()
-        .unwrap_or((larger / 4_000_000).next_power_of_two().clamp(16, 256) as u32);
+    let fact = format!("The {} {done} {} rows of {first} and {second}.", join.kind, smaller + larger);
+    let count = sorted_buckets(probe).or(sorted_buckets(build)).unwrap_or(bucket_count(larger));
     let suits =
         |keys: &TableKeys| sorted_buckets(keys).is_some_and(|own| own.max(count).is_multiple_of(own.min(count)));
-    for keys in [probe, build].into_iter().filter(|keys| !suits(keys)) {
-        let columns = keys.columns.iter().map(|column| written(&column.name)).join(", ");
-        sql.push(format!(
-            "CREATE TABLE {} CLUSTERED BY ({columns}) SORTED BY ({columns}) INTO {count} BUCKETS STORED AS PARQUET AS SELECT * FROM {}",
-            table_name(&keys.table, "_bucketed"),
-            table_name(&keys.table, "")
-        ));
-    }
+    let unsuited = [probe, build].into_iter().filter(|keys| !suits(keys));
+    let mut sql = unsuited.map(|keys| bucketed_copy(keys, &[], count)).dedup().collect_vec();
     let remedy = if sql.is_empty() {
         "Their buckets match, and could be merged instead:"
     } else {
         "If they are often joined, join copies with matching sorted buckets, which can be merged instead:"
     };
-    sql.dedup();
     sql.extend((!case.settings.auto_merge_join).then(|| "SET hive.auto.convert.sortmerge.join=true".to_owned()));
-    (!sql.is_empty()).then(|| case.finding("buckets", fact, remedy, sql))
+    (!sql.is_empty()).then(|| case.finding(("buckets", work), fact, remedy, sql))
 }
 
 /// The number of buckets, if the table is bucketed and sorted on the keys.

@@ -1,18 +1,27 @@
-//! Findings drawn from the measurements of a plan that has run, each with what to try.
+//! Findings drawn from the measurements of a plan that has run, each with what to try and the time that could save.
 //!
-//! A rule goes by counts of rows, bytes and files, never by time, so that it finds the same on any machine. It speaks
-//! only when it has a remedy, and when the rows are many enough to matter.
+//! Whether a rule has a remedy depends on counts of rows, bytes and files. What the remedy is worth depends on the time
+//! of the steps that it would shorten, and [`ranking`] keeps only those that are worth enough.
 
+mod distinct;
 mod grouping;
 mod joins;
+mod layouts;
+mod no_key;
+mod ranking;
 mod scans;
+mod windows;
+
+use std::time::Duration;
 
 use bytesize::ByteSize;
 use itertools::Itertools;
-use skep_catalog::{DEFAULT_DATABASE, Table};
-use skep_conf::{Bytes, PlannerSettings};
+use skep_conf::{Bytes, PlannerSettings, Settings};
 use skep_operators::CommonKey;
-use skep_syntax::{parse_expr, quote_name};
+use skep_plan::physical::{Clue, Kind};
+
+pub use layouts::{LayoutUse, TableLayout, WantedLayout, bucket_count};
+use ranking::Clock;
 
 use crate::Explained;
 
@@ -21,8 +30,6 @@ const MANY_ROWS: u64 = 20_000;
 
 /// A key is hot if it has this share of a shuffle's rows.
 const HOT_SHARE: f64 = 0.2;
-
-const MOST_FINDINGS: usize = 20;
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -35,22 +42,39 @@ pub struct Finding {
     pub remedy: String,
     /// The statements that carry out the remedy, unless it is a change to the query or to the server.
     pub sql: Vec<String>,
+    /// About how much sooner the query would end.
+    pub saves: Duration,
+    /// The same as a share of its time.
+    pub share: f64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Advice {
+    /// The one that could save most comes first.
+    pub findings: Vec<Finding>,
+    pub layouts: Vec<WantedLayout>,
 }
 
 /// A step of the plan, as a rule sees it.
 struct Case<'a> {
     step: &'a Explained,
     number: usize,
+    /// The steps that its rows pass, from the root down.
+    above: &'a [&'a Explained],
     plan: &'a Explained,
     settings: &'a PlannerSettings,
+    clock: Clock,
 }
 
-const RULES: [fn(&Case) -> Option<Finding>; 10] = [
+const RULES: [fn(&Case) -> Option<Finding>; 13] = [
     joins::hot_key,
     grouping::hot_key,
     joins::small_side_was_shuffled,
+    no_key::too_many_pairs,
     spill,
     grouping::map_side_did_not_reduce,
+    distinct::costly_distinct,
+    windows::costly_sort,
     scans::bad_estimate,
     joins::build_side_was_larger,
     scans::no_partition_pruned,
@@ -58,17 +82,43 @@ const RULES: [fn(&Case) -> Option<Finding>; 10] = [
     joins::buckets_would_help,
 ];
 
-pub(crate) fn advise(plan: &Explained, settings: &PlannerSettings) -> Vec<Finding> {
-    let cases =
-        plan.shown_steps().enumerate().map(|(number, step)| Case { step, number, plan, settings }).collect_vec();
-    let findings = RULES.iter().flat_map(|rule| cases.iter().filter_map(rule));
-    // A table that is read twice needs its remedy once.
-    findings.unique_by(|it| (it.kind, it.remedy.clone(), it.sql.clone())).take(MOST_FINDINGS).collect()
+pub(crate) fn advise(plan: &Explained, elapsed: Duration, settings: &Settings) -> Advice {
+    let clock = Clock::new(time_of(plan.steps()), elapsed);
+    let mut advice = Advice::default();
+    let (mut above, mut pending) = (Vec::new(), vec![(plan, 0)]);
+    for number in 0.. {
+        let Some((step, depth)) = pending.pop() else { break };
+        above.truncate(depth);
+        let case = Case { step, number, above: &above, plan, settings: &settings.planner, clock };
+        advice.findings.extend(RULES.iter().filter_map(|rule| rule(&case)));
+        advice.layouts.extend(layouts::wanted(&case));
+        above.push(step);
+        pending.extend(step.shown_children().iter().rev().map(|child| (child, depth + 1)));
+    }
+    advice.layouts.retain(|layout| clock.share_of(layout.saves) >= settings.session.advice_least_share);
+    Advice { findings: ranking::rank(advice.findings, &settings.session), ..advice }
 }
 
 impl Case<'_> {
-    fn finding(&self, kind: &'static str, fact: String, remedy: impl Into<String>, sql: Vec<String>) -> Finding {
-        Finding { kind, step: self.number, fact, remedy: remedy.into(), sql }
+    /// `work` is the time in operators that the remedy would spare.
+    fn finding(
+        &self,
+        (kind, work): (&'static str, Duration),
+        fact: String,
+        remedy: impl Into<String>,
+        sql: Vec<String>,
+    ) -> Finding {
+        let saves = self.clock.saved_by(work);
+        Finding { kind, step: self.number, fact, remedy: remedy.into(), sql, saves, share: self.clock.share_of(saves) }
+    }
+
+    fn clue(&self) -> Option<&Clue> {
+        self.step.notes.clue.as_deref()
+    }
+
+    /// The time of this step, and of those that take its rows in the same partitions.
+    fn pipeline_time(&self) -> Duration {
+        time_of(self.above.iter().rev().copied().take_while(|step| !is_exchange(step)).chain([self.step]))
     }
 
     /// The finding for a key that a shuffle below this step sent to one partition.
@@ -79,8 +129,28 @@ impl Case<'_> {
             key.share * 100.0,
             self.step.kind
         );
-        self.finding("hot key", fact, remedy, sql)
+        let even_share = 1.0 / self.step.metrics.partition_rows().len().max(1) as f64;
+        let work = self.pipeline_time().mul_f64(key.share * (1.0 - even_share));
+        self.finding(("hot key", work), fact, remedy, sql)
     }
+}
+
+fn time_of<'a>(steps: impl IntoIterator<Item = &'a Explained>) -> Duration {
+    steps.into_iter().map(|step| step.metrics.time()).sum()
+}
+
+fn is_exchange(step: &Explained) -> bool {
+    matches!(step.kind, Kind::Shuffle | Kind::Gather | Kind::Stage(_))
+}
+
+/// A step and its first inputs, from the top down, as far as EXPLAIN shows them.
+fn downwards(step: &Explained) -> impl Iterator<Item = &Explained> {
+    std::iter::successors(Some(step), |step| step.shown_children().first())
+}
+
+fn tables_of(side: &Explained) -> String {
+    let names = side.steps().filter_map(|step| Some(&step.snapshot()?.table.name)).unique().join(", ");
+    if names.is_empty() { "one side".into() } else { names }
 }
 
 /// The hottest of the keys that these steps shuffled, if it is hot.
@@ -98,30 +168,17 @@ fn spill(case: &Case) -> Option<Finding> {
     let all = case.plan.spilled_bytes() as u64;
     let fact =
         format!("The query wrote {} to disk for lack of memory, most of it in the {}.", ByteSize(all), case.step.kind);
+    // A row that spills is handled twice.
+    let worth = ("spill", time_of(case.plan.steps().filter(|step| step.metrics.spilled_bytes() > 0)) / 2);
     // An operator takes only a part of what is free, and its tables are larger than its rows.
     let enough_megabytes = (16 * (all + case.plan.peak_memory() as u64)).div_ceil(1 << 20).next_power_of_two();
     Some(match case.settings.query_memory_limit {
         Some(Bytes(limit)) if limit < enough_megabytes << 20 => {
             let sql = vec![format!("SET skep.query.memory.limit={enough_megabytes}MB")];
-            case.finding("spill", fact, "Give it more, within the server's --memory-limit:", sql)
+            case.finding(worth, fact, "Give it more, within the server's --memory-limit:", sql)
         }
-        _ => case.finding(
-            "spill",
-            fact,
-            "Raise the server's --memory-limit, or run it beside fewer queries.",
-            Vec::new(),
-        ),
+        _ => {
+            case.finding(worth, fact, "Raise the server's --memory-limit, or run it beside fewer queries.", Vec::new())
+        }
     })
-}
-
-/// A name as a statement must write it: in backticks, unless it is a plain word.
-fn written(name: &str) -> String {
-    let is_plain = parse_expr(name, skep_common::Dialect::Hive)
-        .is_ok_and(|expr| expr.as_name().is_some_and(|read| read.name == name));
-    if is_plain { name.to_owned() } else { quote_name(name) }
-}
-
-fn table_name(table: &Table, suffix: &str) -> String {
-    let name = written(&format!("{}{suffix}", table.name));
-    if table.database == DEFAULT_DATABASE { name } else { format!("{}.{name}", written(&table.database)) }
 }

@@ -22,12 +22,14 @@ use skep_plan::physical::{
 
 use super::Request;
 use super::buckets::{BucketFinder, BucketOrder, BucketRequest, Bucketed, Finding, Proof};
+use super::clues;
 use super::distinct::{plan_distinct, turn_of};
 use super::exchange::{gather, needs_no_shuffle, shuffle_at_random, shuffle_by};
 use super::facts::Facts;
 use super::join::Declined;
 use super::planned::{Planned, schema_of};
 use super::planner::Planner;
+use crate::estimate::Estimate;
 use crate::text::{expr_text, list_text};
 use crate::tree::{name_of, read_by, unaliased};
 use crate::unfinished::{Part, fields_of};
@@ -49,10 +51,12 @@ pub(super) struct StagedGroupBy {
     pub keys: Vec<Expr>,
     pub calls: Vec<Aggregation>,
     pub mode: AggregateMode,
+    /// How many are expected.
+    pub groups: f64,
 }
 
 impl StagedGroupBy {
-    fn of(node: &logical::Aggregate) -> Result<Self> {
+    fn of(node: &logical::Aggregate, groups: f64) -> Result<Self> {
         let names = node.schema.fields().iter().skip(node.group_expr.len());
         let call = |(expr, field): (_, &FieldRef)| match unaliased(expr) {
             Expr::AggregateFunction(call) => {
@@ -61,7 +65,7 @@ impl StagedGroupBy {
             other => Err(Error::internal(format!("{other} is not an aggregate"))),
         };
         let calls = node.aggr_expr.iter().zip(names).map(call).try_collect()?;
-        Ok(Self { keys: node.group_expr.clone(), calls, mode: AggregateMode::Final })
+        Ok(Self { keys: node.group_expr.clone(), calls, mode: AggregateMode::Final, groups })
     }
 
     pub fn has_distinct(&self) -> bool {
@@ -107,10 +111,30 @@ impl StagedGroupBy {
         }
         let computed = self.calls.iter().map(|it| expr_text(&Expr::AggregateFunction(it.call.clone()))).join(", ");
         let by = if self.keys.is_empty() { String::new() } else { format!("by {}", list_text(&self.keys)) };
-        let planned =
+        let rows = self.rows_after(&input, stage);
+        let mut planned =
             input.then(Kind::GroupBy(stage), Operator::Aggregate { keys, calls, mode, method }, schema_of(fields));
+        planned.notes().estimated_rows = rows;
         Ok(planned.described(format!("{computed} {by}").trim()))
     }
+
+    /// Before the shuffle by key, a group has a row in each partition that holds any of its rows.
+    fn rows_after(&self, input: &Planned, stage: GroupStage) -> Option<f64> {
+        let rows = input.node.shown().notes.estimated_rows?.max(1.0);
+        let groups = self.groups.clamp(1.0, rows);
+        let partitions = input.partitions() as f64;
+        Some(match stage {
+            GroupStage::Hash | GroupStage::Partial => {
+                partitions * groups * (1.0 - (1.0 - 1.0 / partitions).powf(rows / groups))
+            }
+            GroupStage::Final | GroupStage::Complete | GroupStage::Sorted => groups,
+        })
+    }
+}
+
+/// How many combinations of these keys the rows are expected to have.
+pub(super) fn groups_of<'e>(rows: &Estimate, keys: impl IntoIterator<Item = &'e Expr>) -> f64 {
+    keys.into_iter().unique().map(|key| rows.values_of(key).distinct_among(rows.rows)).product::<f64>().min(rows.rows)
 }
 
 pub(super) fn state_name(call: &str, index: usize) -> String {
@@ -156,10 +180,23 @@ impl Aggregation {
 
 pub(super) fn plan_aggregate<'a>(
     planner: &mut Planner<'a>,
+    plan: &'a LogicalPlan,
     node: &'a logical::Aggregate,
     request: Request,
 ) -> Result<Planned> {
-    let mut grouping = StagedGroupBy::of(node)?;
+    let grouping = StagedGroupBy::of(node, planner.facts.estimator.rows(plan))?;
+    let clue = clues::of_grouping(&node.input, &grouping);
+    let mut planned = plan_stages(planner, node, grouping, request)?;
+    planned.notes().clue = Some(Box::new(clue));
+    Ok(planned)
+}
+
+fn plan_stages<'a>(
+    planner: &mut Planner<'a>,
+    node: &'a logical::Aggregate,
+    mut grouping: StagedGroupBy,
+    request: Request,
+) -> Result<Planned> {
     let below = Request::for_columns(read_by(node.group_expr.iter().chain(&node.aggr_expr)));
     if grouping.has_distinct() {
         return plan_distinct(planner, &node.input, grouping, below);
@@ -229,8 +266,9 @@ pub(super) fn buckets_after_aggregate<'a>(
     proof: Proof,
 ) -> Result<Finding<'a>> {
     let Ok(found) = finder.find(&node.input, keys, proof)? else { return Ok(Err(Declined::NotFromTable)) };
+    let is_distinct = |call| matches!(unaliased(call), Expr::AggregateFunction(call) if call.params.distinct);
     Ok(match buckets_to_group(finder, &node.input, &node.group_expr)? {
-        _ if StagedGroupBy::of(node)?.has_distinct() => Err(Declined::NotFromTable),
+        _ if node.aggr_expr.iter().any(is_distinct) => Err(Declined::NotFromTable),
         Some(own) if own.sorted_keys().len() == node.group_expr.len() => Ok(found),
         Some(_) => Ok(found.unsorted()),
         None => Err(Declined::NotFromTable),

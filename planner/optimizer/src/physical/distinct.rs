@@ -20,7 +20,9 @@ use skep_plan::logical::fresh_id;
 use skep_plan::physical::{AggregateMode, GroupStage, Method, Turn};
 
 use super::Request;
-use super::aggregate::{Aggregation, StagedGroupBy, buckets_to_group, group_buckets, group_rows, state_name};
+use super::aggregate::{
+    Aggregation, StagedGroupBy, buckets_to_group, group_buckets, group_rows, groups_of, state_name,
+};
 use super::distinct_marks::{group_marked_rows, values_to_mark};
 use super::exchange::bring_together;
 use super::facts::Facts;
@@ -162,7 +164,9 @@ pub(super) fn plan_distinct<'a>(
     let keys = grouping.keys.iter().chain(columns.iter().flatten()).cloned().chain(turn).unique().collect();
     let plain_calls = plain.len();
     plain.extend(counts.into_iter().flatten());
-    let mut first = StagedGroupBy { keys, calls: plain, mode: AggregateMode::Partial };
+    let estimate = planner.facts.estimator.estimate(input);
+    let groups = lists.iter().map(|list| groups_of(&estimate, grouping.keys.iter().chain(list))).sum();
+    let mut first = StagedGroupBy { keys, calls: plain, mode: AggregateMode::Partial, groups };
     let deduplicated = match (lists == columns)
         .then(|| buckets_to_group(planner.buckets(), input, &first.keys))
         .transpose()?
@@ -226,5 +230,8 @@ fn with_lists(
         let listed = nulls.iter().map(|(shared, null)| own(shared).unwrap_or(null));
         kept_columns.iter().chain(listed).cloned().chain([lit(turn as i32)]).collect()
     };
-    Ok(rows.expand(&(0..lists.len()).map(projection).collect_vec(), schema_of(fields)))
+    let mut expanded = rows.expand(&(0..lists.len()).map(projection).collect_vec(), schema_of(fields));
+    let notes = expanded.notes();
+    notes.estimated_rows = notes.estimated_rows.map(|rows| rows * lists.len() as f64);
+    Ok(expanded)
 }

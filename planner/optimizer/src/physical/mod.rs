@@ -7,6 +7,7 @@
 
 mod aggregate;
 mod buckets;
+mod clues;
 mod distinct;
 mod distinct_marks;
 mod exchange;

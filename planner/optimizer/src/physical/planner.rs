@@ -94,7 +94,7 @@ impl<'a> Planner<'a> {
             (LogicalPlan::Aggregate(node), _) if let Some(answer) = answer_from_statistics(&self.facts, node) => {
                 Ok(answer)
             }
-            (LogicalPlan::Aggregate(node), _) => plan_aggregate(self, node, request),
+            (LogicalPlan::Aggregate(node), _) => plan_aggregate(self, plan, node, request),
             (LogicalPlan::Window(node), _) => plan_window(self, node, request),
             (LogicalPlan::Sort(node), _) => plan_order_by(self, node, request),
             (LogicalPlan::Limit(node), _) => plan_limit(self, node, request),

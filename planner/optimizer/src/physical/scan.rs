@@ -12,6 +12,7 @@ use skep_tables::Arrangement;
 
 use super::Request;
 use super::buckets::BucketOrder;
+use super::clues;
 use super::facts::SMALL_BYTES;
 use super::placement::Reach;
 use super::planned::{Planned, Site, schema_of};
@@ -75,6 +76,7 @@ pub(super) fn plan_scan(planner: &mut Planner, scan: &Scan, request: Request) ->
     if is_divided && planner.reach == Reach::Workers {
         planned.site = Site::Workers;
     }
+    planned.notes().clue = clues::of_scan(scan, &open.estimate).map(Box::new);
     let facts = &mut planned.notes().facts;
     facts.extend(filter.map(|filter| ("filter", expr_text(&filter))));
     if !pending.is_empty() {

@@ -12,6 +12,7 @@ use skep_plan::physical::{self, Edge, Expression, Frame, Kind, SortKey, WindowCa
 
 use super::Request;
 use super::buckets::{BucketFinder, BucketOrder, BucketRequest, Bucketed, Finding, Proof};
+use super::clues;
 use super::exchange::bring_together;
 use super::join::Declined;
 use super::planned::{Planned, schema_of};
@@ -114,6 +115,8 @@ pub(super) fn plan_window<'a>(
     }
     let mut planned = input.then_in_order(Kind::Window, window, schema).described(summary);
     planned.notes().why = buckets.map(|buckets| format!("each partition is in one bucket of {}", buckets.scan.alias));
+    let estimate = planner.facts.estimator.estimate(&node.input);
+    planned.notes().clue = Some(Box::new(clues::of_window(&node.input, &estimate, &calls)));
     Ok(planned)
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The optimizer makes it. The cluster cuts it into stages, the driver builds operators from it, and EXPLAIN shows it.
 
+mod clues;
 mod expr_recipe;
 mod expression;
 mod kind;
@@ -16,9 +17,10 @@ use serde::{Deserialize, Serialize};
 use skep_functions::ipc;
 use skep_tables::Snapshot;
 
+pub use clues::{Clue, Distinct, Pairing, TableKeys, WindowClue};
 pub use expression::{Expression, SetFunction, SortKey, lower, lower_for_scan};
 pub use kind::{Destination, GroupStage, Kind, Stage};
-pub use notes::{JoinNotes, Notes, TableKeys};
+pub use notes::{JoinNotes, Notes};
 pub use operator::{
     AggregateCall, Join, JoinInput, JoinMethod, KeyFilter, Operator, Reads, Routing, TableScan, TopBound, WindowCall,
     WindowFunction,

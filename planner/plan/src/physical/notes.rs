@@ -1,11 +1,9 @@
 //! What the planner knew and why it chose as it did. Nothing here changes what runs.
 
-use std::sync::Arc;
-
 use datafusion_common::JoinType;
-use skep_catalog::Table;
-use skep_common::Column;
 use skep_operators::join::JoinStrategy;
+
+use super::{Clue, TableKeys};
 
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
@@ -21,6 +19,7 @@ pub struct Notes {
     /// Each under its heading.
     pub facts: Vec<(&'static str, String)>,
     pub join: Option<Box<JoinNotes>>,
+    pub clue: Option<Box<Clue>>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,12 +31,4 @@ pub struct JoinNotes {
     pub probe: Vec<String>,
     /// The keys of the probe and the build side.
     pub table_keys: [Option<TableKeys>; 2],
-}
-
-/// The keys of one side of a join, where they are plain columns of a table.
-#[derive(Clone, Debug)]
-pub struct TableKeys {
-    pub table: Arc<Table>,
-    pub alias: String,
-    pub columns: Vec<Column>,
 }

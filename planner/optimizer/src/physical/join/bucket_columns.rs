@@ -10,8 +10,8 @@ use skep_plan::logical::Scan;
 use skep_tables::{ColumnOrigin, source_of};
 
 use super::pairing::widened_column;
-use super::skew::table_column;
 use super::{EquiJoin, LEFT, RIGHT};
+use crate::physical::clues::table_column;
 use crate::tree::{nodes, scans};
 
 /// For the scans that are to go by other buckets than their table's first: those, by the scan's id.

@@ -7,12 +7,11 @@ mod choose;
 mod declined;
 mod hints;
 mod key_filters;
+mod no_key;
 mod nodes;
 mod pairing;
 mod search;
 mod skew;
-
-use std::sync::Arc;
 
 use datafusion_common::JoinType;
 use datafusion_expr::utils::conjunction;
@@ -27,8 +26,9 @@ pub(super) use declined::Declined;
 pub(super) use nodes::plan_join;
 pub(super) use pairing::buckets_after_join;
 
-use crate::tree::{as_binary, conjuncts, name_of, scans, side_of};
-use skew::table_column;
+use super::clues::table_keys;
+use crate::text::expr_text;
+use crate::tree::{as_binary, column, conjuncts, name_of, scans, side_of, substitute};
 
 use datafusion_expr as logical;
 
@@ -151,12 +151,16 @@ impl<'a> EquiJoin<'a> {
         }
     }
 
-    /// A side's keys as columns of its table, if it is one table and they are not computed.
     fn table_keys(&self, side: Side) -> Option<TableKeys> {
-        let found = self.key_names(side).into_iter().map(|name| table_column(self.inputs[side], name?));
-        let found: Vec<_> = found.collect::<Option<_>>()?;
-        let (scan, _) = found.first()?;
-        let columns = found.iter().map(|&(_, index)| scan.table.columns()[index].clone()).collect();
-        Some(TableKeys { table: Arc::clone(&scan.table), alias: scan.alias.clone(), columns })
+        table_keys(self.inputs[side], self.keys.iter().map(|key| &key.sides[side]))
+    }
+
+    /// With each column after its table's alias, since the two sides often have columns of the same name.
+    fn text_of(&self, expr: &Expr) -> String {
+        let qualified = |name: &str| {
+            let scan = self.inputs.iter().flat_map(|input| scans(input)).find(|scan| scan.column(name).is_some())?;
+            Some(column(&format!("{}.{name}", scan.alias)))
+        };
+        expr_text(substitute(expr.clone(), qualified).as_ref().unwrap_or(expr))
     }
 }

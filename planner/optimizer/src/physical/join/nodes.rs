@@ -6,11 +6,14 @@ use datafusion_expr::utils::conjunction;
 use datafusion_expr::{Expr, Join, LogicalPlan};
 use itertools::Itertools;
 use skep_common::Result;
-use skep_plan::physical::{self, Expression, JoinInput, JoinMethod, JoinNotes, JoinStrategy, Kind, Operator, Role};
+use skep_plan::physical::{
+    self, Clue, Expression, JoinInput, JoinMethod, JoinNotes, JoinStrategy, Kind, Operator, Role,
+};
 
 use super::across_workers::{filters_across_workers, join_across_workers};
 use super::choose::{Choice, Strategy, conditional_limit};
 use super::key_filters::plant_key_filters;
+use super::no_key::pairing_of;
 use super::skew::skew_of;
 use super::{Declined, EquiJoin, Key, LEFT, Side, other};
 use crate::physical::Request;
@@ -20,8 +23,7 @@ use crate::physical::network::{broadcast, off_workers};
 use crate::physical::parallelism::Parallelism;
 use crate::physical::planned::{Planned, schema_of};
 use crate::physical::planner::Planner;
-use crate::text::expr_text;
-use crate::tree::{Names, column, output_names, read_by, scans, substitute};
+use crate::tree::{Names, output_names, read_by, scans};
 
 /// Joins with fewer probe rows than this are not worth dealing those rows to more threads.
 const FEW_PAIRS: f64 = 1e6;
@@ -166,7 +168,8 @@ pub(crate) fn plan_join<'a>(
         },
     };
     let notes = planned.notes();
-    notes.summary = summary(join)?;
+    notes.summary = summary(join);
+    notes.clue = join.keys.is_empty().then(|| Box::new(Clue::NoKey(pairing_of(&choice))));
     notes.why = Some(why);
     notes.facts.extend(choice.search.as_ref().map(|it| ("searches", it.summary.clone())));
     notes.join = Some(Box::new(JoinNotes {
@@ -245,7 +248,7 @@ pub(crate) fn common_join(parallelism: Parallelism, mut inputs: Inputs, shuffled
     Planned { hashed_on, ..inputs.join(JoinStrategy::Common, JoinMethod::Partitioned, parallelism.shuffle_partitions) }
 }
 
-fn summary(join: &EquiJoin) -> Result<String> {
+fn summary(join: &EquiJoin) -> String {
     let condition = join.keys.iter().map(Key::as_predicate).chain(join.residual.clone());
     let kind = match join.kind {
         JoinType::Left => "left outer",
@@ -256,11 +259,5 @@ fn summary(join: &EquiJoin) -> Result<String> {
         _ if join.keys.is_empty() && join.residual.is_empty() => "cross",
         _ => "inner",
     };
-    let Some(condition) = conjunction(condition) else { return Ok(kind.into()) };
-    // The two sides often have columns of the same name.
-    let qualified = |name: &str| {
-        let scan = join.inputs.iter().flat_map(|input| scans(input)).find(|scan| scan.column(name).is_some())?;
-        Some(column(&format!("{}.{name}", scan.alias)))
-    };
-    Ok(format!("{kind} on {}", expr_text(&substitute(condition, qualified)?)))
+    conjunction(condition).map_or(kind.into(), |condition| format!("{kind} on {}", join.text_of(&condition)))
 }

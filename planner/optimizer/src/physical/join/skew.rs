@@ -3,19 +3,17 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringViewArray};
-use datafusion_expr::LogicalPlan;
 use itertools::Itertools;
 use skep_common::{HiveType, Result};
 use skep_functions::FunctionContext;
-use skep_plan::logical::{Node, Scan};
 use skep_plan::physical::{DeclaredKeys, Preserved, Role, Skew};
 use skep_tables::{ColumnOrigin, claimed_layout};
 use skep_values::cast_array;
 
 use super::{EquiJoin, Side, other};
+use crate::physical::clues::table_column;
 use crate::physical::facts::Facts;
 use crate::sources::Sources;
-use crate::tree::{definition, name_of};
 
 /// What the join should treat as hot. It has no keys if the settings and tables give nothing to look for.
 pub(crate) fn skew_of(facts: &Facts, join: &EquiJoin, probe: Side) -> Result<Skew> {
@@ -73,17 +71,4 @@ fn declared_values(context: &FunctionContext, join: &EquiJoin, side: Side) -> Re
         Some(cast_array(&texts, &HiveType::String, &column.ty, context.zone).map(|values| (position, values)))
     });
     declared.try_collect()
-}
-
-/// The data column behind a name, if only filters and projections lie between.
-pub(super) fn table_column<'p>(plan: &'p LogicalPlan, name: &str) -> Option<(&'p Scan, usize)> {
-    match (plan, Node::of(plan)) {
-        (LogicalPlan::Filter(node), _) => table_column(&node.input, name),
-        (LogicalPlan::Projection(node), _) => table_column(&node.input, name_of(definition(node, name)?)?),
-        (_, Some(Node::Scan(scan))) => match scan.column(name)?.source {
-            ColumnOrigin::Data(index) => Some((scan, index)),
-            _ => None,
-        },
-        _ => None,
-    }
 }
