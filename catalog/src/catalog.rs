@@ -204,6 +204,10 @@ impl Catalog {
         self.provider.all_tables()
     }
 
+    pub fn materialized_views(&self) -> Result<Vec<Arc<Table>>> {
+        self.provider.materialized_views()
+    }
+
     pub fn is_current(&self, table: &Arc<Table>) -> Result<bool> {
         self.provider.is_current(table)
     }

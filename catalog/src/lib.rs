@@ -4,10 +4,12 @@
 //! The catalog never touches a data file.
 
 mod attached;
+mod build;
 mod catalog;
 mod change;
 mod file;
 mod function;
+mod hashed;
 mod layout;
 mod overlay;
 mod partition;
@@ -22,10 +24,12 @@ pub use attached::{
     Attached, AttachedView, Comparison, Constant, GivenMetadata, Interpreter, Lease, MetadataFile, PartitionFilter,
     RemoteCatalog, RemoteCommit, RemoteTable, Swap, Unfinished, Writes,
 };
+pub use build::{Build, Contents, Inputs, Obstacle};
 pub use catalog::{Catalog, DEFAULT_DATABASE};
 pub use change::Change;
 pub use file::{ColumnStatistics, DataFile, FileStatistics, LayoutCheck, Reading};
 pub use function::{Function, FunctionBody, SqlBody};
+pub use hashed::Hashed;
 pub use layout::{Bucketing, Layout, Skew, SortColumn};
 pub use overlay::{Edits, Overlay};
 pub use partition::{DEFAULT_PARTITION, Partition, Partitions, escape_path_name, partition_name, unescape_path_name};

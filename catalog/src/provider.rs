@@ -41,6 +41,9 @@ pub trait CatalogProvider: Send + Sync {
     /// Every table and view of every database and session, in no order. Attached ones are left out.
     fn all_tables(&self) -> Result<Vec<Arc<Table>>>;
 
+    /// The materialized views among those, without a pass over the others.
+    fn materialized_views(&self) -> Result<Vec<Arc<Table>>>;
+
     /// Whether nothing has altered or dropped the table since this provider gave it out.
     fn is_current(&self, table: &Arc<Table>) -> Result<bool>;
 

@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use skep_common::{Column, Dialect, Error, Format, HashVersion, Properties, Result, SqlState};
 
-use crate::{Attached, Layout};
+use crate::{Attached, Build, Layout};
 
 /// Follows a table through renames, and is never given to another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -96,6 +96,9 @@ pub enum TableKind {
     MaterializedView {
         view: View,
         rewrite_enabled: bool,
+        /// Missing in the records of skep 0.1.
+        #[serde(default)]
+        build: Option<Arc<Build>>,
     },
 }
 
@@ -213,6 +216,18 @@ impl Table {
         match &self.kind {
             TableKind::View(view) | TableKind::MaterializedView { view, .. } => Some(view),
             TableKind::Managed | TableKind::External => None,
+        }
+    }
+
+    pub fn is_materialized_view(&self) -> bool {
+        matches!(self.kind, TableKind::MaterializedView { .. })
+    }
+
+    /// The record of how a materialized view was last filled.
+    pub fn build(&self) -> Option<&Build> {
+        match &self.kind {
+            TableKind::MaterializedView { build, .. } => build.as_deref(),
+            _ => None,
         }
     }
 

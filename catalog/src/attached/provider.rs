@@ -78,6 +78,10 @@ impl CatalogProvider for AttachedView {
         self.local().all_tables()
     }
 
+    fn materialized_views(&self) -> Result<Vec<Arc<Table>>> {
+        self.local().materialized_views()
+    }
+
     fn is_current(&self, table: &Arc<Table>) -> Result<bool> {
         if table.attached.is_some() { self.is_current(table) } else { self.local().is_current(table) }
     }

@@ -95,6 +95,10 @@ impl CatalogProvider for OverlaidCatalog {
         Ok(self.merge_tables(self.base.all_tables()?, |_| true))
     }
 
+    fn materialized_views(&self) -> Result<Vec<Arc<Table>>> {
+        Ok(self.merge_tables(self.base.materialized_views()?, Table::is_materialized_view))
+    }
+
     fn is_current(&self, table: &Arc<Table>) -> Result<bool> {
         let is_stored = self.base.is_current(table)?;
         Ok(match self.overlay.0.read().tables.get(&table.id).filter(|edits| edits.hides_definition()) {

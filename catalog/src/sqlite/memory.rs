@@ -1,6 +1,6 @@
 //! The copy of the catalog's file from which look-ups are answered.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use skep_runtime::Cache;
@@ -13,6 +13,7 @@ pub(super) struct Memory {
     pub databases: BTreeMap<String, Arc<Database>>,
     pub ids: BTreeMap<NameKey, TableId>,
     pub tables: HashMap<TableId, KnownTable>,
+    pub materialized_views: BTreeSet<TableId>,
     /// By table and partition.
     pub files: Cache<(TableId, String), Files>,
 }
@@ -38,8 +39,12 @@ impl Memory {
                 let old = std::mem::replace(&mut cached.table, table.clone());
                 self.free_name(&old);
                 self.ids.insert(name_key(&table), table.id);
+                if table.is_materialized_view() {
+                    self.materialized_views.insert(table.id);
+                }
             }
             Change::DropTable(id) => {
+                self.materialized_views.remove(&id);
                 if let Some(cached) = self.tables.remove(&id) {
                     self.free_name(&cached.table);
                 }

@@ -80,6 +80,11 @@ impl CatalogProvider for SqliteCatalog {
         Ok(self.memory.read().tables.values().map(|known| known.table.clone()).collect())
     }
 
+    fn materialized_views(&self) -> Result<Vec<Arc<Table>>> {
+        let memory = self.memory.read();
+        Ok(memory.materialized_views.iter().map(|id| memory.tables[id].table.clone()).collect())
+    }
+
     /// Every change of a definition replaces its `Arc`.
     fn is_current(&self, table: &Arc<Table>) -> Result<bool> {
         Ok(self.table_by_id(table.id)?.is_some_and(|current| Arc::ptr_eq(&current, table)))

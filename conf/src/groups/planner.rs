@@ -21,6 +21,10 @@ settings! {
         "skep.query.memory.limit" => query_memory_limit: Option<Bytes> = None;
         /// Order joins by cost. Off, they run in the order written.
         "hive.cbo.enable" => order_joins_by_cost: bool = true;
+        /// Answer queries from [materialized views](materialized-views.md) that are up to date.
+        "hive.materializedview.rewriting" => use_materialized_views: bool = true;
+        /// Let REBUILD read only the rows that were appended, and do nothing if there are none. Off, it runs the whole query.
+        "hive.materializedview.rebuild.incremental" => incremental_rebuild: bool = true;
         /// Ignore MAPJOIN hints.
         "hive.ignore.mapjoin.hint" => ignore_map_join_hint: bool = false, hive "true";
         /// Join a small table by holding it in memory instead of shuffling both sides.

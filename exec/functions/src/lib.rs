@@ -30,7 +30,8 @@ mod typed;
 mod window;
 
 pub use aggregate::{
-    AggregateOptions, AnyFold, Digest, FrameInput, Slider, aggregate, fold_of, has_growing_state, replace_set_calls,
+    AggregateOptions, AnyFold, Digest, FrameInput, Slider, aggregate, average_of_sums, fold_of, has_growing_state,
+    replace_set_calls,
 };
 pub use assertion::Assertion;
 pub use binding::{Identity, Modifiers, Outline};

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion_expr::{Expr, ScalarUDF, Volatility, WindowFunctionDefinition, col};
 use serde::{Deserialize, Serialize};
-use skep_common::{Error, HiveType, Result, SqlState};
+use skep_common::{Dialect, Error, HiveType, Result, SqlState};
 
-use crate::aggregate::Aggregate;
+use crate::aggregate::{AVERAGE_OF_SUMS, Aggregate};
 use crate::binding::Kernel;
 use crate::fusion::Fusion;
 use crate::window::Declared;
 use crate::{
     Assertion, Direction, FunctionContext, FunctionKind, Grid, Identity, JavaCall, Modifiers, Outline, PathStep, Typed,
-    registry,
+    registry, unqualified,
 };
 
 /// The ways in which a scalar function comes to be.
@@ -124,8 +124,8 @@ impl Origin {
 }
 
 impl SetRecipe {
-    pub(crate) fn result_type(&self) -> &HiveType {
-        &self.identity.ty
+    pub fn identity(&self) -> &Identity {
+        &self.identity
     }
 
     /// `None` for a function that this crate did not bind.
@@ -142,9 +142,15 @@ impl SetRecipe {
     }
 
     pub fn bind(&self, context: &FunctionContext) -> Result<WindowFunctionDefinition> {
-        let Identity { name, arguments, .. } = &self.identity;
+        let Identity { name, arguments, ty } = &self.identity;
+        let bound = if unqualified(name) == AVERAGE_OF_SUMS {
+            let dialect = if name == AVERAGE_OF_SUMS { Dialect::Hive } else { Dialect::Postgres };
+            crate::average_of_sums(dialect, stand_ins(arguments), ty.clone(), context)?
+        } else {
+            bind_by_name(name, stand_ins(arguments), self.modifiers, context)?
+        };
         let mut found = None;
-        crate::replace_set_calls(bind_by_name(name, stand_ins(arguments), self.modifiers, context)?, |call| {
+        crate::replace_set_calls(bound, |call| {
             found = match &call.expr {
                 Expr::AggregateFunction(call) => Some(Arc::clone(&call.func).into()),
                 Expr::WindowFunction(call) => Some(call.fun.clone()),

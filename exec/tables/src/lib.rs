@@ -36,6 +36,7 @@ pub use table_format::{apply_serde_schema, check_format, storage_context};
 pub use transaction::{
     ChangeSet, LockKey, LockMode, LockRequest, Locks, Owner, Replace, Savepoint, UnitOfWork, WantedLocks,
 };
+pub use trust::has_outside_schema;
 pub use view::{Folders, PartitionImage, PinnedFile, ReadView, TableImage};
 pub use warehouse::{Paths, Warehouse, WorkerFiles};
 pub use write::{Deletions, NewFile, TrialWrite, WriteExec, WriteRecipe, WriteTarget};

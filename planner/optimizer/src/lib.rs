@@ -11,6 +11,7 @@ mod sources;
 mod text;
 mod tree;
 mod unfinished;
+pub mod views;
 
 use std::sync::Arc;
 

@@ -72,7 +72,7 @@ impl Sources {
             let snapshot = match &scan.files {
                 ScanFiles::Present => continue,
                 ScanFiles::OfVersion(number) => snapshotter.of_version(&scan.table, *number, filter(scan)?.as_ref())?,
-                ScanFiles::Listed(files) => Snapshot::clone(files),
+                ScanFiles::Listed(files) => snapshotter.narrowed(files, filter(scan)?.as_ref())?,
             };
             self.scans.insert(scan.id, OpenScan::new(scan, snapshot, environment)?);
         }

@@ -28,7 +28,8 @@ pub(crate) use fold::Aggregate;
 pub use fold::{AnyFold, Digest, fold_of, has_growing_state};
 pub use frames::{FrameInput, Slider};
 pub(crate) use percentile::{discrete_percentiles, fractions};
-pub(crate) use sum::{exact_average, exact_sum};
+pub use sum::average_of_sums;
+pub(crate) use sum::{AVERAGE_OF_SUMS, exact_average, exact_sum};
 
 pub const FAMILIES: &[Family] = &[basic::FAMILY, statistics::FAMILY, percentile::FAMILY, collect::FAMILY];
 
@@ -91,7 +92,7 @@ pub fn replace_set_calls(value: Typed, mut replace: impl FnMut(Typed) -> Result<
             _ => None,
         };
         let Some(recipe) = recipe else { return Ok(Transformed::no(expr)) };
-        let replacement = replace(Typed::new(expr, recipe.result_type().clone())).map_err(accumulators::external)?;
+        let replacement = replace(Typed::new(expr, recipe.identity().ty.clone())).map_err(accumulators::external)?;
         Ok(Transformed::new(replacement, true, TreeNodeRecursion::Jump))
     });
     Ok(Typed::new(replaced?.data, value.ty))

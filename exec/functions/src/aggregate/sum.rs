@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Decimal128Array, Float64Array, Int64Array};
 use arrow::datatypes::{Decimal128Type, Float64Type, Int32Type, Int64Type};
-use skep_common::{HiveType, Result};
+use skep_common::{Dialect, HiveType, Result};
 use skep_values::decimal::{divide_shifted, within};
 use skep_values::postgres::{Interval, out_of_range};
 use skep_values::{decimals, one_nan, primitives};
 
 use super::basic::Reduce;
 use super::fold::{Fold, Rows, fold_call};
-use crate::Typed;
 use crate::binding::Call;
+use crate::coercion::decimal_shape;
+use crate::{Binder, FunctionContext, POSTGRES_PREFIX, Typed};
 
 pub fn sum(mut call: Call) -> Result<Typed> {
     match *call.ty(0) {
@@ -70,6 +71,27 @@ pub fn exact_average(call: Call, scale: u8, new_scale: u8) -> Result<Typed> {
     fold_call(call, ty.clone(), ExactSum(Finish::Checked { ty, shift: Some(new_scale - scale) }))
 }
 
+/// The name of [`average_of_sums`] in a plan. No statement can call it.
+pub const AVERAGE_OF_SUMS: &str = "avg_of_sums";
+
+/// What a dialect's `avg` of type `ty` gives for the rows that were summed and counted in parts.
+pub fn average_of_sums(dialect: Dialect, parts: Vec<Typed>, ty: HiveType, context: &FunctionContext) -> Result<Typed> {
+    let prefix = if dialect == Dialect::Postgres { POSTGRES_PREFIX } else { "" };
+    let call = Call::new(Binder::Registry(format!("{prefix}{AVERAGE_OF_SUMS}")), AVERAGE_OF_SUMS, parts, context);
+    let finish = match (call.ty(0), &ty) {
+        (HiveType::Double, _) => return fold_call(call, ty, FloatAverage),
+        (sum, &HiveType::Decimal { precision, scale }) => {
+            let shift = scale.saturating_sub(decimal_shape(sum).map_or(0, |(_, scale)| scale));
+            match dialect {
+                Dialect::Hive => Finish::Average { precision, scale, shift },
+                Dialect::Postgres => Finish::Checked { ty: ty.clone(), shift: Some(shift) },
+            }
+        }
+        _ => Finish::IntegerAverage,
+    };
+    fold_call(call, ty, ExactSum(finish))
+}
+
 /// Aggregates read strings as numbers, and timestamps as seconds.
 pub fn as_double(call: &mut Call, position: usize) -> Result<()> {
     if *call.ty(position) == HiveType::Timestamp {
@@ -103,7 +125,7 @@ impl Total {
     }
 }
 
-/// Adds decimals or integers in 128 bits.
+/// Adds decimals or integers in 128 bits. With a second input, each is the sum of so many.
 #[derive(Clone)]
 struct ExactSum(Finish);
 
@@ -130,7 +152,13 @@ impl Fold for ExactSum {
     type State = Total;
 
     fn update(&self, totals: &mut [Total], inputs: &[ArrayRef], rows: &Rows) -> Result<()> {
-        if let Some(values) = inputs[0].as_primitive_opt::<Decimal128Type>() {
+        if let [sums, counts] = inputs {
+            let counts = counts.as_primitive::<Int64Type>();
+            let decimals = sums.as_primitive_opt::<Decimal128Type>();
+            let sum =
+                |row| decimals.map_or_else(|| sums.as_primitive::<Int64Type>().value(row).into(), |it| it.value(row));
+            rows.each(totals, sums.nulls(), |total, row| total.add(sum(row), counts.value(row)));
+        } else if let Some(values) = inputs[0].as_primitive_opt::<Decimal128Type>() {
             rows.each_value(totals, values, |total, value| total.add(value, 1));
         } else if let Some(values) = inputs[0].as_primitive_opt::<Int32Type>() {
             rows.each_value(totals, values, |total, value| total.add(value.into(), 1));
@@ -205,9 +233,13 @@ impl Fold for FloatAverage {
     type State = [f64; 2];
 
     fn update(&self, states: &mut [[f64; 2]], inputs: &[ArrayRef], rows: &Rows) -> Result<()> {
-        rows.each_value(states, inputs[0].as_primitive::<Float64Type>(), |state, value| {
-            self.combine(state, &[value, 1.0])
-        });
+        let values = inputs[0].as_primitive::<Float64Type>();
+        match inputs.get(1).map(|counts| counts.as_primitive::<Int64Type>()) {
+            None => rows.each_value(states, values, |state, value| self.combine(state, &[value, 1.0])),
+            Some(counts) => rows.each(states, values.nulls(), |state, row| {
+                self.combine(state, &[values.value(row), counts.value(row) as f64])
+            }),
+        }
         Ok(())
     }
 

@@ -16,7 +16,7 @@ use skep_formats::{Pruner, Zones, bounds_array};
 use super::pruner::FilterPruner;
 use super::rows::{Condition, map_columns};
 use super::verify::layout_checks;
-use super::{ColumnOrigin, Necessity, ScanFile, Snapshot};
+use super::{ColumnOrigin, Necessity, ScanFile, Snapshot, passing_partitions};
 use crate::ReadView;
 use crate::layout::{Placement, bucket_in_name};
 
@@ -31,6 +31,19 @@ pub(super) fn prune_files(view: &ReadView, snapshot: &mut Snapshot, filter: &Arc
     {
         prune_by_statistics(&snapshot.table, &mut snapshot.files, &pruner);
     }
+    Ok(())
+}
+
+/// For files that were listed with no filter, since a source leaves out partitions itself.
+pub(super) fn prune_partitions(snapshot: &mut Snapshot, filter: &Arc<dyn PhysicalExpr>) -> Result<()> {
+    let conditions = Condition::all_of(&snapshot.table, [filter], Necessity::Required)?;
+    let mut kept = Vec::new();
+    for files in snapshot.files.chunk_by(|a, b| Arc::ptr_eq(&a.partition, &b.partition)) {
+        if passing_partitions(&snapshot.table, &files[0].partition.values, &conditions)?.true_count() > 0 {
+            kept.extend_from_slice(files);
+        }
+    }
+    snapshot.files = kept;
     Ok(())
 }
 

@@ -12,7 +12,7 @@ use skep_files::identity::wait_until_settled;
 use skep_formats::StorageContext;
 use skep_runtime::{in_parallel, side_by_side};
 
-use super::file_pruning::prune_files;
+use super::file_pruning::{prune_files, prune_partitions};
 use super::partitions::scan_partitions;
 use super::{ScanFile, Snapshot};
 use crate::history::view_as_of;
@@ -110,6 +110,16 @@ impl<'a> Snapshotter<'a> {
         drop(lock);
         if let Some(filter) = filter {
             prune_files(&past, &mut snapshot, filter)?;
+        }
+        Ok(snapshot)
+    }
+
+    /// Those of a snapshot's files in which a row can pass the filter.
+    pub fn narrowed(&self, files: &Snapshot, filter: Filter) -> Result<Snapshot> {
+        let mut snapshot = files.clone();
+        if let Some(filter) = filter {
+            prune_partitions(&mut snapshot, filter)?;
+            prune_files(self.view, &mut snapshot, filter)?;
         }
         Ok(snapshot)
     }

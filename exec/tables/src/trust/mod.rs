@@ -10,10 +10,13 @@
 //!    (the formats' own `trust` module).
 //! 4. If it counts rows, none of the file's rows has been deleted.
 
+mod contents;
 pub(crate) mod reading;
 
 use skep_catalog::{DataFile, FileStatistics, Layout, LayoutCheck};
 use skep_files::identity;
+
+pub use contents::has_outside_schema;
 
 use crate::ScanFile;
 

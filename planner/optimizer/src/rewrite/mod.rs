@@ -62,10 +62,7 @@ pub(crate) fn rewrite(plans: Vec<LogicalPlan>, environment: &Environment) -> Res
     if plans.iter().all(is_constant_row) {
         return Ok((plans, Sources::default()));
     }
-    let (plans, mut spooled) = shared::separate(plans, not_in::split_not_in)?;
-    let plans: Vec<_> = plans.into_iter().map(narrow).try_collect()?;
-    shared::narrow_to_uses(&plans, &mut spooled, narrow)?;
-
+    let (plans, spooled) = narrow_all(plans)?;
     let mut sources = Sources::default();
     sources.open_scans(spooled.iter().map(|(_, plan)| plan).chain(&plans), environment)?;
     for (id, plan) in spooled {
@@ -74,6 +71,14 @@ pub(crate) fn rewrite(plans: Vec<LogicalPlan>, environment: &Environment) -> Res
     }
     let plans = plans.into_iter().map(|plan| order(plan, &sources, environment)).try_collect()?;
     Ok((plans, sources))
+}
+
+/// The rewrites that need no sizes. It also gives the sub-plans to spool, each with its id and after those that it uses.
+pub(crate) fn narrow_all(plans: Vec<LogicalPlan>) -> Result<(Vec<LogicalPlan>, shared::Spooled)> {
+    let (plans, mut spooled) = shared::separate(plans, not_in::split_not_in)?;
+    let plans: Vec<_> = plans.into_iter().map(narrow).try_collect()?;
+    shared::narrow_to_uses(&plans, &mut spooled, narrow)?;
+    Ok((plans, spooled))
 }
 
 /// Connection pools send such a query before each use, and no rewrite would change it.
@@ -85,7 +90,7 @@ fn is_constant_row(plan: &LogicalPlan) -> bool {
     }
 }
 
-fn narrow(plan: LogicalPlan) -> Result<LogicalPlan> {
+pub(crate) fn narrow(plan: LogicalPlan) -> Result<LogicalPlan> {
     NARROWING.iter().try_fold(plan, |plan, rule| rule(plan))
 }
 

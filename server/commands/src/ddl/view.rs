@@ -175,8 +175,10 @@ pub async fn create_materialized_view(cx: &StatementContext, create: &CreateMate
             .work
             .look_up_and_lock(|wanted| define(cx, &table, (&create.query, RelationKind::MaterializedView), wanted))
             .await?;
-        (table.kind, table.comment) =
-            (TableKind::MaterializedView { view, rewrite_enabled: create.rewrite_enabled }, create.comment.clone());
+        (table.kind, table.comment) = (
+            TableKind::MaterializedView { view, rewrite_enabled: create.rewrite_enabled, build: None },
+            create.comment.clone(),
+        );
         let mut storage =
             Storage { columns: columns_of_query(cx, &plan.rows, &create.column_names)?, ..Storage::default() };
         let selected = storage.columns.iter().map(|column| column.name.clone()).collect_vec();

@@ -39,7 +39,7 @@ pub fn of_table(cx: &StatementContext, table: &Table) -> Result<String> {
             );
             Some(view)
         }
-        TableKind::MaterializedView { view, rewrite_enabled } => {
+        TableKind::MaterializedView { view, rewrite_enabled, .. } => {
             lines.push(format!(
                 "CREATE MATERIALIZED VIEW {name}{}",
                 if *rewrite_enabled { "" } else { " DISABLE REWRITE" }

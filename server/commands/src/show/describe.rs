@@ -264,7 +264,7 @@ fn definition_details(table: &Table, report: &mut Report) {
             report.heading("# View Information");
             report.field("Original Query:", &view.text);
         }
-        TableKind::MaterializedView { view, rewrite_enabled } => {
+        TableKind::MaterializedView { view, rewrite_enabled, .. } => {
             report.heading("# Materialized View Information");
             report.field("Original Query:", &view.text);
             report.field("Rewrite Enabled:", if *rewrite_enabled { "Yes" } else { "No" });

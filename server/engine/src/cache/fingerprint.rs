@@ -2,19 +2,17 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_expr::LogicalPlan;
 use itertools::Itertools;
-use sha2::{Digest as _, Sha256};
 use skep_analyzer::TableRead;
-use skep_catalog::{Storage, Table};
+use skep_catalog::{Hashed, Table};
 use skep_functions::Typed;
 use skep_plan::logical::Node;
 use skep_syntax::ast::Query;
-use skep_tables::Snapshot;
+use skep_tables::{Snapshot, has_outside_schema};
 
 use crate::StatementContext;
 
@@ -71,7 +69,7 @@ impl Fingerprint {
         inputs.add(context.clock.year());
         let tables = reads.iter().map(|read| &read.table).chain(snapshots.iter().map(|snapshot| &snapshot.table));
         for table in tables.unique_by(|table| Arc::as_ptr(table)) {
-            if names_a_file(table.properties.keys()) || has_outside_schema(&table.storage) {
+            if has_outside_schema(table, &table.storage) {
                 return None;
             }
             inputs.add(without_transactions(table));
@@ -85,7 +83,8 @@ impl Fingerprint {
             let mut storage = &snapshot.table.storage;
             for file in &snapshot.files {
                 if file.partition.storage != *storage {
-                    storage = Some(&file.partition.storage).filter(|storage| !has_outside_schema(storage))?;
+                    storage = Some(&file.partition.storage)
+                        .filter(|storage| !has_outside_schema(&snapshot.table, storage))?;
                     inputs.add(storage);
                 }
                 if !file.is_settled() {
@@ -100,8 +99,8 @@ impl Fingerprint {
                 ));
             }
         }
-        let question = Question { digest: question.0.finalize().into(), parameters: cx.parameters.clone() };
-        Some(Self { question, inputs: inputs.0.finalize().into() })
+        let question = Question { digest: question.finish(), parameters: cx.parameters.clone() };
+        Some(Self { question, inputs: inputs.finish() })
     }
 }
 
@@ -112,31 +111,4 @@ fn without_transactions(table: &Table) -> Cow<'_, Table> {
         table.to_mut().properties.remove(Table::VALID_TRANSACTIONS);
     }
     table
-}
-
-fn has_outside_schema(storage: &Storage) -> bool {
-    names_a_file(storage.format.serde_properties.keys())
-}
-
-/// As `avro.schema.url` does.
-fn names_a_file<'a>(mut properties: impl Iterator<Item = &'a String>) -> bool {
-    properties.any(|name| name.ends_with(".url"))
-}
-
-/// Hashes values by their `Debug` text, which follows every field that is ever added to them.
-#[derive(Default)]
-struct Hashed(Sha256);
-
-impl Hashed {
-    fn add(&mut self, value: impl fmt::Debug) {
-        // Writing to a hash cannot fail.
-        let _ = write!(self, "{value:?};");
-    }
-}
-
-impl Write for Hashed {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.update(text);
-        Ok(())
-    }
 }

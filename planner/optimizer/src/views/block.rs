@@ -1,0 +1,210 @@
+//! A select-project-join-aggregate block, free of the order and nesting in which it was written.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion_common::JoinType;
+use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion_expr::{Expr, LogicalPlan};
+use itertools::Itertools;
+use skep_common::{Error, Result};
+use skep_functions::calls_java;
+use skep_plan::logical::{Node, Scan, ScanColumn, fresh_id};
+
+use crate::text::label;
+use crate::tree::{as_column_equality, column, conjuncts, named, output_names, project, substitute, unaliased};
+
+/// Projections that would add more nodes than this to one expression are not inlined, since each could double it.
+const MOST_INLINED_NODES: usize = 500;
+
+const MOST_RELATIONS: usize = 64;
+
+pub(super) type Named = (String, Expr);
+
+#[derive(Clone, Default)]
+pub(super) struct Block {
+    /// Scans with no filter, and plans of any other kind. Their columns have names that nothing else has.
+    pub relations: Vec<LogicalPlan>,
+    /// The conditions `a = b` under which the two columns hold the same bytes.
+    pub equalities: Vec<(String, String)>,
+    /// The other conjuncts.
+    pub filters: Vec<Expr>,
+    pub grouping: Option<Grouping>,
+    /// Over the keys and calls if there is a grouping, and else over the relations.
+    pub outputs: Vec<Named>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Grouping {
+    pub keys: Vec<Named>,
+    pub calls: Vec<Named>,
+    /// Over the keys and calls.
+    pub having: Vec<Expr>,
+}
+
+/// What a node's columns stand for. `None` if the block is too large to describe.
+type Columns = Option<HashMap<String, Expr>>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Level {
+    Rows,
+    Groups,
+}
+
+impl Block {
+    /// The largest block that ends in this node.
+    pub fn of(plan: &LogicalPlan) -> Result<Option<Self>> {
+        let mut block = Self::default();
+        let level = if is_grouped(plan) { Level::Groups } else { Level::Rows };
+        let Some(columns) = block.add(plan, level)? else { return Ok(None) };
+        block.outputs = output_names(plan).filter_map(|name| Some((name.into(), columns.get(name)?.clone()))).collect();
+        Ok(Some(block))
+    }
+
+    fn add(&mut self, plan: &LogicalPlan, level: Level) -> Result<Columns> {
+        let mut columns = HashMap::new();
+        if !is_inner_node(plan) || matches!(plan, LogicalPlan::Aggregate(_)) && level == Level::Rows {
+            return self.add_relation(plan);
+        }
+        let below = if matches!(plan, LogicalPlan::Aggregate(_)) { Level::Rows } else { level };
+        for input in plan.inputs() {
+            let Some(more) = self.add(input, below)? else { return Ok(None) };
+            columns.extend(more);
+        }
+        let mut exprs = Vec::new();
+        for expr in plan.expressions() {
+            let inlined = substitute(unaliased(&expr).clone(), |name| columns.get(name).cloned())?;
+            if size(&inlined) > size(&expr) + MOST_INLINED_NODES {
+                return Ok(None);
+            }
+            exprs.push(inlined);
+        }
+        let names = output_names(plan).map(String::from);
+        match plan {
+            LogicalPlan::Projection(_) => return Ok(Some(names.zip(exprs).collect())),
+            LogicalPlan::Aggregate(node) => {
+                let mut keys = names.clone().zip(exprs).collect_vec();
+                self.grouping =
+                    Some(Grouping { calls: keys.split_off(node.group_expr.len()), keys, having: Vec::new() });
+                return Ok(Some(names.map(|name| (name.clone(), column(&name))).collect()));
+            }
+            _ => {}
+        }
+        for condition in exprs.into_iter().flat_map(|expr| conjuncts(Some(expr))) {
+            match &mut self.grouping {
+                Some(grouping) if level == Level::Groups => grouping.having.push(condition),
+                _ => self.add_condition(condition),
+            }
+        }
+        Ok(Some(columns))
+    }
+
+    /// Two uses of one CTE have the same names inside, so each relation gets new ones.
+    fn add_relation(&mut self, plan: &LogicalPlan) -> Result<Columns> {
+        if self.relations.len() == MOST_RELATIONS {
+            return Ok(None);
+        }
+        let old_names = match as_scan(plan) {
+            Some(scan) => scan.columns.iter().map(|column| column.field.name().as_str()).collect_vec(),
+            None => output_names(plan).collect(),
+        };
+        let new_names = old_names.iter().map(|name| fresh_name(label(name))).collect_vec();
+        let columns: HashMap<_, _> =
+            old_names.iter().zip(&new_names).map(|(old, new)| (old.to_string(), column(new))).collect();
+        let Some(scan) = as_scan(plan) else {
+            let renamed = old_names.iter().zip(&new_names).map(|(old, new)| named(column(old), new));
+            self.relations.push(project(plan.clone(), renamed.collect())?);
+            return Ok(Some(columns));
+        };
+        let renamed = scan.columns.iter().zip(new_names).map(|(column, name)| ScanColumn {
+            source: column.source,
+            field: Arc::new(column.field.as_ref().clone().with_name(name)),
+        });
+        let projection = (0..scan.columns.len()).collect();
+        let whole =
+            Scan { id: fresh_id(), columns: renamed.collect(), projection, filters: Vec::new(), ..scan.clone() };
+        self.relations.push(Node::Scan(whole).leaf()?);
+        for filter in &scan.filters {
+            self.add_condition(substitute(filter.clone(), |name| columns.get(name).cloned())?);
+        }
+        Ok(Some(columns))
+    }
+
+    fn add_condition(&mut self, condition: Expr) {
+        // The two zeros are equal, but a function can tell them apart.
+        let has_one_form = |name: &str| {
+            let field = self.relations.iter().find_map(|relation| relation.schema().fields().find(name));
+            field.is_some_and(|(_, field)| !field.data_type().is_floating() && !field.data_type().is_nested())
+        };
+        match as_column_equality(&condition) {
+            Some((left, right)) if left != right && has_one_form(left) => {
+                self.equalities.push((left.into(), right.into()))
+            }
+            _ => self.filters.push(condition),
+        }
+    }
+
+    /// An output or a HAVING condition, with each key and call spelled out.
+    pub fn spelled_out(&self, expr: &Expr) -> Result<Expr> {
+        let parts = self.grouping.iter().flat_map(|grouping| grouping.keys.iter().chain(&grouping.calls));
+        substitute(expr.clone(), |name| parts.clone().find(|(own, _)| own == name).map(|(_, part)| part.clone()))
+    }
+
+    /// The same block over columns that have other names. Its relations are left as they are.
+    pub fn renamed(&self, names: &HashMap<&str, &str>) -> Result<Self> {
+        let new_name =
+            |name: &String| names.get(name.as_str()).map(|new| new.to_string()).ok_or_else(|| Error::internal(name));
+        let rename = |expr: &Expr| substitute(expr.clone(), |name| names.get(name).map(|new| column(new)));
+        let rename_all = |parts: &[Named]| -> Result<Vec<Named>> {
+            parts.iter().map(|(name, expr)| Ok((name.clone(), rename(expr)?))).collect()
+        };
+        let grouping = |Grouping { keys, calls, having }: &Grouping| -> Result<Grouping> {
+            Ok(Grouping { keys: rename_all(keys)?, calls: rename_all(calls)?, having: having.clone() })
+        };
+        Ok(Self {
+            relations: self.relations.clone(),
+            equalities: self.equalities.iter().map(|(a, b)| Ok((new_name(a)?, new_name(b)?))).collect::<Result<_>>()?,
+            filters: self.filters.iter().map(rename).try_collect()?,
+            grouping: self.grouping.as_ref().map(grouping).transpose()?,
+            outputs: rename_all(&self.outputs)?,
+        })
+    }
+}
+
+/// Whether a block can reach through the node: its expressions give the same wherever and however often they run.
+pub(super) fn is_inner_node(plan: &LogicalPlan) -> bool {
+    let is_of_kind = match plan {
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Aggregate(_) => true,
+        LogicalPlan::Join(join) => join.join_type == JoinType::Inner,
+        _ => false,
+    };
+    is_of_kind && !plan.expressions().iter().any(|expr| expr.is_volatile() || calls_java(expr))
+}
+
+fn is_grouped(plan: &LogicalPlan) -> bool {
+    is_inner_node(plan)
+        && match plan {
+            LogicalPlan::Projection(_) | LogicalPlan::Filter(_) => is_grouped(plan.inputs()[0]),
+            _ => matches!(plan, LogicalPlan::Aggregate(_)),
+        }
+}
+
+pub(super) fn as_scan(plan: &LogicalPlan) -> Option<&Scan> {
+    match Node::of(plan) {
+        Some(Node::Scan(scan)) => Some(scan),
+        _ => None,
+    }
+}
+
+pub(super) fn fresh_name(label: &str) -> String {
+    format!("{label}#{}", fresh_id())
+}
+
+fn size(expr: &Expr) -> usize {
+    let mut nodes = 0;
+    let counted = expr.apply(|_| {
+        nodes += 1;
+        Ok(TreeNodeRecursion::Continue)
+    });
+    counted.map_or(usize::MAX, |_| nodes)
+}
