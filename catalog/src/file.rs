@@ -31,8 +31,7 @@ impl DataFile {
     /// Roughly how many bytes this record takes.
     pub fn memory(&self) -> usize {
         let columns = self.statistics.iter().flat_map(|statistics| &statistics.columns);
-        2 * size_of::<Self>()
-            + columns.map(|column| size_of::<ColumnStatistics>() + column.distinct.memory()).sum::<usize>()
+        2 * size_of::<Self>() + columns.map(ColumnStatistics::memory).sum::<usize>()
     }
 }
 
@@ -81,4 +80,15 @@ pub struct ColumnStatistics {
     pub longest: u64,
     pub total_length: u64,
     pub trues: u64,
+    /// The commonest values, each with about its rows. Missing in the records of earlier releases.
+    #[serde(default)]
+    pub common: Option<Vec<(Bound, u64)>>,
+}
+
+impl ColumnStatistics {
+    fn memory(&self) -> usize {
+        let text = |value: &Bound| if let Bound::Text(text) = value { text.len() } else { 0 };
+        let common: usize = self.common.iter().flatten().map(|common| size_of_val(common) + text(&common.0)).sum();
+        size_of::<Self>() + self.distinct.memory() + common
+    }
 }

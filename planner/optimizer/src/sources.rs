@@ -12,7 +12,7 @@ use skep_plan::physical::lower_for_scan;
 use skep_tables::{Snapshot, Snapshotter, sample_buckets};
 
 use crate::Environment;
-use crate::estimate::{Estimate, scan_estimate};
+use crate::estimate::{Estimate, Secrecy, scan_estimate};
 use crate::physical::choose_bucket_columns;
 use crate::tree::{read_by, scans};
 
@@ -63,6 +63,7 @@ impl Sources {
         let plans = plans.into_iter().collect_vec();
         let mut scans = plans.iter().copied().flat_map(scans).collect_vec();
         let bucketings = choose_bucket_columns(&plans)?;
+        let secrecy = Secrecy::of(&plans);
         let snapshotter = Snapshotter::new(environment.view, environment.storage);
         let filter = |scan: &&Scan| {
             let lower = |filter| lower_for_scan(&filter, &filter_columns(scan), &scan.table);
@@ -74,7 +75,7 @@ impl Sources {
                 ScanFiles::OfVersion(number) => snapshotter.of_version(&scan.table, *number, filter(scan)?.as_ref())?,
                 ScanFiles::Listed(files) => snapshotter.narrowed(files, filter(scan)?.as_ref())?,
             };
-            self.scans.insert(scan.id, OpenScan::new(scan, snapshot, environment)?);
+            self.scans.insert(scan.id, OpenScan::new(scan, snapshot, secrecy, environment)?);
         }
         scans.retain(|scan| matches!(scan.files, ScanFiles::Present));
         let filters: Vec<_> = scans.iter().map(filter).try_collect()?;
@@ -85,14 +86,14 @@ impl Sources {
             .collect_vec();
         let snapshots = snapshotter.of_scans(&wanted)?;
         for (scan, snapshot) in scans.into_iter().zip(snapshots) {
-            self.scans.insert(scan.id, OpenScan::new(scan, snapshot, environment)?);
+            self.scans.insert(scan.id, OpenScan::new(scan, snapshot, secrecy, environment)?);
         }
         Ok(())
     }
 }
 
 impl OpenScan {
-    fn new(scan: &Scan, mut snapshot: Snapshot, environment: &Environment) -> Result<Self> {
+    fn new(scan: &Scan, mut snapshot: Snapshot, secrecy: Secrecy, environment: &Environment) -> Result<Self> {
         match scan.sample {
             Some(Sample::Bucket { bucket, out_of }) => {
                 sample_buckets(environment.view, &mut snapshot, bucket + 1, out_of)?
@@ -103,7 +104,7 @@ impl OpenScan {
             Some(Sample::Bytes(bytes)) => snapshot.sample_bytes(bytes),
             Some(Sample::Rows(_)) | None => {}
         }
-        Ok(Self { estimate: scan_estimate(scan, &snapshot)?, snapshot })
+        Ok(Self { estimate: scan_estimate(scan, &snapshot, secrecy)?, snapshot })
     }
 }
 

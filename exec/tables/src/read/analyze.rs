@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use skep_catalog::FileStatistics;
 use skep_common::Result;
 use skep_files::identity::wait_until_settled;
 use skep_runtime::in_parallel;
@@ -16,7 +17,10 @@ use crate::write::Observer;
 pub fn analyze(view: &ReadView, snapshot: &Snapshot) -> Result<()> {
     let table = &snapshot.table;
     let width = table.columns().len();
-    let is_known = |file: &ScanFile| file.believed_statistics().is_some_and(|known| known.columns.len() >= width);
+    let is_whole = |known: &FileStatistics| {
+        known.columns.len() >= width && known.columns.iter().all(|column| column.common.is_some())
+    };
+    let is_known = |file: &ScanFile| file.believed_statistics().is_some_and(is_whole);
     let unknown = snapshot.files.iter().map(|file| file.without_deletes()).filter(|file| !is_known(file)).collect_vec();
     wait_until_settled(unknown.iter().map(|file| &file.record.version));
     let placement = Arc::new(Placement::new(snapshot.layout(), table.columns(), snapshot.context.zone)?);

@@ -13,6 +13,7 @@ use skep_files::Place;
 use skep_formats::{GLANCE_BYTES, bounds_array, reading, widest};
 use skep_runtime::{Cache, Urgency};
 
+use super::common_values::common_values;
 use super::{ColumnOrigin, FileRows, ReadPlan, ScanFile, Snapshot, scan_schema};
 use crate::Deletes;
 use crate::write::ColumnObserver;
@@ -22,6 +23,9 @@ const MOST_FOOTERS: usize = 64;
 const FOOTERS_AT_ONCE: usize = 8;
 /// Turns a compressed file's size into rows, when nothing better is known.
 const ASSUMED_COMPRESSION: u64 = 4;
+/// The least that a file's commonest values are counted from: so many values, or one in so many rows.
+const USUAL_SAMPLE: f64 = 512.0;
+const ROWS_PER_SAMPLE: f64 = 16.0;
 
 #[derive(Clone, Debug)]
 pub struct TableStatistics {
@@ -36,6 +40,8 @@ pub struct ColumnEstimate {
     pub distinct: u64,
     /// The average size of a value in memory.
     pub width: f64,
+    /// The values that are clearly commoner than the rest, each with its share of the rows that are not NULL.
+    pub common: Vec<(ScalarValue, f64)>,
 }
 
 /// The first batch of one column of a file.
@@ -64,9 +70,12 @@ pub fn estimate_statistics(snapshot: &Snapshot, columns: &[usize]) -> Result<Tab
     for &index in columns {
         let width = schema.field(index).data_type().primitive_width().unwrap_or(16) as f64;
         let estimate = match ColumnOrigin::of(&snapshot.table, index) {
-            ColumnOrigin::Data(index) => data_column(snapshot, index, rows, &probed)?,
+            ColumnOrigin::Data(index) => {
+                let column = data_column(snapshot, index, rows, &probed)?;
+                ColumnEstimate { common: clearly_common(snapshot, index, column.distinct), ..column }
+            }
             ColumnOrigin::Partition(position) => ColumnEstimate { width, ..partition_column(snapshot, position)? },
-            _ => ColumnEstimate { range: None, nulls: 0, distinct: rows, width },
+            _ => ColumnEstimate { range: None, nulls: 0, distinct: rows, width, common: Vec::new() },
         };
         estimates.push(estimate);
     }
@@ -107,7 +116,13 @@ fn partition_column(snapshot: &Snapshot, position: usize) -> Result<ColumnEstima
         }
     }
     let distinct = values.len() as u64;
-    Ok(ColumnEstimate { range: values.into_iter().minmax().into_option(), nulls, distinct, width: 0.0 })
+    Ok(ColumnEstimate {
+        range: values.into_iter().minmax().into_option(),
+        nulls,
+        distinct,
+        width: 0.0,
+        common: Vec::new(),
+    })
 }
 
 /// The column's statistics over all files, if those of each can be believed.
@@ -213,7 +228,22 @@ fn estimate(ty: &HiveType, range: Option<(Bound, Bound)>, nulls: u64, mut distin
         let bounds = bounds_array(ty, [Some(&least), Some(&greatest)].into_iter())?;
         ScalarValue::try_from_array(&bounds, 0).ok().zip(ScalarValue::try_from_array(&bounds, 1).ok())
     });
-    ColumnEstimate { range, nulls, distinct, width }
+    ColumnEstimate { range, nulls, distinct, width, common: Vec::new() }
+}
+
+fn clearly_common(snapshot: &Snapshot, index: usize, distinct: u64) -> Vec<(ScalarValue, f64)> {
+    let found = common_values(snapshot.files.iter().filter_map(|file| file.record.statistics.as_deref()), index);
+    let present = found.rows.saturating_sub(found.nulls).max(1) as f64;
+    // The counts come from samples, in which some of many even values seem common by chance.
+    let sampled = (present / ROWS_PER_SAMPLE).min(USUAL_SAMPLE * present / found.rows.max(1) as f64);
+    let even = 1.0 / distinct.max(1) as f64;
+    let least_share = 1.25 * even + 4.0 * (even * (1.0 - even) / sampled).sqrt() + 4.0 / sampled;
+    let shares = found.values.into_iter().map(|(value, rows)| (value, (rows as f64 / present).min(1.0)));
+    let typed = shares.take_while(|(_, share)| *share > least_share).filter_map(|(value, share)| {
+        let value = bounds_array(&snapshot.table.columns()[index].ty, std::iter::once(Some(value)))?;
+        Some((ScalarValue::try_from_array(&value, 0).ok()?, share))
+    });
+    typed.collect()
 }
 
 fn scale(value: u64, numerator: u64, denominator: u64) -> u64 {

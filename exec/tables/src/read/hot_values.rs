@@ -1,4 +1,5 @@
-//! Finds the values that a large share of a column has, from batches that are spread over its files.
+//! Finds the values that a large share of a column has: from its statistics, or else from batches that are spread
+//! over its files.
 
 use std::sync::{Arc, LazyLock};
 
@@ -8,8 +9,10 @@ use itertools::Itertools;
 use skep_catalog::Reading;
 use skep_common::{FileVersion, HiveType, Result};
 use skep_files::Place;
+use skep_formats::bounds_array;
 use skep_runtime::Cache;
 
+use super::common_values::common_values;
 use super::share::Split;
 use super::{FileRows, ReadPlan, Snapshot};
 
@@ -26,6 +29,9 @@ static SAMPLES: LazyLock<Cache<SampleKey, Commonest>> = LazyLock::new(Cache::def
 
 /// The values of a data column that seem to be in more than this share of its rows. One may be NULL.
 pub fn hot_values(snapshot: &Snapshot, column: usize, least_share: f64) -> Result<ArrayRef> {
+    if let Some(values) = known_values(snapshot, column, least_share.max(LEAST_SHARE)) {
+        return Ok(values);
+    }
     let spots = spots(snapshot);
     let ty = snapshot.table.columns()[column].ty.clone();
     let identity = |(file, range): &Split| {
@@ -37,6 +43,18 @@ pub fn hot_values(snapshot: &Snapshot, column: usize, least_share: f64) -> Resul
         Ok((found, bytes))
     })?;
     Ok(found.0.slice(0, found.1.partition_point(|&share| share > least_share)))
+}
+
+/// EXPLAIN shows these, so they come only from statistics that hold for the rows which a scan would give now.
+fn known_values(snapshot: &Snapshot, column: usize, least_share: f64) -> Option<ArrayRef> {
+    let files: Vec<_> = snapshot.files.iter().map(|file| file.believed_statistics()).collect::<Option<_>>()?;
+    let found = common_values(files.iter().copied(), column);
+    if found.rows < files.iter().map(|file| file.rows).sum() {
+        return None;
+    }
+    let counted = found.values.into_iter().map(|(value, rows)| (Some(value), rows)).chain([(None, found.nulls)]);
+    let hot = counted.filter(|(_, rows)| *rows as f64 > least_share * found.rows as f64);
+    bounds_array(&snapshot.table.columns()[column].ty, hot.map(|(value, _)| value))
 }
 
 /// Evenly spaced places in the files, each up to its file's end.

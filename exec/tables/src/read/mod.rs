@@ -2,6 +2,7 @@
 
 mod analyze;
 mod columns;
+mod common_values;
 mod deletes;
 mod estimates;
 mod file_pruning;

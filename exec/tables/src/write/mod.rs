@@ -1,5 +1,6 @@
 //! From rows to hidden files, ready for a transaction to publish.
 
+mod common_values;
 mod copy;
 mod destination;
 mod exec;

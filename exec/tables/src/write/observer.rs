@@ -9,8 +9,9 @@ use arrow::datatypes::{
 };
 use skep_catalog::{ColumnStatistics, DataFile, FileStatistics, Reading, SketchBuilder};
 use skep_common::{Bound, Column, HiveType, Result};
-use skep_formats::{range_of, widest};
+use skep_formats::{bounds_array, range_of, widest};
 
+use super::common_values::CommonValues;
 use crate::layout::{LayoutChecker, Placement};
 
 /// Longer bounds would swell the catalog.
@@ -55,6 +56,9 @@ pub(crate) struct ColumnObserver {
     statistics: ColumnStatistics,
     sketch: SketchBuilder,
     has_bounds: bool,
+    rows: u64,
+    /// Missing for a type whose values the catalog cannot hold.
+    common: Option<CommonValues>,
 }
 
 impl ColumnObserver {
@@ -63,10 +67,15 @@ impl ColumnObserver {
             statistics: ColumnStatistics::default(),
             sketch: SketchBuilder::default(),
             has_bounds: ty.is_primitive(),
+            rows: 0,
+            common: bounds_array(ty, std::iter::empty()).map(|_| CommonValues::default()),
         }
     }
 
     pub fn observe(&mut self, values: &ArrayRef) {
+        self.rows += values.len() as u64;
+        // They only guide estimates, so no write fails for their sake.
+        self.common.take_if(|common| common.observe(values).is_err());
         self.statistics.nulls += values.logical_null_count() as u64;
         self.statistics.bytes += match values.data_type() {
             DataType::Utf8View => 16 * values.len() + values.as_string_view().total_buffer_bytes_used(),
@@ -147,6 +156,7 @@ impl ColumnObserver {
         let is_short = |bound: &Bound| !matches!(bound, Bound::Text(text) if text.len() > LONGEST_BOUND);
         let range =
             self.statistics.range.filter(|(least, greatest)| self.has_bounds && is_short(least) && is_short(greatest));
-        ColumnStatistics { range, distinct: self.sketch.finish(), ..self.statistics }
+        let common = self.common.and_then(|common| common.finish(self.rows).ok()).unwrap_or_default();
+        ColumnStatistics { range, distinct: self.sketch.finish(), common: Some(common), ..self.statistics }
     }
 }

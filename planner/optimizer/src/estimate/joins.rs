@@ -29,8 +29,19 @@ pub(crate) fn paired(left: (Values, f64), right: (Values, f64)) -> (Values, Valu
     (aimed(left, right.0), aimed(right, left.0))
 }
 
-/// How many values a key of these pairs of columns has.
+/// How many values a key of these pairs of columns has, or how many even ones would make as many pairs.
 pub(crate) fn key_values(keys: &[(Values, Values)]) -> f64 {
+    let even = even_key_values(keys);
+    let [(left, right)] = keys else { return even };
+    // A value that is common on one side only makes no more pairs than any other.
+    let (mut paired, mut rest) = (0.0, [1.0_f64; 2]);
+    for (left, right) in left.common.shared_with(&right.common) {
+        (paired, rest) = (paired + left * right, [rest[0] - left, rest[1] - right]);
+    }
+    if paired > 0.0 { (1.0 / (paired + rest[0].max(0.0) * rest[1].max(0.0) / even)).clamp(1.0, even) } else { even }
+}
+
+fn even_key_values(keys: &[(Values, Values)]) -> f64 {
     let domains = keys.iter().map(|(left, right)| left.domain.max(right.domain));
     // The columns of a compound key are rarely independent: it has no more values than the smaller table has rows.
     let rows = keys.iter().map(|(left, right)| left.source_rows.min(right.source_rows)).fold(1.0, f64::max);

@@ -18,7 +18,7 @@ pub(crate) use joins::{join_estimate, key_values, matched_share, paired};
 pub(crate) use predicates::{as_number, selectivity};
 pub(crate) use rows::Estimate;
 use rows::concatenated;
-pub(crate) use scans::scan_estimate;
+pub(crate) use scans::{Secrecy, scan_estimate};
 pub(crate) use values::Values;
 
 use crate::sources::Sources;

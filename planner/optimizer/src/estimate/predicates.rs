@@ -1,17 +1,26 @@
-//! The share of rows that a predicate keeps, taking values to be spread evenly and columns to be independent.
+//! The share of rows that a predicate keeps, taking columns to be independent, and all values but the commonest to be
+//! spread evenly.
+
+use std::slice::from_ref;
 
 use datafusion_common::ScalarValue;
 use datafusion_expr::{Expr, Operator};
 
+use super::values::{Common, Listed};
 use super::{Estimate, Values};
 use crate::tree::{as_binary, name_of};
 
 const UNKNOWN_SHARE: f64 = 0.25;
 const INEQUALITY_SHARE: f64 = 1.0 / 3.0;
 const PATTERN_SHARE: f64 = 0.1;
+/// The shares of common values come from samples, which may have missed this much.
+const LEAST_LEFT: f64 = 0.002;
 
 /// Also narrows what the estimate knows of a compared column, so that the second bound of a range counts rightly.
 pub(crate) fn selectivity(predicate: &Expr, estimate: &mut Estimate) -> f64 {
+    if let Some(share) = by_common_values(predicate, estimate) {
+        return share;
+    }
     let share = match (predicate, as_binary(predicate)) {
         (_, Some((left, Operator::And, right))) => selectivity(left, estimate) * selectivity(right, estimate),
         (_, Some((left, Operator::Or, right))) => {
@@ -39,6 +48,29 @@ pub(crate) fn selectivity(predicate: &Expr, estimate: &mut Estimate) -> f64 {
         _ => UNKNOWN_SHARE,
     };
     share.clamp(0.0, 1.0)
+}
+
+/// For `=`, `<>`, IN and NOT IN of constants, on a column that has common values.
+fn by_common_values(predicate: &Expr, estimate: &mut Estimate) -> Option<f64> {
+    let (subject, list, listed) = match (predicate, as_binary(predicate)) {
+        (_, Some((subject, Operator::Eq, value))) => (subject, from_ref(value), Listed::Kept),
+        (_, Some((subject, Operator::NotEq, value))) => (subject, from_ref(value), Listed::Dropped),
+        (Expr::InList(list), _) => {
+            (&*list.expr, &list.list[..], if list.negated { Listed::Dropped } else { Listed::Kept })
+        }
+        _ => return None,
+    };
+    let values = estimate.columns.get_mut(name_of(subject)?).filter(|values| !values.common.is_empty())?;
+    let list: Vec<_> = list.iter().map(Expr::as_literal).collect::<Option<_>>()?;
+    let (count, share) = (list.len() as f64, list.iter().map(|value| values.share_of(value)).sum::<f64>().min(1.0));
+    let (domain, share, range) = match listed {
+        Listed::Kept => (count.min(values.domain), share, None),
+        Listed::Dropped => (values.domain - count, (1.0 - share).max(LEAST_LEFT), values.range),
+    };
+    let (domain, kept) = (domain.max(1.0), share * (1.0 - values.null_share));
+    let (source_rows, common) = ((values.source_rows * kept).max(domain), values.common.after(&list, listed, share));
+    *values = Values { domain, source_rows, range, null_share: 0.0, width: values.width, common };
+    Some(kept)
 }
 
 fn only_columns_of(expr: &Expr, estimate: &Estimate) -> Estimate {
@@ -75,7 +107,7 @@ fn narrow(subject: &Expr, share: f64, range: Option<(f64, f64)>, estimate: &mut 
     let Some(values) = name_of(subject).and_then(|name| estimate.columns.get_mut(name)) else { return share };
     let kept = share * (1.0 - values.null_share);
     let (domain, source_rows) = ((values.domain * share).max(1.0), (values.source_rows * kept).max(1.0));
-    *values = Values { domain, source_rows, range, null_share: 0.0, width: values.width };
+    *values = Values { domain, source_rows, range, null_share: 0.0, width: values.width, common: Common::default() };
     kept
 }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use arrow::datatypes::DataType;
 use datafusion_expr::{Expr, LogicalPlan};
 
+use super::values::Common;
 use super::{Values, selectivity};
 use crate::tree::{name_of, output_names, unaliased};
 
@@ -75,8 +76,9 @@ impl Estimate {
         let keys: HashMap<_, _> =
             keys.iter().filter_map(name_of).map(|name| (name.to_owned(), self.column(name))).collect();
         let rows = keys.values().map(|values| values.distinct_among(self.rows)).product::<f64>().min(self.rows);
-        let regrouped =
-            |(name, values): (String, Values)| (name, Values { source_rows: rows.max(values.domain), ..values });
+        let regrouped = |(name, values): (String, Values)| {
+            (name, Values { source_rows: rows.max(values.domain), common: Common::default(), ..values })
+        };
         Self { rows, most_rows: self.most_rows, columns: keys.into_iter().map(regrouped).collect() }
     }
 
@@ -100,6 +102,7 @@ pub(super) fn concatenated(union: &LogicalPlan, branches: &[Rc<Estimate>]) -> Es
             domain: a.domain.max(b.domain),
             source_rows: a.source_rows + b.source_rows,
             range: None,
+            common: Common::default(),
             ..a
         })
     };

@@ -1,11 +1,13 @@
-//! Finds the hot keys that SKEWED BY declares for a join.
+//! Finds the hot keys of a join that are known beforehand: those that SKEWED BY declares, and those in statistics.
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringViewArray};
+use datafusion_expr::LogicalPlan;
 use itertools::Itertools;
 use skep_common::{HiveType, Result};
 use skep_functions::FunctionContext;
+use skep_plan::logical::Scan;
 use skep_plan::physical::{DeclaredKeys, Preserved, Role, Skew};
 use skep_tables::{ColumnOrigin, claimed_layout};
 use skep_values::cast_array;
@@ -14,6 +16,7 @@ use super::{EquiJoin, Side, other};
 use crate::physical::clues::table_column;
 use crate::physical::facts::Facts;
 use crate::sources::Sources;
+use crate::tree::{definition, name_of, side_of};
 
 /// What the join should treat as hot. It has no keys if the settings and tables give nothing to look for.
 pub(crate) fn skew_of(facts: &Facts, join: &EquiJoin, probe: Side) -> Result<Skew> {
@@ -33,14 +36,14 @@ pub(crate) fn skew_of(facts: &Facts, join: &EquiJoin, probe: Side) -> Result<Ske
     Ok(skew)
 }
 
-/// The keys that workers spread among them. All must agree on those beforehand, so a sample of each table stands
-/// in for counting. A key's partners are copied to every worker, and so must not be preserved.
+/// The keys that workers spread among them. All must agree on those beforehand, so each table's statistics or a sample
+/// stand in for counting. A key's partners are copied to every worker, and so must not be preserved.
 pub(crate) fn skew_across_workers(facts: &Facts, join: &EquiJoin, probe: Side) -> Result<Skew> {
     let mut skew = skew_of(facts, join, probe)?;
     for (side, role) in [(probe, Role::Probe), (other(probe), Role::Build)] {
         if join.preserved(other(side)) != Preserved::None {
             skew.declared.retain(|declared| declared.side != role);
-        } else if let Some(values) = sampled_values(facts.sources, join, side, skew.threshold)? {
+        } else if let Some(values) = commonest_values(facts.sources, join, side, skew.threshold)? {
             skew.declared.push(DeclaredKeys { side: role, values: vec![values] });
         }
     }
@@ -48,9 +51,9 @@ pub(crate) fn skew_across_workers(facts: &Facts, join: &EquiJoin, probe: Side) -
 }
 
 /// The hot values of a join's only key, if that is a column of a table.
-fn sampled_values(sources: &Sources, join: &EquiJoin, side: Side, hot_rows: Option<u64>) -> Result<Option<ArrayRef>> {
+fn commonest_values(sources: &Sources, join: &EquiJoin, side: Side, hot_rows: Option<u64>) -> Result<Option<ArrayRef>> {
     let ([Some(name)], Some(hot_rows)) = (&join.key_names(side)[..], hot_rows) else { return Ok(None) };
-    let Some((scan, index)) = table_column(join.inputs[side], name) else { return Ok(None) };
+    let Some((scan, index)) = joined_column(join.inputs[side], name) else { return Ok(None) };
     let open = sources.scan(scan);
     let column = scan.columns.iter().find(|column| column.source == ColumnOrigin::Data(index));
     let Some(values) = column.map(|column| open.estimate.column(column.field.name())) else { return Ok(None) };
@@ -71,4 +74,17 @@ fn declared_values(context: &FunctionContext, join: &EquiJoin, side: Side) -> Re
         Some(cast_array(&texts, &HiveType::String, &column.ty, context.zone).map(|values| (position, values)))
     });
     declared.try_collect()
+}
+
+/// As [`table_column`], but joins may lie between too, since a common value mostly stays common through them.
+fn joined_column<'p>(plan: &'p LogicalPlan, name: &str) -> Option<(&'p Scan, usize)> {
+    match plan {
+        LogicalPlan::Filter(node) => joined_column(&node.input, name),
+        LogicalPlan::Projection(node) => joined_column(&node.input, name_of(definition(node, name)?)?),
+        LogicalPlan::Join(node) => {
+            let inputs = [node.left.as_ref(), node.right.as_ref()];
+            joined_column(inputs[side_of(inputs, name)], name)
+        }
+        _ => table_column(plan, name),
+    }
 }
