@@ -29,12 +29,26 @@ const WEIGHT_UNIT_BYTES: usize = 1 << 20;
 /// Queues get a smaller share of memory than hash tables, because they spill more cheaply.
 const QUEUE_SHARERS: usize = 4;
 
+/// Rows, each with its output.
+pub(crate) type Routed = Vec<(usize, RecordBatch)>;
+
 /// Decides which outputs get which rows of a batch.
-pub(crate) trait Route:
-    FnMut(RecordBatch) -> Result<Vec<(usize, RecordBatch)>> + Clone + Send + 'static
-{
+pub(crate) trait Router: Clone + Send + 'static {
+    fn route(&mut self, batch: RecordBatch) -> impl Future<Output = Result<Routed>> + Send;
 }
-impl<F: FnMut(RecordBatch) -> Result<Vec<(usize, RecordBatch)>> + Clone + Send + 'static> Route for F {}
+
+/// A router that never has to wait.
+pub(crate) trait Route: FnMut(RecordBatch) -> Result<Routed> + Clone + Send + 'static {}
+impl<F: FnMut(RecordBatch) -> Result<Routed> + Clone + Send + 'static> Route for F {}
+
+#[derive(Clone)]
+struct AtOnce<F>(F);
+
+impl<F: Route> Router for AtOnce<F> {
+    fn route(&mut self, batch: RecordBatch) -> impl Future<Output = Result<Routed>> + Send {
+        std::future::ready((self.0)(batch))
+    }
+}
 
 enum Message {
     /// With its size, which is reserved.
@@ -62,6 +76,10 @@ struct Queues {
 type Writers = LazyLock<Vec<SpawnedTask<()>>, Box<dyn FnOnce() -> Vec<SpawnedTask<()>> + Send>>;
 
 pub(crate) fn exchange(input: Partitions, outputs: usize, route: impl Route, task: &Task) -> Partitions {
+    exchange_by(input, outputs, AtOnce(route), task)
+}
+
+pub(crate) fn exchange_by(input: Partitions, outputs: usize, router: impl Router, task: &Task) -> Partitions {
     let weights = (0..outputs).map(|_| AtomicUsize::new(0)).collect();
     let queues = Arc::new(Queues { weights, reservation: task.reservation(), drained: Notify::new() });
     let (senders, receivers): (Vec<_>, Vec<_>) = (0..outputs).map(|_| unbounded_channel()).unzip();
@@ -69,7 +87,7 @@ pub(crate) fn exchange(input: Partitions, outputs: usize, route: impl Route, tas
         let (queues, task) = (Arc::clone(&queues), task.clone());
         move || {
             let writer = Writer { queues, senders, allowance: task.allowance(QUEUE_SHARERS), task: task.clone() };
-            let spawn = |lane| task.spawn(writer.clone().run(lane, route.clone()));
+            let spawn = |lane| task.spawn(writer.clone().run(lane, router.clone()));
             lanes(input, task.threads()).into_iter().map(spawn).collect()
         }
     };
@@ -88,9 +106,9 @@ struct Writer {
 }
 
 impl Writer {
-    async fn run(self, input: Batches, route: impl Route) {
+    async fn run(self, input: Batches, router: impl Router) {
         // A panic would otherwise close the channels, which readers take for the end of the rows.
-        let outcome = AssertUnwindSafe(self.write(input, route)).catch_unwind().await;
+        let outcome = AssertUnwindSafe(self.write(input, router)).catch_unwind().await;
         if let Err(error) = outcome.unwrap_or_else(|_| internal_err!("a panic below {}", self.task.name)) {
             let error = Arc::new(error);
             for output in 0..self.senders.len() {
@@ -99,10 +117,10 @@ impl Writer {
         }
     }
 
-    async fn write(&self, mut input: Batches, mut route: impl Route) -> Result<()> {
+    async fn write(&self, mut input: Batches, mut router: impl Router) -> Result<()> {
         let mut overflow = Stasher::to_disk(&self.task);
         while let Some(batch) = input.try_next().await? {
-            for (output, rows) in route(batch)? {
+            for (output, rows) in router.route(batch).await? {
                 if rows.num_rows() > 0 && !self.senders[output].is_closed() {
                     let message = self.message(output, rows, &mut overflow)?;
                     self.queues.weights[output].fetch_add(message.weight(), SeqCst);

@@ -1,17 +1,18 @@
 //! Finds the commonest key of a shuffle, from a sample of its rows.
 //!
-//! Only advice reads it, so it must cost next to nothing. A skew join moves rows by its own exact counts.
+//! Only advice reads it, so it must cost next to nothing. A skew join moves rows by its own counts.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow::array::{ArrayRef, UInt32Array};
+use arrow::array::ArrayRef;
 use arrow::compute::take_arrays;
 use datafusion_common::Result;
 use datafusion_common::hash_utils::{RandomState, create_hashes};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::key_counter::sampled_rows;
 use crate::keys::key_text;
 
 const ROWS_PER_SAMPLE: u64 = 128;
@@ -51,10 +52,7 @@ impl KeySample {
     pub(crate) fn observe(&self, keys: &[ArrayRef]) -> Result<()> {
         let rows = keys.first().map_or(0, |key| key.len() as u64);
         let before = self.rows.fetch_add(rows, Relaxed);
-        // Multiples of the golden ratio fall in step with no pattern of the data, as a fixed stride would.
-        let place = |number: u64| (((number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) * rows) >> 32) as u32;
-        let places =
-            UInt32Array::from_iter_values((before / ROWS_PER_SAMPLE..(before + rows) / ROWS_PER_SAMPLE).map(place));
+        let places = sampled_rows(before, rows, ROWS_PER_SAMPLE);
         if places.is_empty() {
             return Ok(());
         }

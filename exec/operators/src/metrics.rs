@@ -21,6 +21,9 @@ use crate::{Batches, CommonKey};
 
 const MOST_KEY_SAMPLES: usize = 16;
 
+/// How many hot keys EXPLAIN lists.
+const REPORTED_KEYS: usize = 20;
+
 #[derive(Debug, Default)]
 pub struct Metrics {
     partition_rows: Vec<AtomicU64>,
@@ -38,7 +41,7 @@ pub struct Metrics {
     partitions_pruned: AtomicUsize,
     file_bytes_done: AtomicU64,
     chose: OnceLock<JoinStrategy>,
-    hot_keys: OnceLock<Vec<String>>,
+    hot_keys: Mutex<Vec<String>>,
     remark: OnceLock<&'static str>,
     /// If the operator runs on workers instead, the latest that each has told.
     reported: Mutex<Vec<Figures>>,
@@ -197,7 +200,7 @@ impl Metrics {
 
     pub fn hot_keys(&self) -> Vec<String> {
         let reported = self.of_workers(|it| it.hot_keys.clone());
-        self.hot_keys.get().cloned().into_iter().chain(reported).flatten().unique().collect()
+        self.hot_keys.lock().iter().cloned().chain(reported.flatten()).unique().collect()
     }
 
     /// A change of course that a reader of the plan should know of.
@@ -221,8 +224,11 @@ impl Metrics {
         self.chose.get_or_init(|| strategy);
     }
 
-    pub(crate) fn note_hot_keys(&self, keys: Vec<String>) {
-        self.hot_keys.get_or_init(|| keys);
+    pub(crate) fn note_hot_key(&self, key: String) {
+        let mut keys = self.hot_keys.lock();
+        if keys.len() < REPORTED_KEYS && !keys.contains(&key) {
+            keys.push(key);
+        }
     }
 
     pub(crate) fn count_spill(&self, bytes: usize) {

@@ -1,6 +1,6 @@
 //! Splits rows by key into pieces that can be worked on one at a time.
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::concat_batches;
 use datafusion_common::Result;
 use datafusion_execution::memory_pool::MemoryReservation;
@@ -20,6 +20,11 @@ const WAITING_BYTES: usize = 16 << 20;
 /// As many pieces as can each be given a batch of a useful size, of rows so wide.
 pub(crate) fn fan_out(row_bytes: usize, task: &Task) -> usize {
     (waiting_bytes(task) / (row_bytes.max(1) * PIECE_ROWS)).clamp(16, 256)
+}
+
+/// The piece that each row goes to.
+pub(crate) fn pieces_of(keys: &[ArrayRef], rows: usize, pieces: usize, level: u64) -> Result<Vec<u32>> {
+    hash_routes(keys, rows, pieces, level + 1)
 }
 
 fn waiting_bytes(task: &Task) -> usize {
@@ -63,8 +68,7 @@ impl Splitter {
     fn deal(&mut self) -> Result<()> {
         let Some(schema) = self.waiting.first().map(RecordBatch::schema) else { return Ok(()) };
         let rows = concat_batches(&schema, &std::mem::take(&mut self.waiting))?;
-        let routes =
-            hash_routes(&evaluate_all(&self.keys, &rows)?, rows.num_rows(), self.pieces.len(), self.level + 1)?;
+        let routes = pieces_of(&evaluate_all(&self.keys, &rows)?, rows.num_rows(), self.pieces.len(), self.level)?;
         for (piece, rows) in scatter(&rows, &routes, self.pieces.len())? {
             self.pieces[piece].push(&rows, &mut self.stasher)?;
         }

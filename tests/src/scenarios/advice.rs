@@ -68,16 +68,6 @@ fn a_hot_key_in_a_join() {
     follow(&mut session, JOIN, &["hot key", "The key 7 has", "hive.skewjoin.key"], JOIN);
 }
 
-fn a_hot_key_that_comes_late() {
-    // The file must be small enough to be read in order, or a second thread may meet the hot key early.
-    let rows = "if(n < 270000, n DIV 10, 7), n % 10";
-    let late = format!("INSERT OVERWRITE TABLE facts SELECT {rows} FROM {}", numbers(360_000));
-    let (_server, mut session) =
-        with(&format!("{}; {late}; SET hive.auto.convert.join=false; SET hive.skewjoin.key=20000", skewed_tables()));
-    session.run("INSERT INTO dims SELECT k + 30000, v FROM dims");
-    follow(&mut session, JOIN, &["hot key", "ALTER TABLE default.facts SKEWED BY (k) ON ('7')"], JOIN);
-}
-
 fn a_hot_key_in_a_group_by() {
     let (_server, mut session) = with(&skewed_tables());
     for (keys, setting) in [("k", "hive.groupby.skewindata=true"), ("k % 1000", "hive.map.aggr=true")] {
@@ -266,7 +256,6 @@ fn its_statements_mean_the_same_under_any_quoting() {
 scenarios![
     healthy_queries_get_none,
     a_hot_key_in_a_join,
-    a_hot_key_that_comes_late,
     a_hot_key_in_a_group_by,
     a_small_side_that_was_shuffled,
     a_spill,

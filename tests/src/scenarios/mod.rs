@@ -53,6 +53,7 @@ mod s3;
 mod s3_faults;
 mod security;
 mod shared_tables;
+mod skew;
 mod skipping;
 mod spilling;
 mod stopping;
@@ -118,6 +119,7 @@ modules![
     s3_faults,      //
     security,       //
     shared_tables,  //
+    skew,           //
     skipping,       //
     spilling,       //
     stopping,       //

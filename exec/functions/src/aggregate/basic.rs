@@ -70,6 +70,7 @@ impl Fold for Count {
 /// An aggregate whose state is one value of its input's type.
 pub struct Reduce<T, F> {
     reduce: F,
+    rounds: bool,
     data_type: DataType,
     primitive: PhantomData<fn() -> T>,
 }
@@ -81,10 +82,19 @@ impl<T, F: Copy> Clone for Reduce<T, F> {
 }
 
 impl<T: ArrowPrimitiveType, F: Fn(T::Native, T::Native) -> T::Native + Copy + Send + Sync + 'static> Reduce<T, F> {
+    fn new(ty: &HiveType, reduce: F) -> Self {
+        Self { reduce, rounds: T::DATA_TYPE.is_floating(), data_type: ty.to_arrow(), primitive: PhantomData }
+    }
+
     pub fn call(call: Call, reduce: F) -> Result<Typed> {
         let ty = call.ty(0).clone();
-        let fold = Self { reduce, data_type: ty.to_arrow(), primitive: PhantomData };
-        fold_call(call, ty, fold)
+        fold_call(call, ty.clone(), Self::new(&ty, reduce))
+    }
+
+    /// The same for a `choose` that gives one of its two values, and so never rounds.
+    fn choosing_call(call: Call, choose: F) -> Result<Typed> {
+        let ty = call.ty(0).clone();
+        fold_call(call, ty.clone(), Self { rounds: false, ..Self::new(&ty, choose) })
     }
 }
 
@@ -103,6 +113,10 @@ impl<T: ArrowPrimitiveType, F: Fn(T::Native, T::Native) -> T::Native + Copy + Se
         if let Some(later) = *later {
             *state = Some(state.map_or(later, |earlier| (self.reduce)(earlier, later)));
         }
+    }
+
+    fn is_exact(&self) -> bool {
+        !self.rounds
     }
 
     fn finish(&self, states: &[Self::State]) -> Result<ArrayRef> {
@@ -124,7 +138,7 @@ impl<T: ArrowPrimitiveType, F: Fn(T::Native, T::Native) -> T::Native + Copy + Se
 
 fn extreme(mut call: Call, wanted: Ordering) -> Result<Typed> {
     fn of<T: ArrowPrimitiveType>(call: Call, wanted: Ordering) -> Result<Typed> {
-        Reduce::<T, _>::call(call, move |best, value| if value.compare(best) == wanted { value } else { best })
+        Reduce::<T, _>::choosing_call(call, move |best, value| if value.compare(best) == wanted { value } else { best })
     }
     if *call.ty(0) == HiveType::Void {
         call.cast(0, &HiveType::String)?;

@@ -48,6 +48,12 @@ pub trait Fold: Clone + Send + Sync + 'static {
         false
     }
 
+    /// Whether its state is small, and the same however its rows are grouped. One with a double in it rounds.
+    fn is_exact(&self) -> bool {
+        let has_no_double = |columns: Vec<ArrayRef>| columns.iter().all(|column| !column.data_type().is_floating());
+        !Fold::grows(self) && self.save(&[]).is_ok_and(has_no_double)
+    }
+
     /// If a saved state is a list of values with their counts, and can be far larger than the result.
     fn digest(&self) -> Option<Box<dyn Digest>> {
         None
@@ -126,8 +132,16 @@ pub trait AnyFold: Send + Sync {
     fn whole(&self) -> Box<dyn Accumulator>;
     fn no_states(&self) -> datafusion_common::Result<Vec<ArrayRef>>;
     fn grows(&self) -> bool;
+    fn is_exact(&self) -> bool;
     fn digest(&self) -> Option<Box<dyn Digest>>;
     fn slider(&self, input: FrameInput) -> Box<dyn Slider>;
+    /// For frames that all begin with the input's first `rows`, whose saved state is given.
+    fn slider_after(
+        &self,
+        input: FrameInput,
+        rows: usize,
+        state: &[ArrayRef],
+    ) -> datafusion_common::Result<Box<dyn Slider>>;
     /// The input's last column has, for each row, the nearest earlier row with the same arguments, or -1.
     fn distinct_slider(&self, input: FrameInput) -> Box<dyn Slider>;
 }
@@ -149,12 +163,26 @@ impl<F: Fold> AnyFold for F {
         Fold::grows(self)
     }
 
+    fn is_exact(&self) -> bool {
+        Fold::is_exact(self)
+    }
+
     fn digest(&self) -> Option<Box<dyn Digest>> {
         Fold::digest(self)
     }
 
     fn slider(&self, input: FrameInput) -> Box<dyn Slider> {
         Box::new(TwoStacks::new(self.clone(), input))
+    }
+
+    fn slider_after(
+        &self,
+        input: FrameInput,
+        rows: usize,
+        state: &[ArrayRef],
+    ) -> datafusion_common::Result<Box<dyn Slider>> {
+        let state = self.load(state).map_err(external)?.pop().unwrap_or_default();
+        Ok(Box::new(TwoStacks::new(self.clone(), input).after(rows, state)))
     }
 
     fn distinct_slider(&self, input: FrameInput) -> Box<dyn Slider> {

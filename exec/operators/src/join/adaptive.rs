@@ -5,14 +5,12 @@ use std::sync::Arc;
 use datafusion_common::Result;
 
 use super::broadcast::broadcast;
-use super::partitioned::join_partitions;
-use super::skew::HotKeys;
+use super::skew::shuffle_and_join;
 use super::{JoinSpec, JoinStrategy, KeyFilter, Skew};
 use crate::buffer::{Buffer, BufferLimit};
 use crate::lanes::lanes;
-use crate::shuffle::shuffle;
 use crate::task::deferred;
-use crate::{Operator, Partitions, Routing, Task};
+use crate::{Operator, Partitions, Task};
 
 /// Its output is in no particular partitions or order, since that depends on the choice.
 #[derive(Debug)]
@@ -61,13 +59,7 @@ impl AdaptiveJoin {
             }
             probe = replay(probe_start);
         }
-        let (hot_keys, probe, build) = HotKeys::find(&self.skew, &self.spec, probe, build, task).await?;
-        if let Some(hot_keys) = hot_keys {
-            return Ok((JoinStrategy::Common, hot_keys.join(&self.spec, probe, build, task)));
-        }
-        let probe = shuffle(probe, Routing::Hash(self.spec.probe.keys.clone()), task);
-        let build = shuffle(build, Routing::Hash(self.spec.build.keys.clone()), task);
-        Ok((JoinStrategy::Common, join_partitions(&self.spec, probe, build, task)))
+        Ok((JoinStrategy::Common, shuffle_and_join(&self.spec, &self.skew, probe, build, task).await?))
     }
 }
 

@@ -179,9 +179,7 @@ impl Matcher {
     pub async fn emit(&self, probe: &RecordBatch, candidates: Candidates<'_>, output: &mut Emitter) -> Result<()> {
         let rows = probe.num_rows() as u32;
         let outer = self.spec.pairs && self.spec.probe.preserved == Preserved::Unmatched;
-        let probe_costs = copy_costs(&self.spec, Role::Probe, probe);
-        let mut cursor =
-            Cursor { candidates, row: 0, probe_costs, build_costs: &self.build_costs, waiting: Vec::new() };
+        let mut cursor = self.cursor(probe, candidates);
         if !self.spec.pairs {
             let matched = self.mark_only(probe, cursor).await?;
             let preserved = preserved_rows(self.spec.probe.preserved, 0..rows, |row| matched[row as usize]);
@@ -218,6 +216,30 @@ impl Matcher {
             self.emit_preserved(Role::Build, &self.build, preserved, output).await?;
         }
         Ok(())
+    }
+
+    /// The probe rows that match a build row which is not yet marked in `matched`, and which they then mark.
+    pub async fn first_matches(
+        &self,
+        probe: &RecordBatch,
+        candidates: Candidates<'_>,
+        matched: &[AtomicBool],
+    ) -> Result<Vec<u32>> {
+        let mut cursor = self.cursor(probe, candidates);
+        let mut firsts = Vec::new();
+        while let Some(mut pairs) = cursor.next() {
+            self.confirm(probe, &mut pairs)?;
+            let is_first = |flag: &AtomicBool| !flag.load(Relaxed) && !flag.swap(true, Relaxed);
+            let pairs = pairs.probe.into_iter().zip(pairs.build);
+            firsts.extend(pairs.filter(|(_, partner)| is_first(&matched[*partner as usize])).map(|(row, _)| row));
+            cooperate().await;
+        }
+        Ok(firsts)
+    }
+
+    fn cursor<'a>(&'a self, probe: &RecordBatch, candidates: Candidates<'a>) -> Cursor<'a> {
+        let probe_costs = copy_costs(&self.spec, Role::Probe, probe);
+        Cursor { candidates, row: 0, probe_costs, build_costs: &self.build_costs, waiting: Vec::new() }
     }
 
     /// Which probe rows match, for a semi or anti join.

@@ -14,7 +14,9 @@
 mod adaptive;
 mod alternatives;
 mod broadcast;
+mod hot_keys;
 mod key_filter;
+mod late_keys;
 mod matcher;
 mod merge;
 mod own_share;

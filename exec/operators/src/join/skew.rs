@@ -3,32 +3,27 @@
 //! The rows are split three ways by key, and each part is a whole join of its own, so outer joins stay right:
 //! ordinary keys are shuffled; a key that is hot on one side has that side's rows dealt evenly to all partitions,
 //! while the other side's go to a hash table that those partitions share.
+//!
+//! A key that turns hot too late for that is spread by [`LateKeys`].
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
-use arrow::compute::take_arrays;
+use arrow::array::{ArrayRef, RecordBatch};
 use datafusion_common::Result;
 use futures::{FutureExt, StreamExt, stream};
-use itertools::{Itertools, izip};
+use itertools::izip;
 use serde::{Deserialize, Serialize};
 
-use super::adaptive::replay;
+use super::hot_keys::HotKeys;
+use super::late_keys::LateKeys;
 use super::partitioned::join_partitions;
-use super::{AdaptiveJoin, JoinSpec, Role};
-use crate::buffer::{Buffer, BufferLimit};
-use crate::exchange::exchange;
-use crate::keys::{KeyMap, key_text};
-use crate::shuffle::{Dealer, WORKER_SEED, hash_routes, scatter};
+use super::{AdaptiveJoin, JoinSpec, Preserved, Role};
+use crate::exchange::{Routed, Router, exchange, exchange_by};
+use crate::key_sample::KeySample;
+use crate::shuffle::{Dealer, WORKER_SEED, hash_routes, scatter, shuffle};
+use crate::spill::Stash;
 use crate::task::{deferred, evaluate_all};
-use crate::{Expression, Operator, Partitions, Task};
-
-/// Keys are counted in the first rows of each side: this many times the threshold, within these bounds.
-const SAMPLE_FACTOR: u64 = 8;
-const SAMPLE_ROWS: (u64, u64) = (256 << 10, 4 << 20);
-
-/// How many hot keys EXPLAIN lists.
-const REPORTED_KEYS: usize = 20;
+use crate::{Expression, Operator, Partitions, Routing, Task};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Skew {
@@ -58,15 +53,16 @@ pub struct SkewShuffle {
 
 impl Operator for SkewShuffle {
     fn open(self: Arc<Self>, mut inputs: Vec<Partitions>, task: Task) -> Result<Partitions> {
-        let hot = Arc::new(HotKeys::declared(&self.skew)?);
+        let hot = Arc::new(HotKeys::declared(&self.skew, &task)?);
         let count = task.partitions;
         let mut dealer = Dealer::new(count);
         let route = move |batch: RecordBatch| {
+            let routes = routes(&hot, &evaluate_all(&self.keys, &batch)?, self.side, count, WORKER_SEED)?;
             let mut pieces = Vec::new();
-            for (output, rows) in hot.divide(&batch, &self.keys, self.side, count, WORKER_SEED)? {
-                match output.checked_sub(count) {
-                    None => pieces.push((output, rows)),
-                    Some(0) => pieces.extend(dealer.deal(&rows)),
+            for (route, rows) in scatter(&batch, &routes, count + HOT_ROUTES)? {
+                match route.checked_sub(count) {
+                    None => pieces.push((route, rows)),
+                    Some(HEAVY) => pieces.extend(dealer.deal(&rows)),
                     Some(_) => pieces.extend((0..count).map(|output| (output, rows.clone()))),
                 }
             }
@@ -76,142 +72,125 @@ impl Operator for SkewShuffle {
     }
 }
 
-#[derive(Default)]
-pub(super) struct HotKeys {
-    positions: Vec<usize>,
-    map: Option<KeyMap>,
-    /// For each key, the side that has most rows of it, and how many were seen.
-    heavy: Vec<(Role, u64)>,
-    names: Vec<String>,
+/// After those of the partitions come the routes of a hot key's rows: on the side that has most, and on the other.
+const HEAVY: usize = 0;
+const LIGHT: usize = 1;
+const HOT_ROUTES: usize = 2;
+
+fn routes(hot: &HotKeys, keys: &[ArrayRef], side: Role, partitions: usize, seed: u64) -> Result<Vec<u32>> {
+    let mut routes = hash_routes(keys, keys[0].len(), partitions, seed)?;
+    for (route, heavy) in routes.iter_mut().zip(hot.heavy_sides(keys)?) {
+        if let Some(heavy) = heavy {
+            *route = (partitions + if heavy == side { HEAVY } else { LIGHT }) as u32;
+        }
+    }
+    Ok(routes)
 }
 
-impl HotKeys {
-    /// The hot keys if there are any, and the inputs again.
-    pub async fn find(
-        skew: &Skew,
-        spec: &JoinSpec,
-        probe: Partitions,
-        build: Partitions,
-        task: &Task,
-    ) -> Result<(Option<Self>, Partitions, Partitions)> {
-        if skew.keys.is_empty() {
-            return Ok((None, probe, build));
+/// A common join that spreads whatever keys are hot.
+pub(super) async fn shuffle_and_join(
+    spec: &Arc<JoinSpec>,
+    skew: &Skew,
+    mut probe: Partitions,
+    mut build: Partitions,
+    task: &Task,
+) -> Result<Partitions> {
+    let mut hot = HotKeys::declared(skew, task)?;
+    let mut threshold = skew.threshold.filter(|_| !skew.keys.is_empty() && task.partitions > 1);
+    if let Some(rows) = threshold {
+        let counted = hot.count_build(spec, build, rows, task).await?;
+        // With no build rows, the probe side may not have to be read at all.
+        if counted.iter().all(|stash| stash.rows == 0) && spec.probe.preserved != Preserved::Unmatched {
+            threshold = None;
+        } else {
+            probe = hot.count_probe_start(spec, probe, rows, task).await?;
         }
-        let mut hot = Self::declared(skew)?;
-        let build = hot.count(build, &spec.build.keys, Role::Build, skew.threshold, task).await?;
-        let probe = hot.count(probe, &spec.probe.keys, Role::Probe, skew.threshold, task).await?;
-        task.metrics.note_hot_keys(std::mem::take(&mut hot.names));
-        Ok(((!hot.heavy.is_empty()).then_some(hot), probe, build))
+        build = counted.into_iter().map(Stash::into_batches).collect();
     }
-
-    fn declared(skew: &Skew) -> Result<Self> {
-        let mut hot = Self { positions: skew.keys.clone(), ..Self::default() };
-        for declared in &skew.declared {
-            hot.add(&declared.values, declared.side, std::iter::repeat(0))?;
-        }
-        Ok(hot)
+    if hot.is_empty() && threshold.is_none() {
+        let probe = shuffle(probe, Routing::Hash(spec.probe.keys.clone()), task);
+        let build = shuffle(build, Routing::Hash(spec.build.keys.clone()), task);
+        return Ok(join_partitions(spec, probe, build, task));
     }
-
-    async fn count(
-        &mut self,
-        input: Partitions,
-        keys: &[Expression],
-        side: Role,
-        threshold: Option<u64>,
-        task: &Task,
-    ) -> Result<Partitions> {
-        let Some(threshold) = threshold else { return Ok(input) };
-        let rows = threshold.saturating_mul(SAMPLE_FACTOR).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1) as usize;
-        let sample =
-            Buffer::fill_all(input, BufferLimit { rows, ..BufferLimit::memory(task.allowance(2)) }, task).await?;
-        let (mut seen, mut counts) = (None, Vec::new());
-        for batch in sample.iter().flat_map(|buffer| &buffer.batches) {
-            let keys = self.select(&evaluate_all(keys, batch)?);
-            let seen = KeyMap::get_or_create(&mut seen, &keys, 0)?;
-            let numbers = seen.insert(&keys)?.0;
-            counts.resize(seen.len(), 0);
-            for &number in numbers.iter() {
-                counts[number as usize] += 1;
-            }
-            let count_at = |row: u32| counts[numbers[row as usize] as usize];
-            let hot_rows = (0..numbers.len() as u32).filter(|&row| count_at(row) > threshold);
-            let hot_rows = UInt32Array::from_iter_values(hot_rows.unique_by(|&row| numbers[row as usize]));
-            self.add(&take_arrays(&keys, &hot_rows, None)?, side, hot_rows.values().iter().map(|&row| count_at(row)))?;
-        }
-        Ok(replay(sample))
+    let hot = Arc::new(hot);
+    let router = |side, keys: &[Expression], late| SideRouter {
+        hot: Arc::clone(&hot),
+        late,
+        side,
+        keys: keys.to_vec(),
+        partitions: task.partitions,
+        dealer: Dealer::new(task.partitions),
+        sample: hot.is_empty().then(|| task.metrics.sample_keys()),
+    };
+    let [build, build_heavy, build_light] = router(Role::Build, &spec.build.keys, None).split(build, task);
+    let (mut probe_heavy, mut probe_light) = (Vec::new(), Vec::new());
+    let shuffle_probe = |late| {
+        let ordinary;
+        [ordinary, probe_heavy, probe_light] = router(Role::Probe, &spec.probe.keys, late).split(probe, task);
+        ordinary
+    };
+    let ordinary = match threshold {
+        Some(rows) => LateKeys::join(spec, |late| shuffle_probe(Some(late)), build, rows, task),
+        None => join_partitions(spec, shuffle_probe(None), build, task),
+    };
+    if hot.is_empty() {
+        return Ok(ordinary);
     }
+    let parts = izip!(
+        ordinary,
+        join_hot_rows(Arc::clone(spec), probe_heavy, build_light, task.clone()),
+        join_hot_rows(spec.swapped(), build_heavy, probe_light, task.clone()),
+    );
+    Ok(parts.map(|(ordinary, hot, swapped)| stream::select_all([ordinary, hot, swapped]).boxed()).collect())
+}
 
-    fn select(&self, keys: &[ArrayRef]) -> Vec<ArrayRef> {
-        self.positions.iter().map(|&position| Arc::clone(&keys[position])).collect()
+#[derive(Clone)]
+struct SideRouter {
+    hot: Arc<HotKeys>,
+    late: Option<Arc<LateKeys>>,
+    side: Role,
+    keys: Vec<Expression>,
+    partitions: usize,
+    dealer: Dealer,
+    sample: Option<Arc<KeySample>>,
+}
+
+impl SideRouter {
+    /// The side's ordinary rows by hash, its heavy rows, and its rows of the other side's hot keys.
+    fn split(self, input: Partitions, task: &Task) -> [Partitions; 3] {
+        // An output that never gets rows would keep the writers from ever pausing.
+        let parts = if self.hot.is_empty() { 1 } else { 1 + HOT_ROUTES };
+        let mut outputs = exchange_by(input, parts * task.partitions, self, task).into_iter();
+        std::array::from_fn(|_| outputs.by_ref().take(task.partitions).collect())
     }
+}
 
-    fn add(&mut self, keys: &[ArrayRef], side: Role, counts: impl Iterator<Item = u64>) -> Result<()> {
-        if keys[0].is_empty() {
-            return Ok(());
-        }
-        let map = KeyMap::get_or_create(&mut self.map, keys, 0)?;
-        let (numbers, new_rows) = map.insert(keys)?;
-        self.heavy.resize(map.len(), (side, 0));
-        for (number, count) in numbers.into_iter().zip(counts) {
-            if count > self.heavy[number as usize].1 {
-                self.heavy[number as usize] = (side, count);
-            }
-        }
-        for &row in new_rows.values().iter().take(REPORTED_KEYS - self.names.len()) {
-            self.names.push(key_text(keys, row as usize)?);
-        }
-        Ok(())
-    }
-
-    pub fn join(self, spec: &Arc<JoinSpec>, probe: Partitions, build: Partitions, task: &Task) -> Partitions {
-        let hot = Arc::new(self);
-        let [probe_ordinary, probe_dealt, probe_shared] =
-            Arc::clone(&hot).split(probe, spec.probe.keys.clone(), Role::Probe, task);
-        let [build_ordinary, build_dealt, build_shared] = hot.split(build, spec.build.keys.clone(), Role::Build, task);
-        let parts = izip!(
-            join_partitions(spec, probe_ordinary, build_ordinary, task),
-            join_hot_rows(Arc::clone(spec), probe_dealt, build_shared, task.clone()),
-            join_hot_rows(spec.swapped(), build_dealt, probe_shared, task.clone()),
-        );
-        parts.map(|(ordinary, hot, swapped)| stream::select_all([ordinary, hot, swapped]).boxed()).collect()
-    }
-
-    /// One side's ordinary rows by hash, its heavy rows dealt evenly, and its rows of the other side's hot keys.
-    fn split(self: Arc<Self>, input: Partitions, keys: Vec<Expression>, side: Role, task: &Task) -> [Partitions; 3] {
-        let count = task.partitions;
-        let dealt = count;
-        let shared = 2 * count;
-        let mut dealer = Dealer::new(count);
-        let route = move |batch: RecordBatch| {
-            let mut pieces = self.divide(&batch, &keys, side, count, 0)?;
-            if let Some(position) = pieces.iter().position(|(output, _)| *output == dealt) {
-                let (_, heavy_rows) = pieces.swap_remove(position);
-                pieces.extend(dealer.deal(&heavy_rows).into_iter().map(|(output, rows)| (dealt + output, rows)));
-            }
-            Ok(pieces)
+impl Router for SideRouter {
+    async fn route(&mut self, batch: RecordBatch) -> Result<Routed> {
+        let (keys, count) = (evaluate_all(&self.keys, &batch)?, self.partitions);
+        self.sample.iter().try_for_each(|sample| sample.observe(&keys))?;
+        let mut routes = routes(&self.hot, &keys, self.side, count, 0)?;
+        let late_keys = match &self.late {
+            Some(late) => late.mark(&batch, &keys, &mut routes, (count + HOT_ROUTES) as u32).await?,
+            None => 0,
         };
-        let mut outputs = exchange(input, shared + 1, route, task).into_iter();
-        [count, count, 1].map(|length| outputs.by_ref().take(length).collect())
-    }
-
-    /// Ordinary rows go to the outputs below `count`, heavy rows to `count`, and the other hot rows to twice that.
-    fn divide(
-        &self,
-        batch: &RecordBatch,
-        keys: &[Expression],
-        side: Role,
-        count: usize,
-        seed: u64,
-    ) -> Result<Vec<(usize, RecordBatch)>> {
-        let keys = evaluate_all(keys, batch)?;
-        let mut routes = hash_routes(&keys, batch.num_rows(), count, seed)?;
-        let numbers = self.map.as_ref().map(|map| map.look_up(&self.select(&keys))).transpose()?;
-        for (route, number) in routes.iter_mut().zip(numbers.unwrap_or_default()) {
-            if let Some(&(heavy, _)) = self.heavy.get(number as usize) {
-                *route = if heavy == side { count } else { 2 * count } as u32;
-            }
+        if self.hot.is_empty() && late_keys == 0 {
+            return scatter(&batch, &routes, count);
         }
-        scatter(batch, &routes, 2 * count + 1)
+        let mut pieces = Vec::new();
+        for (route, rows) in scatter(&batch, &routes, count + HOT_ROUTES + late_keys)? {
+            let first = match route.checked_sub(count) {
+                None => {
+                    pieces.push((route, rows));
+                    continue;
+                }
+                Some(HEAVY) => count,
+                Some(LIGHT) => 2 * count,
+                Some(_) => 0,
+            };
+            pieces.extend(self.dealer.deal(&rows).into_iter().map(|(output, rows)| (first + output, rows)));
+        }
+        Ok(pieces)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The build side of a hash join, indexed by key.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow::array::{Array, ArrayRef, RecordBatch, new_empty_array};
 use arrow::buffer::BooleanBuffer;
@@ -206,9 +207,22 @@ impl JoinTable {
         }
         let mut by_view = ViewCache::default();
         while let Some(batch) = probe.try_next().await? {
-            self.matcher.emit(&batch, self.candidates(&batch, &mut by_view)?, output).await?;
+            self.probe_batch(&batch, &mut by_view, output).await?;
         }
         Ok(())
+    }
+
+    /// The cache serves this table alone.
+    pub async fn probe_batch(&self, batch: &RecordBatch, by_view: &mut ViewCache, output: &mut Emitter) -> Result<()> {
+        self.matcher.emit(batch, self.candidates(batch, by_view)?, output).await
+    }
+
+    /// The probe rows that are the first to match some build row. Those rows are then marked as `matched`.
+    pub async fn first_matches(&self, batch: &RecordBatch, matched: &[AtomicBool]) -> Result<Vec<u32>> {
+        if matched.iter().all(|flag| flag.load(Relaxed)) {
+            return Ok(Vec::new());
+        }
+        self.matcher.first_matches(batch, self.candidates(batch, &mut ViewCache::default())?, matched).await
     }
 
     fn candidates(&self, batch: &RecordBatch, by_view: &mut ViewCache) -> Result<Candidates<'_>> {

@@ -38,10 +38,10 @@ pub fn merge_files(
         let mut stasher = Stasher::to_disk(&task);
         while runs.len() > at_once {
             let count = at_once.min(runs.len() - at_once + 1);
-            let rows = merge(runs.drain(..count).collect(), Arc::clone(&encoder));
+            let rows = merge(runs.drain(..count).collect(), Arc::clone(&encoder), 1, &task);
             runs.push_back(Stash::of(rows, &mut stasher).await?.into_batches());
         }
-        emit_all(merge(runs.into(), encoder), &mut output).await
+        emit_all(merge(runs.into(), encoder, 1, &task), &mut output).await
     });
     Ok(Box::pin(RecordBatchStreamAdapter::new(schema, merged)))
 }

@@ -3,17 +3,21 @@
 //! Each turn takes from every run the rows up to the least of their batches' last keys. Where runs do not overlap,
 //! their batches pass through untouched.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use datafusion_common::Result;
-use futures::TryStreamExt;
+use datafusion_execution::async_try_stream;
 use futures::future::try_join_all;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 
 use super::order::{KeyEncoder, Keyed, gather, sort_addresses, without_keys};
-use crate::Batches;
+use crate::parallel::{in_order, job};
 use crate::runs::partition_point;
-use crate::task::produce;
+use crate::{Batches, Task};
 
 struct Cursor {
     current: Keyed,
@@ -33,24 +37,36 @@ impl Cursor {
     }
 }
 
-/// No batch may be empty. Rows with equal keys come in the order of their runs.
-pub(super) fn merge(runs: Vec<Batches>, encoder: Arc<KeyEncoder>) -> Batches {
-    produce(async move |mut output| {
+/// The rows that some runs give in one turn.
+struct Turn(Vec<(Keyed, Range<usize>)>);
+
+impl Turn {
+    fn merged(self) -> Result<Vec<RecordBatch>> {
+        if let [(alone, rows)] = &self.0[..] {
+            return Ok(vec![alone.batch.slice(rows.start, rows.len())]);
+        }
+        let batches = self.0.iter().map(|(batch, _)| batch).collect_vec();
+        let places =
+            self.0.iter().zip(0..).flat_map(|((_, rows), batch)| rows.clone().map(move |it| (batch, it as u32)));
+        gather(&sort_addresses(places, &batches), without_keys(&batches)).collect()
+    }
+}
+
+/// No batch may be empty. Rows with equal keys come in the order of their runs. It works on so many turns `at_once`.
+pub(super) fn merge(runs: Vec<Batches>, encoder: Arc<KeyEncoder>, at_once: usize, task: &Task) -> Batches {
+    let jobs = turns(runs, encoder).map(|turn| turn.and_then(|turn| job(move || turn.merged())));
+    in_order(jobs.boxed(), at_once, task).map_ok(|batches| stream::iter(batches).map(Ok)).try_flatten().boxed()
+}
+
+fn turns(runs: Vec<Batches>, encoder: Arc<KeyEncoder>) -> BoxStream<'static, Result<Turn>> {
+    let turns = async_try_stream(async move |mut output| {
         let opened = try_join_all(runs.into_iter().map(|run| Cursor::open(run, &encoder))).await?;
         let mut cursors = opened.into_iter().flatten().collect_vec();
         while let Some(leader) = cursors.iter().position_min_by_key(|it| it.current.keys.value(it.rows() - 1)) {
             let ends = ends_of_turn(&cursors, leader);
             let giving = cursors.iter().zip(&ends).filter(|(cursor, end)| cursor.done < **end);
-            let (batches, rows): (Vec<_>, Vec<_>) = giving.map(|(it, &end)| (&it.current, it.done..end)).unzip();
-            if let ([alone], [rows]) = (&batches[..], &rows[..]) {
-                output.emit(alone.batch.slice(rows.start, rows.len())).await;
-            } else {
-                let places = rows.into_iter().zip(0..).flat_map(|(rows, batch)| rows.map(move |it| (batch, it as u32)));
-                let sorted = sort_addresses(places, &batches);
-                for batch in gather(&sorted, without_keys(&batches)) {
-                    output.emit(batch?).await;
-                }
-            }
+            let turn = Turn(giving.map(|(it, &end)| (it.current.clone(), it.done..end)).collect());
+            output.emit(turn).await;
             for (cursor, end) in cursors.iter_mut().zip(ends) {
                 cursor.done = end;
             }
@@ -59,7 +75,8 @@ pub(super) fn merge(runs: Vec<Batches>, encoder: Arc<KeyEncoder>) -> Batches {
             }
         }
         Ok(())
-    })
+    });
+    turns.boxed()
 }
 
 /// Later runs keep the rows that tie with the leader's last, since its next batch may have more of them.

@@ -19,6 +19,7 @@ const FEW_KEYS: usize = 12;
 const FEW_RUNS: usize = 32;
 
 /// A batch with its keys.
+#[derive(Clone)]
 pub(crate) struct Keyed {
     pub batch: RecordBatch,
     pub keys: BinaryArray,

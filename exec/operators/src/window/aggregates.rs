@@ -2,6 +2,7 @@
 
 use std::iter::repeat_n;
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt32Array};
 use datafusion_common::{DataFusionError, Result};
@@ -11,20 +12,28 @@ use skep_common::BATCH_BYTES;
 use skep_functions::{AnyFold, FrameInput, Slider};
 
 use super::distinct::{with_previous_rows, without_repeats};
-use super::span::{CallInput, Span};
+use super::span::{CallInput, Part, Span};
 use super::{Edge, Frame, Results, emit_taken};
 use crate::Task;
 use crate::aggregate::Overflow;
 use crate::cooperate::cooperate;
 use crate::spill::Stash;
 
+/// The first rows of a partition, with their saved state.
+#[derive(Clone)]
+pub(super) struct Head {
+    pub rows: usize,
+    pub state: Vec<ArrayRef>,
+}
+
 pub(super) struct FramedAggregate<'a> {
     fold: &'a dyn AnyFold,
     frame: Frame,
     span: &'a Span,
+    part: &'a Part,
     task: &'a Task,
     /// Those of a DISTINCT call are followed by each row's previous occurrence.
-    arguments: Stash,
+    arguments: Arc<Stash>,
     distinct: bool,
 }
 
@@ -33,20 +42,24 @@ impl<'a> FramedAggregate<'a> {
         fold: &'a dyn AnyFold,
         distinct: bool,
         frame: Frame,
-        span: &'a Span,
+        (span, part): (&'a Span, &'a Part),
         input: &CallInput,
         task: &'a Task,
     ) -> Result<Self> {
-        let arguments =
-            if distinct { with_previous_rows(&input.arguments, span, task).await? } else { input.arguments.clone() };
-        Ok(Self { fold, frame, span, task, arguments, distinct })
+        let arguments = if distinct {
+            Arc::new(with_previous_rows(&input.arguments, span, task).await?)
+        } else {
+            Arc::clone(&input.arguments)
+        };
+        Ok(Self { fold, frame, span, part, task, arguments, distinct })
     }
 
-    pub async fn emit(&self, output: &mut Results) -> Result<()> {
+    /// All frames begin with the rows of `head`.
+    pub async fn emit(&self, head: Option<Head>, output: &mut Results) -> Result<()> {
         match (self.frame.first, self.frame.last) {
             (Edge::Partition, Edge::Partition) if !self.span.is_large => self.emit_totals(output).await,
-            (Edge::Partition, Edge::Partition) => self.emit_frames(None, output).await,
-            _ => self.emit_frames(Some(self.slider()), output).await,
+            (Edge::Partition, Edge::Partition) if head.is_none() => self.emit_frames(None, output).await,
+            _ => self.emit_frames(Some(self.slider(head)?), output).await,
         }
     }
 
@@ -71,10 +84,10 @@ impl<'a> FramedAggregate<'a> {
         Ok((rows, if self.distinct { without_repeats(columns, start)? } else { columns }))
     }
 
-    fn slider(&self) -> Box<dyn Slider> {
+    fn slider(&self, head: Option<Head>) -> Result<Box<dyn Slider>> {
         // A frame that starts with its partition counts each value's first row, wherever it ends.
         let drops_repeats = self.distinct && self.frame.first == Edge::Partition;
-        let (arguments, cancel) = (self.arguments.clone(), self.span.window.cancel.clone());
+        let (arguments, cancel) = (Arc::clone(&self.arguments), self.span.window.cancel.clone());
         let batch_at = move |row| {
             cancel.check().map_err(|error| DataFusionError::External(error.boxed()))?;
             let (rows, batch) = arguments.batch_at(row)?;
@@ -87,14 +100,18 @@ impl<'a> FramedAggregate<'a> {
             batch_at: Box::new(batch_at),
             most_bytes: if self.fold.grows() { allowance } else { usize::MAX },
         };
-        if self.distinct && !drops_repeats { self.fold.distinct_slider(input) } else { self.fold.slider(input) }
+        match head {
+            Some(head) => self.fold.slider_after(input, head.rows, &head.state),
+            None if self.distinct && !drops_repeats => Ok(self.fold.distinct_slider(input)),
+            None => Ok(self.fold.slider(input)),
+        }
     }
 
     /// With no slider, or once its states are too large, each frame is aggregated afresh.
     async fn emit_frames(&self, mut slider: Option<Box<dyn Slider>>, output: &mut Results) -> Result<()> {
         // The frame of the last stretch's last row, with its result.
         let mut latest: Option<(Range<usize>, ArrayRef)> = None;
-        for frames in self.frame.of_rows(self.span)? {
+        for frames in self.frame.of_rows(self.span, self.part)? {
             let (frames, repeats) = self.without_repeated_frames(frames?);
             let mut done = 0;
             while done < frames.len() {
@@ -112,7 +129,7 @@ impl<'a> FramedAggregate<'a> {
                 };
                 let own = done..done + results.len();
                 done = own.end;
-                latest = Some((frames[done - 1].clone(), results.slice(own.len() - 1, 1)));
+                latest = self.shares_results().then(|| (frames[done - 1].clone(), results.slice(own.len() - 1, 1)));
                 match &repeats {
                     Some(repeats) => {
                         let positions = repeats[own].iter().zip(0..).flat_map(|(rows, place)| repeat_n(place, *rows));
@@ -125,9 +142,14 @@ impl<'a> FramedAggregate<'a> {
         Ok(())
     }
 
+    /// Whether it saves work to compute a frame once for all the rows that have it.
+    fn shares_results(&self) -> bool {
+        !self.frame.counts_rows() || self.fold.grows()
+    }
+
     /// If that saves work, gives each frame once, and how many rows have it.
     fn without_repeated_frames(&self, frames: Vec<Range<usize>>) -> (Vec<Range<usize>>, Option<Vec<usize>>) {
-        if self.frame.counts_rows() && !self.fold.grows() || !frames.windows(2).any(|pair| pair[0] == pair[1]) {
+        if !self.shares_results() || !frames.windows(2).any(|pair| pair[0] == pair[1]) {
             return (frames, None);
         }
         let (repeats, frames) = frames.into_iter().dedup_with_count().unzip();

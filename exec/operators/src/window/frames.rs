@@ -9,7 +9,7 @@ use skep_common::BATCH_ROWS;
 use skep_functions::{Distance, FrameEdge};
 
 use super::distance::{Seeker, seeker};
-use super::span::{Segment, Span};
+use super::span::{Part, Segment, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Frame {
@@ -44,11 +44,18 @@ impl Frame {
     }
 
     /// Each row's frame, a stretch at a time. Neither the starts nor the ends ever decrease.
-    pub(super) fn of_rows(self, span: &Span) -> Result<impl Iterator<Item = Result<Vec<Range<usize>>>> + Send> {
+    pub(super) fn of_rows<'a>(
+        self,
+        span: &'a Span,
+        part: &'a Part,
+    ) -> Result<impl Iterator<Item = Result<Vec<Range<usize>>>> + Send> {
         let mut first = EdgeFinder::new(self.first, FrameEdge::First, span)?;
         let mut last = EdgeFinder::new(self.last, FrameEdge::Last, span)?;
-        let stretches =
-            if self.compares_rows() { Either::Left(span.by_peers()) } else { Either::Right(span.by_partition()) };
+        let stretches = if self.compares_rows() {
+            Either::Left(span.by_peers(part))
+        } else {
+            Either::Right(span.by_partition(part))
+        };
         Ok(stretches.map(move |segments| {
             let mut frames = Vec::with_capacity(BATCH_ROWS);
             for segment in &segments {

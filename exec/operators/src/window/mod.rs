@@ -2,6 +2,7 @@
 //!
 //! It works on one [`Span`] at a time: a batch of whole partitions, or one large partition that has been put aside.
 //! Each call reads the span for itself and gives its results in pieces, which are set beside the rows.
+//! Most calls work through a large partition on all threads ([`InParts`]).
 
 mod aggregates;
 mod distance;
@@ -9,6 +10,7 @@ mod distinct;
 mod frames;
 mod leaders;
 mod offsets;
+mod parts;
 mod ranks;
 mod span;
 
@@ -37,7 +39,9 @@ use crate::runs::{Runs, key_changes, whole_runs};
 use crate::spill::{Stash, Stasher};
 use crate::task::{Emitter, evaluate_all, produce};
 use crate::{Expression, Operator, Partitions, Sort, Task};
-use span::Span;
+use aggregates::Head;
+use parts::InParts;
+use span::{Part, Span};
 
 /// The output has the input's columns, and then one for each call.
 #[derive(Debug)]
@@ -91,7 +95,7 @@ impl Operator for Window {
                             Span::of_partition(&window, window.partition_in_order(rows, &task).await?, &task).await?
                         }
                     };
-                    window.emit(&span, &task, &mut output).await?;
+                    window.emit(&Arc::new(span), &task, &mut output).await?;
                 }
                 Ok(())
             })
@@ -124,8 +128,15 @@ impl Window {
         Stash::of(sorted, &mut Stasher::new(task.allowance(2 * task.threads()), task)).await
     }
 
-    async fn emit(&self, span: &Span, task: &Task, output: &mut Emitter) -> Result<()> {
-        let pending = |call| (results(span, call, task), new_empty_array(&DataType::Null));
+    async fn emit(&self, span: &Arc<Span>, task: &Task, output: &mut Emitter) -> Result<()> {
+        let whole = span.whole();
+        let pending = |call| {
+            let results = match InParts::of(span, call, task) {
+                Some(parts) => async_try_stream(async move |mut output| parts.emit(&mut output).await).boxed(),
+                None => results(span, &whole, None, call, task),
+            };
+            (results, new_empty_array(&DataType::Null))
+        };
         let mut calls = (0..self.calls.len()).map(pending).collect_vec();
         let mut batches = span.rows.read();
         while let Some(batch) = batches.try_next().await? {
@@ -152,23 +163,34 @@ impl Window {
     }
 }
 
-fn results<'a>(span: &'a Span, index: usize, task: &'a Task) -> BoxStream<'a, Result<ArrayRef>> {
-    let (call, input) = (&span.window.calls[index], &span.inputs[index]);
-    let ty = task.schema.field(task.schema.fields().len() - span.inputs.len() + index).data_type();
+fn result_type<'a>(window: &Window, call: usize, task: &'a Task) -> &'a DataType {
+    task.schema.field(task.schema.fields().len() - window.calls.len() + call).data_type()
+}
+
+/// Those of one call, for the rows of one part.
+fn results<'a>(
+    span: &'a Span,
+    part: &'a Part,
+    head: Option<Head>,
+    index: usize,
+    task: &'a Task,
+) -> BoxStream<'a, Result<ArrayRef>> {
+    let (call, input, ty) = (&span.window.calls[index], &span.inputs[index], result_type(&span.window, index, task));
     let results = async_try_stream(async move |mut output| match &call.function {
         WindowFunction::Positional(Positional::Ranking(ranking)) => {
-            ranks::emit(*ranking, span, ty, &mut output).await;
+            ranks::emit(*ranking, span, part, ty, &mut output).await;
             Ok(())
         }
         WindowFunction::Positional(Positional::Shift { rows, .. }) => {
-            offsets::emit_shifted(*rows, span, input, ty, &mut output).await
+            offsets::emit_shifted(*rows, (span, part), input, ty, &mut output).await
         }
         WindowFunction::Positional(Positional::Edge { edge, skipped, .. }) => {
-            offsets::emit_edges((*edge, *skipped), call.frame, span, input, ty, &mut output).await
+            offsets::emit_edges((*edge, *skipped), call.frame, (span, part), input, ty, &mut output).await
         }
         WindowFunction::Aggregate { fold, distinct } => {
-            let aggregate = aggregates::FramedAggregate::new(fold.as_ref(), *distinct, call.frame, span, input, task);
-            aggregate.await?.emit(&mut output).await
+            let aggregate =
+                aggregates::FramedAggregate::new(fold.as_ref(), *distinct, call.frame, (span, part), input, task);
+            aggregate.await?.emit(head, &mut output).await
         }
     });
     results.boxed()

@@ -14,7 +14,7 @@ use skep_common::BATCH_ROWS;
 use skep_functions::FrameEdge;
 use skep_values::sizes::CopyCosts;
 
-use super::span::{CallInput, Segment, Span};
+use super::span::{CallInput, Part, Segment, Span};
 use super::{Frame, Results};
 use crate::keys::MISSING;
 use crate::spill::Stash;
@@ -24,14 +24,14 @@ const NOWHERE: usize = usize::MAX;
 
 pub(super) async fn emit_shifted(
     distance: i64,
-    span: &Span,
+    (span, part): (&Span, &Part),
     input: &CallInput,
     ty: &DataType,
     output: &mut Results,
 ) -> Result<()> {
-    let kept = KeptRows::of(input);
-    let mut values = Values::new(input, ty);
-    for segments in span.by_partition() {
+    let kept = &input.kept;
+    let mut values = Values::new(input, part.rows.start, ty);
+    for segments in span.by_partition(part) {
         let mut positions = Vec::with_capacity(BATCH_ROWS);
         for Segment { rows, partition, .. } in &segments {
             let own = kept.before(partition.start)..kept.before(partition.end);
@@ -48,14 +48,14 @@ pub(super) async fn emit_shifted(
 pub(super) async fn emit_edges(
     (edge, skipped): (FrameEdge, usize),
     frame: Frame,
-    span: &Span,
+    (span, part): (&Span, &Part),
     input: &CallInput,
     ty: &DataType,
     output: &mut Results,
 ) -> Result<()> {
-    let kept = KeptRows::of(input);
-    let mut values = Values::new(input, ty);
-    for frames in frame.of_rows(span)? {
+    let kept = &input.kept;
+    let mut values = Values::new(input, part.rows.start, ty);
+    for frames in frame.of_rows(span, part)? {
         let position = |frame: Range<usize>| {
             let mut positions = kept.before(frame.start)..kept.before(frame.end);
             if edge == FrameEdge::First { positions.nth(skipped) } else { positions.nth_back(skipped) }
@@ -67,17 +67,18 @@ pub(super) async fn emit_edges(
 }
 
 /// The rows whose values were kept, as words of bits, each after the count of those before it. `None` if all were.
-struct KeptRows(Option<Vec<(usize, u64)>>);
+#[derive(Default)]
+pub(super) struct KeptRows(Option<Vec<(usize, u64)>>);
 
 impl KeptRows {
-    fn of(input: &CallInput) -> Self {
+    pub fn of(kept: Option<BooleanBuffer>) -> Self {
         let counted = |kept: &BooleanBuffer| {
             let count = |count: &mut usize, word: u64| {
                 Some((std::mem::replace(count, *count + word.count_ones() as usize), word))
             };
             kept.bit_chunks().iter_padded().chain([0]).scan(0, count).collect()
         };
-        Self(input.kept.as_ref().map(counted))
+        Self(kept.as_ref().map(counted))
     }
 
     #[inline]
@@ -96,9 +97,9 @@ struct Values<'a> {
 }
 
 impl<'a> Values<'a> {
-    fn new(input: &'a CallInput, ty: &DataType) -> Self {
+    fn new(input: &'a CallInput, next_row: usize, ty: &DataType) -> Self {
         let defaults = (input.defaults.rows > 0).then(|| Reader::new(&input.defaults, ty));
-        Self { values: Reader::new(&input.arguments, ty), defaults, next_row: 0 }
+        Self { values: Reader::new(&input.arguments, ty), defaults, next_row }
     }
 
     async fn emit(&mut self, mut positions: &[usize], output: &mut Results) -> Result<()> {

@@ -11,22 +11,22 @@ use skep_common::BATCH_ROWS;
 use skep_functions::Ranking;
 
 use super::Results;
-use super::span::{Segment, Span};
+use super::span::{Part, Segment, Span};
 
-pub(super) async fn emit(ranking: Ranking, span: &Span, ty: &DataType, output: &mut Results) {
+pub(super) async fn emit(ranking: Ranking, span: &Span, part: &Part, ty: &DataType, output: &mut Results) {
     match ty {
-        DataType::Int64 => emit_as::<Int64Type>(ranking, span, output).await,
-        _ => emit_as::<Int32Type>(ranking, span, output).await,
+        DataType::Int64 => emit_as::<Int64Type>(ranking, span, part, output).await,
+        _ => emit_as::<Int32Type>(ranking, span, part, output).await,
     }
 }
 
 /// `T` is the type of the functions that count.
-async fn emit_as<T: ArrowPrimitiveType>(ranking: Ranking, span: &Span, output: &mut Results) {
+async fn emit_as<T: ArrowPrimitiveType>(ranking: Ranking, span: &Span, part: &Part, output: &mut Results) {
     let stretches = match ranking {
-        Ranking::RowNumber | Ranking::Tile(_) => Either::Left(span.by_partition()),
-        _ => Either::Right(span.by_peers()),
+        Ranking::RowNumber | Ranking::Tile(_) => Either::Left(span.by_partition(part)),
+        _ => Either::Right(span.by_peers(part)),
     };
-    let mut dense_rank = 0;
+    let mut dense_rank = part.earlier_runs;
     for segments in stretches {
         let ranks = match ranking {
             Ranking::RowNumber => of_rows::<T>(&segments, |earlier, _| earlier + 1),

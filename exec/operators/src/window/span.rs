@@ -6,18 +6,24 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::filter;
+use arrow::util::bit_iterator::BitIndexIterator;
 use datafusion_common::Result;
+use datafusion_common::tree_node::TreeNode;
 use datafusion_execution::memory_pool::MemoryReservation;
-use futures::TryStreamExt;
-use itertools::Itertools;
+use futures::{StreamExt, TryStreamExt};
+use itertools::{Itertools, izip};
 use skep_common::BATCH_ROWS;
 use skep_functions::Positional;
 
+use super::offsets::KeptRows;
 use super::{Window, WindowCall, WindowFunction};
 use crate::Task;
+use crate::parallel::{in_order, job};
 use crate::runs::KeyChanges;
 use crate::spill::{Stash, Stasher};
 use crate::task::{evaluate, evaluate_all, unnamed};
+
+pub(super) const PART_STRETCHES: usize = 4;
 
 /// Whole partitions, in order. Rows are numbered from its first. Only a few bits for each must stay in memory.
 pub(super) struct Span {
@@ -34,15 +40,29 @@ pub(super) struct Span {
     pub inputs: Vec<CallInput>,
     /// The rows are worked through in these steps.
     stretches: Vec<Range<usize>>,
+    /// A large span cut up for several threads.
+    pub parts: Vec<Part>,
     _memory: Option<MemoryReservation>,
+}
+
+/// Some adjacent stretches, with what it takes to begin at the first.
+#[derive(Default)]
+pub(super) struct Part {
+    stretches: Range<usize>,
+    pub rows: Range<usize>,
+    /// Those of its first row. In a whole span they are empty, and are found like all the others.
+    pub peers: Range<usize>,
+    pub partition: Range<usize>,
+    /// How many runs of peers have begun before its first row.
+    pub earlier_runs: usize,
 }
 
 #[derive(Default)]
 pub(super) struct CallInput {
     /// A call that ignores NULLs has only the rows that are not.
-    pub arguments: Stash,
+    pub arguments: Arc<Stash>,
     /// Which those are.
-    pub kept: Option<BooleanBuffer>,
+    pub kept: KeptRows,
     /// Those of `lag` or `lead`.
     pub defaults: Stash,
 }
@@ -50,7 +70,7 @@ pub(super) struct CallInput {
 impl Span {
     pub fn of_batch(window: &Arc<Window>, batch: RecordBatch) -> Result<Self> {
         let mut builder = Builder::new(window, None);
-        builder.add(&batch)?;
+        builder.add(Evaluated::of(window, &batch)?)?;
         let mut rows = Stash::default();
         rows.lend(batch);
         Ok(builder.finish(rows, None))
@@ -61,28 +81,46 @@ impl Span {
         // Those that ignore NULLs have a bit for each row, and as much again for counting them.
         memory.grow(rows.rows / 8 * (2 + 2 * window.calls.iter().filter(|call| skips_nulls(call)).count()));
         let mut builder = Builder::new(window, Some(Stasher::new(task.allowance(2 * task.threads()), task)));
-        let mut batches = rows.read();
+        let room = task.allowance(2 * task.threads()) / rows.largest_batch_bytes.max(1);
+        let at_once = if is_volatile(window)? { 1 } else { task.threads().min(room) };
+        let evaluate = {
+            let window = Arc::clone(window);
+            move |batch: Result<RecordBatch>| {
+                let (window, batch) = (Arc::clone(&window), batch?);
+                job(move || Evaluated::of(&window, &batch))
+            }
+        };
+        let mut batches = in_order(rows.read().map(evaluate).boxed(), at_once, task);
         while let Some(batch) = batches.try_next().await? {
-            builder.add(&batch)?;
+            builder.add(batch)?;
         }
         Ok(builder.finish(rows, Some(memory)))
     }
 
-    /// Each stretch in turn, cut wherever a partition begins.
-    pub fn by_partition(&self) -> impl Iterator<Item = Vec<Segment>> + Send {
-        self.segments(&self.partition_starts)
+    pub fn whole(&self) -> Part {
+        Part { stretches: 0..self.stretches.len(), rows: 0..self.rows.rows, ..Part::default() }
+    }
+
+    /// Each stretch of a part in turn, cut wherever a partition begins.
+    pub fn by_partition<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = Vec<Segment>> + Send {
+        self.segments(part, &self.partition_starts, part.partition.clone())
     }
 
     /// The same, cut wherever a run of peers begins.
-    pub fn by_peers(&self) -> impl Iterator<Item = Vec<Segment>> + Send {
-        self.segments(&self.peer_starts)
+    pub fn by_peers<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = Vec<Segment>> + Send {
+        self.segments(part, &self.peer_starts, part.peers.clone())
     }
 
-    fn segments<'a>(&'a self, peer_starts: &'a BooleanBuffer) -> impl Iterator<Item = Vec<Segment>> + Send {
-        let ends = |starts: &'a BooleanBuffer| starts.set_indices().skip(1).chain([starts.len()]);
-        let (mut partition_ends, mut peer_ends) = (ends(&self.partition_starts), ends(peer_starts));
-        let (mut partition, mut peers) = (0..0, 0..0);
-        self.stretches.iter().map(move |stretch| {
+    fn segments<'a>(
+        &'a self,
+        part: &'a Part,
+        peer_starts: &'a BooleanBuffer,
+        mut peers: Range<usize>,
+    ) -> impl Iterator<Item = Vec<Segment>> + Send {
+        let mut partition = part.partition.clone();
+        let mut partition_ends = ends_after(&self.partition_starts, partition.end);
+        let mut peer_ends = ends_after(peer_starts, peers.end);
+        self.stretches[part.stretches.clone()].iter().map(move |stretch| {
             let mut segments = Vec::new();
             let mut row = stretch.start;
             while row < stretch.end {
@@ -101,6 +139,30 @@ impl Span {
     }
 }
 
+/// Where each run ends that is not over by this row.
+fn ends_after(starts: &BooleanBuffer, row: usize) -> impl Iterator<Item = usize> + Send {
+    let next = starts.len().min(row + 1);
+    let later = BitIndexIterator::new(starts.values(), starts.offset() + next, starts.len() - next);
+    later.map(move |start| next + start).chain([starts.len()])
+}
+
+/// Cuts up one partition.
+fn parts(stretches: &[Range<usize>], peer_starts: &BooleanBuffer) -> Vec<Part> {
+    let (mut peers, mut runs) = (0..0, 0);
+    let part = |first: usize| {
+        let own = first..stretches.len().min(first + PART_STRETCHES);
+        let rows = stretches[first].start..stretches[own.end - 1].end;
+        if rows.start >= peers.end {
+            let start = (peers.end..=rows.start).rfind(|&row| peer_starts.value(row)).unwrap_or(peers.end);
+            peers = start..ends_after(peer_starts, rows.start).next().unwrap_or(rows.end);
+        }
+        let earlier_runs = runs;
+        runs += peer_starts.slice(rows.start, rows.len()).count_set_bits();
+        Part { stretches: own, rows, peers: peers.clone(), partition: 0..peer_starts.len(), earlier_runs }
+    };
+    (0..stretches.len()).step_by(PART_STRETCHES).map(part).collect()
+}
+
 /// Some adjacent rows, with all their peers and their whole partition.
 pub(super) struct Segment {
     pub rows: Range<usize>,
@@ -113,6 +175,33 @@ fn skips_nulls(call: &WindowCall) -> bool {
         WindowFunction::Positional(Positional::Edge { ignore_nulls, .. }) => ignore_nulls,
         WindowFunction::Positional(Positional::Shift { rows, ignore_nulls }) => ignore_nulls && rows != 0,
         _ => false,
+    }
+}
+
+/// A seeded `rand` must see the rows in order.
+fn is_volatile(window: &Window) -> Result<bool> {
+    let arguments = window.calls.iter().flat_map(|call| &call.arguments);
+    let volatile = arguments.map(|argument| argument.exists(|node| Ok(node.is_volatile_node())));
+    volatile.process_results(|mut volatile| volatile.any(|it| it))
+}
+
+/// A window's expressions over one batch.
+struct Evaluated {
+    rows: usize,
+    partition_keys: Vec<ArrayRef>,
+    order_keys: Vec<ArrayRef>,
+    /// Those of each call.
+    arguments: Vec<Vec<ArrayRef>>,
+}
+
+impl Evaluated {
+    fn of(window: &Window, batch: &RecordBatch) -> Result<Self> {
+        Ok(Self {
+            rows: batch.num_rows(),
+            partition_keys: evaluate_all(&window.partition_by, batch)?,
+            order_keys: window.order_by.iter().map(|key| evaluate(&key.expr, batch)).try_collect()?,
+            arguments: window.calls.iter().map(|call| evaluate_all(&call.arguments, batch)).try_collect()?,
+        })
     }
 }
 
@@ -144,13 +233,12 @@ impl Builder {
         }
     }
 
-    fn add(&mut self, batch: &RecordBatch) -> Result<()> {
-        let (window, rows) = (&self.window, batch.num_rows());
+    fn add(&mut self, Evaluated { rows, partition_keys, order_keys: keys, arguments }: Evaluated) -> Result<()> {
+        let window = &self.window;
         let own = self.peer_starts.len()..self.peer_starts.len() + rows;
         self.stretches.extend(own.clone().step_by(BATCH_ROWS).map(|start| start..own.end.min(start + BATCH_ROWS)));
 
-        let partition_starts = self.partitions.starts(&evaluate_all(&window.partition_by, batch)?, rows)?;
-        let keys: Vec<_> = window.order_by.iter().map(|key| evaluate(&key.expr, batch)).try_collect()?;
+        let partition_starts = self.partitions.starts(&partition_keys, rows)?;
         self.peer_starts.append_buffer(&(&self.peers.starts(&keys, rows)? | &partition_starts));
         self.partition_starts.append_buffer(&partition_starts);
 
@@ -161,36 +249,38 @@ impl Builder {
         if window.calls.iter().any(|call| call.frame.measures_distances()) {
             keep(&mut self.keys, keys)?;
         }
-        for (call, (input, kept)) in window.calls.iter().zip(&mut self.inputs) {
-            let mut arguments = match (&call.function, &call.arguments[..]) {
+        for (call, arguments, (input, kept)) in izip!(&window.calls, arguments, &mut self.inputs) {
+            let mut arguments = match (&call.function, &arguments[..]) {
                 (_, []) => continue,
                 (WindowFunction::Positional(Positional::Shift { .. }), [value, _, default]) => {
-                    keep(&mut input.defaults, vec![evaluate(default, batch)?])?;
-                    vec![evaluate(value, batch)?]
+                    keep(&mut input.defaults, vec![Arc::clone(default)])?;
+                    vec![Arc::clone(value)]
                 }
-                (_, arguments) => evaluate_all(arguments, batch)?,
+                _ => arguments,
             };
             if skips_nulls(call) {
                 let valid = arguments[0].logical_nulls().map_or(BooleanBuffer::new_set(rows), |it| it.into_inner());
                 kept.append_buffer(&valid);
                 arguments = vec![filter(&arguments[0], &BooleanArray::new(valid, None))?];
             }
-            keep(&mut input.arguments, arguments)?;
+            keep(Arc::make_mut(&mut input.arguments), arguments)?;
         }
         Ok(())
     }
 
     fn finish(mut self, rows: Stash, memory: Option<MemoryReservation>) -> Span {
         let input = |(input, mut kept): (CallInput, BooleanBufferBuilder)| CallInput {
-            kept: (!kept.is_empty()).then(|| kept.finish()),
+            kept: KeptRows::of((!kept.is_empty()).then(|| kept.finish())),
             ..input
         };
+        let (is_large, peer_starts) = (self.stasher.is_some(), self.peer_starts.finish());
         Span {
             window: self.window,
             rows,
-            is_large: self.stasher.is_some(),
+            is_large,
+            parts: if is_large { parts(&self.stretches, &peer_starts) } else { Vec::new() },
             partition_starts: self.partition_starts.finish(),
-            peer_starts: self.peer_starts.finish(),
+            peer_starts,
             keys: self.keys,
             inputs: self.inputs.into_iter().map(input).collect(),
             stretches: self.stretches,

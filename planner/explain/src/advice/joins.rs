@@ -24,9 +24,6 @@ const FAR_FEWER: u64 = 10;
 const ROWS_FOR_BUCKETS: u64 = 100_000;
 const BUILD_ROWS_FOR_BUCKETS: u64 = 1_000_000;
 
-/// A skew join counts keys in at least this many rows.
-const COUNTED_ROWS: f64 = 250_000.0;
-
 fn is_shuffled(step: &Explained) -> bool {
     matches!(step.kind, Kind::Join(JoinStrategy::Common | JoinStrategy::Skew))
         || step.chose() == Some(JoinStrategy::Common)
@@ -58,21 +55,11 @@ pub(super) fn hot_key(case: &Case) -> Option<Finding> {
     if case.step.kind == Kind::Join(JoinStrategy::Common) && settings.detected_skew_join {
         return None;
     }
-    let sure_rows = ((key.rows as f64).min(COUNTED_ROWS * key.share) / 2000.0) as u64 * 1000;
+    let half = key.rows / 2;
     let mut sql = Vec::new();
     sql.extend((!settings.detected_skew_join).then(|| "SET hive.optimize.skewjoin=true".to_owned()));
-    let is_too_high = settings.hot_key_rows > key.rows / 2 || settings.hot_key_rows > 4 * sure_rows;
-    sql.extend(is_too_high.then(|| format!("SET hive.skewjoin.key={sure_rows}")));
-    if !sql.is_empty() {
-        return Some(case.hot_key_finding(&key, "A skew join would spread them:", sql));
-    }
-    let larger = usize::from(case.step.children[1].metrics.rows() > case.step.children[0].metrics.rows());
-    let TableKeys { table, columns, .. } = case.step.notes.join.as_ref()?.table_keys[larger].as_ref()?;
-    let column = columns.iter().exactly_one().ok().filter(|_| key.name != "NULL")?;
-    let (table, column, value) = (sql::table(table), sql::name(&column.name), sql::string(&key.name));
-    sql.push(format!("ALTER TABLE {table} SKEWED BY ({column}) ON ({value})"));
-    sql.extend((!settings.declared_skew_join).then(|| "SET hive.optimize.skewjoin.compiletime=true".to_owned()));
-    Some(case.hot_key_finding(&key, "They came too late for the join to notice, so declare the key:", sql))
+    sql.extend((settings.hot_key_rows > half).then(|| format!("SET hive.skewjoin.key={}", half / 1000 * 1000)));
+    (!sql.is_empty()).then(|| case.hot_key_finding(&key, "A skew join would spread them:", sql))
 }
 
 pub(super) fn small_side_was_shuffled(case: &Case) -> Option<Finding> {

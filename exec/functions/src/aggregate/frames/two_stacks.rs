@@ -35,6 +35,11 @@ impl<F: Fold> TwoStacks<F> {
         Self { rows, older: Vec::new(), middle: 0, newer: F::State::default(), end: 0 }
     }
 
+    /// As if it had been given the frame of so many first rows, which have this state.
+    pub fn after(self, rows: usize, state: F::State) -> Self {
+        Self { newer: state, end: rows, ..self }
+    }
+
     #[inline]
     fn state_of(&mut self, frame: &Range<usize>) -> Result<F::State, Stop> {
         if frame.start >= self.end {
