@@ -25,7 +25,8 @@ pub use layout::bucket_in_name;
 pub use read::{
     Arrangement, ColumnEstimate, ColumnOrigin, LayoutFault, LayoutVerdict, LoneFile, ROW_ID, Scan, ScanExec, ScanFile,
     Share, Snapshot, SnapshotRecipe, Snapshotter, Summary, TableStatistics, VIRTUAL_COLUMNS, analyze,
-    column_statistics, estimate_statistics, hot_values, partition_batch, sample_buckets, scan_schema, verify_layout,
+    column_statistics, estimate_statistics, hot_values, partition_batch, sample_batches, sample_buckets, scan_schema,
+    verify_layout,
 };
 pub use skep_formats::{FileShape, LineCodec, Observations, StorageContext};
 pub use source::{

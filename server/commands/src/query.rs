@@ -25,7 +25,7 @@ pub async fn run(cx: &StatementContext, query: &Query) -> Result<Rows> {
     let is_cacheable = cx.settings().session.result_cache
         && !analyzer.reads().is_empty()
         && Fingerprint::is_possible(cx, &analyzed.plan);
-    let mut attempts = Attempts::new(cx, vec![(analyzed.plan, None)]);
+    let mut attempts = Attempts::new(cx, vec![(analyzed.plan.clone(), None)]);
     let (batches, fingerprint) = loop {
         let plan = attempts.plan()?;
         let fingerprint = is_cacheable.then(|| Fingerprint::of(cx, query, analyzer.reads(), &plan.snapshots)).flatten();
@@ -35,6 +35,7 @@ pub async fn run(cx: &StatementContext, query: &Query) -> Result<Rows> {
             }
             return Ok(Rows::new(columns, stream::iter(batches.into_iter().map(Ok))));
         }
+        skep_engine::note_wanted_views(cx, &analyzed.plan, &plan);
         let mut batches = execute(cx, attempts.build(&plan)?).map_ok(|(_, batch)| batch);
         match if plan.has_stages() { batches.try_next().await } else { Ok(None) } {
             Err(error) if attempts.may_retry_after(&error) => {}

@@ -16,8 +16,8 @@ use skep_syntax::ast::{ObjectName, Side};
 use skep_tables::{Author, History, LockKey, LockMode, Paths, Reach, ReadView, Snapshotter, UnitOfWork, Warehouse};
 
 use crate::access::Reads;
-use crate::history::{ActiveStatement, system_table};
-use crate::{Accounts, Engine, Rights};
+use crate::history::ActiveStatement;
+use crate::{Accounts, Engine, Rights, system_table};
 
 /// What a statement is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

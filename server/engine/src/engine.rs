@@ -150,7 +150,13 @@ impl Engine {
 
     /// The files that a table has now.
     pub fn files_of(&self, table: &Arc<Table>) -> Result<Snapshot> {
-        let context = FunctionContext {
+        let storage = storage_context(&self.plain_context());
+        Snapshotter::new(&ReadView::new(self.warehouse.clone(), None), &storage).of_table(table)
+    }
+
+    /// For work that belongs to no session.
+    pub(crate) fn plain_context(&self) -> FunctionContext {
+        FunctionContext {
             settings: Arc::clone(self.defaults.settings()),
             zone: self.local_zone,
             clock: Default::default(),
@@ -161,8 +167,7 @@ impl Engine {
             cancel: Default::default(),
             system: None,
             java: None,
-        };
-        Snapshotter::new(&ReadView::new(self.warehouse.clone(), None), &storage_context(&context)).of_table(table)
+        }
     }
 
     /// Every live session, oldest first.

@@ -3,6 +3,7 @@
 
 mod access;
 mod activity;
+mod advisor;
 mod attempts;
 mod cache;
 mod catalogs;
@@ -11,6 +12,7 @@ mod engine;
 mod history;
 mod outcome;
 pub mod scram;
+pub mod system_table;
 mod tls;
 mod transaction;
 mod workload;
@@ -20,11 +22,12 @@ pub use access::{
     Accounts, Authorization, Grant, Object, PUBLIC, Principal, Privilege, Reads, Rights, Standing, verifier,
 };
 pub use activity::{Activity, Interruption, Peer, SHOWN_BYTES, Status};
+pub use advisor::{Proposal, note_wanted_views};
 pub use attempts::{Attempts, RowsAndTarget};
 pub use cache::Fingerprint;
 pub use context::{StatementContext, Subject};
 pub use engine::{Engine, EngineOptions, Programs, spill_folder};
-pub use history::{ActiveStatement, KEPT_BYTES, Record, State, Summary, system_table};
+pub use history::{ActiveStatement, KEPT_BYTES, Record, State, Summary};
 pub use outcome::{Column, LoadTarget, Outcome, Rows};
 pub use tls::{Tls, TlsFiles, crypto_provider};
 pub use transaction::TransactionStatus;

@@ -36,6 +36,7 @@ fn router(gate: Arc<Gate>) -> Router {
             "/tables/{id}",
             get(|Extension(visitor), Path(id)| render(visitor, move |visitor| pages::tables::one(visitor, id))),
         )
+        .route("/advice", get(|Extension(visitor)| render(visitor, |visitor| Ok(Some(pages::advice::list(visitor))))))
         .route("/metrics", get(metrics))
         .route_layer(middleware::from_fn_with_state(Arc::clone(&gate), gate::log_in))
         .route("/health", get("ok\n"))

@@ -44,6 +44,7 @@ mod parameters;
 mod paths;
 mod predicates;
 mod prompt;
+mod proposals;
 mod protocol;
 mod remote_storage;
 mod rest_catalog;
@@ -110,6 +111,7 @@ modules![
     paths,          //
     predicates,     //
     prompt,         //
+    proposals,      //
     protocol,       //
     remote_storage, //
     rest_catalog,   //

@@ -1,7 +1,7 @@
 //! Finds the values that a large share of a column has: from its statistics, or else from batches that are spread
 //! over its files.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use arrow::array::{ArrayRef, new_empty_array};
 use arrow::row::{RowConverter, SortField};
@@ -12,11 +12,10 @@ use skep_files::Place;
 use skep_formats::bounds_array;
 use skep_runtime::Cache;
 
+use super::Snapshot;
 use super::common_values::common_values;
+use super::sample::{read_at, spots};
 use super::share::Split;
-use super::{FileRows, ReadPlan, Snapshot};
-
-const SAMPLED_BATCHES: u64 = 8;
 
 /// A value with less of the sample than this unbalances little, and may only be one of a sorted file's runs.
 const LEAST_SHARE: f64 = 0.02;
@@ -57,33 +56,12 @@ fn known_values(snapshot: &Snapshot, column: usize, least_share: f64) -> Option<
     bounds_array(&snapshot.table.columns()[column].ty, hot.map(|(value, _)| value))
 }
 
-/// Evenly spaced places in the files, each up to its file's end.
-fn spots(snapshot: &Snapshot) -> Vec<Split> {
-    let step = snapshot.bytes().div_ceil(SAMPLED_BATCHES).max(1);
-    let mut before = 0_u64;
-    let mut spots = Vec::new();
-    for file in &snapshot.files {
-        let starts = (before.next_multiple_of(step) - before..file.length).step_by(step as usize);
-        let splits = file.is_splittable();
-        // A place that is less than a step into a file may be past the start of its only row group.
-        let starts = starts.map(|start| if splits && start >= step { start } else { 0 }).dedup();
-        spots.extend(starts.map(|start| (Arc::clone(file), start..file.length)));
-        before += file.length;
-    }
-    spots
-}
-
 fn commonest(snapshot: &Snapshot, column: usize, spots: &[Split]) -> Result<Commonest> {
     let ty = snapshot.table.columns()[column].ty.to_arrow();
     let converter = RowConverter::new(vec![SortField::new(ty.clone())])?;
     let mut rows = converter.empty_rows(0, 0);
-    // What the sample misreads, the scan will report.
-    let quiet = Snapshot { context: snapshot.context.without_misreads(), ..snapshot.clone() };
-    let plan = ReadPlan::unfiltered(&quiet, vec![column])?;
-    for (file, range) in spots {
-        if let Some(batch) = FileRows::open(&plan, &file.without_deletes(), range.clone())?.next() {
-            converter.append(&mut rows, batch?.columns())?;
-        }
+    for batch in read_at(snapshot, vec![column], spots, 1)? {
+        converter.append(&mut rows, batch.columns())?;
     }
     let shares = rows.iter().counts().into_iter().map(|(row, count)| (row, count as f64 / rows.num_rows() as f64));
     let common = shares.filter(|(_, share)| *share >= LEAST_SHARE);

@@ -14,7 +14,8 @@ use skep_tables::ColumnOrigin;
 
 use super::block::as_scan;
 use super::walk::all_nodes;
-use crate::tree::{column, name_of, output_names, read_by, unaliased};
+use crate::rewrite::narrow_all;
+use crate::tree::{column, name_of, read_by, scans, unaliased};
 
 /// Unless they take or give an instant, these ask the session for nothing but its version of Hive.
 const PLAIN_FUNCTIONS: &str = "+ - * / % abs ceil coalesce concat date_add date_sub datediff day floor length lower \
@@ -26,21 +27,29 @@ const TIME_FIELDS: [&str; 5] = ["datediff", "day", "month", "quarter", "year"];
 pub(super) fn unrepeatable(plan: &LogicalPlan) -> Option<Obstacle> {
     let nodes = all_nodes([plan], |_| false).collect_vec();
     let exprs = nodes.iter().flat_map(|node| node.expressions()).collect_vec();
-    let read = read_by(&exprs).into_iter().chain(output_names(plan).map(String::from)).collect_vec();
-    let reads_virtual = |scan: &Scan| {
-        let is_virtual = |source| !matches!(source, ColumnOrigin::Data(_) | ColumnOrigin::Partition(_));
-        scan.columns.iter().any(|column| is_virtual(column.source) && read.contains(column.field.name()))
-    };
     let of_node = |node: &&LogicalPlan| match Node::of(node)? {
         Node::Scan(scan) if scan.sample.is_some() || !matches!(scan.files, ScanFiles::Present) => {
             Some(Obstacle::PartOfTable)
         }
-        Node::Scan(scan) if reads_virtual(scan) => Some(Obstacle::VirtualColumn),
         Node::Script(_) => Some(Obstacle::Volatile),
         Node::Rows(_) | Node::Recursion(_) => Some(Obstacle::Shape),
         _ => None,
     };
-    nodes.iter().find_map(of_node).or(exprs.iter().any(Expr::is_volatile).then_some(Obstacle::Volatile))
+    let found = nodes.iter().find_map(of_node).or(exprs.iter().any(Expr::is_volatile).then_some(Obstacle::Volatile));
+    found.or_else(|| reads_virtual_column(plan).then_some(Obstacle::VirtualColumn))
+}
+
+/// The analyzer passes all of a scan's columns up to a computed key, so only the narrowed plan tells which are read.
+fn reads_virtual_column(plan: &LogicalPlan) -> bool {
+    let Ok((plans, spooled)) = narrow_all(vec![plan.clone()]) else { return true };
+    let reads = |scan: &Scan| {
+        let filtered = read_by(&scan.filters);
+        scan.columns.iter().enumerate().any(|(index, column)| {
+            !matches!(column.source, ColumnOrigin::Data(_) | ColumnOrigin::Partition(_))
+                && (scan.projection.contains(&index) || filtered.contains(column.field.name()))
+        })
+    };
+    plans.iter().chain(spooled.iter().map(|(_, plan)| plan)).flat_map(scans).any(reads)
 }
 
 /// The same for each analysis of a query that means the same. Constants have been folded, so it covers what

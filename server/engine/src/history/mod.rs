@@ -3,7 +3,7 @@
 mod log;
 mod metrics;
 mod record;
-pub mod system_table;
+pub(crate) mod table;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::AtomicU64;

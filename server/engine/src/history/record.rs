@@ -11,6 +11,7 @@ use skep_common::{Error, SqlState};
 use skep_explain::Profile;
 
 use crate::Activity;
+use crate::advisor::Shape;
 use crate::workload::Execution;
 
 /// How much of a statement's text is kept.
@@ -93,6 +94,8 @@ struct Tracked {
     execution: Option<Arc<Execution>>,
     /// The profile of the plan that ran last.
     profile: Option<Arc<Profile>>,
+    /// What materialized views could have done for it.
+    shapes: Vec<Shape>,
     bytes_read: Arc<AtomicU64>,
     /// What a condition lets a scan skip would tell of the rows that a view hides, so only the log has the bytes.
     reads_hidden_table: bool,
@@ -174,6 +177,18 @@ impl Record {
         self.tracked.lock().reads_hidden_table = true;
     }
 
+    pub(crate) fn reads_hidden_table(&self) -> bool {
+        self.tracked.lock().reads_hidden_table
+    }
+
+    pub(crate) fn note_shapes(&self, shapes: Vec<Shape>) {
+        self.tracked.lock().shapes = shapes;
+    }
+
+    pub(crate) fn shapes(&self) -> Vec<Shape> {
+        self.tracked.lock().shapes.clone()
+    }
+
     pub fn note_held(&self, bytes: usize) {
         self.tracked.lock().held_bytes = bytes;
     }
@@ -225,8 +240,12 @@ impl Record {
     /// Forgets a plan that takes more than `most_bytes`, and gives about the memory that the record then takes.
     pub(super) fn shrink_to(&self, most_bytes: usize) -> usize {
         let mut tracked = self.tracked.lock();
-        let plan_bytes = tracked.profile.as_ref().map(|profile| profile.bytes()).filter(|bytes| *bytes <= most_bytes);
-        tracked.profile.take_if(|_| plan_bytes.is_none());
+        let shape_bytes: usize = tracked.shapes.iter().map(Shape::bytes).sum();
+        let plan_bytes =
+            tracked.profile.as_ref().map(|it| it.bytes() + shape_bytes).filter(|bytes| *bytes <= most_bytes);
+        if plan_bytes.is_none() {
+            (tracked.profile, tracked.shapes) = (None, Vec::new());
+        }
         let error_bytes = tracked.summary.error.as_ref().map_or(0, |error| error.message().len());
         2 * size_of::<Self>() + self.user.len() + self.text.len() + error_bytes + plan_bytes.unwrap_or(0)
     }

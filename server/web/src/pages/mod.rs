@@ -1,5 +1,6 @@
 //! The pages, and the frame around each. maud escapes all text that goes into them.
 
+pub mod advice;
 mod charts;
 mod plan;
 pub mod queries;
@@ -15,6 +16,7 @@ const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg'
 enum Section {
     Queries,
     Tables,
+    Advice,
 }
 
 struct Frame<'a> {
@@ -26,7 +28,11 @@ struct Frame<'a> {
 
 impl Frame<'_> {
     fn around(&self, visitor: &Visitor, content: Markup) -> Markup {
-        let links = [(Section::Queries, "/", "Queries"), (Section::Tables, "/tables", "Tables")];
+        let links = [
+            (Section::Queries, "/", "Queries"),
+            (Section::Tables, "/tables", "Tables"),
+            (Section::Advice, "/advice", "Advice"),
+        ];
         html! {
             (DOCTYPE)
             html lang="en" {

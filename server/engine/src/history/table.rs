@@ -6,35 +6,11 @@ use std::time::UNIX_EPOCH;
 use arrow::array::{ArrayRef, BooleanArray, Decimal128Array, Float64Array, Int64Array, StringViewArray};
 use itertools::Itertools;
 use skep_analyzer::SystemTable;
-use skep_common::{HiveType, Result};
-use skep_syntax::ast::Show;
+use skep_common::HiveType;
 
 use super::{Record, Summary};
-use crate::{Outcome, StatementContext};
 
-/// A real table of that name comes first.
-fn is_named(cx: &StatementContext, database: &str, name: &str) -> bool {
-    (database, name) == ("sys", "queries") && !matches!(cx.catalog.table(database, name), Ok(Some(_)))
-}
-
-pub(crate) fn find(cx: &StatementContext, database: &str, name: &str) -> Option<SystemTable> {
-    is_named(cx, database, name).then(|| {
-        // The rows are those of this moment, so the result must not be cached.
-        cx.functions.clock.now();
-        table_of(&cx.engine.statements(&cx.rights))
-    })
-}
-
-/// The answer to `DESCRIBE sys.queries`.
-pub fn describe(cx: &StatementContext, show: &Show) -> Option<Result<Outcome>> {
-    let Show::DescribeTable(describe) = show else { return None };
-    is_named(cx, describe.table.database_or(cx.database()), &describe.table.name.name).then(|| {
-        let columns = table_of(&[]).into_iter().map(|(name, ty, _)| [name.to_owned(), ty.to_string(), String::new()]);
-        Outcome::text(&["col_name", "data_type", "comment"], columns)
-    })
-}
-
-fn table_of(records: &[Arc<Record>]) -> SystemTable {
+pub(crate) fn table_of(records: &[Arc<Record>]) -> SystemTable {
     let rows = records.iter().map(|record| (&**record, record.summary())).collect_vec();
     let whole = |name, value: fn(&Record, &Summary) -> u64| {
         let values = Int64Array::from_iter_values(rows.iter().map(|(record, summary)| value(record, summary) as i64));
