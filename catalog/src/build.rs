@@ -70,7 +70,7 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Volatile => "its query calls a function whose value may differ each time",
-            Self::Clock => "its query depends on the time, a file or Java code",
+            Self::Clock => "its query depends on the time, a file or a program",
             Self::PartOfTable => "its query reads a sample or an earlier version of a table",
             Self::VirtualColumn => "its query reads a virtual column",
             Self::Shape => "its query is more than filters, inner joins and one GROUP BY over tables",

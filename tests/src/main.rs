@@ -35,6 +35,7 @@ const ALSO_ON_WORKERS: &[&str] = &[
     "tables",
     "transactions",
     "undo",
+    "views",
     "writes",
 ];
 

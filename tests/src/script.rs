@@ -12,6 +12,7 @@
 //! | `-- @session user[:password]` | Go on in that user's session, which is opened on first use |
 //! | `-- @restart` | Kill the server, and start it again |
 //! | `-- @flags --allow-transform` | Anywhere in the script: more options for the server |
+//! | `-- @views` | Also record what becomes of each materialized view. A query must give the same without them |
 //! | `-- @file name` | Write the `--|` lines that follow to that file in the working folder |
 //! | `--| text` | Without `@file`, a line of data for COPY FROM STDIN. `<TAB>` and `<CR>` stand for those characters |
 
@@ -19,6 +20,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use libtest_mimic::Failed;
+use serde_json::Value;
 use skep_cli::client::Column;
 use skep_syntax::Quoting;
 
@@ -43,6 +45,12 @@ pub struct Step<'a> {
     data: &'a str,
     pub sorts_rows: bool,
     shows_columns: bool,
+}
+
+impl<'a> Step<'a> {
+    fn plain(sql: &'a str) -> Self {
+        Self { sql, data: "", sorts_rows: false, shows_columns: false }
+    }
 }
 
 impl Speaker for Session {
@@ -143,7 +151,7 @@ impl<S: Speaker> Run<S> {
                     self.server.restart();
                     self.sessions.clear();
                 }
-                Some(("columns" | "unsorted" | "flags" | "postgres_text", _)) | None => {}
+                Some(("columns" | "unsorted" | "flags" | "postgres_text" | "views", _)) | None => {}
                 Some((other, _)) => panic!("unknown directive @{other}"),
             }
         }
@@ -152,10 +160,29 @@ impl<S: Speaker> Run<S> {
         }
         let sorts_rows = !comments.contains("-- @unsorted") && has_open_order(sql);
         let step = Step { sql, data: &data[0].1, sorts_rows, shows_columns: comments.contains("-- @columns") };
-        self.session()
-            .output(&step)
+        let output =
+            if comments.contains("-- @views") { self.with_verdicts(&step) } else { self.session().output(&step) };
+        output
             .replace(self.server.home().to_str().unwrap(), "$TMP")
             .replace(project_root().to_str().unwrap(), "$PROJECT")
+    }
+
+    fn with_verdicts(&mut self, step: &Step) -> String {
+        let session = self.session();
+        let plan = session.output(&Step::plain(&format!("EXPLAIN FORMATTED {}", step.sql)));
+        let plan: Value = serde_json::from_str(&plan).unwrap_or_else(|_| panic!("{}\n{plan}", step.sql));
+        let verdict = |note: &Value| match (note["view"].as_str().unwrap(), note["reason"].as_str()) {
+            (view, None) => format!("VIEW {view} is used\n"),
+            (view, Some(reason)) => format!("VIEW {view} is not: {reason}\n"),
+        };
+        let verdicts: String = plan["materialized_views"].as_array().into_iter().flatten().map(verdict).collect();
+        let output = session.output(step);
+        if verdicts.contains("is used\n") && ["SELECT", "WITH"].iter().any(|start| step.sql.starts_with(start)) {
+            session.output(&Step::plain("SET hive.materializedview.rewriting=false"));
+            assert_eq!(session.output(step), output, "{}", step.sql);
+            session.output(&Step::plain("SET hive.materializedview.rewriting=true"));
+        }
+        output + &verdicts
     }
 }
 

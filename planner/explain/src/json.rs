@@ -1,6 +1,7 @@
 //! EXPLAIN FORMATTED.
 
 use serde_json::{Map, Value, json};
+use skep_plan::physical::ViewNote;
 
 use super::{Explained, Figures, Profile, ProfileStep};
 use crate::Finding;
@@ -40,6 +41,10 @@ impl Explained {
         }
         if let Some(local) = &self.notes.local {
             set("local", json!(local));
+        }
+        if !self.notes.views.is_empty() {
+            let note = |ViewNote { view, declined }: &ViewNote| json!({"view": view, "used": declined.is_none(), "reason": declined});
+            set("materialized_views", self.notes.views.iter().map(note).collect());
         }
         if let Some(join) = &self.notes.join {
             set("streamed", json!(join.probe));

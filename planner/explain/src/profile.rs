@@ -76,6 +76,10 @@ impl Explained {
         for snapshot in self.hidden_steps().filter_map(Self::snapshot) {
             details.push(("reads".into(), snapshot.table.name.clone()));
         }
+        details.extend(self.notes.views.iter().map(|note| match &note.declined {
+            None => ("uses materialized view".into(), note.view.clone()),
+            Some(reason) => (format!("not materialized view {}", note.view), reason.clone()),
+        }));
         details.extend(self.shown_why().map(|why| ("why".into(), why.to_owned())));
         details.extend(self.notes.local.clone().map(|reason| ("stays local".into(), reason)));
         for (reason, declined) in &self.shown_declined().iter().chunk_by(|(_, reason)| reason) {

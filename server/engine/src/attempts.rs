@@ -14,6 +14,7 @@ use skep_operators::concealed;
 use skep_optimizer::{Environment, Goal, Workers};
 use skep_plan::physical::{Capacity, PhysicalPlan};
 use skep_tables::WriteTarget;
+use skep_views::plan_with_views;
 
 use crate::StatementContext;
 
@@ -58,7 +59,8 @@ impl<'a> Attempts<'a> {
         let environment =
             Environment { context: &cx.functions, view: cx.view(), storage: &cx.storage, server, workers };
         let goals = if self.retries_left == 0 { std::mem::take(&mut self.goals) } else { self.goals.clone() };
-        skep_optimizer::plan(goals, &environment).map_err(|error| self.fit_to_show(error))
+        let plan = |goals| skep_optimizer::plan(goals, &environment).map_err(|error| self.fit_to_show(error));
+        plan_with_views(cx.into(), goals, &environment, plan)
     }
 
     /// Takes the latest plan.
@@ -104,5 +106,11 @@ impl<'a> Attempts<'a> {
             statement.record.update(|summary| summary.error = None);
         }
         true
+    }
+}
+
+impl<'a> From<&'a StatementContext> for skep_views::Context<'a> {
+    fn from(cx: &'a StatementContext) -> Self {
+        Self { catalog: &cx.catalog, functions: &cx.functions, storage: &cx.storage, authority: cx }
     }
 }

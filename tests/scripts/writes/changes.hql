@@ -31,7 +31,7 @@ SELECT * FROM m;
 SHOW PARTITIONS m;
 --> p=2
 SHOW MATERIALIZED VIEWS;
---> m | Yes | Manual refresh | Not available
+--> m | Yes | Manual refresh | Available for insert operations only
 DROP TABLE m;
 --> ERROR 42809: "m" is a materialized view, not a table
 --> AT: m

@@ -59,7 +59,10 @@ fn check_upgrade(format: u32) {
     assert!(owner.run("EXPLAIN SELECT max(kilos) FROM farm.harvests").concat().contains("Statistics"));
     assert!(owner.run("EXPLAIN SELECT hive, sum(kilos) FROM farm.harvests GROUP BY hive").concat().contains("sorted"));
     assert_eq!(owner.error("INSERT INTO farm.hives VALUES (-1, 'x')").state, "23514");
+    let totals = "EXPLAIN SELECT sum(kilos) FROM farm.harvests";
+    assert!(owner.run(totals).concat().contains("it needs a REBUILD"));
     owner.run("INSERT INTO farm.hives (id) VALUES (3); ALTER MATERIALIZED VIEW farm.totals REBUILD");
+    assert!(owner.run(totals).concat().contains("uses materialized view: farm.totals"));
     assert_eq!(owner.run("SELECT name FROM farm.hives WHERE id = 3"), ["unnamed"]);
     // The partition of another table that lives in this one's folder is found through the migrated catalog.
     owner.run("DROP TABLE as_text");

@@ -15,7 +15,7 @@ use datafusion_expr::{Expr, LogicalPlan, Operator};
 use itertools::Itertools;
 use skep_common::{Error, Result};
 use skep_functions::{FunctionContext, can_fail};
-use skep_plan::logical::{Scan, ScanFiles};
+use skep_plan::logical::{Expand, Node, Scan, ScanFiles};
 
 use super::Declined;
 use super::block::{Block, Grouping, Named, as_scan};
@@ -205,6 +205,7 @@ impl Match<'_> {
             fixed.extend(as_comparison(&premise).filter(|(_, op, _)| *op == Operator::Eq).map(|(key, ..)| key.clone()));
         }
         Ok(self.others.is_empty()
+            && grouping.sets.is_empty()
             && grouping.keys.is_empty() == stored.keys.is_empty()
             && canonical(&stored.keys)?.iter().all(|key| fixed.contains(key)))
     }
@@ -255,7 +256,15 @@ impl Match<'_> {
         let arguments = read_by(calls.iter().map(|(_, call)| call));
         let arguments = output_names(&rows).filter(|name| arguments.contains(*name)).map(column).collect_vec();
         let key_columns = grouping.keys.iter().map(|(name, _)| column(name)).collect_vec();
-        let keyed = project(rows, aliased(keys).chain(arguments).collect())?;
+        let mut keyed = project(rows.clone(), aliased(keys).chain(arguments.clone()).collect())?;
+        if !grouping.sets.is_empty() {
+            let of_set = |keys: &Vec<Expr>| {
+                keys.iter().map(|key| values.express(key)).chain(arguments.iter().cloned().map(Ok)).collect()
+            };
+            let projections = grouping.sets.iter().map(of_set).collect::<Result<_, Declined>>()?;
+            let fields = keyed.schema().fields().to_vec();
+            keyed = Node::Expand(Expand { projections, fields }).over(rows).map_err(Error::from)?;
+        }
         let mut groups = aggregate(keyed, key_columns.clone(), aliased(calls).collect())?;
         if !results.is_empty() {
             groups = project(groups, key_columns.into_iter().chain(aliased(results)).collect())?;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use datafusion_common::JoinType;
 use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion_expr::{Expr, LogicalPlan};
+use datafusion_expr::{Aggregate, Expr, LogicalPlan};
 use itertools::Itertools;
 use skep_common::{Error, Result};
 use skep_functions::calls_java;
-use skep_plan::logical::{Node, Scan, ScanColumn, fresh_id};
+use skep_plan::logical::{Expand, Node, Scan, ScanColumn, fresh_id};
 
 use crate::text::label;
 use crate::tree::{as_column_equality, column, conjuncts, named, output_names, project, substitute, unaliased};
@@ -38,6 +38,8 @@ pub(super) struct Block {
 pub(super) struct Grouping {
     pub keys: Vec<Named>,
     pub calls: Vec<Named>,
+    /// With grouping sets, the values of the keys in each. `keys` then has those of the first.
+    pub sets: Vec<Vec<Expr>>,
     /// Over the keys and calls.
     pub having: Vec<Expr>,
 }
@@ -66,6 +68,11 @@ impl Block {
         if !is_inner_node(plan) || matches!(plan, LogicalPlan::Aggregate(_)) && level == Level::Rows {
             return self.add_relation(plan);
         }
+        if let LogicalPlan::Aggregate(node) = plan
+            && let Some(Node::Expand(expand)) = Node::of(&node.input)
+        {
+            return self.add_sets(plan, node, expand);
+        }
         let below = if matches!(plan, LogicalPlan::Aggregate(_)) { Level::Rows } else { level };
         for input in plan.inputs() {
             let Some(more) = self.add(input, below)? else { return Ok(None) };
@@ -79,14 +86,11 @@ impl Block {
             }
             exprs.push(inlined);
         }
-        let names = output_names(plan).map(String::from);
         match plan {
-            LogicalPlan::Projection(_) => return Ok(Some(names.zip(exprs).collect())),
+            LogicalPlan::Projection(_) => return Ok(Some(output_names(plan).map(String::from).zip(exprs).collect())),
             LogicalPlan::Aggregate(node) => {
-                let mut keys = names.clone().zip(exprs).collect_vec();
-                self.grouping =
-                    Some(Grouping { calls: keys.split_off(node.group_expr.len()), keys, having: Vec::new() });
-                return Ok(Some(names.map(|name| (name.clone(), column(&name))).collect()));
+                let calls = exprs.split_off(node.group_expr.len());
+                return Ok(self.group(plan, exprs, calls, Vec::new()));
             }
             _ => {}
         }
@@ -97,6 +101,33 @@ impl Block {
             }
         }
         Ok(Some(columns))
+    }
+
+    /// Each set repeats the rows, with its own keys but the same arguments for the calls.
+    fn add_sets(&mut self, plan: &LogicalPlan, node: &Aggregate, expand: &Expand) -> Result<Columns> {
+        let Some(columns) = self.add(node.input.inputs()[0], Level::Rows)? else { return Ok(None) };
+        let (mut sets, mut calls) = (Vec::new(), Vec::new());
+        for projection in &expand.projections {
+            let value = |name: &str| {
+                Some(unaliased(&projection[expand.fields.iter().position(|it| it.name() == name)?]).clone())
+            };
+            let inline = |expr: &Expr| {
+                substitute(substitute(unaliased(expr).clone(), value)?, |name| columns.get(name).cloned())
+            };
+            sets.push(node.group_expr.iter().map(inline).collect::<Result<Vec<_>>>()?);
+            calls.push(node.aggr_expr.iter().map(inline).collect::<Result<Vec<_>>>()?);
+        }
+        let (Some(keys), Ok(calls)) = (sets.first().cloned(), calls.into_iter().all_equal_value()) else {
+            return Ok(None);
+        };
+        Ok(self.group(plan, keys, calls, sets))
+    }
+
+    fn group(&mut self, plan: &LogicalPlan, keys: Vec<Expr>, calls: Vec<Expr>, sets: Vec<Vec<Expr>>) -> Columns {
+        let names = output_names(plan).map(String::from);
+        let calls = names.clone().skip(keys.len()).zip(calls).collect();
+        self.grouping = Some(Grouping { keys: names.clone().zip(keys).collect(), calls, sets, having: Vec::new() });
+        Some(names.map(|name| (name.clone(), column(&name))).collect())
     }
 
     /// Two uses of one CTE have the same names inside, so each relation gets new ones.
@@ -150,7 +181,7 @@ impl Block {
         substitute(expr.clone(), |name| parts.clone().find(|(own, _)| own == name).map(|(_, part)| part.clone()))
     }
 
-    /// The same block over columns that have other names. Its relations are left as they are.
+    /// A view's block, which has no grouping sets, over columns that have other names. Its relations stay as they are.
     pub fn renamed(&self, names: &HashMap<&str, &str>) -> Result<Self> {
         let new_name =
             |name: &String| names.get(name.as_str()).map(|new| new.to_string()).ok_or_else(|| Error::internal(name));
@@ -158,8 +189,8 @@ impl Block {
         let rename_all = |parts: &[Named]| -> Result<Vec<Named>> {
             parts.iter().map(|(name, expr)| Ok((name.clone(), rename(expr)?))).collect()
         };
-        let grouping = |Grouping { keys, calls, having }: &Grouping| -> Result<Grouping> {
-            Ok(Grouping { keys: rename_all(keys)?, calls: rename_all(calls)?, having: having.clone() })
+        let grouping = |own: &Grouping| -> Result<Grouping> {
+            Ok(Grouping { keys: rename_all(&own.keys)?, calls: rename_all(&own.calls)?, ..own.clone() })
         };
         Ok(Self {
             relations: self.relations.clone(),

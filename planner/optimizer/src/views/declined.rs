@@ -17,6 +17,7 @@ pub enum Declined {
     /// Its query cannot be analyzed in this session.
     Broken,
     MeaningChanged,
+    TableDropped,
     /// With its name.
     SettingDiffers(String),
     /// Each with the table's name.
@@ -24,6 +25,8 @@ pub enum Declined {
     RowsAdded(String),
     RowsChanged(String),
     OwnFilesChanged,
+    /// A commit changed it or its tables while the statement was planned.
+    Overtaken,
     TablesDiffer,
     PartOfTable,
     Hinted,
@@ -62,6 +65,8 @@ impl fmt::Display for Declined {
             Self::RowsAdded(table) => write!(f, "rows have been added to {table} since it was built"),
             Self::RowsChanged(table) => write!(f, "the files of {table} have changed since it was built"),
             Self::OwnFilesChanged => write!(f, "its own files or definition have changed since it was built"),
+            Self::TableDropped => write!(f, "a table that it was built from has been dropped"),
+            Self::Overtaken => write!(f, "a view went out of date while the statement was planned"),
             Self::TablesDiffer => write!(f, "no part of the query has inner joins of all its tables"),
             Self::PartOfTable => write!(f, "the query reads a sample or another version of its tables"),
             Self::Hinted => write!(f, "a join hint names one of its tables"),

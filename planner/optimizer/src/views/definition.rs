@@ -13,7 +13,7 @@ use super::block::{Block, as_scan, fresh_name};
 use super::meaning;
 use super::walk::{all_nodes, tables_in};
 use crate::rewrite::narrow_all;
-use crate::tree::map_inputs;
+use crate::tree::{map_inputs, scans};
 
 pub struct Definition {
     pub view: Arc<Table>,
@@ -40,15 +40,26 @@ impl Definition {
         if let Some(obstacle) = meaning::unrepeatable(&plan) {
             return Ok(Err(obstacle));
         }
-        let (mut narrowed, _) = narrow_all(vec![unordered(plan.clone())?])?;
+        let (mut narrowed, spooled) = narrow_all(vec![unordered(plan.clone())?])?;
+        if narrowed
+            .iter()
+            .chain(spooled.iter().map(|(_, plan)| plan))
+            .flat_map(scans)
+            .any(meaning::reads_virtual_column)
+        {
+            return Ok(Err(Obstacle::VirtualColumn));
+        }
         let narrowed = narrowed.swap_remove(0);
-        let is_over_tables = |block: &Block| block.relations.iter().all(|relation| as_scan(relation).is_some());
+        let is_plain = |block: &Block| {
+            block.relations.iter().all(|relation| as_scan(relation).is_some())
+                && block.grouping.as_ref().is_none_or(|grouping| grouping.sets.is_empty())
+        };
         Ok(Ok(Self {
             view,
             tables: tables_in([&plan]),
             meaning: meaning::digest(&plan)?,
             consults_session: meaning::consults_session(&plan),
-            block: Block::of(&narrowed)?.filter(is_over_tables).map(|block| ViewBlock { block, plan: narrowed }),
+            block: Block::of(&narrowed)?.filter(is_plain).map(|block| ViewBlock { block, plan: narrowed }),
             plan,
         }))
     }
@@ -56,6 +67,10 @@ impl Definition {
     /// Whether queries can be matched against it.
     pub fn is_one_block(&self) -> bool {
         self.block.is_some()
+    }
+
+    pub fn is_grouped(&self) -> bool {
+        self.block.as_ref().is_some_and(|view| view.block.grouping.is_some())
     }
 
     pub(super) fn is_ordered(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use datafusion_common::ScalarValue;
+use datafusion_common::utils::normalize_float_zero_scalar;
 use datafusion_expr::utils::{split_binary, split_conjunction};
 use datafusion_expr::{Expr, Operator};
 
@@ -80,7 +81,8 @@ fn comparison_narrows((subject, known, bound): Comparison, goal: &Expr) -> bool 
     }
     let Some((tested, wanted, limit)) = as_comparison(goal) else { return false };
     let is_comparable = subject == tested && bound.data_type() == limit.data_type();
-    match (known, wanted, bound.partial_cmp(limit).filter(|_| is_comparable)) {
+    let [bound, limit] = [bound, limit].map(|value| normalize_float_zero_scalar(value.clone()));
+    match (known, wanted, bound.partial_cmp(&limit).filter(|_| is_comparable)) {
         (Eq | Lt | LtEq, Lt | LtEq | NotEq, Some(Ordering::Less)) => true,
         (Eq | Gt | GtEq, Gt | GtEq | NotEq, Some(Ordering::Greater)) => true,
         (Eq | Lt, LtEq, Some(Ordering::Equal)) | (Eq | Gt, GtEq, Some(Ordering::Equal)) => true,

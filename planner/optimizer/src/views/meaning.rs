@@ -14,8 +14,7 @@ use skep_tables::ColumnOrigin;
 
 use super::block::as_scan;
 use super::walk::all_nodes;
-use crate::rewrite::narrow_all;
-use crate::tree::{column, name_of, read_by, scans, unaliased};
+use crate::tree::{column, name_of, read_by, unaliased};
 
 /// Unless they take or give an instant, these ask the session for nothing but its version of Hive.
 const PLAIN_FUNCTIONS: &str = "+ - * / % abs ceil coalesce concat date_add date_sub datediff day floor length lower \
@@ -25,31 +24,23 @@ const TIME_FIELDS: [&str; 5] = ["datediff", "day", "month", "quarter", "year"];
 
 /// Why the plan might give other rows from the same files.
 pub(super) fn unrepeatable(plan: &LogicalPlan) -> Option<Obstacle> {
-    let nodes = all_nodes([plan], |_| false).collect_vec();
-    let exprs = nodes.iter().flat_map(|node| node.expressions()).collect_vec();
-    let of_node = |node: &&LogicalPlan| match Node::of(node)? {
-        Node::Scan(scan) if scan.sample.is_some() || !matches!(scan.files, ScanFiles::Present) => {
+    all_nodes([plan], |_| false).find_map(|node| match Node::of(node) {
+        Some(Node::Scan(scan)) if scan.sample.is_some() || !matches!(scan.files, ScanFiles::Present) => {
             Some(Obstacle::PartOfTable)
         }
-        Node::Script(_) => Some(Obstacle::Volatile),
-        Node::Rows(_) | Node::Recursion(_) => Some(Obstacle::Shape),
-        _ => None,
-    };
-    let found = nodes.iter().find_map(of_node).or(exprs.iter().any(Expr::is_volatile).then_some(Obstacle::Volatile));
-    found.or_else(|| reads_virtual_column(plan).then_some(Obstacle::VirtualColumn))
+        Some(Node::Script(_)) => Some(Obstacle::Volatile),
+        Some(Node::Rows(_) | Node::Recursion(_)) => Some(Obstacle::Shape),
+        _ => node.expressions().iter().any(Expr::is_volatile).then_some(Obstacle::Volatile),
+    })
 }
 
-/// The analyzer passes all of a scan's columns up to a computed key, so only the narrowed plan tells which are read.
-fn reads_virtual_column(plan: &LogicalPlan) -> bool {
-    let Ok((plans, spooled)) = narrow_all(vec![plan.clone()]) else { return true };
-    let reads = |scan: &Scan| {
-        let filtered = read_by(&scan.filters);
-        scan.columns.iter().enumerate().any(|(index, column)| {
-            !matches!(column.source, ColumnOrigin::Data(_) | ColumnOrigin::Partition(_))
-                && (scan.projection.contains(&index) || filtered.contains(column.field.name()))
-        })
-    };
-    plans.iter().chain(spooled.iter().map(|(_, plan)| plan)).flat_map(scans).any(reads)
+/// Whether a narrowed scan's rows depend on the names of its files, or on places in them.
+pub(super) fn reads_virtual_column(scan: &Scan) -> bool {
+    let filtered = read_by(&scan.filters);
+    scan.columns.iter().enumerate().any(|(index, column)| {
+        !matches!(column.source, ColumnOrigin::Data(_) | ColumnOrigin::Partition(_))
+            && (scan.projection.contains(&index) || filtered.contains(column.field.name()))
+    })
 }
 
 /// The same for each analysis of a query that means the same. Constants have been folded, so it covers what

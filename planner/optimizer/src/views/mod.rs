@@ -21,7 +21,7 @@ mod wanted;
 
 pub use declined::Declined;
 pub use definition::Definition;
-pub use rebuild::{Growth, Increment, is_overflow};
+pub use rebuild::{Growth, is_overflow};
 pub use rewriter::{Verdict, rewrite};
 pub use walk::tables_in;
 pub use wanted::{WantedFilter, WantedView, wanted_views};

@@ -37,14 +37,6 @@ pub struct Growth {
     pub new: Arc<Snapshot>,
 }
 
-/// What to do with a view's files after appends to its tables.
-pub enum Increment {
-    /// The new rows join nothing.
-    Nothing,
-    Append(LogicalPlan),
-    Replace(LogicalPlan),
-}
-
 /// Whether a plan failed only because of [`Definition::checking_sums`].
 pub fn is_overflow(error: &Error) -> bool {
     error.state() == SqlState::NUMERIC_VALUE_OUT_OF_RANGE && error.message() == OVERFLOW
@@ -57,24 +49,25 @@ impl Definition {
         map_shared(list(self.plan.clone())?, &mut HashMap::new(), &mut |shared| list(shared.plan.clone()))
     }
 
-    /// Whether [`Self::increment`] gives one. The order of an ORDER BY would be lost.
+    /// Whether appended rows can be added to the stored ones. The order of an ORDER BY would be lost.
     pub fn is_incremental(&self, context: &FunctionContext) -> bool {
         let can_merge =
             |view: &ViewBlock| self.scan(ScanFiles::Present).is_ok_and(|rows| merged(view, &rows, context).is_some());
         !self.is_ordered() && self.block.as_ref().is_some_and(|view| view.block.grouping.is_none() || can_merge(view))
     }
 
-    /// `None` if the view must be built anew. One that has `most_files` files has them merged.
+    /// The rows that appends add to a view that [`Self::is_incremental`], together with those of its `stored` files.
+    /// If it has groups, those must be all its files. `None` if the appends add nothing.
     pub fn increment(
         &self,
         growth: &HashMap<TableId, Growth>,
-        stored: Arc<Snapshot>,
-        most_files: usize,
+        stored: Snapshot,
         context: &FunctionContext,
-    ) -> Result<Option<Increment>> {
-        let Some(view) = self.block.as_ref().filter(|_| !self.is_ordered()) else { return Ok(None) };
-        let tables = scans(&view.plan).map(|scan| growth.get(&scan.table.id)).collect::<Option<Vec<_>>>();
-        let Some(tables) = tables else { return Ok(None) };
+    ) -> Result<Option<LogicalPlan>> {
+        let unfit = || Error::internal("the materialized view cannot take in new rows");
+        let view = self.block.as_ref().ok_or_else(unfit)?;
+        let tables: Vec<_> =
+            scans(&view.plan).map(|scan| growth.get(&scan.table.id).ok_or_else(unfit)).try_collect()?;
         let mut terms = Vec::new();
         for grown in 0..tables.len() {
             let files = tables[..grown].iter().map(|table| &table.all).chain([&tables[grown].new]);
@@ -84,15 +77,13 @@ impl Definition {
             }
         }
         if terms.is_empty() {
-            return Ok(Some(Increment::Nothing));
+            return Ok(None);
         }
-        if view.block.grouping.is_none() && stored.files.len() < most_files {
-            return Ok(Some(Increment::Append(all_of(terms)?)));
+        if !stored.files.is_empty() {
+            terms.insert(0, self.scan(ScanFiles::Listed(Arc::new(stored)))?);
         }
-        terms.insert(0, self.scan(ScanFiles::Listed(stored))?);
         let rows = all_of(terms)?;
-        Ok(if view.block.grouping.is_none() { Some(rows) } else { merged(view, &rows, context) }
-            .map(Increment::Replace))
+        if self.is_grouped() { merged(view, &rows, context).ok_or_else(unfit) } else { Ok(rows) }.map(Some)
     }
 
     /// The same rows, but the plan fails where a sum overflows that a coarser sum or an average could be taken from.

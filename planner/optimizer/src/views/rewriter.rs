@@ -1,6 +1,7 @@
 //! Finds the blocks of a statement that views can answer, and takes the cheapest answer to each.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use datafusion_common::ScalarValue;
 use datafusion_expr::{LogicalPlan, lit};
@@ -10,7 +11,7 @@ use skep_plan::logical::ScanFiles;
 use skep_tables::estimate_statistics;
 
 use super::answer::{Groups, ViewRows, answer};
-use super::block::{Block, is_inner_node};
+use super::block::{Block, as_scan, is_inner_node};
 use super::walk::{all_nodes, is_barrier, map_shared};
 use super::{Declined, Definition};
 use crate::Environment;
@@ -32,8 +33,8 @@ pub type Verdict = Result<(), Declined>;
 /// `is_fresh` is asked only of a view that would be used, and once.
 pub fn rewrite(
     plans: Vec<LogicalPlan>,
-    views: &[Definition],
-    is_fresh: &mut dyn FnMut(&Definition) -> Verdict,
+    views: &[Arc<Definition>],
+    is_fresh: &dyn Fn(&Arc<Definition>) -> Verdict,
     environment: &Environment,
 ) -> Result<(Option<Vec<LogicalPlan>>, Vec<Verdict>)> {
     let has_barrier = all_nodes(&plans, |_| false).any(is_barrier);
@@ -56,7 +57,7 @@ pub fn rewrite(
 }
 
 struct Candidate<'a> {
-    definition: &'a Definition,
+    definition: &'a Arc<Definition>,
     freshness: Option<Verdict>,
     verdict: Verdict,
 }
@@ -65,7 +66,7 @@ struct Rewriter<'a> {
     candidates: Vec<Candidate<'a>>,
     /// The candidates whose answers are themselves being rewritten.
     in_use: Vec<usize>,
-    is_fresh: &'a mut dyn FnMut(&Definition) -> Verdict,
+    is_fresh: &'a dyn Fn(&Arc<Definition>) -> Verdict,
     environment: &'a Environment<'a>,
 }
 
@@ -163,14 +164,17 @@ impl Rewriter<'_> {
 
     /// The rows in the files that the plan reads, counted again for each join that they may pass through.
     fn cost(&self, plan: &LogicalPlan) -> Result<f64> {
+        // No verdict may tell of the size of what a view hides.
+        let is_closed = |node: &LogicalPlan| is_barrier(node) || node.inputs().is_empty();
+        let scans = all_nodes([plan], is_closed).filter(|node| as_scan(node).is_some()).collect_vec();
         let mut sources = Sources::default();
-        sources.open_scans([plan], self.environment)?;
+        sources.open_scans(scans.iter().copied(), self.environment)?;
         let (mut rows, mut files) = (0, 0);
         for snapshot in sources.snapshots().iter() {
             rows += estimate_statistics(snapshot, &[])?.rows;
             files += snapshot.files.len();
         }
-        Ok(rows as f64 * scans(plan).count() as f64 + files as f64 * ROWS_PER_FILE)
+        Ok(rows as f64 * scans.len() as f64 + files as f64 * ROWS_PER_FILE)
     }
 
     fn freshness(&mut self, index: usize) -> Verdict {

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion_expr::Expr;
+use datafusion_expr::{Expr, binary_expr, lit};
 use skep_common::{Error, Result};
+use skep_functions::normalize_operand;
 
 use super::Declined;
 use super::equivalence::Equivalence;
+use super::implication::as_comparison;
 use crate::text::expr_text;
 use crate::tree::{Names, column, name_of};
 
@@ -41,6 +43,9 @@ impl<'a> StoredValues<'a> {
             if let Some(holder) = self.columns.get(&part) {
                 return Ok(Transformed::new(holder.clone(), true, TreeNodeRecursion::Jump));
             }
+            if let Some(comparison) = self.on_float_key(&part) {
+                return Ok(Transformed::new(comparison, true, TreeNodeRecursion::Jump));
+            }
             if matches!(part, Expr::AggregateFunction(_))
                 || name_of(&part).is_some_and(|name| !self.others.contains(name))
             {
@@ -51,5 +56,12 @@ impl<'a> StoredValues<'a> {
         });
         let expressed = expressed.map_err(Error::from)?.data;
         lacking.map_or(Ok(expressed), |value| Err(Declined::Lacks(value)))
+    }
+
+    /// A key has only one of the two zeros, which a comparison does not tell apart either.
+    fn on_float_key(&self, expr: &Expr) -> Option<Expr> {
+        let (value, operator, bound) = as_comparison(expr).filter(|(.., bound)| bound.data_type().is_floating())?;
+        let key = self.columns.get(&normalize_operand(value.clone(), &bound.data_type()))?;
+        Some(binary_expr(key.clone(), operator, lit(bound.clone())))
     }
 }

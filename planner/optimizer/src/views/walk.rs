@@ -20,8 +20,8 @@ pub(super) fn all_nodes<'p>(
     let (mut pending, mut entered) = (plans.into_iter().collect_vec(), HashSet::new());
     std::iter::from_fn(move || {
         pending.pop().inspect(|node| match Node::of(node) {
-            Some(Node::Shared(used)) if entered.insert(used.source.id) => pending.push(&used.source.plan),
             _ if is_closed(node) => {}
+            Some(Node::Shared(used)) if entered.insert(used.source.id) => pending.push(&used.source.plan),
             _ => pending.extend(node.inputs().into_iter().rev()),
         })
     })

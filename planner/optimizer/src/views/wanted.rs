@@ -87,7 +87,8 @@ fn describe(block: &Block) -> Option<WantedView> {
         Some(WantedFilter { sql: writer.condition(condition), subjects: subjects(condition, &writer)? })
     };
     let grouping = block.grouping.as_ref()?;
-    let mut keys = grouping.keys.iter().map(|(_, key)| writer.expr(key)).collect_vec();
+    let keys = grouping.keys.iter().map(|(_, key)| key).chain(grouping.sets.iter().flatten());
+    let mut keys = keys.filter(|key| key.as_literal().is_none()).map(|key| writer.expr(key)).collect_vec();
     let mut calls = Vec::new();
     for (_, call) in &grouping.calls {
         let call = Call::of(call)?;

@@ -20,7 +20,7 @@ use skep_tables::Snapshot;
 pub use clues::{Clue, Distinct, Pairing, TableKeys, WindowClue};
 pub use expression::{Expression, SetFunction, SortKey, lower, lower_for_scan};
 pub use kind::{Destination, GroupStage, Kind, Stage};
-pub use notes::{JoinNotes, Notes};
+pub use notes::{JoinNotes, Notes, ViewNote};
 pub use operator::{
     AggregateCall, Join, JoinInput, JoinMethod, KeyFilter, Operator, Reads, Routing, TableScan, TopBound, WindowCall,
     WindowFunction,

@@ -19,7 +19,16 @@ pub struct Notes {
     /// Each under its heading.
     pub facts: Vec<(&'static str, String)>,
     pub join: Option<Box<JoinNotes>>,
+    /// On the first output: the materialized views over the statement's tables that its user may know of.
+    pub views: Vec<ViewNote>,
     pub clue: Option<Box<Clue>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ViewNote {
+    pub view: String,
+    /// Why it is not used, unless it is.
+    pub declined: Option<String>,
 }
 
 #[derive(Clone, Debug)]

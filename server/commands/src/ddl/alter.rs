@@ -67,7 +67,9 @@ async fn run(cx: &StatementContext, alter: &AlterRelation) -> Result<()> {
             partitions::drop(cx, &table, filters, *if_exists)
         }
         (Change::Concatenate | Change::Compact { .. }, _) => dml::compact(cx, &table, spec).await,
-        (Change::Rebuild, TableKind::MaterializedView { .. }) => view::rebuild(cx, &table, &alter.name).await,
+        (Change::Rebuild, TableKind::MaterializedView { .. }) => {
+            super::materialized_view::rebuild(cx, &table, &alter.name).await
+        }
         (Change::Archive | Change::Unarchive, _) => {
             Err(Error::unsupported("Hadoop archives")
                 .with_hint("To have fewer files, use ALTER TABLE ... CONCATENATE."))

@@ -11,7 +11,7 @@ use skep_syntax::ast::{
     self, ColumnDefinition, ColumnDetail, CopiedColumns, CreateTable, Ident, ObjectName, Partitioning,
 };
 use skep_tables::iceberg::description;
-use skep_tables::{LockKey, LockMode, Replace, WriteTarget, check_format};
+use skep_tables::{LockKey, LockMode, NewFile, Replace, WriteTarget, check_format};
 
 use super::folders::{folder_name, location_for};
 use super::format::{default_format, format_of, named};
@@ -104,7 +104,7 @@ pub async fn create_table(cx: &StatementContext, create: &CreateTable) -> Result
     let table = Arc::new(table);
     match rows.filter(|_| !create.starts_empty) {
         Some(rows) => {
-            let plan = dml::in_table_order(cx, &table, rows, &selected)?;
+            let plan = rows.in_table_order(&table, &selected, &cx.functions)?;
             Ok(filled(cx, create_with_rows(cx, table, plan, &create.name, create.if_not_exists).await?))
         }
         None => {
@@ -221,14 +221,25 @@ pub(super) async fn create_with_rows(
 ) -> Result<u64> {
     let target = WriteTarget::replacing(cx.view(), table.clone(), &cx.storage)?;
     let files = dml::write_files(cx, rows, &target).await?;
-    lock_name(cx, &table).await?;
-    if !add_table(cx, &table, name, if_not_exists)? {
+    add_with_files(cx, &table, (&target, files), name, if_not_exists).await
+}
+
+/// The same for rows that have been written.
+pub(super) async fn add_with_files(
+    cx: &StatementContext,
+    table: &Arc<Table>,
+    (target, files): (&Arc<WriteTarget>, Vec<NewFile>),
+    name: &ObjectName,
+    if_not_exists: bool,
+) -> Result<u64> {
+    lock_name(cx, table).await?;
+    if !add_table(cx, table, name, if_not_exists)? {
         return Ok(0);
     }
     let count = files.iter().map(|file| file.rows).sum();
     let mut changes = cx.work.changes();
     changes.require_fresh_folder(&table.location)?;
-    changes.add_files(&target, files, Replace::Nothing, None).map(|()| count)
+    changes.add_files(target, files, Replace::Nothing, None).map(|()| count)
 }
 
 fn copy_definition(model: &Table, table: &mut Table, storage: &mut Storage) {

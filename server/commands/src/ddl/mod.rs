@@ -22,6 +22,7 @@ mod index;
 mod layout;
 mod like_file;
 pub(crate) mod lookup;
+mod materialized_view;
 pub(crate) mod partitions;
 mod rename;
 mod repair;
@@ -47,7 +48,7 @@ pub async fn run(cx: &StatementContext, definition: &Definition) -> Result<Outco
         Definition::DropDatabase(drop) => database::drop(cx, drop).await,
         Definition::CreateTable(create) => create::create_table(cx, create).await,
         Definition::CreateView(create) => view::create_view(cx, create).await,
-        Definition::CreateMaterializedView(create) => view::create_materialized_view(cx, create).await,
+        Definition::CreateMaterializedView(create) => materialized_view::create(cx, create).await,
         Definition::Alter(alter) => alter::alter(cx, alter).await,
         Definition::Drop(drop) => drop::drop_relations(cx, drop).await,
         Definition::Undrop(undrop) => undo::undrop(cx, undrop).await,
@@ -56,7 +57,7 @@ pub async fn run(cx: &StatementContext, definition: &Definition) -> Result<Outco
         Definition::Analyze(analyze) => analyze::analyze(cx, analyze),
         Definition::Maintenance(maintenance) => analyze::maintain(cx, maintenance),
         Definition::Comment(comment) => comment::comment(cx, comment).await,
-        Definition::Refresh(name) => view::refresh(cx, name).await,
+        Definition::Refresh(name) => materialized_view::refresh(cx, name).await,
         Definition::CreateIndex(create) => index::create(cx, create),
         Definition::CreateFunction(create) => function::create(cx, create).await,
         Definition::DropFunction { name, if_exists } => function::drop(cx, name, *if_exists).await,

@@ -1,29 +1,22 @@
-//! Views and materialized views.
+//! Plain views.
 
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use skep_analyzer::{TableRead, ViewPlan, name_in_views};
-use skep_catalog::{Change, SortColumn, Storage, Table, TableKind, View};
+use skep_catalog::{Change, Storage, Table, TableKind, View};
 use skep_common::{Column, Dialect, Error, Notice, Result, SqlState};
 use skep_engine::{Outcome, StatementContext};
-use skep_syntax::ast::{CreateMaterializedView, CreateView, ObjectName, Query, RelationKind, Stored};
-use skep_tables::{LockMode, Replace, WantedLocks, WriteTarget};
+use skep_syntax::ast::{CreateView, Query, RelationKind, Stored};
+use skep_tables::{LockMode, WantedLocks};
 
-use super::create::{
-    add_table, columns_of_query, create_with_rows, is_taken, lock_name, new_own_table, set_properties, settle_columns,
-    take_columns,
-};
-use super::folders::location_for;
-use super::format::{default_format, format_of};
-use super::lookup::{self, column_names};
+use super::create::{add_table, is_taken, lock_name, new_own_table, set_properties, settle_columns, take_columns};
+use super::lookup;
 use super::temporary::new_temporary_table;
-use crate::dml;
 
 /// Analyzes the query of the view `table`, which must not depend on the view itself. Only a temporary view may read a
 /// temporary table. It asks for the locks that keep a table of a PostgreSQL view from being dropped unnoticed.
-fn define(
+pub(super) fn define(
     cx: &StatementContext,
     table: &Table,
     (query, kind): (&Stored<Query>, RelationKind),
@@ -166,62 +159,4 @@ pub fn set_query(cx: &StatementContext, table: &mut Table, query: &Stored<Query>
     Arc::make_mut(&mut table.storage).columns = columns_of(&plan);
     keep_partitions_valid(cx, &old, table)?;
     settle_columns(cx, table)
-}
-
-pub async fn create_materialized_view(cx: &StatementContext, create: &CreateMaterializedView) -> Result<Outcome> {
-    let mut table = new_own_table(cx, &create.name)?;
-    if !is_taken(cx, &table, &create.name, create.if_not_exists)? {
-        let (view, plan) = cx
-            .work
-            .look_up_and_lock(|wanted| define(cx, &table, (&create.query, RelationKind::MaterializedView), wanted))
-            .await?;
-        (table.kind, table.comment) = (
-            TableKind::MaterializedView { view, rewrite_enabled: create.rewrite_enabled, build: None },
-            create.comment.clone(),
-        );
-        let mut storage =
-            Storage { columns: columns_of_query(cx, &plan.rows, &create.column_names)?, ..Storage::default() };
-        let selected = storage.columns.iter().map(|column| column.name.clone()).collect_vec();
-        if let Some(name) = create.column_names.first().filter(|_| !create.partitioned_on.is_empty()) {
-            return Err(Error::unsupported("naming the columns of a partitioned materialized view")
-                .at(name.span)
-                .with_hint("Name them in the query."));
-        }
-        table.partition_columns = take_columns(&mut storage.columns, &create.partitioned_on)?;
-        storage.format = format_of(cx, &create.storage, default_format(cx, &table)?)?;
-        column_names(&storage.columns, &create.distributed_on, "data column")?;
-        let sorted_on = column_names(&storage.columns, &create.sorted_on, "data column")?;
-        storage.layout.sort = sorted_on.into_iter().map(|name| SortColumn { name, descending: false }).collect();
-        table.storage = Arc::new(storage);
-        set_properties(&mut table, &create.properties);
-        settle_columns(cx, &mut table).map_err(|error| error.at(create.name.span()))?;
-        table.location = location_for(cx, &table, &create.name.name, create.location.as_ref())?;
-        let table = Arc::new(table);
-        let rows = dml::in_table_order(cx, &table, plan.rows, &selected)?;
-        create_with_rows(cx, table, rows, &create.name, create.if_not_exists).await?;
-    }
-    Ok(Outcome::done("CREATE MATERIALIZED VIEW"))
-}
-
-pub async fn refresh(cx: &StatementContext, name: &ObjectName) -> Result<Outcome> {
-    let table = lookup::locked_table(cx, name, LockMode::Exclusive).await?;
-    lookup::require_kind(&table, RelationKind::MaterializedView, name)?;
-    rebuild(cx, &table, name).await.map(|()| Outcome::done("REFRESH MATERIALIZED VIEW"))
-}
-
-/// Runs the query again, with its owner's rights, and replaces every row and partition.
-pub async fn rebuild(cx: &StatementContext, table: &Arc<Table>, name: &ObjectName) -> Result<()> {
-    let rows = cx.analyzer().rebuild(table).map_err(|error| error.moved_to(Some(name.span())))?;
-    // Only a partitioned one has its columns in another order. Any other may have given them other names.
-    let selected =
-        rows.columns.iter().filter(|_| table.is_partitioned()).map(|column| column.name.clone()).collect_vec();
-    let target = WriteTarget::replacing(cx.view(), table.clone(), &cx.storage)?;
-    let files = dml::write_files(cx, dml::in_table_order(cx, table, rows, &selected)?, &target).await?;
-    let mut changes = cx.work.changes();
-    for partition in cx.catalog.partitions(table.id)?.values() {
-        if !files.iter().any(|file| file.partition == partition.values) {
-            changes.drop_partition(table, partition)?;
-        }
-    }
-    changes.add_files(&target, files, Replace::WrittenPartitions, None)
 }

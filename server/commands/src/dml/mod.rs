@@ -10,16 +10,12 @@ mod load;
 mod small_files;
 mod truncate;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::Schema;
-use datafusion_expr::{Expr, LogicalPlan, Projection};
-use skep_analyzer::QueryPlan;
+use datafusion_expr::LogicalPlan;
 use skep_catalog::{Table, partition_name};
-use skep_common::{Error, Result};
+use skep_common::Result;
 use skep_engine::{Outcome, StatementContext};
-use skep_functions::{Typed, cast};
 use skep_syntax::ast::Write;
 use skep_tables::{LockMode, NewFile, WriteTarget};
 
@@ -81,29 +77,4 @@ pub(crate) async fn write_files(
     let rows: u64 = files.iter().map(|file| file.rows).sum();
     cx.statement.iter().for_each(|statement| statement.record.update(|summary| summary.rows += rows));
     Ok(files)
-}
-
-/// Arranges the columns of a query, which are called `names`, as those of a table that was defined from it.
-pub(crate) fn in_table_order(
-    cx: &StatementContext,
-    table: &Table,
-    rows: QueryPlan,
-    names: &[String],
-) -> Result<LogicalPlan> {
-    let sources = rows.plan.schema().columns();
-    let indexes: HashMap<_, _> = names.iter().enumerate().rev().map(|(index, name)| (name, index)).collect();
-    let column = |(position, column): (usize, &skep_common::Column)| {
-        // A SerDe's schema may have renamed the columns.
-        let index = indexes.get(&column.name).copied().unwrap_or(position);
-        let source = sources
-            .get(index)
-            .ok_or_else(|| Error::unsupported("a query with fewer columns than the table's schema"))?;
-        let value =
-            cast(Typed::new(Expr::Column(source.clone()), rows.columns[index].ty.clone()), &column.ty, &cx.functions)?;
-        let field = column.ty.field(format!("{}#stored{position}", column.name));
-        Ok((value.expr.alias(field.name()), field))
-    };
-    let (values, fields): (Vec<_>, Vec<_>) = table.all_columns().enumerate().map(column).collect::<Result<_>>()?;
-    let schema = Arc::new(Schema::new(fields).try_into()?);
-    Ok(LogicalPlan::Projection(Projection::try_new_with_schema(values, Arc::new(rows.plan), schema)?))
 }

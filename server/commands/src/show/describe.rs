@@ -166,7 +166,7 @@ pub fn table(cx: &StatementContext, table: &Arc<Table>, describe: &Describe) -> 
         None => table_details(cx, table, &mut details)?,
     }
     storage_details(table, storage, &mut details);
-    definition_details(table, &mut details);
+    definition_details(cx, table, &mut details);
     if formatted {
         report.0.extend(details.0);
     } else {
@@ -258,7 +258,7 @@ fn storage_details(table: &Table, Storage { format, layout, .. }: &Storage, repo
     report.properties("Storage Desc Params:", &format.serde_properties);
 }
 
-fn definition_details(table: &Table, report: &mut Report) {
+fn definition_details(cx: &StatementContext, table: &Arc<Table>, report: &mut Report) {
     match &table.kind {
         TableKind::View(view) => {
             report.heading("# View Information");
@@ -268,6 +268,8 @@ fn definition_details(table: &Table, report: &mut Report) {
             report.heading("# Materialized View Information");
             report.field("Original Query:", &view.text);
             report.field("Rewrite Enabled:", if *rewrite_enabled { "Yes" } else { "No" });
+            let is_outdated = skep_views::is_outdated(cx.into(), table);
+            report.field("Outdated for Rewriting:", is_outdated.map_or("Unknown", |it| if it { "Yes" } else { "No" }));
         }
         TableKind::Managed | TableKind::External => {}
     }

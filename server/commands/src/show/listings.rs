@@ -58,8 +58,13 @@ pub fn views(cx: &StatementContext, listing: &Listing) -> Result<Outcome> {
 pub fn materialized_views(cx: &StatementContext, listing: &Listing) -> Result<Outcome> {
     let rows = listed(cx, listing)?.into_iter().filter_map(|table| {
         let TableKind::MaterializedView { rewrite_enabled, .. } = table.kind else { return None };
+        let incremental = match table.build() {
+            Some(build) if build.is_incremental => "Available for insert operations only",
+            Some(_) => "Not available",
+            None => "Unknown",
+        };
         Some(
-            [table.name.as_str(), if rewrite_enabled { "Yes" } else { "No" }, "Manual refresh", "Not available"]
+            [table.name.as_str(), if rewrite_enabled { "Yes" } else { "No" }, "Manual refresh", incremental]
                 .map(str::to_owned),
         )
     });

@@ -2,6 +2,7 @@
 
 mod naive;
 mod tables;
+mod views;
 
 use std::ops::Range;
 
@@ -10,6 +11,9 @@ use rand::prelude::*;
 use crate::server::{Server, Session};
 use naive::{Condition, Join, Kind};
 use tables::Table;
+use views::{
+    views_agree_with_their_tables, views_agree_with_their_tables_on_workers, views_are_rebuilt_while_rows_are_appended,
+};
 
 const ALL_OFF: &str = "RESET; SET mapreduce.job.reduces=3; SET hive.auto.convert.join=false; \
     SET hive.auto.convert.sortmerge.join=false; SET hive.optimize.bucketmapjoin=false; \
@@ -138,6 +142,9 @@ fn check_aggregations(server: Server, seeds: Range<u64>) {
 }
 
 scenarios![
+    views_agree_with_their_tables,
+    views_agree_with_their_tables_on_workers,
+    views_are_rebuilt_while_rows_are_appended,
     joins_agree_with_nested_loops,
     searches_agree_with_nested_loops,
     aggregations_agree_with_a_sorted_map,

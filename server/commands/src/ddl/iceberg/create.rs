@@ -74,7 +74,7 @@ pub(in crate::ddl) async fn create(
     let target = WriteTarget::replacing(cx.view(), definition.clone(), &cx.storage)?;
     let files = match rows {
         Some((rows, names)) => {
-            dml::write_files(cx, dml::in_table_order(cx, &definition, rows, &names)?, &target).await?
+            dml::write_files(cx, rows.in_table_order(&definition, &names, &cx.functions)?, &target).await?
         }
         None => Vec::new(),
     };
