@@ -17,7 +17,7 @@ from pathlib import Path
 from server import Connection, Server, find_binary, serve
 
 BLOCK_ROWS = 10_000
-WORK = "max(md5(concat(e.id, d.k)))"  # A hot key costs most where the steps above its join are slow.
+WORK = "count(*), max(md5(concat(e.id, d.k)))"  # A hot key costs most where the steps above its join are slow.
 
 
 def setup(rows: int) -> list[str]:

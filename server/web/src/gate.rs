@@ -1,7 +1,7 @@
 //! Who may see the pages: a browser that knows this host by its own name, with the password of a user.
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::Extension;
 use axum::extract::{Request, State};
@@ -11,11 +11,21 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
+use sha2::{Digest, Sha256};
 use skep_common::local_account::{Ends, LocalTrust};
 use skep_engine::{Engine, Rights};
 
-const POLICY: &str =
-    "default-src 'none'; style-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+use crate::pages::SCRIPT;
+
+fn policy() -> String {
+    let script = BASE64_STANDARD.encode(Sha256::digest(SCRIPT));
+    format!(
+        "default-src 'none'; script-src 'sha256-{script}'; style-src 'self'; img-src data:; base-uri 'none'; \
+         form-action 'self'; frame-ancestors 'none'"
+    )
+}
+
+static POLICY: LazyLock<String> = LazyLock::new(policy);
 
 pub struct Gate {
     pub engine: Arc<Engine>,
@@ -49,7 +59,7 @@ impl Gate {
     }
 }
 
-/// Checks the host's name, and tells the browser to run, frame and keep nothing.
+/// Checks the host's name, and tells the browser to run no other script, and to frame and keep nothing.
 pub async fn protect(
     State(gate): State<Arc<Gate>>,
     Extension(ends): Extension<Ends>,
@@ -63,7 +73,7 @@ pub async fn protect(
             .into_response()
     };
     let headers = [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::CONTENT_SECURITY_POLICY, POLICY.as_str()),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-store"),
         (header::REFERRER_POLICY, "no-referrer"),

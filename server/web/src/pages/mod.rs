@@ -2,13 +2,20 @@
 
 pub mod advice;
 mod charts;
+mod picture;
 mod plan;
 pub mod queries;
+pub mod table;
 pub mod tables;
+mod text;
 
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use skep_common::Error;
 
 use crate::gate::Visitor;
+
+/// The security policy lets only this text run.
+pub const SCRIPT: &str = include_str!("../reload.js");
 
 const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 24 24'%3E%3Cpath fill='%23e0a020' d='M2 21C2 9 6 3 12 3s10 6 10 18z'/%3E%3C/svg%3E";
 
@@ -39,12 +46,12 @@ impl Frame<'_> {
                 head {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
-                    @if let Some(seconds) = self.refresh { meta http-equiv="refresh" content=(seconds); }
+                    @if let Some(seconds) = self.refresh { noscript { meta http-equiv="refresh" content=(seconds); } }
                     title { (self.title) " · skep" }
                     link rel="icon" href=(ICON);
                     link rel="stylesheet" href="/style.css";
                 }
-                body {
+                body data-reload=[self.refresh] {
                     header {
                         a.brand href="/" {
                             svg viewBox="0 0 24 24" aria-hidden="true" {
@@ -60,14 +67,25 @@ impl Frame<'_> {
                         @if let Some(user) = &visitor.user { span.quiet { (user) } }
                     }
                     main { (content) }
+                    script { (PreEscaped(SCRIPT)) }
                 }
             }
         }
     }
 }
 
-pub fn message(visitor: &Visitor, title: &str, text: &str) -> Markup {
-    Frame { title, section: None, refresh: None }.around(visitor, html! { h1 { (title) } p { (text) } })
+pub fn not_found(visitor: &Visitor) -> Markup {
+    let content = html! {
+        h1 { "Not found" }
+        p { "There is no such page. If it was a query or a table, it is gone, or is not yours to see." }
+        p.more { "Try the " a href="/" { "queries" } " or the " a href="/tables" { "tables" } "." }
+    };
+    Frame { title: "Not found", section: None, refresh: None }.around(visitor, content)
+}
+
+pub fn failure(visitor: &Visitor, error: &Error) -> Markup {
+    let content = text::error(&format!("Error {}", error.state()), error);
+    Frame { title: "Error", section: None, refresh: None }.around(visitor, content)
 }
 
 /// A row of labelled figures.

@@ -1,11 +1,12 @@
-//! A plan as a picture, with where its time went and the advice.
+//! Where a plan's time went, how it came about, and the advice.
 
-use std::time::Duration;
-
+use itertools::Itertools;
 use maud::{Markup, html};
-use skep_explain::{Profile, ProfileStep};
+use skep_explain::Profile;
 
-use super::charts::{bars, meter};
+use super::charts::meter;
+use super::picture::steps;
+use super::text::{Room, cut, folded};
 use crate::format;
 
 pub fn advice(profile: &Profile) -> Markup {
@@ -22,57 +23,35 @@ pub fn advice(profile: &Profile) -> Markup {
     }
 }
 
+/// Whether a step's detail is about the whole plan: a change to it, or a view that it uses or declines.
+pub(super) fn is_about_statement(heading: &str) -> bool {
+    heading == "planned again" || heading.contains("materialized view")
+}
+
+pub fn planning(profile: &Profile) -> Markup {
+    let steps = steps(&profile.root).sorted_by_key(|step| step.number);
+    let details = steps.flat_map(|step| step.details.iter().map(|detail| (step.number, detail)));
+    let notes = details.filter(|(_, (heading, _))| is_about_statement(heading)).collect_vec();
+    html! {
+        @if !notes.is_empty() {
+            h2 { "How it was planned" }
+            ul.planning { @for (number, (step, (heading, text))) in notes.iter().enumerate() {
+                li { a href={ "#step-" (step) } { (heading) } ": " (folded(&format!("planning-{number}"), text, Room::NOTE)) }
+            } }
+        }
+    }
+}
+
 pub fn slowest_steps(profile: &Profile) -> Markup {
     html! {
         ol.slowest {
             @for (step, share) in profile.slowest_steps() {
                 li {
-                    a href={ "#step-" (step.number) } { b { (step.title) } " " (step.summary) }
+                    a href={ "#step-" (step.number) } { b { (step.title) } " " (cut(&step.summary, Room::NOTE)) }
                     (meter(share))
                     span.number { (format::percent(share)) }
                 }
             }
-        }
-    }
-}
-
-/// Rows flow upwards. A step's first input stands right below it, and any others beside that.
-pub fn picture(profile: &Profile) -> Markup {
-    html! { div.plan { ul { (branch(&profile.root, profile, profile.busy_time())) } } }
-}
-
-fn branch(step: &ProfileStep, profile: &Profile, busy: Duration) -> Markup {
-    html! {
-        li {
-            (card(step, profile.advice.iter().any(|finding| finding.step == step.number), busy))
-            @if !step.children.is_empty() {
-                ul { @for child in &step.children { (branch(child, profile, busy)) } }
-            }
-        }
-    }
-}
-
-fn card(step: &ProfileStep, has_advice: bool, busy: Duration) -> Markup {
-    let (declined, facts): (Vec<_>, Vec<_>) = step.details.iter().partition(|(heading, _)| heading.starts_with("not "));
-    let list = |details: &[&(String, String)]| {
-        html! { ul.details { @for (heading, text) in details { li { span.quiet { (heading) ": " } (text) } } } }
-    };
-    html! {
-        article.step.advised[has_advice] id={ "step-" (step.number) } {
-            h3 { (step.title) span.number { (format::duration(step.time)) } }
-            (meter(if busy.is_zero() { 0.0 } else { step.time.div_duration_f64(busy) }))
-            @if !step.summary.is_empty() { code { (step.summary) } }
-            p {
-                b { (format::count(step.rows())) } @if step.rows() == 1 { " row" } @else { " rows" }
-                @if let Some(expected) = step.estimated_rows {
-                    span.quiet { ", " (format::count(expected.round() as u64)) " expected" }
-                }
-            }
-            @if step.partition_rows.len() > 1 {
-                (bars(&step.partition_rows, |partition, rows| format!("Partition {partition}: {} rows", format::count(rows))))
-            }
-            @if !facts.is_empty() { (list(&facts)) }
-            @if !declined.is_empty() { details { summary { "Why no other strategy" } (list(&declined)) } }
         }
     }
 }

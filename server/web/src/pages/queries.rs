@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use skep_engine::{Record, State, Summary};
+use skep_engine::{KEPT_BYTES, Record, State, Summary};
 
 use super::charts::meter;
+use super::picture::picture;
+use super::text::{self, Room, cut, folded};
 use super::{Frame, Section, figures, plan};
 use crate::format;
 use crate::gate::Visitor;
 
 const LATEST: usize = 100;
 const SLOWEST: usize = 5;
-const LISTED_TEXT_BYTES: usize = 300;
 
 /// Seconds between reloads while something runs, and while nothing does.
 const BUSY_REFRESH: u32 = 2;
@@ -35,7 +36,7 @@ pub fn list(visitor: &Visitor) -> Markup {
             h2 { "Slowest of the last " (ended.len()) }
             (table(&slowest, ""))
         }
-        h2 { "Latest" }
+        h2 { "Latest" @if ended.len() > LATEST { " " (LATEST) " of " (ended.len()) } }
         (table(&ended.iter().take(LATEST).collect_vec(), "No statement has ended yet."))
     };
     let refresh = Some(if live.is_empty() { IDLE_REFRESH } else { BUSY_REFRESH });
@@ -45,7 +46,7 @@ pub fn list(visitor: &Visitor) -> Markup {
 fn table(rows: &[&Row], if_empty: &str) -> Markup {
     html! {
         @if rows.is_empty() { p.empty { (if_empty) } } @else {
-            div.sheet { table.queries {
+            div.sheet { table.queries.cards {
                 thead { tr {
                     th.number { "Id" } th { "State" } th { "Statement" } th { "User" } th { "Started" }
                     th.number { "Time" } th.number { "Rows" } th.number { "Read" }
@@ -65,15 +66,15 @@ fn row(record: &Record, summary: &Summary) -> Markup {
                 @if !summary.state.has_ended() { (meter(summary.progress)) }
             }
             td.statement { div {
-                a href={ "/queries/" (record.id) } { code { (record.text[..record.text.floor_char_boundary(LISTED_TEXT_BYTES)]) } }
+                a href={ "/queries/" (record.id) } { code { (cut(&record.text, Room::NOTE)) } }
                 @for kind in summary.advice.iter().unique() { span.badge.advised { (kind) } }
                 @if summary.was_cached { span.badge { "cached" } }
             } }
-            td { (record.user) }
+            td.user { (record.user) }
             td.quiet { (format::moment(record.started)) }
-            td.number { (format::duration(summary.elapsed)) }
-            td.number { (format::count(summary.rows)) }
-            td.number { (format::bytes(summary.bytes_read)) }
+            td.number.time { (format::duration(summary.elapsed)) }
+            td.number data-unit=(if summary.rows == 1 { "row" } else { "rows" }) { (format::count(summary.rows)) }
+            td.number data-unit="read" { (format::bytes(summary.bytes_read)) }
         }
     }
 }
@@ -103,19 +104,21 @@ pub fn one(visitor: &Visitor, id: u64) -> Option<Markup> {
         }
         div.columns {
             section {
-                pre.sql { (record.text) }
-                @if let Some(error) = &summary.error {
-                    article.error { h3 { "Error " (error.state()) } p { (error) " " (error.hint().unwrap_or_default()) } }
+                div.sql { (folded("statement", &record.text, Room::STATEMENT)) }
+                @if record.text.len() + char::MAX.len_utf8() > KEPT_BYTES {
+                    p.more { "… Only the first " (format::bytes(KEPT_BYTES as u64)) " of a statement are kept." }
                 }
+                @if let Some(error) = &summary.error { (text::error(&format!("Error {}", error.state()), error)) }
                 (figures(progress.into_iter().chain(measured)))
                 @if summary.was_cached { p.empty { "The result came from the cache, so no plan ran." } }
                 @if let Some(profile) = &profile {
                     @if !profile.advice.is_empty() { h2 { "Advice" } (plan::advice(profile)) }
                     h2 { "Where the time went" }
                     (plan::slowest_steps(profile))
+                    (plan::planning(profile))
                 }
             }
-            @if let Some(profile) = &profile { section { (plan::picture(profile)) } }
+            @if let Some(profile) = &profile { (picture(profile)) }
         }
     };
     let refresh = (!summary.state.has_ended()).then_some(BUSY_REFRESH);
