@@ -25,6 +25,15 @@ settings! {
         "hive.materializedview.rewriting" => use_materialized_views: bool = true;
         /// Let REBUILD read only the rows that were appended, and do nothing if there are none. Off, it runs the whole query.
         "hive.materializedview.rebuild.incremental" => incremental_rebuild: bool = true;
+        /// Plan the rest of a query again when a step gives far more or fewer rows than expected, and remember the count
+        /// for its next run.
+        "hive.query.reexecution.enabled" => replanning: bool = true;
+        /// A query is planned again only if a step gives this many rows, or its files have 20 bytes for each.
+        "skep.query.reexecution.min.rows" => least_replanned_rows: u64 = 250_000;
+        /// To try how plans bear wrong estimates: multiply the rows that each table is expected to have by this.
+        "skep.debug.estimate.factor" => estimate_factor: f64 = 1.0, within 1e-9..=1e9;
+        /// If set, it picks half of the tables, whose rows are divided by that factor instead.
+        "skep.debug.estimate.seed" => estimate_seed: Option<u64> = None;
         /// Ignore MAPJOIN hints.
         "hive.ignore.mapjoin.hint" => ignore_map_join_hint: bool = false, hive "true";
         /// Join a small table by holding it in memory instead of shuffling both sides.

@@ -13,6 +13,7 @@ use skep_explain::Measurements;
 use skep_formats::StorageContext;
 use skep_functions::FunctionContext;
 use skep_operators::aggregate::{Aggregate, MarkDistinct};
+use skep_operators::checkpoint::{Checkpoint, Checkpoints, Kept, Replay};
 use skep_operators::join::{KeyFilter, OwnShare, SkewShuffle};
 use skep_operators::window::{Leaders, Window};
 use skep_operators::{
@@ -40,6 +41,8 @@ pub struct Builder<'a> {
     pub remote: Option<&'a dyn Remote>,
     /// On a worker: its files, and its share of each scan and write.
     pub worker: Option<(&'a WorkerFiles, Share)>,
+    /// Outside workers: the plan's checkpoints, and the rows that those of earlier plans have kept.
+    pub checkpoints: Option<(&'a Arc<Checkpoints>, &'a Kept)>,
     pub spools: RefCell<HashMap<u64, Arc<Spool>>>,
     pub last_rounds: RefCell<HashMap<u64, Arc<LastRound>>>,
     /// Those of the scans that have been built.
@@ -60,7 +63,8 @@ impl Builder<'_> {
     /// The step that runs a node in this process.
     pub fn step(&self, node: &Node) -> Result<Arc<Step>> {
         self.functions.cancel.check()?;
-        let mut inputs: Vec<Rows> = node.inputs.iter().map(|input| self.rows_of(input)).try_collect()?;
+        let running = if matches!(node.operator, Operator::Replay(_)) { &[] } else { &node.inputs[..] };
+        let mut inputs: Vec<Rows> = running.iter().map(|input| self.rows_of(input)).try_collect()?;
         let operator = self.operator(node, &mut inputs)?;
         let metrics = Arc::clone(self.measurements.of(node));
         Ok(Step::measured_by(metrics, &node.kind.to_string(), operator, inputs, Arc::clone(&node.schema)))
@@ -75,6 +79,11 @@ impl Builder<'_> {
                 Arc::new(Aggregate { keys: keys.clone(), calls, mode: *mode, method: *method })
             }
             Operator::Barrier => Arc::new(Barrier),
+            Operator::Checkpoint { id, expected } => {
+                let (all, _) = self.checkpoints.ok_or_else(|| Error::internal("a checkpoint on a worker"))?;
+                let measured = Arc::clone(self.measurements.of(node.shown()));
+                Arc::new(Checkpoint { id: *id, expected: *expected, measured, all: Arc::clone(all) })
+            }
             Operator::Constant(batches) => Arc::new(Constant(batches.clone())),
             Operator::Dispatch => return Err(Error::internal("only a cluster can dispatch")),
             Operator::Expand(projections) => {
@@ -122,6 +131,10 @@ impl Builder<'_> {
             Operator::Recursion { id, distinct_on } => {
                 let distinct_on = distinct_on.as_ref().map(|keys| lower.all(keys)).transpose()?;
                 Arc::new(Recursion { step: inputs.remove(1), last_round: self.last_round(*id), distinct_on })
+            }
+            Operator::Replay(id) => {
+                let rows = self.checkpoints.and_then(|(_, kept)| kept.get(id));
+                Arc::new(Replay::new(Arc::clone(rows.ok_or_else(|| Error::internal("no rows were kept"))?)))
             }
             Operator::Scan(scan) => Arc::new(Stock(Arc::new(self.scan(scan, node).inspect(ScanExec::fetch_early)?))),
             Operator::Script(program) => Arc::new(script::operator(program, &lower, self)?),

@@ -128,6 +128,11 @@ impl StorageContext {
         Ok(())
     }
 
+    /// For tables that the statement will read again from the start.
+    pub fn forget_misreads(&self, is_read_again: impl Fn(&str) -> bool) {
+        self.misreads.lock().retain(|(table, ..)| !is_read_again(table));
+    }
+
     /// All since the last call.
     pub fn take_observations(&self) -> Observations {
         let bytes_read = self.bytes_read.swap(0, Ordering::Relaxed);

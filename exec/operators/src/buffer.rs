@@ -1,7 +1,7 @@
 //! Holds batches in memory, and accounts for them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use arrow::array::{ArrayRef, RecordBatch};
 use datafusion_common::{DataFusionError, Result, exec_datafusion_err};
@@ -55,6 +55,7 @@ pub(crate) struct Buffer {
 struct Tally {
     bytes: AtomicUsize,
     rows: AtomicUsize,
+    is_full: AtomicBool,
 }
 
 impl Buffer {
@@ -74,6 +75,23 @@ impl Buffer {
             .collect()
     }
 
+    /// The same with a buffer for each partition. Those that are not begun by the time the limit is reached stay so.
+    pub async fn fill_each(input: Partitions, limit: BufferLimit, task: &Task) -> Result<Vec<Self>> {
+        let tally = Arc::<Tally>::default();
+        let fill = |partition| {
+            let filling = Self::fill_sharing(partition, limit, Arc::clone(&tally), task.reservation());
+            task.spawn(filling).join_unwind()
+        };
+        let filled: Vec<_> = stream::iter(input)
+            .map(fill)
+            .buffered(task.threads())
+            .boxed()
+            .try_collect()
+            .await
+            .map_err(|stopped| exec_datafusion_err!("{stopped}"))?;
+        filled.into_iter().collect()
+    }
+
     async fn fill_sharing(
         mut input: Batches,
         limit: BufferLimit,
@@ -81,6 +99,9 @@ impl Buffer {
         reservation: MemoryReservation,
     ) -> Result<Self> {
         let mut batches = Vec::new();
+        if tally.is_full.load(Relaxed) {
+            return Ok(Self { batches, reservation, rest: Some(input) });
+        }
         while let Some(batch) = input.try_next().await? {
             if batch.num_rows() == 0 {
                 continue;
@@ -93,6 +114,7 @@ impl Buffer {
             let memory = table_bytes(all_bytes, all_rows);
             let granted = reservation.try_grow(table_bytes(bytes, rows)).is_ok();
             if !granted || all_bytes > limit.bytes || all_rows > limit.rows || memory > limit.memory {
+                tally.is_full.store(true, Relaxed);
                 return Ok(Self { batches, reservation, rest: Some(input) });
             }
         }

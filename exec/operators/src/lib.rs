@@ -6,6 +6,7 @@
 pub mod aggregate;
 mod barrier;
 mod buffer;
+pub mod checkpoint;
 mod cooperate;
 mod exchange;
 mod expand;

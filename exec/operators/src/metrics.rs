@@ -37,7 +37,8 @@ pub struct Metrics {
     nanos: AtomicU64,
     spilled_bytes: AtomicUsize,
     sent_bytes: AtomicUsize,
-    /// These two are a scan's.
+    /// These three are a scan's.
+    rows_examined: AtomicU64,
     partitions_pruned: AtomicUsize,
     file_bytes_done: AtomicU64,
     chose: OnceLock<JoinStrategy>,
@@ -206,6 +207,15 @@ impl Metrics {
     /// A change of course that a reader of the plan should know of.
     pub fn remark(&self) -> Option<String> {
         self.remark.get().map(|&it| it.into()).or_else(|| self.of_workers(|it| it.remark.clone()).flatten().next())
+    }
+
+    /// The rows that a scan has put to its filters in this process, in the pieces of files that it has finished.
+    pub fn rows_examined(&self) -> u64 {
+        self.rows_examined.load(Relaxed)
+    }
+
+    pub fn count_examined(&self, rows: u64) {
+        self.rows_examined.fetch_add(rows, Relaxed);
     }
 
     pub fn count_pruned_partition(&self) {

@@ -74,11 +74,19 @@ impl Resources {
         let pool =
             QueryPool { query: Account::new(memory), server: Arc::clone(&self.memory), spill: Arc::clone(&self.spill) };
         let runtime = Arc::new(RuntimeEnv { memory_pool: Arc::new(pool), ..RuntimeEnv::clone(&self.runtime) });
-        let config = SessionConfig::new().with_target_partitions(threads).with_extension(Arc::new(Gate::default()));
-        let (scalar, higher_order, aggregate, window) =
-            (HashMap::new(), HashMap::new(), HashMap::new(), HashMap::new());
-        Arc::new(TaskContext::new(None, String::new(), config, scalar, higher_order, aggregate, window, runtime))
+        context_of(runtime, threads)
     }
+
+    /// The context for another plan of the same query, which shares its memory.
+    pub fn next_task_context(&self, earlier: &TaskContext, threads: usize) -> Arc<TaskContext> {
+        context_of(earlier.runtime_env(), threads)
+    }
+}
+
+fn context_of(runtime: Arc<RuntimeEnv>, threads: usize) -> Arc<TaskContext> {
+    let config = SessionConfig::new().with_target_partitions(threads).with_extension(Arc::new(Gate::default()));
+    let (scalar, higher_order, aggregate, window) = (HashMap::new(), HashMap::new(), HashMap::new(), HashMap::new());
+    Arc::new(TaskContext::new(None, String::new(), config, scalar, higher_order, aggregate, window, runtime))
 }
 
 #[derive(Debug)]

@@ -63,6 +63,10 @@ impl<K: Eq + Hash, V> Cache<K, V> {
         Ok(value)
     }
 
+    pub fn insert(&self, key: K, value: V, bytes: usize) {
+        self.0.insert(key, (Arc::new(value), bytes));
+    }
+
     /// Changes an entry, if it is there. `edit` gives the bytes that it adds.
     pub fn edit(&self, key: K, edit: impl FnOnce(&mut V) -> usize)
     where

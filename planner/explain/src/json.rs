@@ -74,6 +74,12 @@ impl Explained {
             if let Some(chose) = self.chose() {
                 set("chose", json!(chose.to_string()));
             }
+            if !self.notes.revisions.is_empty() {
+                set("planned_again", json!(self.notes.revisions));
+            }
+            if self.notes.is_kept {
+                set("kept", json!(true));
+            }
             if let Some(remark) = metrics.remark() {
                 set("remark", json!(remark));
             }

@@ -15,9 +15,23 @@ impl Measurements {
         Self(nodes.map(|node| (node.id, Arc::new(Metrics::new(node.partitions)))).collect())
     }
 
+    /// Nodes that an earlier plan has run go on showing what they did then.
+    pub fn after(mut self, earlier: &Self) -> Self {
+        for (id, metrics) in &mut self.0 {
+            if let Some(known) = earlier.0.get(id) {
+                *metrics = Arc::clone(known);
+            }
+        }
+        self
+    }
+
     /// The node is one of those for which they were made.
     pub fn of(&self, node: &Node) -> &Arc<Metrics> {
-        &self.0[&node.id]
+        self.of_id(node.id)
+    }
+
+    pub fn of_id(&self, node: NodeId) -> &Arc<Metrics> {
+        &self.0[&node]
     }
 
     pub fn figures(&self) -> Vec<(NodeId, Figures)> {

@@ -88,7 +88,9 @@ impl Explained {
         if figures == Figures::Measured {
             let (metrics, spilled) = (&self.metrics, self.metrics.spilled_bytes() as u64);
             let common_key = metrics.commonest_key().filter(|key| key.share >= NOTABLE_KEY_SHARE);
+            details.extend(self.notes.revisions.iter().map(|revision| ("planned again".into(), revision.clone())));
             let measured = [
+                ("kept", self.notes.is_kept.then(|| "it ran under an earlier plan".into())),
                 ("chose", self.chose().map(|chose| chose.to_string())),
                 ("hot keys", Some(metrics.hot_keys()).filter(|keys| !keys.is_empty()).map(|keys| keys.join("; "))),
                 (

@@ -2,9 +2,10 @@
 //!
 //! [`plan`] takes a statement through two stages: `rewrite` narrows the logical plans and orders their joins by the
 //! sizes that `estimate` derives; and `physical` picks a strategy for each join and GROUP BY, places every shuffle and
-//! sort, and notes its reasons. It builds no operator.
+//! sort, and notes its reasons. It builds no operator. While the plan runs, `feedback` corrects its estimates.
 
 mod estimate;
+mod feedback;
 mod physical;
 mod rewrite;
 mod sources;
@@ -23,6 +24,8 @@ use skep_functions::FunctionContext;
 use skep_plan::physical::{Capacity, PhysicalPlan};
 use skep_tables::{ReadView, WriteTarget};
 
+pub use feedback::{Draft, LessonBook, Observation, Observed, Progress};
+
 /// What planning may consult.
 pub struct Environment<'a> {
     pub context: &'a FunctionContext,
@@ -30,6 +33,8 @@ pub struct Environment<'a> {
     pub storage: &'a Arc<StorageContext>,
     pub server: Capacity,
     pub workers: Workers,
+    /// `None` if the statement is to keep its first plan, and neither learn nor recall anything.
+    pub lessons: Option<&'a LessonBook>,
 }
 
 pub enum Workers {
@@ -58,10 +63,13 @@ pub struct Goal {
 }
 
 /// Plans a statement. This reads directories and footers, so it blocks.
-pub fn plan(goals: Vec<Goal>, environment: &Environment) -> Result<PhysicalPlan> {
+///
+/// It also gives the plan's draft, if running it may teach a better one.
+pub fn plan(goals: Vec<Goal>, environment: &Environment) -> Result<(PhysicalPlan, Option<Draft>)> {
     environment.context.cancel.during(|| {
         let (plans, targets): (Vec<_>, Vec<_>) = goals.into_iter().map(|goal| (goal.rows, goal.target)).unzip();
         let (plans, sources) = rewrite::rewrite(plans, environment)?;
-        physical::plan_statement(&plans, targets, &sources, environment)
+        let (plan, trail) = physical::plan_statement(&plans, targets.clone(), &sources, environment)?;
+        Ok((plan, Draft::new(plans, targets, sources, trail, environment)))
     })
 }

@@ -11,6 +11,9 @@ use crate::tree::unaliased;
 /// A longer list is cut short.
 const MAX_ITEMS: usize = 12;
 
+/// So is a longer constant array, map or struct.
+const MAX_NESTED_CHARACTERS: usize = 120;
+
 /// A column's name without the number that makes it unique.
 pub(crate) fn label(name: &str) -> &str {
     match name.rsplit_once('#') {
@@ -118,6 +121,13 @@ fn literal_text(value: &ScalarValue) -> String {
         _ if value.is_null() => "NULL".into(),
         ScalarValue::Utf8View(_) | ScalarValue::Utf8(_) => format!("'{}'", text().escape_debug()),
         ScalarValue::Date32(_) => format!("DATE '{}'", text()),
+        _ if value.data_type().is_nested() => {
+            let text = text();
+            match text.char_indices().nth(MAX_NESTED_CHARACTERS) {
+                Some((end, _)) => format!("{}...", &text[..end]),
+                None => text,
+            }
+        }
         _ => text(),
     }
 }

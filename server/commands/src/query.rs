@@ -3,11 +3,12 @@
 use std::time::Instant;
 
 use arrow::array::RecordBatch;
-use futures::{StreamExt, TryStreamExt, future, stream};
+use futures::{TryStreamExt, stream};
 use skep_analyzer::{Analyzer, TableRead};
 use skep_common::{Error, HiveType, Notice, Result};
-use skep_engine::{Attempts, Column, Fingerprint, Outcome, Rows, RowsAndTarget, StatementContext, execute};
+use skep_engine::{Attempts, Column, Fingerprint, Outcome, Rows, RowsAndTarget, Started, StatementContext};
 use skep_explain::{Explained, Measurements};
+use skep_plan::physical::PhysicalPlan;
 use skep_syntax::ast::{Definition, Explain, Query, Statement, Write};
 use skep_tables::WriteTarget;
 
@@ -36,10 +37,9 @@ pub async fn run(cx: &StatementContext, query: &Query) -> Result<Rows> {
             return Ok(Rows::new(columns, stream::iter(batches.into_iter().map(Ok))));
         }
         skep_engine::note_wanted_views(cx, &analyzed.plan, &plan);
-        let mut batches = execute(cx, attempts.build(&plan)?).map_ok(|(_, batch)| batch);
-        match if plan.has_stages() { batches.try_next().await } else { Ok(None) } {
+        match attempts.start(plan).await {
             Err(error) if attempts.may_retry_after(&error) => {}
-            first => break (stream::iter(first?.map(Ok)).chain(batches), fingerprint),
+            started => break (started?.batches.map_ok(|(_, batch)| batch), fingerprint),
         }
     };
     Ok(match fingerprint {
@@ -64,13 +64,25 @@ pub(crate) async fn fold_writes<T>(
     let mut attempts = Attempts::new(cx, writes);
     loop {
         let mut taken = start();
-        let built = attempts.plan().and_then(|plan| attempts.build(&plan))?;
-        let batches = execute(cx, built).map_ok(|(position, batch)| take(&mut taken, position, batch));
-        match batches.try_collect::<()>().await {
+        let plan = attempts.plan()?;
+        match run_to_end(&mut attempts, plan, |position, batch| take(&mut taken, position, batch)).await {
             Err(error) if attempts.may_retry_after(&error) => {}
-            outcome => return outcome.map(|()| taken),
+            outcome => return outcome.map(|_| taken),
         }
     }
+}
+
+/// Gives the plan that ran, which may have replaced this one.
+async fn run_to_end(
+    attempts: &mut Attempts<'_>,
+    plan: PhysicalPlan,
+    mut take: impl FnMut(usize, RecordBatch),
+) -> Result<Explained> {
+    let Started { mut batches, explained } = attempts.start(plan).await?;
+    while let Some((position, batch)) = batches.try_next().await? {
+        take(position, batch);
+    }
+    Ok(explained)
 }
 
 pub fn explain_columns() -> Vec<Column> {
@@ -92,11 +104,9 @@ pub async fn explain(cx: &StatementContext, explain: &Explain) -> Result<Outcome
         if !explain.analyze {
             break Explained::new(&plan, &Measurements::new(plan.nodes()));
         }
-        let built = attempts.build(&plan)?;
-        let explained = built.explained.clone();
-        match execute(cx, built).try_for_each(|_| future::ok(())).await {
+        match run_to_end(&mut attempts, plan, |_, _| {}).await {
             Err(error) if attempts.may_retry_after(&error) => {}
-            outcome => break outcome.map(|()| explained)?,
+            outcome => break outcome?,
         }
     };
     if explain.analyze && !matches!(explain.statement, Statement::Query(_)) {

@@ -1,4 +1,4 @@
-//! Plans a statement, and again for the other workers if one is lost before any row has gone out.
+//! Plans and starts a statement, and again if a worker is lost or an estimate proves wrong before any row has gone out.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -6,17 +6,23 @@ use std::sync::Arc;
 use datafusion_execution::TaskContext;
 use datafusion_expr::LogicalPlan;
 use datafusion_physical_plan::ExecutionPlan;
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
 use skep_cluster::{Answering, Cluster, Coordinator, Team};
 use skep_common::{Error, Notice, Result};
 use skep_driver::{Builder, KeyFilters};
 use skep_explain::{Explained, Measurements};
+use skep_operators::checkpoint::{Checkpoints, Kept, Surprise};
 use skep_operators::concealed;
-use skep_optimizer::{Environment, Goal, Workers};
+use skep_optimizer::{Draft, Environment, Goal, Progress, Workers};
 use skep_plan::physical::{Capacity, PhysicalPlan};
 use skep_tables::WriteTarget;
 use skep_views::plan_with_views;
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::StatementContext;
+use crate::learner::{Learner, observed};
+use crate::workload::{NumberedBatch, execute};
 
 /// A plan, and the table that its rows are written to, if any.
 pub type RowsAndTarget = (LogicalPlan, Option<Arc<WriteTarget>>);
@@ -27,12 +33,31 @@ pub struct Attempts<'a> {
     retries_left: usize,
     /// The workers for which the latest plan was made.
     workers: Option<Answering>,
+    /// That of the latest plan.
+    draft: Option<Draft>,
 }
 
 /// The operators of a plan, which run once.
-pub struct Operators {
+pub(crate) struct Operators {
     pub outputs: Vec<Arc<dyn ExecutionPlan>>,
     pub context: Arc<TaskContext>,
+    pub explained: Explained,
+    /// In the queue, if an earlier plan of the statement had one.
+    pub slot: Option<OwnedSemaphorePermit>,
+    pub learner: Option<Learner>,
+}
+
+/// What a plan takes over from the one that it replaces.
+#[derive(Default)]
+struct Inherited {
+    kept: Kept,
+    slot: Option<OwnedSemaphorePermit>,
+    run: Option<(Arc<TaskContext>, Arc<Measurements>)>,
+}
+
+/// A plan that will not change any more.
+pub struct Started {
+    pub batches: BoxStream<'static, Result<NumberedBatch>>,
     pub explained: Explained,
 }
 
@@ -40,34 +65,122 @@ impl<'a> Attempts<'a> {
     pub fn new(cx: &'a StatementContext, outputs: Vec<RowsAndTarget>) -> Self {
         let goals = outputs.into_iter().map(|(rows, target)| Goal { rows, target }).collect();
         // Each loss drops a worker, but one may answer again in between.
-        Self { cx, goals, workers: None, retries_left: cx.engine.cluster.get().map_or(0, |cluster| cluster.size() + 1) }
+        Self {
+            cx,
+            goals,
+            workers: None,
+            draft: None,
+            retries_left: cx.engine.cluster.get().map_or(0, |cluster| cluster.size() + 1),
+        }
     }
 
     pub fn plan(&mut self) -> Result<PhysicalPlan> {
-        let (cx, resources) = (self.cx, self.cx.resources());
-        // One object of a stateful class is to see all rows, in their order.
-        let is_serial = cx.functions.java.as_ref().is_some_and(|java| java.has_stateful_function());
-        let answering = cx.engine.cluster.get().filter(|_| !is_serial).map(Cluster::answering);
+        let answering = self.cx.engine.cluster.get().filter(|_| !self.is_serial()).map(Cluster::answering);
         let workers = match &answering {
             None => Workers::None,
             Some(Err(reason)) => Workers::Unavailable(reason.clone()),
             Some(Ok(answering)) => Workers::Available { count: answering.count(), each: answering.capacity },
         };
         self.workers = answering.and_then(Result::ok);
-        let threads = if is_serial { 1 } else { resources.threads() };
-        let server = Capacity { threads, memory: resources.query_memory(None) };
-        let environment =
-            Environment { context: &cx.functions, view: cx.view(), storage: &cx.storage, server, workers };
         let goals = if self.retries_left == 0 { std::mem::take(&mut self.goals) } else { self.goals.clone() };
-        let plan = |goals| skep_optimizer::plan(goals, &environment).map_err(|error| self.fit_to_show(error));
-        plan_with_views(cx.into(), goals, &environment, plan)
+        let environment = self.environment(workers);
+        // The plan that is made last is the one that is taken.
+        plan_with_views(self.cx.into(), goals, &environment, |goals| {
+            let (plan, draft) = skep_optimizer::plan(goals, &environment).map_err(|error| self.fit_to_show(error))?;
+            self.draft = draft;
+            Ok(plan)
+        })
     }
 
-    /// Takes the latest plan.
-    pub fn build(&mut self, plan: &PhysicalPlan) -> Result<Operators> {
-        let cx = self.cx;
+    /// One object of a stateful class is to see all rows, once and in their order.
+    fn is_serial(&self) -> bool {
+        self.cx.functions.java.as_ref().is_some_and(|java| java.has_stateful_function())
+    }
+
+    fn environment(&self, workers: Workers) -> Environment<'a> {
+        let (cx, resources) = (self.cx, self.cx.resources());
+        let threads = if self.is_serial() { 1 } else { resources.threads() };
+        Environment {
+            context: &cx.functions,
+            view: cx.view(),
+            storage: &cx.storage,
+            server: Capacity { threads, memory: resources.query_memory(None) },
+            workers,
+            lessons: (cx.settings().planner.replanning && !self.is_serial()).then_some(&cx.engine.lessons),
+        }
+    }
+
+    /// Runs the latest plan. If a checkpoint or a lost worker may yet change that, it waits for the first rows.
+    pub async fn start(&mut self, mut plan: PhysicalPlan) -> Result<Started> {
+        let mut inherited = Inherited::default();
+        loop {
+            let count = self.draft.as_ref().map_or(0, Draft::checkpoints_to_heed);
+            let (checkpoints, mut surprises) = Checkpoints::new(count, inherited.kept.clone());
+            let (operators, measurements) = self.build(&plan, &checkpoints, inherited)?;
+            let (explained, context) = (operators.explained.clone(), Arc::clone(&operators.context));
+            let mut running = execute(self.cx, operators);
+            if count == 0 && !plan.has_stages() {
+                return Ok(Started { batches: running.boxed(), explained });
+            }
+            let (revised, kept) = loop {
+                let surprise = tokio::select! {
+                    biased;
+                    first = running.next() => {
+                        checkpoints.close();
+                        let batches = stream::iter(first.transpose()?.map(Ok)).chain(running.fuse()).boxed();
+                        return Ok(Started { batches, explained });
+                    }
+                    Some(surprise) = surprises.recv() => surprise,
+                };
+                if let Some(kept) = checkpoints.kept()
+                    && let Some(revised) = self.revise(&plan, &surprise, &kept, &measurements)?
+                {
+                    break (revised, kept);
+                }
+                if self.draft.as_ref().is_none_or(|draft| draft.checkpoints_to_heed() == 0) {
+                    checkpoints.close();
+                }
+            };
+            inherited = Inherited { kept, slot: running.into_slot(), run: Some((context, measurements)) };
+            plan = revised;
+        }
+    }
+
+    fn revise(
+        &mut self,
+        plan: &PhysicalPlan,
+        surprise: &Surprise,
+        kept: &Kept,
+        measurements: &Measurements,
+    ) -> Result<Option<PhysicalPlan>> {
+        let workers = match self.cx.engine.cluster.get() {
+            Some(_) => Workers::Unavailable("it was planned again while it ran on this server".into()),
+            None => Workers::None,
+        };
+        let environment = self.environment(workers);
+        let Some(draft) = &mut self.draft else { return Ok(None) };
+        let progress = Progress {
+            surprise: surprise.checkpoint,
+            is_kept: &|checkpoint| kept.contains_key(&checkpoint),
+            observe: &|node| observed(measurements, node),
+        };
+        draft.revise(plan, &progress, &environment).map_err(|error| self.fit_to_show(error))
+    }
+
+    fn build(
+        &mut self,
+        plan: &PhysicalPlan,
+        checkpoints: &Arc<Checkpoints>,
+        Inherited { kept, slot, run }: Inherited,
+    ) -> Result<(Operators, Arc<Measurements>)> {
+        let (cx, resources) = (self.cx, self.cx.resources());
         let Capacity { threads, memory } = plan.capacity;
-        let measurements = Arc::new(Measurements::new(plan.nodes()));
+        let measurements = Measurements::new(plan.nodes());
+        let (context, measurements) = match run {
+            Some((context, earlier)) => (resources.next_task_context(&context, threads), measurements.after(&earlier)),
+            None => (resources.task_context(resources.query_memory(Some(memory)), threads), measurements),
+        };
+        let measurements = Arc::new(measurements);
         let team = |workers| Coordinator(Team::new(workers, threads, &cx.functions, &cx.storage, &measurements));
         let coordinator = self.workers.take().filter(|_| plan.has_stages()).map(team);
         let builder = Builder {
@@ -77,16 +190,20 @@ impl<'a> Attempts<'a> {
             key_filters: &KeyFilters::default(),
             remote: coordinator.as_ref().map(|coordinator| coordinator as _),
             worker: None,
+            checkpoints: Some((checkpoints, &kept)),
             spools: RefCell::default(),
             last_rounds: RefCell::default(),
             top_bounds: RefCell::default(),
         };
         let outputs: Result<_> = plan.outputs.iter().map(|output| builder.rows_of(output)).collect();
-        Ok(Operators {
-            outputs: outputs.map_err(|error| self.fit_to_show(error))?,
-            context: cx.resources().task_context(cx.resources().query_memory(Some(memory)), threads),
-            explained: Explained::new(plan, &measurements),
-        })
+        let learner = self.draft.as_ref().map(|draft| Learner {
+            observation: Some(draft.observation(plan)),
+            measurements: Arc::clone(&measurements),
+            engine: Arc::clone(&cx.engine),
+        });
+        let outputs = outputs.map_err(|error| self.fit_to_show(error))?;
+        let explained = Explained::new(plan, &measurements);
+        Ok((Operators { outputs, context, explained, slot, learner }, measurements))
     }
 
     /// Planning reads the names of partitions and the footers of files, which its errors may quote.

@@ -12,6 +12,7 @@ use skep_conf::{Bytes, Config};
 use skep_files::Access;
 use skep_functions::FunctionContext;
 use skep_operators::Resources;
+use skep_optimizer::LessonBook;
 use skep_runtime::default_memory_limit;
 use skep_tables::{ReadView, Snapshot, Snapshotter, Warehouse, storage_context};
 use skep_values::TimeZone;
@@ -64,6 +65,7 @@ pub struct Engine {
     pub cache: Arc<ResultCache>,
     pub(crate) history: History,
     pub(crate) metrics: Metrics,
+    pub(crate) lessons: LessonBook,
     accounts: RwLock<Arc<Accounts>>,
     started: SystemTime,
 }
@@ -90,6 +92,7 @@ impl Engine {
             cache: ResultCache::new(cache_bytes as usize)?,
             history: History::new(server.history_size, HISTORY_BYTES.min(memory_limit / 64) as usize),
             metrics: Metrics::default(),
+            lessons: LessonBook::default(),
             resources,
             cluster: OnceLock::new(),
             accounts: RwLock::new(Arc::new(Accounts::load(warehouse.catalog())?)),

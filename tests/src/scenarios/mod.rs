@@ -47,6 +47,7 @@ mod prompt;
 mod proposals;
 mod protocol;
 mod remote_storage;
+mod replanning;
 mod rest_catalog;
 mod result_cache;
 mod rewrites;
@@ -114,6 +115,7 @@ modules![
     proposals,      //
     protocol,       //
     remote_storage, //
+    replanning,     //
     rest_catalog,   //
     result_cache,   //
     rewrites,       //

@@ -22,6 +22,10 @@ fn the_page_on_advice_shows_real_plans() {
     check_plans("docs/advice.md");
 }
 
+fn the_page_on_estimates_shows_a_real_plan() {
+    check_plans("docs/estimates.md");
+}
+
 /// Each `text` block holds the output of the `sql` block before it, without the times.
 fn check_plans(page: &str) {
     let server = Server::start_with(&["--init", project_root().join("examples/tour.hql").to_str().unwrap()]);
@@ -45,4 +49,9 @@ fn check_plans(page: &str) {
     expect_file(&page, &blocks.join("```")).unwrap();
 }
 
-scenarios![the_tour_runs_twice, the_tuning_guide_shows_real_plans, the_page_on_advice_shows_real_plans];
+scenarios![
+    the_tour_runs_twice,
+    the_tuning_guide_shows_real_plans,
+    the_page_on_advice_shows_real_plans,
+    the_page_on_estimates_shows_a_real_plan
+];

@@ -99,6 +99,7 @@ impl Task {
             key_filters,
             remote: Some(&boundaries),
             worker: Some((&*host.files, share)),
+            checkpoints: None,
             spools: RefCell::default(),
             last_rounds: RefCell::default(),
             top_bounds: RefCell::default(),

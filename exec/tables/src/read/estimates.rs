@@ -59,12 +59,9 @@ static SAMPLES: LazyLock<Cache<SampleKey, Sample>> = LazyLock::new(Cache::defaul
 /// Describes the kept files before any filter on rows. `columns` are indexes into `scan_schema`.
 pub fn estimate_statistics(snapshot: &Snapshot, columns: &[usize]) -> Result<TableStatistics> {
     let unknown = snapshot.files.iter().filter(|file| file.record.statistics.is_none()).collect_vec();
-    let probed = unknown.iter().copied().step_by(unknown.len().div_ceil(MOST_FOOTERS).max(1)).collect_vec();
+    let probed = to_probe(&unknown);
     let known = snapshot.files.iter().filter_map(|file| Some(file.record.statistics.as_ref()?.rows)).sum::<u64>();
-    let whole = snapshot.files.iter().map(|file| file.record.version.bytes).sum::<u64>();
-    let deleted = snapshot.files.iter().flat_map(|file| &file.deletes).map(Deletes::estimated_rows).sum();
-    let rows = (known + estimate_rows(snapshot, &unknown, &probed)?).saturating_sub(deleted);
-    let rows = if snapshot.bytes() == whole { rows } else { scale(rows, snapshot.bytes(), whole).max(1) };
+    let rows = rows_read(snapshot, known + estimate_rows(snapshot, &unknown, &probed)?);
     let schema = scan_schema(&snapshot.table);
     let mut estimates = Vec::new();
     for &index in columns {
@@ -80,6 +77,24 @@ pub fn estimate_statistics(snapshot: &Snapshot, columns: &[usize]) -> Result<Tab
         estimates.push(estimate);
     }
     Ok(TableStatistics { rows, columns: estimates })
+}
+
+/// The rows as the files themselves tell them, whatever the catalog has.
+pub(super) fn rows_in_files(snapshot: &Snapshot) -> Result<u64> {
+    let files = snapshot.files.iter().collect_vec();
+    Ok(rows_read(snapshot, estimate_rows(snapshot, &files, &to_probe(&files))?))
+}
+
+fn to_probe<'a>(files: &[&'a Arc<ScanFile>]) -> Vec<&'a Arc<ScanFile>> {
+    files.iter().copied().step_by(files.len().div_ceil(MOST_FOOTERS).max(1)).collect()
+}
+
+/// Those of the stored rows that are neither deleted nor left out by a sample.
+fn rows_read(snapshot: &Snapshot, stored: u64) -> u64 {
+    let whole = snapshot.files.iter().map(|file| file.record.version.bytes).sum::<u64>();
+    let deleted = snapshot.files.iter().flat_map(|file| &file.deletes).map(Deletes::estimated_rows).sum();
+    let rows = stored.saturating_sub(deleted);
+    if snapshot.bytes() == whole { rows } else { scale(rows, snapshot.bytes(), whole).max(1) }
 }
 
 fn estimate_rows(snapshot: &Snapshot, unknown: &[&Arc<ScanFile>], probed: &[&Arc<ScanFile>]) -> Result<u64> {

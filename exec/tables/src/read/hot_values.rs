@@ -14,7 +14,7 @@ use skep_runtime::Cache;
 
 use super::Snapshot;
 use super::common_values::common_values;
-use super::sample::{read_at, spots};
+use super::sample::{SAMPLED_BATCHES, read_at, spots};
 use super::share::Split;
 
 /// A value with less of the sample than this unbalances little, and may only be one of a sorted file's runs.
@@ -31,7 +31,7 @@ pub fn hot_values(snapshot: &Snapshot, column: usize, least_share: f64) -> Resul
     if let Some(values) = known_values(snapshot, column, least_share.max(LEAST_SHARE)) {
         return Ok(values);
     }
-    let spots = spots(snapshot);
+    let spots = spots(snapshot, SAMPLED_BATCHES);
     let ty = snapshot.table.columns()[column].ty.clone();
     let identity = |(file, range): &Split| {
         (file.place.clone(), file.record.version.clone(), file.partition.reading.clone(), range.start)

@@ -220,6 +220,7 @@ pub(crate) struct FileRows {
     reader: Box<dyn RowReader>,
     /// The position in the file of the present run's first row.
     first_row: u64,
+    pub(super) rows_examined: u64,
     deleted: Option<DeletedRows>,
     acid: Option<LiveRows>,
 }
@@ -253,7 +254,7 @@ impl FileRows {
         let reader =
             reading(&file.place, || format.clone().read(opened, ReadRequest { range, columns: &columns, pruner }))?;
         let deleted = file.deletes.as_ref().map(|deletes| deletes.rows(&plan.snapshot, file)).transpose()?;
-        Ok(Self { plan: plan.clone(), file: file.clone(), reader, first_row: 0, deleted, acid })
+        Ok(Self { plan: plan.clone(), file: file.clone(), reader, first_row: 0, rows_examined: 0, deleted, acid })
     }
 
     /// Starts fetching what comes next, and gives what the next batch would wait for.
@@ -289,6 +290,7 @@ impl FileRows {
             )?,
             None => Selection::all(stored_rows),
         };
+        self.rows_examined += selection.len() as u64;
         if selection.is_empty() {
             return Ok(RecordBatch::new_empty(plan.output.clone()));
         }

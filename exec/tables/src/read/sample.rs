@@ -9,18 +9,18 @@ use skep_common::Result;
 use super::share::Split;
 use super::{FileRows, ReadPlan, Snapshot};
 
-const SAMPLED_BATCHES: u64 = 8;
+pub(super) const SAMPLED_BATCHES: u64 = 8;
 
 /// Of these columns of the `scan_schema`. Deleted rows may be among them.
 pub fn sample_batches(snapshot: &Snapshot, columns: Vec<usize>) -> Result<Vec<RecordBatch>> {
-    let spots = spots(snapshot);
+    let spots = spots(snapshot, SAMPLED_BATCHES);
     let each = SAMPLED_BATCHES as usize / spots.len().max(1);
     read_at(snapshot, columns, &spots, each.max(1))
 }
 
-/// Evenly spaced places in the files, each up to its file's end.
-pub(super) fn spots(snapshot: &Snapshot) -> Vec<Split> {
-    let step = snapshot.bytes().div_ceil(SAMPLED_BATCHES).max(1);
+/// At most so many evenly spaced places in the files, each up to its file's end.
+pub(super) fn spots(snapshot: &Snapshot, count: u64) -> Vec<Split> {
+    let step = snapshot.bytes().div_ceil(count).max(1);
     let mut before = 0_u64;
     let mut spots = Vec::new();
     for file in &snapshot.files {

@@ -139,8 +139,8 @@ impl SplitReader {
         pending
     }
 
-    fn held_bytes(&self) -> usize {
-        self.opened.as_ref().and_then(|opened| opened.rows.as_ref()).map_or(0, FileRows::held_bytes)
+    fn rows(&self) -> Option<&FileRows> {
+        self.opened.as_ref()?.rows.as_ref()
     }
 
     /// Call it once [`Self::fetch`] has nothing to wait for now.
@@ -193,10 +193,13 @@ impl SplitCursor {
                 Some(batch) => {
                     let batch = batch?;
                     let columns = batch.columns().iter().map(|column| column.get_buffer_memory_size());
-                    self.memory.resize(reader.held_bytes() + columns.sum::<usize>());
+                    self.memory.resize(reader.rows().map_or(0, FileRows::held_bytes) + columns.sum::<usize>());
                     return Ok(Progress::Batch(batch));
                 }
-                None => self.current = None,
+                None => {
+                    self.metrics.count_examined(reader.rows().map_or(0, |rows| rows.rows_examined));
+                    self.current = None;
+                }
             }
         }
     }

@@ -21,6 +21,7 @@ use rows::concatenated;
 pub(crate) use scans::{Secrecy, scan_estimate};
 pub(crate) use values::Values;
 
+use crate::feedback::Signatures;
 use crate::sources::Sources;
 use crate::tree::{conjuncts, output_names, row_count};
 
@@ -32,12 +33,13 @@ const ROUND_ROWS: f64 = 100.0;
 
 pub(crate) struct Estimator<'a> {
     sources: &'a Sources,
+    pub signatures: Signatures<'a>,
     known: RefCell<HashMap<NodeRef<'a>, Rc<Estimate>>>,
 }
 
 impl<'a> Estimator<'a> {
     pub fn new(sources: &'a Sources) -> Self {
-        Self { sources, known: RefCell::default() }
+        Self { sources, signatures: Signatures::new(sources), known: RefCell::default() }
     }
 
     pub fn estimate(&self, plan: &'a LogicalPlan) -> Rc<Estimate> {
@@ -45,6 +47,11 @@ impl<'a> Estimator<'a> {
             return Rc::clone(known);
         }
         let mut estimate = self.compute(plan);
+        if !self.sources.lessons.is_empty()
+            && let Some(count) = self.sources.lessons.steps.get(&self.signatures.of(plan))
+        {
+            estimate.rows = count.corrected(estimate.rows);
+        }
         estimate.columns = output_names(plan).map(|name| (name.to_owned(), estimate.column(name))).collect();
         let estimate = Rc::new(estimate);
         self.known.borrow_mut().insert(NodeRef(plan), Rc::clone(&estimate));
@@ -84,6 +91,10 @@ impl<'a> Estimator<'a> {
             }
             (_, Some(Node::Recursion(_))) => Estimate::about(inputs[0].rows + ROUNDS * inputs[1].rows),
             (_, Some(Node::LastRound(_))) => Estimate::about(ROUND_ROWS),
+            // The joins above would take again what their run-time filters have taken.
+            (_, Some(Node::Finished(finished))) if !finished.is_thinned || finished.rows as f64 > inputs[0].rows => {
+                Estimate { rows: (finished.rows as f64).max(1.0), ..input() }
+            }
             (_, Some(Node::Script(_))) => Estimate { most_rows: None, ..input() },
             _ => input(),
         }
@@ -105,6 +116,10 @@ impl<'a> Estimator<'a> {
     /// A size that it is known not to exceed.
     pub fn most_bytes(&self, plan: &'a LogicalPlan) -> Option<f64> {
         let estimate = self.estimate(plan);
-        estimate.most_rows.map(|rows| rows * estimate.row_bytes(plan))
+        let most_rows = match Node::of(plan) {
+            Some(Node::Finished(finished)) => Some(finished.rows as f64),
+            _ => estimate.most_rows,
+        };
+        most_rows.map(|rows| rows * estimate.row_bytes(plan))
     }
 }

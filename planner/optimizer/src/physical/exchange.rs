@@ -3,10 +3,11 @@
 use datafusion_expr::{Expr, LogicalPlan};
 use itertools::Itertools;
 use skep_common::Result;
-use skep_plan::logical::Shared;
+use skep_plan::logical::{Node, Shared};
 use skep_plan::physical::{Expression, Kind, Operator, Routing};
 
 use super::Request;
+use super::checkpoints::checked;
 use super::network::{off_workers, shuffle_across, started_here};
 use super::parallelism::Parallelism;
 use super::placement::Reach;
@@ -86,7 +87,10 @@ fn read_spool<'a>(planner: &mut Planner<'a>, shared: &Shared, plan: &'a LogicalP
     let mut inputs = Vec::new();
     if !planner.spools.contains_key(&id) {
         let source = planner.plan(plan, Request::for_columns(name_set(plan)))?;
-        let source = started_here(planner.parallelism(), source);
+        let mut source = started_here(planner.parallelism(), source);
+        if planner.joined_spools.contains(&id) {
+            source = checked(planner, plan, source);
+        }
         planner.spools.insert(id, source.schema());
         inputs.push(source);
     }
@@ -100,6 +104,7 @@ fn read_spool<'a>(planner: &mut Planner<'a>, shared: &Shared, plan: &'a LogicalP
 fn is_sorted(plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Limit(_) => is_sorted(plan.inputs()[0]),
+        _ if matches!(Node::of(plan), Some(Node::Finished(_))) => is_sorted(plan.inputs()[0]),
         _ => matches!(plan, LogicalPlan::Sort(_)),
     }
 }

@@ -7,6 +7,7 @@
 
 mod aggregate;
 mod buckets;
+mod checkpoints;
 mod clues;
 mod distinct;
 mod distinct_marks;
@@ -38,6 +39,7 @@ use skep_plan::physical::{Capacity, PhysicalPlan};
 use skep_tables::WriteTarget;
 
 use crate::Environment;
+use crate::feedback::Trail;
 use crate::sources::Sources;
 use crate::tree::{Names, read_by};
 use facts::Facts;
@@ -46,21 +48,24 @@ use parallelism::Parallelism;
 use placement::ClusterPlacement;
 use planner::Planner;
 
-pub(super) fn plan_statement(
+pub(crate) fn plan_statement(
     plans: &[LogicalPlan],
     targets: Vec<Option<Arc<WriteTarget>>>,
     sources: &Sources,
     environment: &Environment,
-) -> Result<PhysicalPlan> {
+) -> Result<(PhysicalPlan, Trail)> {
     let placement = ClusterPlacement::choose(environment, sources, plans);
     let facts = Facts::new(environment, sources, plans, &placement);
     let joins = JoinChoices::choose(&facts, &placement, plans)?;
     let Parallelism { threads, memory, .. } = facts.parallelism;
-    let mut planner = Planner::new(facts, placement, joins);
+    let mut planner = Planner::new(facts, placement, joins, plans);
     let goals = plans.iter().zip(targets).map(|(plan, target)| Ok(planner.plan_goal(plan, target)?.node));
     let mut outputs = goals.collect::<Result<Vec<_>>>()?;
     stages::number_stages(&mut outputs);
-    Ok(PhysicalPlan { outputs, capacity: Capacity { threads, memory }, snapshots: sources.snapshots() })
+    Ok((
+        PhysicalPlan { outputs, capacity: Capacity { threads, memory }, snapshots: sources.snapshots() },
+        planner.trail,
+    ))
 }
 
 /// What a parent asks of its input.

@@ -1,6 +1,6 @@
 //! Walks the logical plans from the top, and has the module for each kind of node make its physical nodes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
@@ -13,6 +13,7 @@ use skep_tables::WriteTarget;
 use super::Request;
 use super::aggregate::plan_aggregate;
 use super::buckets::BucketFinder;
+use super::checkpoints::{joined_spools, plan_finished};
 use super::exchange::{gather, plan_spool};
 use super::facts::Facts;
 use super::from_statistics::answer_from_statistics;
@@ -29,6 +30,7 @@ use super::simple::{
 use super::sort::{plan_distribute, plan_order_by};
 use super::window::plan_window;
 use super::write::plan_write;
+use crate::feedback::Trail;
 use crate::tree::{checkpoint, name_set, output_names};
 
 pub(super) struct Planner<'a> {
@@ -43,12 +45,26 @@ pub(super) struct Planner<'a> {
     pub top_bounds: HashMap<u64, (TopBound, Expr)>,
     /// The columns of each spool whose source has been planned.
     pub spools: HashMap<u64, SchemaRef>,
+    /// A plan that uses workers has none, since its rows are not all in one process.
+    pub has_checkpoints: bool,
+    /// Those that get a checkpoint.
+    pub joined_spools: HashSet<u64>,
+    pub trail: Trail,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(facts: Facts<'a>, placement: ClusterPlacement<'a>, joins: JoinChoices<'a>) -> Self {
+    pub fn new(
+        facts: Facts<'a>,
+        placement: ClusterPlacement<'a>,
+        joins: JoinChoices<'a>,
+        plans: &[LogicalPlan],
+    ) -> Self {
         let reach = if placement.workers.is_some() { Reach::Workers } else { Reach::Local };
+        let has_checkpoints = facts.sources.statement.is_some() && placement.workers.is_none();
         Self {
+            has_checkpoints,
+            joined_spools: if has_checkpoints { joined_spools(plans, facts.sources) } else { HashSet::new() },
+            trail: Trail::default(),
             facts,
             placement,
             joins,
@@ -111,10 +127,17 @@ impl<'a> Planner<'a> {
             (_, Some(Node::Recursion(recursion))) => plan_recursion(self, recursion, plan),
             (_, Some(Node::LastRound(round))) => Ok(plan_last_round(round)),
             (_, Some(Node::Invariant)) => plan_invariant(self, plan.inputs()[0], request),
+            (_, Some(Node::Finished(finished))) => Ok(plan_finished(self, finished)),
             (_, None) => Err(Error::internal(format!("no operator for {}", plan.display()))),
         }?;
         checkpoint()?;
-        planned.notes().estimated_rows = Some(self.facts.estimator.estimate(plan).rows);
+        // A kept step goes on showing the estimate that it ran with.
+        if !planned.notes().is_kept {
+            planned.notes().estimated_rows = Some(self.facts.estimator.estimate(plan).rows);
+        }
+        if self.facts.sources.statement.is_some() {
+            self.trail.signatures.insert(planned.node.shown().id, self.facts.estimator.signatures.of(plan));
+        }
         planned.notes().is_confidential = self.facts.is_confidential;
         Ok(planned)
     }

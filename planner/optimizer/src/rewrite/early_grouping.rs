@@ -36,6 +36,9 @@ const LEAST_DEDUPLICATION: f64 = 2.0;
 const MANY_TEXT_KEYS: usize = 3;
 
 pub(super) fn group_early(plan: LogicalPlan, sources: &Sources) -> Result<LogicalPlan> {
+    if matches!(Node::of(&plan), Some(Node::Finished(_))) {
+        return Ok(plan);
+    }
     let mut rewritten = None;
     if let LogicalPlan::Aggregate(node) = &plan
         && let Some(grouping) = InlinedGroupBy::of(node)?
@@ -119,6 +122,7 @@ impl<'a> InlinedGroupBy<'a> {
         if projections.len() < 2
             || lists.len() > 1
             || early_keys.is_empty()
+            || is_grouped_by(input, &early_keys)
             || !self.arguments().iter().all(passes_through)
             || scans(input).all(|scan| sources.scan(scan).estimate.rows < LEAST_ROWS)
         {
@@ -167,7 +171,7 @@ impl<'a> InlinedGroupBy<'a> {
         let passed = read_by(other_keys.iter().map(|(_, key)| key).chain(&join_keys));
         let passed = output_names(&joined).filter(|name| passed.contains(*name)).map(|name| (name, column(name)));
         let early_keys = own_keys.iter().copied().cloned().chain(passed).unique_by(|(name, _)| *name).collect_vec();
-        if early_keys.is_empty() {
+        if early_keys.is_empty() || is_grouped_by(&joined, early_keys.iter().map(|(_, key)| key)) {
             return Ok(None);
         }
         let (early_calls, late_calls) = self.split_calls(joined.schema())?;
@@ -193,6 +197,18 @@ impl<'a> InlinedGroupBy<'a> {
             && !output_names(&relation.plan).any(|name| arguments.contains(name))
             // A join of buckets needs the other side's rows as they are stored.
             && scans(&relation.plan).all(|scan| claimed_layout(&scan.table).bucketing.is_none())
+    }
+}
+
+/// Whether a GROUP BY on no other keys has just made its rows, as when an earlier plan has had this rewrite.
+fn is_grouped_by<'e>(plan: &LogicalPlan, keys: impl IntoIterator<Item = &'e Expr>) -> bool {
+    match (plan, Node::of(plan)) {
+        (LogicalPlan::Aggregate(node), _) => {
+            let names: Names = keys.into_iter().filter_map(name_of).map(String::from).collect();
+            node.group_expr.iter().all(|key| reads_only(key, &names))
+        }
+        (_, Some(Node::Finished(_))) => is_grouped_by(plan.inputs()[0], keys),
+        _ => false,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Chooses the cheapest order of joins: among all orders for a few relations, and greedily for many.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,10 +9,11 @@ use datafusion_common::JoinType;
 use datafusion_expr::LogicalPlan;
 use itertools::Itertools;
 use skep_common::Result;
-use skep_plan::logical::HintKind;
+use skep_plan::logical::{HintKind, Node};
 
 use super::join_graph::{JoinGraph, Set, Shape, is_reorderable, members};
 use crate::estimate::{Estimate, Estimator, join_estimate, key_values, paired, selectivity};
+use crate::feedback::{Lessons, Signature};
 use crate::sources::Sources;
 use crate::tree::{map_inputs, output_names, scans, select};
 
@@ -27,6 +29,9 @@ pub(super) fn is_hinted(plan: &LogicalPlan) -> bool {
 }
 
 pub(super) fn order_joins(plan: LogicalPlan, sources: &Sources) -> Result<LogicalPlan> {
+    if matches!(Node::of(&plan), Some(Node::Finished(_))) {
+        return Ok(plan);
+    }
     let graph = (is_reorderable(&plan) && !is_hinted(&plan)).then(|| JoinGraph::of(&plan)).flatten();
     let Some(mut graph) = graph.filter(|graph| graph.relations.len() > 2) else {
         return map_inputs(plan, |input| order_joins(input, sources));
@@ -80,6 +85,8 @@ struct Search<'a> {
     /// For each relation, those that it shares a key with.
     neighbours: Vec<Set>,
     rows: HashMap<Set, f64>,
+    /// The sets whose rows have been counted, largest first, each with the factor by which its estimate is wrong.
+    corrections: Vec<(Set, f64)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,9 +118,27 @@ impl<'a> Search<'a> {
             edges: Vec::new(),
             neighbours: Vec::new(),
             rows: HashMap::new(),
+            corrections: Vec::new(),
         };
         search.connect();
+        if !sources.lessons.is_empty() {
+            let relations = graph.relations.iter().map(|relation| estimator.signatures.of(&relation.plan));
+            search.correct(&relations.collect_vec(), &sources.lessons);
+        }
         search
+    }
+
+    fn correct(&mut self, relations: &[Signature], lessons: &Lessons) {
+        for (&step, count) in &lessons.steps {
+            let parts = relations.iter().positions(|relation| relation.may_be_part_of(step));
+            let set = parts.fold(0, |set: Set, index| set | 1 << index);
+            let joined = members(set).map(|index| relations[index]).reduce(Signature::joined);
+            if set.count_ones() > 1 && joined == Some(step) {
+                let rows = self.uncorrected_rows_of(set);
+                self.corrections.push((set, count.corrected(rows) / rows));
+            }
+        }
+        self.corrections.sort_by_key(|&(set, _)| Reverse((set.count_ones(), set)));
     }
 
     fn connect(&mut self) {
@@ -146,6 +171,17 @@ impl<'a> Search<'a> {
         if let Some(&rows) = self.rows.get(&set) {
             return rows;
         }
+        let (mut rows, mut uncorrected) = (self.uncorrected_rows_of(set), set);
+        for &(part, factor) in &self.corrections {
+            if part & !uncorrected == 0 {
+                (rows, uncorrected) = ((rows * factor).max(1.0), uncorrected & !part);
+            }
+        }
+        self.rows.insert(set, rows);
+        rows
+    }
+
+    fn uncorrected_rows_of(&self, set: Set) -> f64 {
         let mut rows: f64 = members(set).map(|index| self.factors[index]).product();
         // For each class and relation, those that it is already equated with: a second path between two says nothing new.
         let mut equated: HashMap<(usize, usize), Set> = HashMap::new();
@@ -161,9 +197,7 @@ impl<'a> Search<'a> {
             rows /= self.values(edge, new_keys);
         }
         let applied = self.graph.predicates.iter().zip(&self.selectivities).filter(|((_, reads), _)| reads & !set == 0);
-        rows = (rows * applied.map(|(_, share)| share).product::<f64>()).max(1.0);
-        self.rows.insert(set, rows);
-        rows
+        (rows * applied.map(|(_, share)| share).product::<f64>()).max(1.0)
     }
 
     fn relation(&self, index: usize) -> Candidate {

@@ -22,6 +22,7 @@ use skep_conf::PlannerSettings;
 use skep_functions::FunctionContext;
 
 use crate::Environment;
+use crate::feedback::{StatementKey, is_revisable};
 use crate::sources::Sources;
 use crate::tree::unaliased;
 
@@ -31,6 +32,9 @@ const NARROWING: [fn(LogicalPlan) -> Result<LogicalPlan>; 3] =
 
 /// These run next, in this order, once the files of each scan are known.
 const ORDERING: [Rule; 6] = [SHARE_SUMS, GROUP_EARLY, ORDER_JOINS, READ_DOCUMENTS_ONCE, COMPUTE_ONCE, MARK_INVARIANTS];
+
+/// Those of them that run again when estimates have proved wrong.
+const REORDERING: [Rule; 2] = [GROUP_EARLY, ORDER_JOINS];
 
 struct Rule {
     is_on: fn(&PlannerSettings) -> bool,
@@ -64,12 +68,30 @@ pub(crate) fn rewrite(plans: Vec<LogicalPlan>, environment: &Environment) -> Res
     }
     let (plans, spooled) = narrow_all(plans)?;
     let mut sources = Sources::default();
-    sources.open_scans(spooled.iter().map(|(_, plan)| plan).chain(&plans), environment)?;
+    let all = || spooled.iter().map(|(_, plan)| plan).chain(&plans);
+    sources.open_scans(all(), environment)?;
+    if let Some(book) = environment.lessons.filter(|_| sources.has_scans() && is_revisable(all())) {
+        sources.recall(StatementKey::of(all(), environment.context)?, book);
+    }
     for (id, plan) in spooled {
-        let plan = order(plan, &sources, environment)?;
+        let plan = apply(&ORDERING, plan, &sources, environment)?;
         sources.spooled.insert(id, plan);
     }
-    let plans = plans.into_iter().map(|plan| order(plan, &sources, environment)).try_collect()?;
+    let plans = plans.into_iter().map(|plan| apply(&ORDERING, plan, &sources, environment)).try_collect()?;
+    Ok((plans, sources))
+}
+
+/// Decides again what [`rewrite`] decided by estimates.
+pub(crate) fn reorder(
+    plans: Vec<LogicalPlan>,
+    mut sources: Sources,
+    environment: &Environment,
+) -> Result<(Vec<LogicalPlan>, Sources)> {
+    for id in sources.spooled.keys().copied().sorted() {
+        let plan = apply(&REORDERING, sources.spooled[&id].clone(), &sources, environment)?;
+        sources.spooled.insert(id, plan);
+    }
+    let plans = plans.into_iter().map(|plan| apply(&REORDERING, plan, &sources, environment)).try_collect()?;
     Ok((plans, sources))
 }
 
@@ -94,7 +116,7 @@ pub(crate) fn narrow(plan: LogicalPlan) -> Result<LogicalPlan> {
     NARROWING.iter().try_fold(plan, |plan, rule| rule(plan))
 }
 
-fn order(plan: LogicalPlan, sources: &Sources, environment: &Environment) -> Result<LogicalPlan> {
-    let mut rules = ORDERING.iter().filter(|rule| (rule.is_on)(environment.settings()));
+fn apply(rules: &[Rule], plan: LogicalPlan, sources: &Sources, environment: &Environment) -> Result<LogicalPlan> {
+    let mut rules = rules.iter().filter(|rule| (rule.is_on)(environment.settings()));
     rules.try_fold(plan, |plan, rule| (rule.apply)(plan, sources, environment.context))
 }

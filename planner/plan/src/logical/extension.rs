@@ -47,7 +47,7 @@ impl Node {
             Node::Shared(shared) => shared.columns.iter().map(|(_, field)| field.clone()).collect(),
             Node::Expand(expand) => expand.fields.clone(),
             Node::Generate(generate) => [input, &generate.fields].concat(),
-            Node::Distribute(_) | Node::Barrier(_) | Node::Invariant => input.to_vec(),
+            Node::Distribute(_) | Node::Barrier(_) | Node::Invariant | Node::Finished(_) => input.to_vec(),
             Node::Recursion(recursion) => recursion.fields.clone(),
             Node::LastRound(round) => round.fields.clone(),
             Node::Script(script) => script.fields.clone(),
@@ -58,7 +58,7 @@ impl Node {
     fn expressions_mut(&mut self) -> Vec<&mut Expr> {
         match self {
             Node::Scan(_) | Node::Rows(_) | Node::Shared(_) | Node::Barrier(_) => Vec::new(),
-            Node::Recursion(_) | Node::LastRound(_) | Node::Invariant => Vec::new(),
+            Node::Recursion(_) | Node::LastRound(_) | Node::Invariant | Node::Finished(_) => Vec::new(),
             Node::Expand(expand) => expand.projections.iter_mut().flatten().collect(),
             Node::Script(script) => script.inputs.iter_mut().collect(),
             Node::Generate(generate) => generate.sources.iter_mut().map(|source| &mut source.value).collect(),
@@ -91,6 +91,7 @@ impl UserDefinedLogicalNodeCore for Planted {
             Node::Recursion(_) => "Recursion",
             Node::LastRound(_) => "LastRound",
             Node::Invariant => "Invariant",
+            Node::Finished(_) => "Finished",
         }
     }
 

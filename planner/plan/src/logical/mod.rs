@@ -34,6 +34,7 @@ pub enum Node {
     LastRound(LastRound),
     /// Its input is the same in every round of a recursion, and so runs once.
     Invariant,
+    Finished(Finished),
 }
 
 /// Constant rows. It has no input.
@@ -128,6 +129,16 @@ pub struct Distribute {
 #[derive(Clone, Debug)]
 pub struct Barrier {
     pub view: String,
+}
+
+/// Its input has run under an earlier plan of the statement, which kept those columns that are read above.
+#[derive(Clone, Debug)]
+pub struct Finished {
+    /// The id of the checkpoint that has the rows.
+    pub checkpoint: u64,
+    pub rows: u64,
+    /// A run-time filter may have taken some of them.
+    pub is_thinned: bool,
 }
 
 /// A number that no other scan, hint or shared plan has.

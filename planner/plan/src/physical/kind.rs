@@ -9,6 +9,8 @@ use skep_operators::join::JoinStrategy;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Broadcast,
+    /// Keeps its input's rows for another plan of the statement, or gives those that an earlier plan kept.
+    Checkpoint,
     /// Starts the stages below it.
     Dispatch,
     Expand,
@@ -91,6 +93,7 @@ impl fmt::Display for Kind {
         f.write_str(match self {
             Self::Join(strategy) => return strategy.fmt(f),
             Self::Broadcast => "Broadcast",
+            Self::Checkpoint => "Kept Rows",
             Self::Dispatch => "Dispatch",
             Self::Expand => "Expand",
             Self::Filter => "Filter",

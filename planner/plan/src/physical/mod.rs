@@ -27,6 +27,7 @@ pub use operator::{
 };
 pub use portable::{HasRecipe, Portable};
 pub use skep_operators::aggregate::{AggregateMode, MapSide, Method, Turn};
+pub use skep_operators::checkpoint::Expected;
 pub use skep_operators::join::{DeclaredKeys, JoinStrategy, Preserved, Role, Search, Skew, is_searchable};
 pub use skep_operators::window::{Edge, Frame};
 
@@ -96,6 +97,14 @@ impl Node {
 
     pub fn has_stages(&self) -> bool {
         self.nodes().any(|node| node.kind.stage().is_some())
+    }
+
+    /// The files of a scan, in the process that planned it.
+    pub fn snapshot(&self) -> Option<&Snapshot> {
+        match &self.operator {
+            Operator::Scan(scan) if let Portable::Made(snapshot) = &scan.snapshot => Some(snapshot),
+            _ => None,
+        }
     }
 
     /// The node that stands for this one in EXPLAIN.

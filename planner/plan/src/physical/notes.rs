@@ -13,6 +13,10 @@ pub struct Notes {
     pub estimated_rows: Option<f64>,
     /// Its estimates, and so its reasons, may rest on the statistics of rows that a view hides.
     pub is_confidential: bool,
+    /// It ran under an earlier plan of the statement, whose rows were kept.
+    pub is_kept: bool,
+    /// In the root: each time that the statement was planned again, why and to what effect.
+    pub revisions: Vec<String>,
     pub why: Option<String>,
     /// Why it is not run by the server's workers.
     pub local: Option<String>,

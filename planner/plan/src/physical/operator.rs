@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use skep_common::Result;
 use skep_functions::{Positional, RowSource, ipc};
 use skep_operators::aggregate::{AggregateMode, Method, Turn};
+use skep_operators::checkpoint::Expected;
 use skep_operators::join::{Preserved, Role, Search, Skew};
 use skep_operators::window::Frame;
 use skep_tables::{Arrangement, Snapshot, SnapshotRecipe, WriteRecipe, WriteTarget};
@@ -26,6 +27,10 @@ pub enum Operator {
         method: Method,
     },
     Barrier,
+    Checkpoint {
+        id: u64,
+        expected: Expected,
+    },
     Constant(#[serde(with = "ipc")] Vec<RecordBatch>),
     /// Gives the one partition of its input, which reads stages.
     Dispatch,
@@ -74,6 +79,8 @@ pub enum Operator {
         /// A row is dropped if one with these keys has come before.
         distinct_on: Option<Vec<Expression>>,
     },
+    /// Gives the rows that the checkpoint of this id kept. Its input, if it has one, made them, and does not run again.
+    Replay(u64),
     Scan(Arc<TableScan>),
     Shuffle(Routing),
     SkewShuffle {

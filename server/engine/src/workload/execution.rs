@@ -19,6 +19,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use crate::attempts::Operators;
 use crate::history::ActiveStatement;
+use crate::learner::Learner;
 use crate::{State, StatementContext, Subject};
 
 /// A query gives up its slot once it has waited this long in all for its client to take rows.
@@ -28,7 +29,7 @@ const CLIENT_PATIENCE: Duration = Duration::from_secs(1);
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
 
 /// A batch, after the position of the plan that gave it.
-type NumberedBatch = (usize, RecordBatch);
+pub(crate) type NumberedBatch = (usize, RecordBatch);
 
 pub(crate) struct Execution {
     pub explained: Explained,
@@ -82,18 +83,21 @@ impl Admission {
 /// Runs the plans together, as the result is read. If they are heavy, they first wait for a slot.
 ///
 /// A writer has its table locks by now, and takes none while it has a slot, so the two cannot deadlock.
-pub fn execute(cx: &StatementContext, Operators { outputs, context, explained }: Operators) -> Running {
+pub(crate) fn execute(cx: &StatementContext, operators: Operators) -> Running {
+    let Operators { outputs, context, explained, slot, learner } = operators;
     // Little is known of the system catalog's columns, so estimates would send tools' small queries to the queue.
     let lane = cx.engine.queue.lane_for(&explained).filter(|_| cx.subject != Subject::SystemCatalog);
+    let has_slot = slot.is_some();
+    let lane = if has_slot { Some(cx.engine.queue.heavy_lane()) } else { lane };
     let standing = if lane.is_some() { Standing::Heavy } else { Standing::Light };
-    let admission = Arc::new(Mutex::new(Admission { standing, ..Admission::default() }));
+    let admission = Arc::new(Mutex::new(Admission { standing, slot, ..Admission::default() }));
     let gate = Gate::of(&context);
     let memory = Arc::clone(context.memory_pool());
     let (slots, threads) = lane.map(|lane| (lane.slots, lane.threads)).unzip();
     let start = {
         let admission = Arc::clone(&admission);
         async move {
-            if let Some(slots) = slots {
+            if let Some(slots) = slots.filter(|_| !has_slot) {
                 admission.lock().queued_since = Some(Instant::now());
                 let slot = slots.acquire_owned().await.ok();
                 admission.lock().admit(slot);
@@ -110,7 +114,7 @@ pub fn execute(cx: &StatementContext, Operators { outputs, context, explained }:
     if let Some(statement) = &cx.statement {
         statement.record.attach(Arc::clone(&execution));
     }
-    Running { execution: Some(execution), statement: cx.statement.clone(), threads }
+    Running { execution: Some(execution), statement: cx.statement.clone(), threads, learner }
 }
 
 impl Execution {
@@ -196,18 +200,25 @@ impl Execution {
 }
 
 /// The batches of an [`Execution`]. Dropping it stops the work.
-pub struct Running {
+pub(crate) struct Running {
     execution: Option<Arc<Execution>>,
     statement: Option<Arc<ActiveStatement>>,
     /// Where its tasks go, if not to the caller's runtime.
     threads: Option<Handle>,
+    learner: Option<Learner>,
 }
 
 impl Running {
+    /// Stops the work, and gives its slot for the plan that replaces it.
+    pub fn into_slot(self) -> Option<OwnedSemaphorePermit> {
+        self.execution.as_ref().and_then(|execution| execution.admission.lock().slot.take())
+    }
+
     fn end(&mut self, is_whole: bool) {
         let Some(execution) = self.execution.take() else { return };
         execution.plans.lock().batches = None;
         execution.admission.lock().end();
+        self.learner = None;
         if let Some(statement) = self.statement.take() {
             let ActiveStatement { record, engine, settings, .. } = &*statement;
             let is_wanted = engine.history.is_kept() || settings.session.slow_query_ms.is_some();

@@ -4,6 +4,5 @@ mod execution;
 mod governed;
 mod queue;
 
-pub(crate) use execution::Execution;
-pub use execution::execute;
+pub(crate) use execution::{Execution, NumberedBatch, execute};
 pub(crate) use queue::Queue;

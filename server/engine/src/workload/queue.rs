@@ -51,6 +51,10 @@ impl Queue {
         (plan.expected_work() >= self.heavy_rows).then(|| self.lane.clone())
     }
 
+    pub(super) fn heavy_lane(&self) -> HeavyLane {
+        self.lane.clone()
+    }
+
     /// Makes a query that has turned out heavy wait for a slot, where it stands.
     pub(super) fn hold_back_if_heavy(&self, execution: &Arc<Execution>) {
         let is_heavy = || {

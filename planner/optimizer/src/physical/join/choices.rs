@@ -36,6 +36,9 @@ impl<'a> JoinChoices<'a> {
     /// Inputs come first: a choice depends on the buckets that the joins below keep, and the memory that they take.
     fn visit(&mut self, facts: &Facts<'a>, placement: &ClusterPlacement, plan: &'a LogicalPlan) -> Result<()> {
         checkpoint()?;
+        if matches!(Node::of(plan), Some(Node::Finished(_))) {
+            return Ok(());
+        }
         for input in plan.inputs() {
             self.visit(facts, placement, input)?;
         }

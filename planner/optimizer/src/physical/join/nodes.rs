@@ -16,8 +16,10 @@ use super::key_filters::plant_key_filters;
 use super::no_key::pairing_of;
 use super::skew::skew_of;
 use super::{Declined, EquiJoin, Key, LEFT, Side, other};
+use crate::feedback::JoinShape;
 use crate::physical::Request;
 use crate::physical::buckets::{BucketOrder, BucketRequest};
+use crate::physical::checkpoints::{checked, follows_a_shuffle};
 use crate::physical::exchange::{shuffle_at_random, shuffle_by, shuffle_to_workers_by};
 use crate::physical::network::{broadcast, off_workers};
 use crate::physical::parallelism::Parallelism;
@@ -125,6 +127,7 @@ pub(crate) fn plan_join<'a>(
         Strategy::Shuffled if filters_across_workers(planner, &choice)? => plant_key_filters(planner, join, probe),
         _ => Vec::new(),
     };
+    let run_time_filters = filters.len();
     let mut inputs = plan_inputs(planner, &choice, node, request)?;
     let mut declined = choice.declined.clone();
     let mut why = choice.why.clone();
@@ -167,6 +170,17 @@ pub(crate) fn plan_join<'a>(
             }
         },
     };
+    if let Kind::Join(strategy) = planned.node.kind
+        && planner.has_checkpoints
+    {
+        let sides = [probe, other(probe)];
+        planner.trail.joins.push(JoinShape {
+            sides: sides.map(|side| planner.facts.estimator.signatures.of(join.inputs[side])),
+            names: sides.map(|side| join.name(side)),
+            strategy,
+            run_time_filters,
+        });
+    }
     let notes = planned.notes();
     notes.summary = summary(join);
     notes.clue = join.keys.is_empty().then(|| Box::new(Clue::NoKey(pairing_of(&choice))));
@@ -202,6 +216,15 @@ fn plan_inputs<'a, 'c>(
         planner.plan(probe, request_of(probe, wanted_buckets[0]))?,
         planner.plan(build, request_of(build, wanted_buckets[1]))?,
     ];
+
+    // A join of buckets holds one at a time.
+    if wanted_buckets[1].is_none() {
+        let [mut probe_rows, build_rows] = planned;
+        if follows_a_shuffle(&probe_rows.node) {
+            probe_rows = checked(planner, probe, probe_rows);
+        }
+        planned = [probe_rows, checked(planner, build, build_rows)];
+    }
 
     // A small table is read by one thread, which must not then be left to form a great many pairs alone.
     let pairs = planner.facts.estimator.estimate(probe).rows * planner.facts.estimator.estimate(build).rows;
