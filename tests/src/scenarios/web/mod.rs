@@ -188,6 +188,20 @@ fn errors_cut_text_and_wrong_addresses_are_shown_for_what_they_are() {
     }
 }
 
+fn a_querys_page_names_the_views_that_it_used_and_declined() {
+    let server = Server::start_with(&["--http-port", "0"]);
+    let mut session = server.connect();
+    session.run("CREATE TABLE t AS VALUES (1 k, 2 v), (1, 3), (2, 4)");
+    session.run("CREATE MATERIALIZED VIEW sums AS SELECT k, sum(v) AS total FROM t GROUP BY k");
+    for (query, note) in [
+        ("SELECT sum(v) FROM t", ">uses materialized view</a>: sums"),
+        ("SELECT max(v) FROM t", ">not materialized view sums</a>: "),
+    ] {
+        session.run(query);
+        has_all(&get(&server, link_to(&get(&server, "/", None).1, query), None).1, &["How it was planned", note]);
+    }
+}
+
 fn tables_show_their_layout_and_balance() {
     let server = Server::start_with(&["--http-port", "0"]);
     server.connect().run(
@@ -257,6 +271,7 @@ scenarios![
     tables_are_filtered_and_paged_and_each_has_its_sizes,
     a_tables_page_shows_as_much_as_sql_would,
     errors_cut_text_and_wrong_addresses_are_shown_for_what_they_are,
+    a_querys_page_names_the_views_that_it_used_and_declined,
     tables_show_their_layout_and_balance,
     a_running_query_shows_with_its_plan_and_in_the_metrics,
     it_is_read_only_and_answers_only_to_its_own_name,
