@@ -257,14 +257,12 @@ SELECT count(*) FROM sales WHERE weight >= 0.0D;
 DROP MATERIALIZED VIEW heavy;
 
 -- A view that has more rows than the query would read.
-CREATE TABLE many (k INT) PARTITIONED BY (part INT) STORED AS ORC;
-INSERT INTO many SELECT pos, IF(pos % 1000 = 0, 0, 1) FROM (SELECT posexplode(split(space(250000), ''))) numbers;
---> INSERT 0 250001
-CREATE MATERIALIZED VIEW unpartitioned AS SELECT k, part FROM many;
+CREATE TABLE numbers AS SELECT pos AS k FROM (SELECT posexplode(split(space(500), ''))) exploded;
+CREATE MATERIALIZED VIEW products AS SELECT a.k AS a, b.k AS b FROM numbers a, numbers b;
 -- @views
-SELECT sum(k) FROM many WHERE part = 0;
---> 31375000
---> VIEW unpartitioned is not: reading the tables costs less
+SELECT count(*) FROM numbers a, numbers b WHERE a.k = b.k;
+--> 501
+--> VIEW products is not: reading the tables costs less
 
 -- PostgreSQL's sums and means, in a view of that dialect.
 SET skep.dialect=postgres;

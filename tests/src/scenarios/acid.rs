@@ -138,7 +138,21 @@ fn buckets_serve_joins_here_and_on_workers() {
     }
 }
 
+fn a_materialized_view_sees_a_new_delete() {
+    let mut acid = Acid::new(&[], "");
+    let (inserts, deletes) = (acid.inserts(1, 0, &up_to(5)), acid.deletes(2, 0, &up_to(2)));
+    acid.put("delta_1_1/bucket_00000", &inserts);
+    acid.session.run("CREATE MATERIALIZED VIEW v AS SELECT sum(id) AS total FROM t");
+    let uses_view = |session: &mut Session| session.run("EXPLAIN SELECT sum(id) FROM t").concat().contains("Scan: v");
+    assert!(uses_view(&mut acid.session));
+    acid.put("delete_delta_2_2/bucket_00000", &deletes);
+    assert_eq!(acid.session.run("SELECT sum(id) FROM t"), ["9"]);
+    assert_eq!(acid.session.run("ALTER MATERIALIZED VIEW v REBUILD; SELECT * FROM v"), ["9"]);
+    assert!(uses_view(&mut acid.session));
+}
+
 scenarios![
+    a_materialized_view_sees_a_new_delete,
     a_streamed_file_is_read_as_far_as_its_side_file_says,
     deletes_hold_across_stripes_and_skipped_row_groups_and_count_against_memory,
     the_result_cache_sees_a_new_delete,

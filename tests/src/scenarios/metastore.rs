@@ -68,6 +68,22 @@ fn each_statement_sees_the_definitions_as_they_are() {
     assert_eq!(session.error("SELECT * FROM sales").state, "42P01");
 }
 
+fn a_materialized_view_follows_the_partitions_that_another_program_adds() {
+    let (server, hive) = attached(&[]);
+    let mut session = server.connect();
+    hive.state().add_table("shop.sales", "day string", &[]);
+    write(server.home(), "shop/sales/day=a/000000_0", "1");
+    write(server.home(), "shop/sales/day=b/000000_0", "2");
+    hive.state().add_partition("shop.sales", "day=a");
+    session.run("CREATE MATERIALIZED VIEW v AS SELECT sum(n) AS n FROM shop.sales");
+    assert!(session.run("EXPLAIN SELECT sum(n) FROM shop.sales").concat().contains("uses materialized view: v"));
+    hive.state().add_partition("shop.sales", "day=b");
+    assert_eq!(session.run("SELECT sum(n) FROM shop.sales"), ["3"]);
+    assert!(session.run("DESCRIBE FORMATTED v").iter().any(|row| row.contains("Outdated") && row.contains("Yes")));
+    assert!(session.ask("ALTER MATERIALIZED VIEW v REBUILD", &[]).notices[0].to_string().contains("took in"));
+    assert_eq!(session.run("SELECT * FROM v"), ["3"]);
+}
+
 fn databases_of_one_name_are_one_and_the_warehouse_comes_first() {
     let (server, hive) = attached(&[]);
     let mut session = server.connect();
@@ -321,6 +337,7 @@ fn the_result_cache_and_the_workers_follow_the_metastore() {
 
 scenarios![
     each_statement_sees_the_definitions_as_they_are,
+    a_materialized_view_follows_the_partitions_that_another_program_adds,
     databases_of_one_name_are_one_and_the_warehouse_comes_first,
     only_the_wanted_partitions_are_fetched,
     grants_hold_across_a_restart_and_not_for_a_new_table_of_the_name,

@@ -7,7 +7,7 @@ use datafusion_expr::LogicalPlan;
 use itertools::Itertools;
 use skep_catalog::Table;
 use skep_common::Result;
-use skep_plan::logical::{Node, Shared, SharedPlan};
+use skep_plan::logical::{Node, ScanFiles, Shared, SharedPlan};
 
 use super::block::as_scan;
 use crate::tree::map_inputs;
@@ -31,9 +31,10 @@ pub(super) fn is_barrier(plan: &LogicalPlan) -> bool {
     matches!(Node::of(plan), Some(Node::Barrier(_)))
 }
 
-/// The tables that the plans read, other than through a view that hides them from its reader.
+/// The tables that the plans read, other than through a view that hides them, or from files that the statement chose.
 pub fn tables_in<'p>(plans: impl IntoIterator<Item = &'p LogicalPlan>) -> Vec<Arc<Table>> {
-    let tables = all_nodes(plans, is_barrier).filter_map(as_scan).map(|scan| &scan.table);
+    let scans = all_nodes(plans, is_barrier).filter_map(as_scan);
+    let tables = scans.filter(|scan| !matches!(scan.files, ScanFiles::Listed(_))).map(|scan| &scan.table);
     tables.unique_by(|table| table.id).cloned().collect()
 }
 

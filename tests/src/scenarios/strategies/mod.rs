@@ -13,6 +13,7 @@ use naive::{Condition, Join, Kind};
 use tables::Table;
 use views::{
     views_agree_with_their_tables, views_agree_with_their_tables_on_workers, views_are_rebuilt_while_rows_are_appended,
+    views_merge_the_small_files_of_many_rebuilds,
 };
 
 const ALL_OFF: &str = "RESET; SET mapreduce.job.reduces=3; SET hive.auto.convert.join=false; \
@@ -145,6 +146,7 @@ scenarios![
     views_agree_with_their_tables,
     views_agree_with_their_tables_on_workers,
     views_are_rebuilt_while_rows_are_appended,
+    views_merge_the_small_files_of_many_rebuilds,
     joins_agree_with_nested_loops,
     searches_agree_with_nested_loops,
     aggregations_agree_with_a_sorted_map,

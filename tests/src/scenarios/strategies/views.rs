@@ -391,3 +391,14 @@ pub(super) fn views_are_rebuilt_while_rows_are_appended() {
     assert_eq!(stored, [format!("{APPENDS} | {}", APPENDS * (APPENDS + 1) / 2)]);
     assert!(reader.run(&format!("EXPLAIN {TOTALS}")).join("\n").contains("uses materialized view: v"));
 }
+
+pub(super) fn views_merge_the_small_files_of_many_rebuilds() {
+    let server = Server::start();
+    let mut session = server.connect();
+    session.run("CREATE TABLE t (k INT); CREATE MATERIALIZED VIEW v AS SELECT k FROM t WHERE k > 0");
+    for key in 1..=20 {
+        session.run(&format!("INSERT INTO t SELECT {key}; ALTER MATERIALIZED VIEW v REBUILD"));
+    }
+    assert_eq!(session.run("SELECT sum(k), count(DISTINCT input__file__name) < 10 FROM v"), ["210 | true"]);
+    assert!(session.run("EXPLAIN SELECT k FROM t WHERE k > 5").concat().contains("uses materialized view: v"));
+}
