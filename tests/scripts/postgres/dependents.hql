@@ -24,6 +24,7 @@ SELECT * FROM attic.everything;
 SELECT n FROM attic.kept;
 --> 1
 REFRESH MATERIALIZED VIEW attic.kept;
+--> NOTICE: materialized view "kept" took in the new rows of old_orders
 SELECT n FROM attic.kept;
 --> 2
 ALTER TABLE attic.old_orders RENAME TO kept;
