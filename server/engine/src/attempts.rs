@@ -34,7 +34,7 @@ pub struct Attempts<'a> {
     /// The workers for which the latest plan was made.
     workers: Option<Answering>,
     /// That of the latest plan.
-    draft: Option<Draft>,
+    draft: Option<Box<Draft>>,
 }
 
 /// The operators of a plan, which run once.
@@ -87,7 +87,7 @@ impl<'a> Attempts<'a> {
         // The plan that is made last is the one that is taken.
         plan_with_views(self.cx.into(), goals, &environment, |goals| {
             let (plan, draft) = skep_optimizer::plan(goals, &environment).map_err(|error| self.fit_to_show(error))?;
-            self.draft = draft;
+            self.draft = draft.map(Box::new);
             Ok(plan)
         })
     }
@@ -111,10 +111,15 @@ impl<'a> Attempts<'a> {
     }
 
     /// Runs the latest plan. If a checkpoint or a lost worker may yet change that, it waits for the first rows.
-    pub async fn start(&mut self, mut plan: PhysicalPlan) -> Result<Started> {
+    pub fn start(&mut self, plan: PhysicalPlan) -> impl Future<Output = Result<Started>> {
+        // Or its state would be part of every statement's, which each session copies on its stack.
+        Box::pin(self.run_until_settled(plan))
+    }
+
+    async fn run_until_settled(&mut self, mut plan: PhysicalPlan) -> Result<Started> {
         let mut inherited = Inherited::default();
         loop {
-            let count = self.draft.as_ref().map_or(0, Draft::checkpoints_to_heed);
+            let count = self.draft.as_deref().map_or(0, Draft::checkpoints_to_heed);
             let (checkpoints, mut surprises) = Checkpoints::new(count, inherited.kept.clone());
             let (operators, measurements) = self.build(&plan, &checkpoints, inherited)?;
             let (explained, context) = (operators.explained.clone(), Arc::clone(&operators.context));
