@@ -3,6 +3,7 @@
 mod naive;
 mod tables;
 mod views;
+mod wrong_estimates;
 
 use std::ops::Range;
 
@@ -15,6 +16,7 @@ use views::{
     views_agree_with_their_tables, views_agree_with_their_tables_on_workers, views_are_rebuilt_while_rows_are_appended,
     views_merge_the_small_files_of_many_rebuilds,
 };
+use wrong_estimates::{plans_that_change_agree_with_the_order_written, wrong_estimates};
 
 const ALL_OFF: &str = "RESET; SET mapreduce.job.reduces=3; SET hive.auto.convert.join=false; \
     SET hive.auto.convert.sortmerge.join=false; SET hive.optimize.bucketmapjoin=false; \
@@ -53,10 +55,13 @@ fn seeds() -> Range<u64> {
     0..std::env::var("SKEP_SEEDS").map_or(12, |count| count.parse().unwrap())
 }
 
-/// Runs a query under some settings, with little memory half of the time.
+/// Runs a query under some settings, with little memory half of the time, and wrong estimates a third of the time.
 fn check(session: &mut Session, rng: &mut StdRng, settings: &str, sql: &str, expected: &[String], tables: &[&Table]) {
     let memory = ["64KB", "1GB"].choose(rng).unwrap();
-    let settings = format!("{ALL_OFF}; {settings}; SET skep.query.memory.limit={memory}");
+    let mut settings = format!("{ALL_OFF}; {settings}; SET skep.query.memory.limit={memory}");
+    if rng.random_ratio(1, 3) {
+        settings += &format!("; {}", wrong_estimates(rng));
+    }
     session.run(&settings);
     let mut rows = session.run(sql);
     rows.sort();
@@ -150,5 +155,6 @@ scenarios![
     joins_agree_with_nested_loops,
     searches_agree_with_nested_loops,
     aggregations_agree_with_a_sorted_map,
+    plans_that_change_agree_with_the_order_written,
     joins_and_aggregations_agree_on_three_workers
 ];
