@@ -50,10 +50,6 @@ def add_condition(query: str, advice: str) -> str:
     return f"{query} AND {quote(r'(?:add AND|such as) (.*?)(?: to its condition)?[.]$', advice)[1]}"
 
 
-def add_hint(query: str, advice: str) -> str:
-    return query.replace("SELECT", f"SELECT {quote('write (.*) after SELECT', advice)[1]}", 1)
-
-
 def swap_calls(query: str, advice: str) -> str:
     for new, old in re.findall(r"(approx_distinct\(\w+\)) for (count\(DISTINCT \w+\))", advice):
         query = query.replace(old, new)
@@ -167,7 +163,6 @@ def findings(crumbs: Path) -> list[Case]:
             "SET hive.query.reexecution.enabled=false",
             """SELECT count(*), max(l_comment) FROM lineitem l JOIN supplier s ON l_suppkey = s_suppkey
                 WHERE sign(l_partkey) = 1 AND sign(l_orderkey) = 1 AND sign(l_quantity) = 1 AND sign(l_linenumber) = 1""",
-            add_hint,
         ),
         Case(
             "no pruning",

@@ -123,6 +123,8 @@ fn a_bad_estimate_that_held_the_larger_side() {
         &["bad estimate", "/*+ MAPJOIN(d) */"],
         &query.replace("SELECT", "SELECT /*+ MAPJOIN(d) */"),
     );
+    session.run("SET hive.query.reexecution.enabled=false; SET skep.query.reexecution.min.rows=50000");
+    follow(&mut session, query, &["bad estimate", "hive.query.reexecution.enabled=true"], query);
 }
 
 fn a_scan_with_no_partition_pruned() {

@@ -75,6 +75,12 @@ fn a_view_of_a_join_gets_a_name_that_is_free() {
     follow(&mut session, "materialized view", &queries, &[], "Scan: sales_by_town_2");
 }
 
+fn computed_keys_are_sized_by_their_own_values() {
+    let (_server, mut session) = with(&tables());
+    let query = "SELECT id % 4, month(day), sum(cents) FROM sales GROUP BY id % 4, month(day) ORDER BY 1";
+    follow(&mut session, "materialized view", &[query], &["month(sales.day) AS month_day"], "Scan: sales_by_id_day");
+}
+
 fn a_filter_on_a_column_of_many_values_is_built_in() {
     let (_server, mut session) = with(&tables());
     let query = "SELECT shop, count(*) FROM sales WHERE id > 50 AND day < '2020-01-20' GROUP BY shop ORDER BY 1";
@@ -239,6 +245,7 @@ fn it_forgets_with_the_history() {
 scenarios![
     one_view_serves_queries_with_other_filters_aliases_and_calls,
     a_view_of_a_join_gets_a_name_that_is_free,
+    computed_keys_are_sized_by_their_own_values,
     a_filter_on_a_column_of_many_values_is_built_in,
     names_and_strings_are_quoted_for_any_session,
     a_reader_in_the_postgres_dialect_gets_a_view_in_hiveql,

@@ -93,7 +93,7 @@ pub(super) fn small_side_was_shuffled(case: &Case) -> Option<Finding> {
     Some(case.finding(("small side", time_with_shuffles(case.step) / 2), fact, remedy, sql))
 }
 
-/// Statistics cannot foresee every filter, so the remedy is a hint.
+/// Statistics cannot foresee every filter. Planning again mends that, and where it did not, a hint does.
 pub(super) fn build_side_was_larger(case: &Case) -> Option<Finding> {
     let [probe, build] = &case.step.children[..] else { return None };
     let (rows, expected) = (build.metrics.rows(), build.shown_estimate()?);
@@ -105,11 +105,15 @@ pub(super) fn build_side_was_larger(case: &Case) -> Option<Finding> {
     {
         return None;
     }
-    let alias = sql::name(&case.step.notes.join.as_ref()?.table_keys[0].as_ref()?.alias);
     let fact = format!("The Map Join held {rows} rows of {}, where {expected:.0} were expected.", tables_of(build));
+    let worth = ("bad estimate", case.step.metrics.time().mul_f64(1.0 - probe_rows / rows as f64));
+    if !case.settings.replanning && rows >= case.settings.least_replanned_rows {
+        let sql = vec!["SET hive.query.reexecution.enabled=true".into()];
+        return Some(case.finding(worth, fact, "Let the query be planned again once that shows:", sql));
+    }
+    let alias = sql::name(&case.step.notes.join.as_ref()?.table_keys[0].as_ref()?.alias);
     let remedy = format!("The other side is smaller: write /*+ MAPJOIN({alias}) */ after SELECT.");
-    let work = case.step.metrics.time().mul_f64(1.0 - probe_rows / rows as f64);
-    Some(case.finding(("bad estimate", work), fact, remedy, Vec::new()))
+    Some(case.finding(worth, fact, remedy, Vec::new()))
 }
 
 /// The keys of a join that sorted buckets would speed up, and the time in operators that they would spare.

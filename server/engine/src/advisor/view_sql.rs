@@ -69,9 +69,7 @@ impl<'a> ViewWriter<'a> {
             return None;
         }
         let is_free = |name: &str| matches!(self.reader.engine.catalog().table(&largest.database, name), Ok(None));
-        let keys = view.keys.iter().map(|key| label_of(key)).join("_");
-        let stem =
-            if keys.is_empty() { format!("{}_totals", largest.name) } else { format!("{}_by_{keys}", largest.name) };
+        let stem = name_of(largest, view);
         let name = sql::beside(largest, &fresh_name(&stem, &mut self.proposed_names, is_free)?);
         let create = format!("CREATE MATERIALIZED VIEW {name} STORED AS PARQUET AS\n{query}");
         Some(match self.reader.settings.language.dialect() {
@@ -118,6 +116,16 @@ fn with_portable_strings(mut text: String) -> Option<String> {
         }
     }
     Some(text)
+}
+
+/// Such as `sales_by_day_shop`, with as many of the keys' columns as fit.
+fn name_of(largest: &Table, view: &Definition) -> String {
+    let keys = view.keys.iter().filter_map(|key| parse_expr(key, Dialect::Hive).ok());
+    let mut columns = keys.flat_map(|key| columns_of(&key)).map(|(_, column)| column.name).unique();
+    let Some(first) = columns.next() else { return format!("{}_totals", largest.name) };
+    columns.fold(format!("{}_by_{first}", largest.name), |name, column| {
+        if name.len() + column.len() < MOST_NAME_BYTES { format!("{name}_{column}") } else { name }
+    })
 }
 
 /// Such as `sum_price` for `sum(t.price * 2)`: its outer function, and its first column.

@@ -18,6 +18,10 @@ pub fn advice(profile: &Profile) -> Markup {
                 @if !finding.sql.is_empty() {
                     pre { @for statement in &finding.sql { (statement) ";\n" } }
                 }
+                p.quiet {
+                    "It could save about " (format::duration(finding.saves)) ", "
+                    (format::percent(finding.share)) " of the time."
+                }
             }
         }
     }
