@@ -127,7 +127,8 @@ impl<'a> Attempts<'a> {
             if count == 0 && !plan.has_stages() {
                 return Ok(Started { batches: running.boxed(), explained });
             }
-            let (revised, kept) = loop {
+            // The old plan stays paused until it is dropped.
+            let (revised, kept, _pause) = loop {
                 let surprise = tokio::select! {
                     biased;
                     first = running.next() => {
@@ -140,7 +141,7 @@ impl<'a> Attempts<'a> {
                 if let Some(kept) = checkpoints.kept()
                     && let Some(revised) = self.revise(&plan, &surprise, &kept, &measurements)?
                 {
-                    break (revised, kept);
+                    break (revised, kept, surprise);
                 }
                 if self.draft.as_ref().is_none_or(|draft| draft.checkpoints_to_heed() == 0) {
                     checkpoints.close();
