@@ -35,7 +35,7 @@ pub struct Survey<'a> {
 /// What a REBUILD has to do.
 pub enum Work {
     Nothing,
-    Increment(Increment),
+    Increment(Box<Increment>),
     Everything,
 }
 
@@ -154,7 +154,7 @@ impl<'a> Survey<'a> {
         if rows.is_none() {
             kept.append(&mut replaced);
         }
-        Ok(Work::Increment(Increment { grown, rows, replaced, kept }))
+        Ok(Work::Increment(Box::new(Increment { grown, rows, replaced, kept })))
     }
 
     /// The view's whole query, over the files that were listed.

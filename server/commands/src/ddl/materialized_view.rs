@@ -76,7 +76,7 @@ pub async fn rebuild(cx: &StatementContext, view: &Arc<Table>, name: &ObjectName
                 cx.notify(Notice::new(format!("materialized view \"{}\" is up to date", view.name)));
                 return Ok(());
             }
-            Work::Increment(increment) => match add_new_rows(cx, view, survey, increment).await {
+            Work::Increment(increment) => match add_new_rows(cx, view, survey, *increment).await {
                 Err(error) if is_overflow(&error) => forget_error(cx),
                 outcome => return outcome,
             },

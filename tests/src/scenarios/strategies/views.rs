@@ -22,8 +22,10 @@ const LAYOUTS: [&str; 6] = [
     "STORED AS AVRO",
 ];
 
-/// Each table's name and columns, and for each column the values that it gets.
-const TABLES: [(&str, &[(&str, &[&str])]); 3] = [
+/// A column's definition, and the values that it gets.
+type Column = (&'static str, &'static [&'static str]);
+
+const TABLES: [(&str, &[Column]); 3] = [
     (
         "f",
         &[
