@@ -4,7 +4,8 @@
     bench/wrong_estimates.py tpcds
     bench/wrong_estimates.py tpch --before old/skep    # also: with good estimates it is no slower than that build
 
-Each timed run is a statement's first, so it has learned nothing from an earlier one. Its answer must be the usual one.
+Each timed run is a statement's first, so it has learned nothing from an earlier one. Only `learned` is a second run with
+good estimates. Every answer must be the usual one.
 """
 
 import argparse
@@ -67,11 +68,10 @@ def main() -> int:
             query = queries[label]
             sql = query[0] if isinstance(query, tuple) else query
             want = engine(sql)
-            if before:
-                before(sql)
             times: dict[str, list[float]] = {name: [] for name in columns}
             settings = {name: first_runs(engine, *error, args.runs) for name, error in ERRORS.items()}
             for _ in range(args.runs):
+                engine(sql)  # whichever server ran last has the processor's caches
                 for name, setting in settings.items():
                     next(setting)
                     seconds, rows = timed(engine, sql)
@@ -81,6 +81,7 @@ def main() -> int:
                     if name == "usual":
                         times["learned"].append(timed(engine, sql)[0])
                 if before:
+                    before(sql)
                     times["before"].append(timed(before, sql)[0])
             median = medians[label] = {name: statistics.median(samples) for name, samples in times.items()}
             ratios = "".join(f"{median[name] / median['usual']:9.2f}" for name in columns[1:])

@@ -33,8 +33,9 @@ use crate::{Environment, rewrite};
 /// Planning takes time too, so a statement is planned again no more often than this.
 const MOST_REVISIONS: usize = 4;
 
-/// A new start may repeat at most this share of the work that is left.
-const MOST_REPEATED: f64 = 0.3;
+/// A new start may repeat this share of the work that is left. More is at stake if no scan's estimate could be trusted.
+const MOST_REPEATED: f64 = 0.05;
+const MOST_REPEATED_AFTER_RECOUNT: f64 = 0.3;
 
 /// What ties a physical plan to the logical one that it was made from.
 #[derive(Default)]
@@ -156,7 +157,8 @@ impl Draft {
             if plan.capacity.threads > running.capacity.threads {
                 changes.push(format!("shuffles and scans have {}", counted(plan.capacity.threads, "partition")));
             }
-            self.is_outdone = !changes.is_empty() && dropped_work(running, progress) > MOST_REPEATED * work_left(&plan);
+            let most_repeated = if self.has_recounted { MOST_REPEATED_AFTER_RECOUNT } else { MOST_REPEATED };
+            self.is_outdone = !changes.is_empty() && dropped_work(running, progress) > most_repeated * work_left(&plan);
             if changes.is_empty() || self.is_outdone {
                 return Ok(None);
             }
@@ -260,7 +262,7 @@ fn groupings(plans: &[LogicalPlan], sources: &Sources) -> usize {
 }
 
 /// The nodes that EXPLAIN shows, without those whose rows are kept.
-fn unkept<'a>(plan: &'a PhysicalPlan, is_kept: impl Fn(u64) -> bool) -> impl Iterator<Item = &'a physical::Node> {
+fn unkept(plan: &PhysicalPlan, is_kept: impl Fn(u64) -> bool) -> impl Iterator<Item = &physical::Node> {
     let mut pending = plan.outputs.iter().collect_vec();
     let next = move || {
         pending.pop().inspect(|node| match node.operator {

@@ -27,19 +27,23 @@ pub(super) fn checked<'a>(planner: &mut Planner<'a>, plan: &'a LogicalPlan, inpu
     let is_large = is_large(planner.facts.sources, planner.facts.settings());
     let most = if is_large { TRIFLING_ROWS.max(rows * FAR) } else { least_rows.max(rows * FAR) };
     let least = if is_large && rows > FAR && !is_thinned(&input.node) { rows / FAR } else { 0.0 };
+    let most_awaited =
+        if is_nearly_done_at_first_row(&input.node) { usize::MAX } else { most.max(least_rows / 4.0) as _ };
     let most_examined = only_scan(plan).filter(|_| is_large).and_then(|scan| {
         let table_rows = planner.facts.sources.scan(scan).estimate.most_rows?;
         Some((table_rows.max(1.0) * FAR) as u64)
     });
-    let expected = Expected {
-        least: least.ceil() as _,
-        most: most as _,
-        most_awaited: most.max(least_rows / 4.0) as _,
-        most_examined,
-    };
+    let expected = Expected { least: least.ceil() as _, most: most as _, most_awaited, most_examined };
     let (id, schema) = (fresh_id(), input.schema());
     planner.trail.checkpoints.insert(id, plan.clone());
     input.then_in_order(Kind::Checkpoint, Operator::Checkpoint { id, expected }, schema).hidden()
+}
+
+fn is_nearly_done_at_first_row(node: &physical::Node) -> bool {
+    match node.kind {
+        Kind::GroupBy(GroupStage::Final | GroupStage::Complete) | Kind::Sort => true,
+        _ => node.inputs.first().is_some_and(is_nearly_done_at_first_row),
+    }
 }
 
 /// Whether its rows are a GROUP BY's, which gives none before its shuffle has ended.
