@@ -93,14 +93,14 @@ def findings(crumbs: Path) -> list[Case]:
             "hot key",
             "in a join",
             f"{CLICKS}; {NO_MAP_JOINS}; SET hive.optimize.skewjoin=false",
-            """SELECT count(*), max(sha2(concat(o_clerk, parse_url(url, 'PATH')), 512))
+            """SELECT count(*), max(md5(concat(o_clerk, url)))
                 FROM clicks LEFT JOIN (SELECT o_orderkey - 1 AS id, o_clerk FROM orders) o ON customer = id""",
         ),
         Case(
             "hot key",
             "in a GROUP BY",
             f"{CLICKS}; SET hive.map.aggr=false",
-            "SELECT max(n) FROM (SELECT max(sha2(url, 512)) AS n FROM clicks GROUP BY customer % 1000) t",
+            "SELECT max(n) FROM (SELECT max(md5(url)) AS n FROM clicks GROUP BY customer % 1000) t",
         ),
         Case(
             "small side",
