@@ -105,8 +105,9 @@ def findings(crumbs: Path) -> list[Case]:
         Case(
             "small side",
             "was shuffled",
-            NO_MAP_JOINS,
-            "SELECT count(*), sum(l_quantity), max(s_acctbal) FROM lineitem JOIN supplier ON l_suppkey = s_suppkey",
+            f"""{NO_MAP_JOINS}; CREATE TABLE deliveries STORED AS PARQUET AS
+                SELECT l_suppkey, l_quantity FROM lineitem LATERAL VIEW explode(array(1, 2, 3, 4)) copies AS copy""",
+            "SELECT count(*), sum(l_quantity), max(s_acctbal) FROM deliveries JOIN supplier ON l_suppkey = s_suppkey",
         ),
         Case(
             "no key",
