@@ -29,6 +29,15 @@ pub struct Expected {
     pub most_awaited: usize,
     /// If the step is a scan, those before its filters.
     pub most_examined: Option<u64>,
+    pub keeping: Keeping,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Keeping {
+    /// Other steps come to depend on these very rows, so the plan can change only while they are kept.
+    Always,
+    /// They are streamed. If there are more than are awaited, they pass like any other unfinished work.
+    IfFew,
 }
 
 /// Holds its input's rows back until they have all come, and then passes each partition on as it was.
@@ -142,15 +151,19 @@ impl Checkpoint {
                 self.all.count_passed();
                 return Ok(rows.partitions.iter().map(|batches| rows.stream(batches.clone())).collect());
             }
+            input = buffers.into_iter().map(Buffer::replay).collect();
+            if expected.keeping == Keeping::IfFew {
+                self.all.count_passed();
+                break;
+            }
             if count > expected.most {
                 self.all.report(self.id).await;
             }
-            // Rows that are not kept may be passed on only by a plan that runs to its end.
+            // It was memory that ran out.
             if count <= expected.most_awaited {
                 self.all.close();
             }
             expected.most_awaited = usize::MAX;
-            input = buffers.into_iter().map(Buffer::replay).collect();
         }
         Ok(input)
     }

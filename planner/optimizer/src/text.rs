@@ -6,7 +6,7 @@ use datafusion_expr::{Expr, Operator, SortExpr};
 use itertools::Itertools;
 use skep_functions::unqualified;
 
-use crate::tree::unaliased;
+use crate::tree::{column, substitute, unaliased};
 
 /// A longer list is cut short.
 const MAX_ITEMS: usize = 12;
@@ -97,7 +97,7 @@ pub(crate) fn expr_text(expr: &Expr) -> String {
             let otherwise = case.else_expr.iter().map(|otherwise| format!("ELSE {}", expr_text(otherwise)));
             format!("CASE {} END", subject.chain(branches).chain(otherwise).join(" "))
         }
-        other => other.to_string(),
+        other => substitute(other.clone(), |name| Some(column(label(name)))).as_ref().unwrap_or(other).to_string(),
     }
 }
 

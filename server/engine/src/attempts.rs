@@ -9,7 +9,7 @@ use datafusion_physical_plan::ExecutionPlan;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use skep_cluster::{Answering, Cluster, Coordinator, Team};
-use skep_common::{Error, Notice, Result};
+use skep_common::{Error, Notice, Result, SqlState};
 use skep_driver::{Builder, KeyFilters};
 use skep_explain::{Explained, Measurements};
 use skep_operators::checkpoint::{Checkpoints, Kept, Surprise};
@@ -170,7 +170,12 @@ impl<'a> Attempts<'a> {
             is_kept: &|checkpoint| kept.contains_key(&checkpoint),
             observe: &|node| observed(measurements, node),
         };
-        draft.revise(plan, &progress, &environment).map_err(|error| self.fit_to_show(error))
+        // The running plan is right, so a statement need not fail for want of a better one.
+        draft.revise(plan, &progress, &environment).or_else(|error| {
+            debug_assert!(error.state() != SqlState::INTERNAL_ERROR, "{error}");
+            tracing::warn!(sqlstate = %error.state(), "a statement could not be planned again");
+            environment.context.cancel.check().map(|()| None)
+        })
     }
 
     fn build(

@@ -90,6 +90,28 @@ fn a_shared_query_is_not_computed_again() {
     assert_eq!(session.run(&sql), ["10"]);
 }
 
+fn a_shuffle_that_ends_small_is_held() {
+    let (_server, mut session) = with_tables();
+    session.run("SET mapreduce.job.reduces=3");
+    let groups = "SELECT v AS k, max(k) AS n FROM facts GROUP BY v HAVING max(v) % 100000 < 10";
+    let sql = format!("SELECT count(*) FROM ({groups}) g FULL JOIN dims d ON g.k = d.k");
+    let ran = plan(&mut session, "EXPLAIN ANALYZE", &sql);
+    assert!(changes(&ran).contains("gave 10 rows") && changes(&ran).ends_with("facts is held instead of d"), "{ran:#}");
+    assert_eq!(session.run(&sql), ["6000"]);
+}
+
+fn the_next_run_knows_the_rows_of_a_shared_window() {
+    let (_server, mut session) = with_tables();
+    let sql = format!(
+        "WITH ranks AS (SELECT k, rank() OVER (PARTITION BY k ORDER BY v) AS r FROM facts f WHERE {ALL_FACTS})
+         SELECT count(*) FROM ranks a JOIN ranks b ON a.k = b.k AND a.r = b.r + 1"
+    );
+    assert_eq!(session.run(&sql), ["54000"]);
+    let next = plan(&mut session, "EXPLAIN", &sql);
+    let spools = steps(&next).into_iter().filter(|step| step["operator"] == "Spool");
+    assert_eq!(spools.map(|spool| &spool["estimated_rows"]).collect::<Vec<_>>(), [60_000, 60_000]);
+}
+
 fn a_small_statement_that_grows_gets_all_threads() {
     let (_server, mut session) = with_tables();
     session.run("SET skep.query.reexecution.min.rows=1100000");
@@ -184,6 +206,8 @@ scenarios![
     a_table_that_belies_its_statistics_has_the_others_measured,
     a_side_that_is_small_is_kept_and_joined_first,
     a_shared_query_is_not_computed_again,
+    a_shuffle_that_ends_small_is_held,
+    the_next_run_knows_the_rows_of_a_shared_window,
     a_small_statement_that_grows_gets_all_threads,
     the_next_run_knows_until_its_table_changes_much,
     a_write_that_is_planned_again_has_each_row_once,

@@ -4,9 +4,13 @@ use skep_plan::physical::JoinStrategy;
 
 use super::Signature;
 
+/// The other side is worth holding instead only if it has this many times fewer rows.
+const CLEARLY_SMALLER: f64 = 2.0;
+
 /// What was decided for one join. Pairs have the probe side first.
 pub(crate) struct JoinShape {
     pub sides: [Signature; 2],
+    pub rows: [f64; 2],
     pub names: [String; 2],
     pub strategy: JoinStrategy,
     pub run_time_filters: usize,
@@ -20,7 +24,9 @@ pub(super) fn join_changes(old: &[JoinShape], new: &[JoinShape]) -> Vec<String> 
         if let Some(same) = old.iter().find(|old| old.sides == join.sides) {
             changes.extend(join.change_of_method(same));
         } else if old.iter().any(|old| old.sides == [build, probe]) {
-            changes.push(format!("{held} is held instead of {streamed}"));
+            if join.rows[0] > CLEARLY_SMALLER * join.rows[1] {
+                changes.push(format!("{held} is held instead of {streamed}"));
+            }
         } else if !is_reordered {
             changes.push(format!("the joins take a new order, in which {streamed} meets {held}"));
             is_reordered = true;

@@ -29,7 +29,7 @@ pub(super) struct Expectation {
 }
 
 impl Expectation {
-    /// One for each sub-plan that has a signature.
+    /// For the steps that have a signature.
     pub fn all_of(plan: &PhysicalPlan, signatures: &HashMap<NodeId, Signature>) -> Vec<Self> {
         let mut thinned = HashSet::new();
         for output in &plan.outputs {
@@ -38,15 +38,18 @@ impl Expectation {
         // A filter has the signature of the join below it, and comes first.
         let mut seen = HashSet::new();
         let expectation = |node: &Node| {
+            let is_join = matches!(node.kind, Kind::Join(_));
             Some(Self {
                 node: node.id,
-                step: *signatures.get(&node.id).filter(|step| seen.insert(**step))?,
+                step: *signatures.get(&node.id).filter(|step| seen.insert(**step) || !is_join)?,
                 is_scan: matches!(node.operator, Operator::Scan(_)),
                 rows: node.notes.estimated_rows?,
                 is_thinned: thinned.contains(&node.id),
             })
         };
-        plan.nodes().filter(|node| node.kind != Kind::Select).filter_map(expectation).collect()
+        // These only repeat the rows of a step that is below them, or elsewhere in the plan.
+        let repeats = |node: &Node| matches!(node.kind, Kind::Select | Kind::Spool | Kind::Checkpoint);
+        plan.nodes().filter(|node| !repeats(node)).filter_map(expectation).collect()
     }
 
     /// Whether it is a scan that is, or may yet be, so far off that the estimates of the others are in doubt.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use datafusion_expr::LogicalPlan;
 use skep_plan::logical::{Finished, Node, fresh_id};
-use skep_plan::physical::{self, Expected, GroupStage, Kind, Operator};
+use skep_plan::physical::{self, Expected, GroupStage, Keeping, Kind, Operator};
 
 use super::planned::Planned;
 use super::planner::Planner;
@@ -17,10 +17,28 @@ const FEW_ROWS: u64 = 100_000;
 /// So few rows are no surprise, however few were expected.
 const TRIFLING_ROWS: f64 = 32.0;
 
-/// Puts a checkpoint above a step, if the statement may be planned again.
+/// Puts a checkpoint above a build side or a spool's source, if the statement may be planned again.
 pub(super) fn checked<'a>(planner: &mut Planner<'a>, plan: &'a LogicalPlan, input: Planned) -> Planned {
+    match expected(planner, plan, &input) {
+        Some(expected) => with_checkpoint(planner, plan, input, expected),
+        None => input,
+    }
+}
+
+/// The same for a probe side whose rows wait for a shuffle anyway. It matters only if they are few enough to hold.
+pub(super) fn checked_if_shuffled<'a>(planner: &mut Planner<'a>, plan: &'a LogicalPlan, input: Planned) -> Planned {
+    match follows_a_shuffle(&input.node).then(|| expected(planner, plan, &input)).flatten() {
+        Some(expected) if expected.least > 0 => {
+            let expected = Expected { most_awaited: expected.least, keeping: Keeping::IfFew, ..expected };
+            with_checkpoint(planner, plan, input, expected)
+        }
+        _ => input,
+    }
+}
+
+fn expected<'a>(planner: &Planner<'a>, plan: &'a LogicalPlan, input: &Planned) -> Option<Expected> {
     if !planner.has_checkpoints || matches!(Node::of(plan), Some(Node::Finished(_))) {
-        return input;
+        return None;
     }
     let rows = planner.facts.estimator.rows(plan);
     let least_rows = planner.facts.settings().least_replanned_rows as f64;
@@ -33,7 +51,10 @@ pub(super) fn checked<'a>(planner: &mut Planner<'a>, plan: &'a LogicalPlan, inpu
         let table_rows = planner.facts.sources.scan(scan).estimate.most_rows?;
         Some((table_rows.max(1.0) * FAR) as u64)
     });
-    let expected = Expected { least: least.ceil() as _, most: most as _, most_awaited, most_examined };
+    Some(Expected { least: least.ceil() as _, most: most as _, most_awaited, most_examined, keeping: Keeping::Always })
+}
+
+fn with_checkpoint(planner: &mut Planner, plan: &LogicalPlan, input: Planned, expected: Expected) -> Planned {
     let (id, schema) = (fresh_id(), input.schema());
     planner.trail.checkpoints.insert(id, plan.clone());
     input.then_in_order(Kind::Checkpoint, Operator::Checkpoint { id, expected }, schema).hidden()
@@ -47,7 +68,7 @@ fn is_nearly_done_at_first_row(node: &physical::Node) -> bool {
 }
 
 /// Whether its rows are a GROUP BY's, which gives none before its shuffle has ended.
-pub(super) fn follows_a_shuffle(node: &physical::Node) -> bool {
+fn follows_a_shuffle(node: &physical::Node) -> bool {
     match node.kind {
         Kind::Select | Kind::Filter => follows_a_shuffle(&node.inputs[0]),
         Kind::GroupBy(GroupStage::Final | GroupStage::Complete) => node.inputs[0].shown().kind == Kind::Shuffle,

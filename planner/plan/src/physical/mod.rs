@@ -27,7 +27,7 @@ pub use operator::{
 };
 pub use portable::{HasRecipe, Portable};
 pub use skep_operators::aggregate::{AggregateMode, MapSide, Method, Turn};
-pub use skep_operators::checkpoint::Expected;
+pub use skep_operators::checkpoint::{Expected, Keeping};
 pub use skep_operators::join::{DeclaredKeys, JoinStrategy, Preserved, Role, Search, Skew, is_searchable};
 pub use skep_operators::window::{Edge, Frame};
 

@@ -19,7 +19,7 @@ use super::{Declined, EquiJoin, Key, LEFT, Side, other};
 use crate::feedback::JoinShape;
 use crate::physical::Request;
 use crate::physical::buckets::{BucketOrder, BucketRequest};
-use crate::physical::checkpoints::{checked, follows_a_shuffle};
+use crate::physical::checkpoints::{checked, checked_if_shuffled};
 use crate::physical::exchange::{shuffle_at_random, shuffle_by, shuffle_to_workers_by};
 use crate::physical::network::{broadcast, off_workers};
 use crate::physical::parallelism::Parallelism;
@@ -176,6 +176,7 @@ pub(crate) fn plan_join<'a>(
         let sides = [probe, other(probe)];
         planner.trail.joins.push(JoinShape {
             sides: sides.map(|side| planner.facts.estimator.signatures.of(join.inputs[side])),
+            rows: sides.map(|side| planner.facts.estimator.rows(join.inputs[side])),
             names: sides.map(|side| join.name(side)),
             strategy,
             run_time_filters,
@@ -219,11 +220,8 @@ fn plan_inputs<'a, 'c>(
 
     // A join of buckets holds one at a time.
     if wanted_buckets[1].is_none() {
-        let [mut probe_rows, build_rows] = planned;
-        if follows_a_shuffle(&probe_rows.node) {
-            probe_rows = checked(planner, probe, probe_rows);
-        }
-        planned = [probe_rows, checked(planner, build, build_rows)];
+        let [probe_rows, build_rows] = planned;
+        planned = [checked_if_shuffled(planner, probe, probe_rows), checked(planner, build, build_rows)];
     }
 
     // A small table is read by one thread, which must not then be left to form a great many pairs alone.
