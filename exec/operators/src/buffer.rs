@@ -77,10 +77,6 @@ impl Buffer {
 
     /// The same with a buffer for each partition. Those that are not begun by the time the limit is reached stay so.
     pub async fn fill_each(input: Partitions, limit: BufferLimit, task: &Task) -> Result<Vec<Self>> {
-        let input = match <[Batches; 1]>::try_from(input) {
-            Ok([only]) => return Ok(vec![Self::fill(only, limit, task).await?]),
-            Err(several) => several,
-        };
         let tally = Arc::<Tally>::default();
         let fill = |partition| {
             let filling = Self::fill_sharing(partition, limit, Arc::clone(&tally), task.reservation());

@@ -3,7 +3,7 @@
 //! The new plan gives the same rows as the old would have, because
 //! 1. none has gone out yet, and no call is volatile, so the work that is dropped leaves no trace;
 //! 2. both plans read the same snapshots;
-//! 3. every build side and shared sub-plan that has given any row is kept whole, so what it filtered stays true to it;
+//! 3. a build side that has filtered any scan is kept whole, and so is a shared sub-plan that has given any row;
 //! 4. the rows that a run-time filter took from a kept step could not have reached the result in any order of joins.
 
 use std::collections::HashMap;

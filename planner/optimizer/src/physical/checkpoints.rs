@@ -18,8 +18,13 @@ const FEW_ROWS: u64 = 100_000;
 const TRIFLING_ROWS: f64 = 32.0;
 
 /// Puts a checkpoint above a build side or a spool's source, if the statement may be planned again.
-pub(super) fn checked<'a>(planner: &mut Planner<'a>, plan: &'a LogicalPlan, input: Planned) -> Planned {
-    match expected(planner, plan, &input) {
+pub(super) fn checked<'a>(
+    planner: &mut Planner<'a>,
+    plan: &'a LogicalPlan,
+    input: Planned,
+    keeping: Keeping,
+) -> Planned {
+    match expected(planner, plan, &input, keeping) {
         Some(expected) => with_checkpoint(planner, plan, input, expected),
         None => input,
     }
@@ -27,16 +32,16 @@ pub(super) fn checked<'a>(planner: &mut Planner<'a>, plan: &'a LogicalPlan, inpu
 
 /// The same for a probe side whose rows wait for a shuffle anyway. It matters only if they are few enough to hold.
 pub(super) fn checked_if_shuffled<'a>(planner: &mut Planner<'a>, plan: &'a LogicalPlan, input: Planned) -> Planned {
-    match follows_a_shuffle(&input.node).then(|| expected(planner, plan, &input)).flatten() {
+    match follows_a_shuffle(&input.node).then(|| expected(planner, plan, &input, Keeping::IfFew)).flatten() {
         Some(expected) if expected.least > 0 => {
-            let expected = Expected { most_awaited: expected.least, keeping: Keeping::IfFew, ..expected };
+            let expected = Expected { most_awaited: expected.least, ..expected };
             with_checkpoint(planner, plan, input, expected)
         }
         _ => input,
     }
 }
 
-fn expected<'a>(planner: &Planner<'a>, plan: &'a LogicalPlan, input: &Planned) -> Option<Expected> {
+fn expected<'a>(planner: &Planner<'a>, plan: &'a LogicalPlan, input: &Planned, keeping: Keeping) -> Option<Expected> {
     if !planner.has_checkpoints || matches!(Node::of(plan), Some(Node::Finished(_))) {
         return None;
     }
@@ -51,7 +56,7 @@ fn expected<'a>(planner: &Planner<'a>, plan: &'a LogicalPlan, input: &Planned) -
         let table_rows = planner.facts.sources.scan(scan).estimate.most_rows?;
         Some((table_rows.max(1.0) * FAR) as u64)
     });
-    Some(Expected { least: least.ceil() as _, most: most as _, most_awaited, most_examined, keeping: Keeping::Always })
+    Some(Expected { least: least.ceil() as _, most: most as _, most_awaited, most_examined, keeping })
 }
 
 fn with_checkpoint(planner: &mut Planner, plan: &LogicalPlan, input: Planned, expected: Expected) -> Planned {

@@ -4,7 +4,7 @@ use datafusion_expr::{Expr, LogicalPlan};
 use itertools::Itertools;
 use skep_common::Result;
 use skep_plan::logical::{Node, Shared};
-use skep_plan::physical::{Expression, Kind, Operator, Routing};
+use skep_plan::physical::{Expression, Keeping, Kind, Operator, Routing};
 
 use super::Request;
 use super::checkpoints::checked;
@@ -89,7 +89,7 @@ fn read_spool<'a>(planner: &mut Planner<'a>, shared: &Shared, plan: &'a LogicalP
         let source = planner.plan(plan, Request::for_columns(name_set(plan)))?;
         let mut source = started_here(planner.parallelism(), source);
         if planner.joined_spools.contains(&id) {
-            source = checked(planner, plan, source);
+            source = checked(planner, plan, source, Keeping::HeldBack);
         }
         planner.spools.insert(id, source.schema());
         inputs.push(source);

@@ -7,7 +7,7 @@ use datafusion_expr::{Expr, Join, LogicalPlan};
 use itertools::Itertools;
 use skep_common::Result;
 use skep_plan::physical::{
-    self, Clue, Expression, JoinInput, JoinMethod, JoinNotes, JoinStrategy, Kind, Operator, Role,
+    self, Clue, Expression, JoinInput, JoinMethod, JoinNotes, JoinStrategy, Keeping, Kind, Operator, Role,
 };
 
 use super::across_workers::{filters_across_workers, join_across_workers};
@@ -221,7 +221,8 @@ fn plan_inputs<'a, 'c>(
     // A join of buckets holds one at a time.
     if wanted_buckets[1].is_none() {
         let [probe_rows, build_rows] = planned;
-        planned = [checked_if_shuffled(planner, probe, probe_rows), checked(planner, build, build_rows)];
+        planned =
+            [checked_if_shuffled(planner, probe, probe_rows), checked(planner, build, build_rows, Keeping::InPassing)];
     }
 
     // A small table is read by one thread, which must not then be left to form a great many pairs alone.

@@ -1,5 +1,8 @@
 //! Stops a plan where a step's rows turn out far from their estimate, and keeps finished steps' rows for a better plan.
 
+mod held_back;
+mod passing;
+
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
@@ -13,9 +16,10 @@ use serde::{Deserialize, Serialize};
 use skep_values::sizes::batch_bytes;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::buffer::{Buffer, BufferLimit};
 use crate::task::deferred;
 use crate::{Batches, Metrics, Operator, Partitions, Task};
+use held_back::hold_back;
+use passing::keep_in_passing;
 
 /// All kept rows together may take this part of what one operator may hold.
 const MEMORY_SHARERS: usize = 4;
@@ -34,13 +38,15 @@ pub struct Expected {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Keeping {
-    /// Other steps come to depend on these very rows, so the plan can change only while they are kept.
-    Always,
+    /// For a build side. It may filter other steps once it has ended, so the plan can change only while it is kept.
+    InPassing,
+    /// For a spool. Each of its readers must get these very rows, so the same holds from its first.
+    HeldBack,
     /// They are streamed. If there are more than are awaited, they pass like any other unfinished work.
     IfFew,
 }
 
-/// Holds its input's rows back until they have all come, and then passes each partition on as it was.
+/// Counts and keeps a step's rows, and passes each partition on as it was.
 #[derive(Debug)]
 pub struct Checkpoint {
     pub id: u64,
@@ -88,7 +94,7 @@ impl Checkpoints {
         (Arc::new(Self { open: Mutex::new(open) }), receiver)
     }
 
-    /// The rows of every checkpoint that has passed any on, unless the plan can no longer change.
+    /// The rows of every checkpoint on which another step depends, unless the plan can no longer change.
     pub fn kept(&self) -> Option<Kept> {
         self.open.lock().as_ref().map(|open| open.kept.clone())
     }
@@ -98,14 +104,14 @@ impl Checkpoints {
         *self.open.lock() = None;
     }
 
-    fn kept_bytes(&self) -> Option<usize> {
-        self.open.lock().as_ref().map(|open| open.kept.values().map(|rows| rows.memory.size()).sum())
+    fn is_open(&self) -> bool {
+        self.open.lock().is_some()
     }
 
-    fn keep(&self, checkpoint: u64, rows: &Arc<KeptRows>) {
-        if let Some(open) = &mut *self.open.lock() {
-            open.kept.insert(checkpoint, Arc::clone(rows));
-        }
+    /// The bytes that one more step's rows may take, unless the plan can no longer change.
+    fn room(&self, task: &Task) -> Option<usize> {
+        let kept_bytes = self.open.lock().as_ref()?.kept.values().map(|rows| rows.memory.size()).sum();
+        Some(task.allowance(MEMORY_SHARERS).saturating_sub(kept_bytes))
     }
 
     async fn report(&self, checkpoint: u64) {
@@ -128,50 +134,31 @@ impl Checkpoints {
 impl Operator for Checkpoint {
     fn open(self: Arc<Self>, mut inputs: Vec<Partitions>, task: Task) -> Result<Partitions> {
         let input = inputs.remove(0);
-        Ok(deferred(task.partitions, async move { self.pass(input, &task).await }))
+        Ok(match self.expected.keeping {
+            Keeping::InPassing => keep_in_passing(self, input, task),
+            Keeping::HeldBack | Keeping::IfFew => {
+                deferred(task.partitions, async move { hold_back(&self, input, &task).await })
+            }
+        })
     }
 }
 
 impl Checkpoint {
-    async fn pass(&self, mut input: Partitions, task: &Task) -> Result<Partitions> {
-        let mut expected = self.expected;
-        while let Some(kept_bytes) = self.all.kept_bytes() {
-            let limit = BufferLimit::memory(task.allowance(MEMORY_SHARERS).saturating_sub(kept_bytes));
-            let limit = BufferLimit { rows: limit.rows.min(expected.most_awaited), ..limit };
-            let buffers = Buffer::fill_each(input, limit, task).await?;
-            let count: usize = buffers.iter().flat_map(|buffer| &buffer.batches).map(RecordBatch::num_rows).sum();
-            let is_expected = (expected.least..=expected.most).contains(&count)
-                && expected.most_examined.is_none_or(|most| self.measured.rows_examined() <= most);
-            if buffers.iter().all(Buffer::is_whole) {
-                let rows = Arc::new(KeptRows::of(buffers, task));
-                self.all.keep(self.id, &rows);
-                if !is_expected {
-                    self.all.report(self.id).await;
-                }
-                self.all.count_passed();
-                return Ok(rows.partitions.iter().map(|batches| rows.stream(batches.clone())).collect());
-            }
-            input = buffers.into_iter().map(Buffer::replay).collect();
-            if expected.keeping == Keeping::IfFew {
-                self.all.count_passed();
-                break;
-            }
-            if count > expected.most {
-                self.all.report(self.id).await;
-            }
-            // It was memory that ran out.
-            if count <= expected.most_awaited {
-                self.all.close();
-            }
-            expected.most_awaited = usize::MAX;
+    /// Takes all the step's rows, and waits for a verdict if they are a surprise.
+    async fn conclude(&self, rows: Arc<KeptRows>, count: usize) {
+        let Expected { least, most, most_examined, .. } = self.expected;
+        if let Some(open) = &mut *self.all.open.lock() {
+            open.kept.insert(self.id, rows);
         }
-        Ok(input)
+        if count < least || count > most || most_examined.is_some_and(|most| self.measured.rows_examined() > most) {
+            self.all.report(self.id).await;
+        }
+        self.all.count_passed();
     }
 }
 
 impl KeptRows {
-    fn of(buffers: Vec<Buffer>, task: &Task) -> Self {
-        let partitions: Vec<_> = buffers.into_iter().map(|buffer| buffer.batches).collect();
+    fn new(partitions: Vec<Vec<RecordBatch>>, task: &Task) -> Self {
         let memory = task.reservation();
         memory.grow(partitions.iter().flatten().map(batch_bytes).sum());
         Self { partitions, memory }
