@@ -11,7 +11,6 @@ use datafusion_expr::LogicalPlan;
 use itertools::Itertools;
 use skep_catalog::{Build, Contents, Inputs, Obstacle, Table, TableId};
 use skep_common::Result;
-use skep_files::identity::wait_until_settled;
 use skep_optimizer::views::{Declined, Definition, Growth, Verdict};
 use skep_tables::{NewFile, ScanFile, Snapshot};
 
@@ -59,7 +58,7 @@ impl<'a> Survey<'a> {
         };
         let mut survey = Self::take(cx, definition)?;
         for (snapshot, digests) in survey.tables.iter_mut().filter(|(_, digests)| digests.is_none()) {
-            wait_until_settled(snapshot.files.iter().map(|file| &file.record.version));
+            snapshot.wait_until_settled();
             *digests = snapshot.file_digests();
         }
         let is_versioned = survey.tables.iter().all(|(_, digests)| digests.is_some());

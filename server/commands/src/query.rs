@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use arrow::array::RecordBatch;
-use futures::{TryStreamExt, stream};
+use futures::{TryStreamExt, future, stream};
 use skep_analyzer::{Analyzer, TableRead};
 use skep_common::{Error, HiveType, Notice, Result};
 use skep_engine::{Attempts, Column, Fingerprint, Outcome, Rows, RowsAndTarget, Started, StatementContext};
@@ -36,8 +36,8 @@ pub async fn run(cx: &StatementContext, query: &Query) -> Result<Rows> {
             }
             return Ok(Rows::new(columns, stream::iter(batches.into_iter().map(Ok))));
         }
-        skep_engine::note_wanted_views(cx, &analyzed.plan, &plan);
-        match attempts.start(plan).await {
+        let noted = skep_engine::note_wanted_views(cx, &analyzed.plan, &plan);
+        match future::join(attempts.start(plan), noted).await.0 {
             Err(error) if attempts.may_retry_after(&error) => {}
             started => break (started?.batches.map_ok(|(_, batch)| batch), fingerprint),
         }

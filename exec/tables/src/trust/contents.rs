@@ -2,6 +2,7 @@
 
 use skep_catalog::{Hashed, Storage, Table};
 use skep_common::{Column, HiveType};
+use skep_files::identity;
 use skep_values::nested::holds;
 
 use crate::{ScanFile, Snapshot};
@@ -28,6 +29,13 @@ impl Snapshot {
             digests.extend(files.iter().map(|file| identified(common.clone(), file).finish_short()));
         }
         Some(digests)
+    }
+
+    /// Waits until no file, of rows or of deletes, is so new that it could change and keep its version.
+    pub fn wait_until_settled(&self) {
+        let partitions = self.files.chunk_by(|a, b| std::sync::Arc::ptr_eq(&a.partition, &b.partition));
+        let removers = partitions.flat_map(|files| &files[0].partition.acid).flat_map(|acid| acid.remover_versions());
+        identity::wait_until_settled(self.files.iter().map(|file| &file.record.version).chain(removers));
     }
 
     /// Whether a session in another time zone might read other values.

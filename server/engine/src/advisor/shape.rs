@@ -68,14 +68,23 @@ impl Shape {
 }
 
 /// `query` is the analyzer's plan. One that groups nothing or reads little is passed over, so that it pays nothing.
-pub fn note_wanted_views(cx: &StatementContext, query: &LogicalPlan, plan: &PhysicalPlan) {
+///
+/// The work is left to the future, so that it can be done while the plan's first steps run.
+pub fn note_wanted_views<'a>(
+    cx: &'a StatementContext,
+    query: &'a LogicalPlan,
+    plan: &PhysicalPlan,
+) -> impl Future<Output = ()> + use<'a> {
     let bytes: u64 = plan.snapshots.iter().map(Snapshot::bytes).sum();
     let is_wanted = cx.engine.history.is_kept()
         && bytes / BYTES_PER_MS >= cx.settings().session.advice_least_ms
         && plan.nodes().any(|node| node.kind.group_stage().is_some());
-    let Some(statement) = cx.statement.as_ref().filter(|_| is_wanted) else { return };
-    let is_read = |(id, _): &(TableId, String)| plan.snapshots.iter().any(|snapshot| snapshot.table.id == *id);
-    // Where a table is not read, a view has answered already. Advice is never a reason for a query to fail.
-    let shapes = wanted_views(query).unwrap_or_default().into_iter().map(Shape::from);
-    statement.record.note_shapes(shapes.filter(|it| it.source.tables.iter().all(is_read)).take(MOST_SHAPES).collect());
+    let read: Vec<_> = plan.snapshots.iter().map(|snapshot| snapshot.table.id).collect();
+    async move {
+        let Some(statement) = cx.statement.as_ref().filter(|_| is_wanted) else { return };
+        // Where a table is not read, a view has answered already. Advice is never a reason for a query to fail.
+        let shapes = wanted_views(query).unwrap_or_default().into_iter().map(Shape::from);
+        let unanswered = shapes.filter(|shape| shape.source.tables.iter().all(|(id, _)| read.contains(id)));
+        statement.record.note_shapes(unanswered.take(MOST_SHAPES).collect());
+    }
 }

@@ -77,6 +77,10 @@ impl AcidPartition {
 
     /// Whether none of those could change and keep its version.
     pub fn is_settled(&self) -> bool {
-        self.removers.iter().all(|remover| identity::is_settled(&remover.version))
+        self.remover_versions().all(identity::is_settled)
+    }
+
+    pub(crate) fn remover_versions(&self) -> impl Iterator<Item = &FileVersion> {
+        self.removers.iter().map(|remover| &remover.version)
     }
 }
