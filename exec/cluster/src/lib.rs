@@ -10,6 +10,7 @@ mod failure;
 mod link;
 mod members;
 mod network;
+mod probe;
 mod report;
 mod stage;
 mod team;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::to_bytes;
 use futures::FutureExt;
 use futures::future::join_all;
 use itertools::Itertools;
@@ -12,11 +11,11 @@ use skep_common::{Error, Result};
 use skep_plan::physical::Capacity;
 use url::Url;
 
-use crate::failure::{cause_of, is_loss_of, lost, name_of};
+use crate::failure::{is_loss_of, name_of};
 use crate::network::{Credentials, Network};
+use crate::probe::Introduction;
 
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
-const PROBE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The coordinator takes only results, for which a few threads are enough.
 const NETWORK_THREADS: usize = 2;
@@ -36,7 +35,9 @@ struct Member {
 pub struct Answering {
     pub(crate) network: Arc<Network>,
     pub(crate) workers: Vec<Url>,
-    /// That of the smallest worker, since all get equal shares.
+    /// Each worker's own, in the order of `workers`.
+    pub capacities: Vec<Capacity>,
+    /// The least threads and the least memory that any of them has.
     pub capacity: Capacity,
 }
 
@@ -77,11 +78,11 @@ impl Cluster {
         let (workers, capacities): (Vec<_>, Vec<_>) = answering.into_iter().unzip();
         let least =
             |a: Capacity, b: Capacity| Capacity { threads: a.threads.min(b.threads), memory: a.memory.min(b.memory) };
-        let Some(capacity) = capacities.into_iter().reduce(least) else {
+        let Some(capacity) = capacities.iter().copied().reduce(least) else {
             let first = silent.first().map(|error| format!(": {error}. {}", error.detail().unwrap_or_default()));
             return Err(format!("no worker is in use{}", first.unwrap_or_default()));
         };
-        Ok(Answering { network: Arc::clone(&self.network), workers, capacity })
+        Ok(Answering { network: Arc::clone(&self.network), workers, capacities, capacity })
     }
 
     /// If the error is the loss of a worker, does without that one until it answers again.
@@ -93,13 +94,7 @@ impl Cluster {
 
 impl Member {
     async fn probe(&self, network: &Network) {
-        let ask = async {
-            let body = network.get(&self.url, "/capacity").await?;
-            let bytes = to_bytes(body, 1024).await.map_err(|error| lost(&self.url, &cause_of(&error)))?;
-            postcard::from_bytes(&bytes).map_err(|_| lost(&self.url, "it is not a worker"))
-        };
-        let answer = tokio::time::timeout(PROBE_PATIENCE, ask).await;
-        self.change(answer.unwrap_or_else(|_| Err(lost(&self.url, "it does not answer"))));
+        self.change(Introduction::of(&self.url, network).await.map(|it| it.capacity));
     }
 
     fn change(&self, state: Result<Capacity>) {

@@ -30,6 +30,7 @@ use tonic::service::{InterceptorLayer, Routes};
 use tonic::transport::server::TcpIncoming;
 
 use crate::network::{Credentials, Network, needs_tls};
+use crate::probe::{self, Introduction};
 use crate::stage::{Codec, MOST_STAGE_BYTES};
 use lease::Lease;
 
@@ -136,6 +137,7 @@ impl Host {
     fn service(self: &Arc<Self>) -> &Worker {
         self.service.get_or_init(|| {
             let host = Arc::clone(self);
+            let capacity = Capacity { threads: self.resources.threads(), memory: self.resources.query_memory(None) };
             // A stage needs none of the functions and rules that the given builder would set up for each.
             Worker::from_session_builder(move |mut given: WorkerQueryContext| {
                 let config = given.builder.config().take().unwrap_or_default();
@@ -144,14 +146,11 @@ impl Host {
                     SessionStateBuilder::new().with_config(config.with_create_default_catalog_and_schema(false));
                 std::future::ready(Ok(state.build()))
             })
+            .with_version(Introduction::text(capacity))
         })
     }
 
     fn routes(self: &Arc<Self>) -> Routes {
-        let capacity = async |State(host): State<Arc<Self>>| {
-            let capacity = Capacity { threads: host.resources.threads(), memory: host.resources.query_memory(None) };
-            postcard::to_allocvec(&capacity).expect("a capacity is plain data")
-        };
         let lease = async |State(host): State<Arc<Self>>, Path(statement): Path<u128>| {
             Body::from_stream(futures::stream::once(host.grant_lease(statement)))
         };
@@ -160,11 +159,10 @@ impl Host {
             postcard::to_allocvec(&report).unwrap_or_default()
         };
         let own = axum::Router::new()
-            .route("/capacity", get(capacity))
             .route("/lease/{statement}", get(lease))
             .route("/report/{statement}", get(report))
             .with_state(Arc::clone(self));
-        Routes::from(own)
+        Routes::from(own.merge(probe::routes(&self.network)))
             .add_service(self.service().clone().into_worker_server().max_decoding_message_size(MOST_STAGE_BYTES))
     }
 }
