@@ -5,15 +5,19 @@ use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use skep_common::local_account::LocalTrust;
 use skep_conf::{Bytes, SettingValue};
 
 use crate::hive::Hive;
 use crate::log::LogFormat;
 
-/// Runs HiveQL and speaks the PostgreSQL wire protocol.
+/// With the commit, from `build.rs`.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (", env!("SKEP_ORIGIN"), ")");
+
+/// Runs HiveQL, and speaks the protocols of PostgreSQL and HiveServer2.
 #[derive(Parser)]
-#[command(name = "skep", version)]
+#[command(name = "skep", version = VERSION)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -79,6 +83,8 @@ pub enum Command {
     Backup(Backup),
     /// Run the parts of queries that a server sends
     Worker(Worker),
+    /// Print the script with which a shell completes skep's commands and options
+    Completions { shell: Shell },
 }
 
 #[derive(Args)]

@@ -5,6 +5,7 @@ mod backup;
 mod check;
 pub mod client;
 mod client_command;
+mod completions;
 mod connection;
 mod console;
 mod file_size_limit;
@@ -51,9 +52,7 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::of_process();
     log::start(match &arguments.command {
         Command::Serve(Serve { log_format, .. }) | Command::Worker(Worker { log_format, .. }) => *log_format,
-        Command::Sql(_) | Command::Hive(_) | Command::Check(_) | Command::Import(_) | Command::Backup(_) => {
-            Default::default()
-        }
+        _ => Default::default(),
     });
     let outcome = file_size_limit::survive().and_then(|()| match arguments.command {
         Command::Serve(arguments) => serve(arguments),
@@ -63,6 +62,7 @@ pub fn main() -> ExitCode {
         Command::Import(arguments) => import::run(arguments),
         Command::Backup(arguments) => backup::run(arguments),
         Command::Worker(arguments) => worker::run(arguments),
+        Command::Completions { shell } => completions::run(shell),
     });
     log::flush();
     outcome.unwrap_or_else(|error| {

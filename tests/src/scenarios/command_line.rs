@@ -1,7 +1,9 @@
 //! `skep sql`, and the options of `skep serve`.
 
 use std::path::Path;
+use std::process::Command;
 
+use crate::project_root;
 use crate::server::{Server, skep};
 
 /// Whether it succeeded, its output and its messages.
@@ -58,7 +60,36 @@ fn a_server_takes_its_defaults_and_first_tables_from_files() {
     assert_eq!(server.connect().error("LOAD DATA LOCAL INPATH 'skep.toml' INTO TABLE t").state, "42501");
 }
 
+fn printed(arguments: &[&str]) -> String {
+    let output = skep().args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn the_version_names_a_commit() {
+    let version = printed(&["--version"]);
+    let origin = version.strip_prefix(concat!("skep ", env!("CARGO_PKG_VERSION"), " (")).expect(&version);
+    let git_knows = |commit: &str| {
+        let mut git = Command::new("git");
+        git.args(["--git-dir=.git", "cat-file", "commit", commit]).current_dir(project_root());
+        git.output().is_ok_and(|output| output.status.success())
+    };
+    match origin.strip_prefix("commit ").and_then(|rest| rest.split([',', ')']).next()) {
+        Some(commit) => assert!(option_env!("SKEP_COMMIT") == Some(commit) || git_knows(commit), "{version}"),
+        None => assert!(origin.starts_with("unknown commit") && !git_knows("HEAD"), "{version}"),
+    }
+}
+
+fn each_shell_gets_completions() {
+    for (shell, option) in [("bash", "--memory-limit"), ("zsh", "--memory-limit=["), ("fish", "-l memory-limit")] {
+        assert!(printed(&["completions", shell]).contains(option), "{shell}");
+    }
+    assert_eq!(skep().args(["completions", "csh"]).output().unwrap().status.code(), Some(2));
+}
+
 scenarios![
+    the_version_names_a_commit,
+    each_shell_gets_completions,
     a_script_saved_on_windows_runs_with_its_variables,
     options_with_one_dash_work_or_fail,
     a_script_stops_at_its_first_error_and_names_the_line,

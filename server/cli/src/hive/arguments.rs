@@ -7,7 +7,7 @@ use std::process::exit;
 use clap::error::ErrorKind;
 use clap::{ArgAction, CommandFactory, Parser};
 
-use crate::arguments::{Given, Target};
+use crate::arguments::{Given, Target, VERSION};
 
 /// The options in these come before those of the command line.
 const OPTION_VARIABLES: [&str; 2] = ["SKEP_OPTS", "HIVE_OPTS"];
@@ -18,7 +18,7 @@ const USAGE: i32 = 2;
 
 /// Hive's own command. SKEP_OPTS in the environment may hold more options, so that no script has to change.
 #[derive(Parser)]
-#[command(name = "hive", version, disable_help_flag = true, args_override_self = true)]
+#[command(name = "hive", version = VERSION, disable_help_flag = true, args_override_self = true)]
 pub struct Hive {
     /// The statements to run
     #[arg(short, value_name = "SQL", allow_hyphen_values = true)]
