@@ -25,6 +25,11 @@ pub fn skep() -> Command {
     command
 }
 
+/// With the shell's own `kill`, since a small system has no program of that name.
+pub fn send_signal(name: &str, process_id: u32) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -s {name} {process_id}")]).status().unwrap().success());
+}
+
 type Variables = Vec<(&'static str, String)>;
 
 pub struct Server {
@@ -99,7 +104,7 @@ impl Server {
 
     /// Sends a signal such as `TERM` or `KILL`, and gives the exit status and the log.
     pub fn stop(&mut self, signal: &str) -> (ExitStatus, String) {
-        assert!(Command::new("kill").args(["-s", signal, &self.process_id().to_string()]).status().unwrap().success());
+        send_signal(signal, self.process_id());
         (self.process.wait().unwrap(), self.log.take().unwrap().join().unwrap())
     }
 

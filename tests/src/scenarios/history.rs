@@ -7,7 +7,7 @@ use itertools::Itertools;
 use skep_cli::client::Event;
 
 use super::advice::{COMMON_JOINS, JOIN, skewed_tables};
-use crate::server::{ENDLESS, NUMBERS, Server, skep};
+use crate::server::{ENDLESS, NUMBERS, Server, send_signal, skep};
 
 fn the_history_has_a_querys_figures() {
     let server = Server::start();
@@ -68,7 +68,7 @@ fn ctrl_c_cancels_the_statement_and_ends_the_script() {
         while !text.contains("progress: ") {
             assert!(messages.read_line(&mut text).unwrap() > 0, "{text}");
         }
-        assert!(Command::new("kill").args(["-s", "INT", &client.id().to_string()]).status().unwrap().success());
+        send_signal("INT", client.id());
         messages.read_to_string(&mut text).unwrap();
         let output = client.wait_with_output().unwrap();
         assert!(
