@@ -37,6 +37,7 @@ mod limits;
 mod load;
 mod local_accounts;
 mod lzo;
+mod manual;
 mod metastore;
 mod old_scripts;
 mod operations;
@@ -105,6 +106,7 @@ modules![
     load,           //
     local_accounts, //
     lzo,            //
+    manual,         //
     metastore,      //
     old_scripts,    //
     operations,     //
@@ -154,6 +156,7 @@ pub fn all() -> impl Iterator<Item = libtest_mimic::Trial> {
 fn lacks_means(module: &str, name: &str) -> bool {
     match module {
         "cluster" if name.contains("another_version") => !cfg!(debug_assertions),
+        "history" if name.contains("terminal") => !prompt::is_available(),
         "local_accounts" => !local_accounts::can_play_another(),
         "prompt" => !prompt::is_available(),
         "s3" => !s3::is_available(),
