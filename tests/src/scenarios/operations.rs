@@ -109,7 +109,7 @@ fn the_release_archive_runs_the_tour_outside_the_checkout() {
         .and_then(|()| fs::set_permissions(&stand_in, fs::Permissions::from_mode(0o755)))
         .unwrap();
     let build = project_root().join("packaging/build");
-    let archive = shell(folder.path(), &format!("'{}' --binary binary --output .", build.display()));
+    let archive = shell(folder.path(), &format!("'{}' --binary binary --output . archive", build.display()));
     let output = shell(
         folder.path(),
         &format!(
