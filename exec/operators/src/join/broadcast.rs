@@ -47,7 +47,7 @@ pub(super) fn broadcast(
     filters: &[KeyFilter],
     task: &Task,
 ) -> Result<Partitions> {
-    let table = Arc::new(JoinTable::build(spec, build, task)?);
+    let table = Arc::new(JoinTable::build_on(task.threads(), spec, build, task)?);
     filters.iter().try_for_each(|filter| filter.publish(&table))?;
     let running = Arc::new(AtomicUsize::new(probe.len()));
     let join_partition = |probe| {

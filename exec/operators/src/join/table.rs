@@ -21,6 +21,9 @@ use crate::keys::{DenseSet, KeyMap, MISSING, as_integers};
 use crate::task::{Emitter, batch_of, evaluate, evaluate_all};
 use crate::{Batches, Task};
 
+/// Fewer rows are hashed before another thread has woken.
+const LEAST_ROWS_FOR_A_THREAD: usize = 1 << 14;
+
 /// Numbers a fixed set of keys.
 pub(super) enum KeyIndex {
     Dense(DenseSet),
@@ -30,6 +33,11 @@ pub(super) enum KeyIndex {
 impl KeyIndex {
     /// The index, and each row's number. A dense index has none for NULL, so it serves no key that is `null_safe`.
     pub fn build(keys: &[ArrayRef], null_safe: &[bool]) -> Result<(Self, Vec<u32>)> {
+        Self::build_on(1, keys, null_safe)
+    }
+
+    /// On several threads, some numbers may be left unused.
+    fn build_on(threads: usize, keys: &[ArrayRef], null_safe: &[bool]) -> Result<(Self, Vec<u32>)> {
         if let [key] = keys
             && !(null_safe.contains(&true) && key.null_count() > 0)
             && let Some(dense) = as_integers(key).and_then(|values| DenseSet::new(&values, key.nulls()))
@@ -39,6 +47,11 @@ impl KeyIndex {
             return Ok((index, numbers));
         }
         let rows = keys[0].len();
+        let threads = threads.min(rows / LEAST_ROWS_FOR_A_THREAD);
+        if threads > 1 {
+            let (map, numbers) = KeyMap::of_all(keys, threads)?;
+            return Ok((Self::Hashed(Box::new(map)), numbers));
+        }
         let mut map = KeyMap::new(keys, rows)?;
         let mut numbers = Vec::with_capacity(rows);
         for start in (0..rows).step_by(BATCH_ROWS) {
@@ -100,16 +113,18 @@ enum KeyRows {
 impl KeyRows {
     fn new(numbers: &[u32], keys: usize) -> Self {
         let keyed = || numbers.iter().zip(0..).filter(|(number, _)| **number != MISSING);
-        let keyed_rows = keyed().count();
-        if keyed_rows == keys {
-            if keyed().all(|(&number, row)| number == row) {
-                return Self::Numbered;
-            }
-            let mut rows = vec![0; keys];
+        if keyed().all(|(&number, row)| number == row) {
+            return Self::Numbered;
+        }
+        if keyed().count() == keys {
+            let mut rows = vec![MISSING; keys];
             for (&number, row) in keyed() {
                 rows[number as usize] = row;
             }
-            return Self::Unique(rows);
+            // An unused number means that another has two rows.
+            if !rows.contains(&MISSING) {
+                return Self::Unique(rows);
+            }
         }
         let (starts, rows) = group_rows(numbers, keys);
         Self::Grouped { starts, rows }
@@ -167,11 +182,16 @@ pub(super) struct JoinTable {
 
 impl JoinTable {
     pub fn build(spec: Arc<JoinSpec>, buffers: Vec<Buffer>, task: &Task) -> Result<Self> {
+        Self::build_on(1, spec, buffers, task)
+    }
+
+    /// With the help of other threads, which would otherwise wait for the table.
+    pub fn build_on(threads: usize, spec: Arc<JoinSpec>, buffers: Vec<Buffer>, task: &Task) -> Result<Self> {
         let (batches, memory): (Vec<_>, _) =
             buffers.into_iter().map(|buffer| (buffer.batches, buffer.reservation)).unzip();
-        let (threads, mut batches) = (batches.len(), batches.into_iter().flatten().collect::<Vec<_>>());
+        let (pieces, mut batches) = (batches.len(), batches.into_iter().flatten().collect::<Vec<_>>());
         // Threads deliver a table in pieces. One that is stored in key order then needs no map from keys to rows.
-        if threads > 1
+        if pieces > 1
             && let [key] = &spec.build.keys[..]
         {
             batches.sort_by_cached_key(|batch| as_integers(&evaluate(key, &batch.slice(0, 1)).ok()?).map(|it| it[0]));
@@ -181,7 +201,7 @@ impl JoinTable {
         let mut index = None;
         let mut rows = KeyRows::Numbered;
         if !keys.is_empty() {
-            let (built, numbers) = KeyIndex::build(&keys, &spec.null_safe)?;
+            let (built, numbers) = KeyIndex::build_on(threads, &keys, &spec.null_safe)?;
             let needs_rows = spec.pairs || spec.residual.is_some() || spec.build.preserved != Preserved::None;
             if needs_rows {
                 rows = KeyRows::new(&numbers, built.len());

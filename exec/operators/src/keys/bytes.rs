@@ -2,10 +2,12 @@
 
 use std::hash::BuildHasher;
 
+use datafusion_common::Result;
 use foldhash::fast::RandomState;
 use prefetch_index::prefetch_index;
 
 use super::MISSING;
+use super::filling::{Insertions, by_stretches, fill, tabulate};
 use super::tables::{FETCH_AHEAD, Numbering};
 
 /// Entries begin at multiples of this, so that 32 bits can say where in 32 GiB.
@@ -28,6 +30,28 @@ struct Slot {
     entry: u32,
 }
 
+/// The keys with which several threads fill a table. Until they are done, a slot's entry is a position among these.
+struct AllKeys<'a> {
+    keys: &'a [&'a [u8]],
+    hashes: &'a [u32],
+}
+
+impl Insertions for AllKeys<'_> {
+    type Slot = Slot;
+
+    fn position_in(slot: &Slot) -> u32 {
+        slot.entry
+    }
+
+    fn slot_for(&self, place: usize) -> Slot {
+        Slot { hash: self.hashes[place], entry: place as u32 }
+    }
+
+    fn is_at(&self, slot: &Slot, place: usize) -> bool {
+        slot.hash == self.hashes[place] && self.keys[slot.entry as usize] == self.keys[place]
+    }
+}
+
 impl BytesTable {
     pub fn is_empty(&self) -> bool {
         self.len == 0
@@ -47,15 +71,41 @@ impl BytesTable {
             self.prefetch(&hashes[place..]);
             numbers[row as usize] = self.find(key, hashes[place]).unwrap_or_else(|empty| {
                 let number = numbering.next(row as usize);
-                let entry = u32::try_from(self.entries.len() / ALIGNMENT).expect("a table spills long before");
-                self.slots[empty] = Slot { hash: hashes[place], entry };
-                self.entries.extend_from_slice(&(u64::from(number) | (key.len() as u64) << 32).to_le_bytes());
-                self.entries.extend_from_slice(key);
-                self.entries.resize(self.entries.len().next_multiple_of(ALIGNMENT), 0);
-                self.len += 1;
+                self.slots[empty] = Slot { hash: hashes[place], entry: self.add_entry(key, number) };
                 number
             });
         }
+    }
+
+    /// Like [`Self::insert`] into an empty table, on so many threads. A key's number is the first row that has it.
+    pub fn fill(&mut self, keys: &[&[u8]], rows: &[u32], numbers: &mut [u32], threads: usize) -> Result<()> {
+        self.slots = vec![Slot { hash: 0, entry: MISSING }; (2 * keys.len()).next_power_of_two()];
+        let hashes = tabulate(keys.len(), threads, |place| self.hash(keys[place]))?;
+        let homes = tabulate(keys.len(), threads, |place| hashes[place] & (self.slots.len() - 1) as u32)?;
+        let firsts = fill(&mut self.slots, &homes, &AllKeys { keys, hashes: &hashes }, threads)?;
+        let mut entries = vec![MISSING; keys.len()];
+        for (place, first) in firsts.into_iter().map(|first| first as usize).enumerate() {
+            numbers[rows[place] as usize] = rows[first];
+            if first == place {
+                entries[place] = self.add_entry(keys[place], rows[place]);
+            }
+        }
+        by_stretches(&mut self.slots, threads, |_, slots| {
+            for slot in slots.iter_mut().filter(|slot| slot.entry != MISSING) {
+                slot.entry = entries[slot.entry as usize];
+            }
+        })?;
+        Ok(())
+    }
+
+    #[inline]
+    fn add_entry(&mut self, key: &[u8], number: u32) -> u32 {
+        let entry = u32::try_from(self.entries.len() / ALIGNMENT).expect("a table spills long before");
+        self.entries.extend_from_slice(&(u64::from(number) | (key.len() as u64) << 32).to_le_bytes());
+        self.entries.extend_from_slice(key);
+        self.entries.resize(self.entries.len().next_multiple_of(ALIGNMENT), 0);
+        self.len += 1;
+        entry
     }
 
     /// It must not be empty.
@@ -68,7 +118,12 @@ impl BytesTable {
     }
 
     fn hash_all(&self, keys: &[&[u8]]) -> Vec<u32> {
-        keys.iter().map(|key| (self.hasher.hash_one(key) >> 32) as u32).collect()
+        keys.iter().map(|key| self.hash(key)).collect()
+    }
+
+    #[inline]
+    fn hash(&self, key: &[u8]) -> u32 {
+        (self.hasher.hash_one(key) >> 32) as u32
     }
 
     /// The first slot from `index` on that is empty or has this hash.

@@ -41,6 +41,24 @@ impl KeyMap {
         })
     }
 
+    /// A sealed map of these keys, made by so many threads, and each row's number: the first row that has its key.
+    /// So its length is that of the keys, and some numbers may be unused.
+    pub fn of_all(keys: &[ArrayRef], threads: usize) -> Result<(Self, Vec<u32>)> {
+        let rows = keys[0].len();
+        let mut map = Self::new(keys, rows)?;
+        map.numbering.count = rows as u32;
+        let Packed { words, misfits } = map.pack(keys);
+        let mut numbers = match &mut map.packed {
+            Some((_, table)) => table.fill(words, &misfits, threads)?,
+            None => vec![MISSING; rows],
+        };
+        if !misfits.is_empty() {
+            let encoded = map.encode(keys, &misfits)?;
+            map.misfits.fill(&encoded.keys(&misfits), &misfits, &mut numbers, threads)?;
+        }
+        Ok((map, numbers))
+    }
+
     /// The map in `slot`, which is made to suit the first keys that arrive.
     pub fn get_or_create<'a>(slot: &'a mut Option<Self>, sample: &[ArrayRef], capacity: usize) -> Result<&'a mut Self> {
         match slot {

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod dense;
+mod filling;
 mod map;
 mod packing;
 mod tables;

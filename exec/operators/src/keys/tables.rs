@@ -3,10 +3,12 @@
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
 
+use datafusion_common::Result;
 use foldhash::fast::RandomState;
 use prefetch_index::prefetch_index;
 
 use super::MISSING;
+use super::filling::{Insertions, by_stretches, fill, positions_within, tabulate};
 
 /// Beyond this a table no longer fits in the cache.
 const CACHED_BYTES: usize = 512 << 10;
@@ -37,6 +39,9 @@ impl Numbering {
 pub(super) trait PackedTable: Send + Sync {
     /// Numbers the keys, of which the first is in row `first_row`.
     fn insert(&mut self, words: &[u64], first_row: usize, numbers: &mut [u32], numbering: &mut Numbering);
+    /// Fills and seals an empty table that has room for all the keys but the skipped ones, on so many threads.
+    /// Gives each key's number, which is the first row that has it.
+    fn fill(&mut self, words: Vec<u64>, skipped: &[u32], threads: usize) -> Result<Vec<u32>>;
     /// Prepares for many look-ups. No key may be inserted afterwards.
     fn seal(&mut self);
     /// Leaves the numbers of absent keys as they are.
@@ -64,7 +69,7 @@ struct Slot<M: Copy> {
 /// Where a table keeps its keys.
 trait Keys: Send + Sync {
     /// With its slot's entry, it identifies a key.
-    type Mark: Copy + Send + Sync;
+    type Mark: Copy + PartialEq + Send + Sync;
     const EMPTY: Slot<Self::Mark>;
 
     fn width(&self) -> usize;
@@ -74,6 +79,10 @@ trait Keys: Send + Sync {
     fn hash_at(mark: &Self::Mark, seed: u64) -> u64;
     fn store(&mut self, key: &[u64], hash: u64, number: u32) -> Slot<Self::Mark>;
     fn bytes(&self) -> usize;
+    fn mark_of(key: &[u64], hash: u64) -> Self::Mark;
+
+    /// Takes the keys of all rows, for slots whose entries are rows.
+    fn store_all(&mut self, _words: Vec<u64>) {}
 
     /// Asks for what lies outside a slot, if the key with this hash may be there.
     fn prefetch(&self, _: &Slot<Self::Mark>, _hash: u64) {}
@@ -107,8 +116,13 @@ impl<const WORDS: usize> Keys for InSlot<WORDS> {
     }
 
     #[inline]
-    fn store(&mut self, key: &[u64], _: u64, number: u32) -> Slot<Self::Mark> {
-        Slot { mark: std::array::from_fn(|word| key[word]), entry: number }
+    fn store(&mut self, key: &[u64], hash: u64, number: u32) -> Slot<Self::Mark> {
+        Slot { mark: Self::mark_of(key, hash), entry: number }
+    }
+
+    #[inline]
+    fn mark_of(key: &[u64], _: u64) -> Self::Mark {
+        std::array::from_fn(|word| key[word])
     }
 
     fn bytes(&self) -> usize {
@@ -156,7 +170,16 @@ impl Keys for Aside {
             self.numbers.extend((self.numbers.len() as u32..self.len).chain([number]));
         }
         self.len += 1;
-        Slot { mark: (hash >> 32) as u32, entry: self.len - 1 }
+        Slot { mark: Self::mark_of(key, hash), entry: self.len - 1 }
+    }
+
+    #[inline]
+    fn mark_of(_: &[u64], hash: u64) -> u32 {
+        (hash >> 32) as u32
+    }
+
+    fn store_all(&mut self, words: Vec<u64>) {
+        self.keys = words;
     }
 
     #[inline]
@@ -301,6 +324,39 @@ impl<K: Keys> Table<K> {
     }
 }
 
+/// The keys with which several threads fill a table.
+struct AllRows<'a, K> {
+    keys: &'a K,
+    words: &'a [u64],
+    hashes: &'a [u64],
+}
+
+impl<K: Keys> AllRows<'_, K> {
+    #[inline]
+    fn key(&self, row: usize) -> &[u64] {
+        &self.words[row * self.keys.width()..][..self.keys.width()]
+    }
+}
+
+impl<K: Keys> Insertions for AllRows<'_, K> {
+    type Slot = Slot<K::Mark>;
+
+    #[inline]
+    fn position_in(slot: &Self::Slot) -> u32 {
+        slot.entry
+    }
+
+    #[inline]
+    fn slot_for(&self, row: usize) -> Self::Slot {
+        Slot { mark: K::mark_of(self.key(row), self.hashes[row]), entry: row as u32 }
+    }
+
+    #[inline]
+    fn is_at(&self, &Slot { mark, entry }: &Self::Slot, row: usize) -> bool {
+        mark == K::mark_of(self.key(row), self.hashes[row]) && are_equal(self.key(entry as usize), self.key(row))
+    }
+}
+
 impl<K: Keys> PackedTable for Table<K> {
     fn insert(&mut self, words: &[u64], first_row: usize, numbers: &mut [u32], numbering: &mut Numbering) {
         let width = self.keys.width();
@@ -316,6 +372,26 @@ impl<K: Keys> PackedTable for Table<K> {
             self.prefetch(|ahead| hashes.get(row + ahead).copied());
             *number = self.find_or_add(key, hash, first_row + row, numbering);
         }
+    }
+
+    fn fill(&mut self, words: Vec<u64>, skipped: &[u32], threads: usize) -> Result<Vec<u32>> {
+        let width = self.keys.width();
+        let hashes =
+            tabulate(words.len() / width, threads, |row| hash_words(&words[row * width..][..width], self.seed))?;
+        let mut homes = tabulate(hashes.len(), threads, |row| self.home(hashes[row]) as u32)?;
+        for &row in skipped {
+            homes[row as usize] = MISSING;
+        }
+        let numbers =
+            fill(&mut self.slots, &homes, &AllRows { keys: &self.keys, words: &words, hashes: &hashes }, threads)?;
+        self.keys.store_all(words);
+        self.tags = vec![0; self.slots.len()];
+        by_stretches(&mut self.tags, threads, |start, tags| {
+            for row in positions_within(&homes, start, tags.len()).into_iter().map(|row| row as usize) {
+                tags[homes[row] as usize - start] |= Self::tag(hashes[row]);
+            }
+        })?;
+        Ok(numbers)
     }
 
     fn seal(&mut self) {
