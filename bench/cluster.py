@@ -1,67 +1,119 @@
 #!/usr/bin/env python3
-"""Time a workload on one worker and on several, each with one thread, and check its answers against DuckDB's.
+"""Time a workload on workers that have one thread each, and check its answers against DuckDB's.
 
-Beside them it times a server with no workers, on all cores. They take turns on each query, and the median counts.
-The bytes sent give the manual's estimates for larger clusters.
+It compares two workers with one, and with a server that has no workers and uses all cores. With --slow it compares
+three even workers with three of which one has a quarter of its speed. They take turns on each query, and the median counts.
 """
 
 import argparse
 import contextlib
-import json
+import os
+import signal
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from run import NO_CACHES, agree, open_duckdb
 from server import Connection, find_binary, serve
 from workloads import WORKLOADS, Table
 
-LEAST_SPEED_UP = 1.5
+LEAST_SPEED_UP = 1.7
+MOST_OVER_ONE_SERVER = 1.4
+MOST_WITH_A_SLOW_WORKER = 1.5
+
+# Three workers share two cores. Each is stopped for a third of the time, so none gains from what a slow one leaves.
+PERIOD_SECONDS = 0.012
+EVEN = [(0, 2 / 3), (1 / 3, 1), (2 / 3, 1 / 3)]
+ONE_SLOW = [*EVEN[:2], (2 / 3, 5 / 6)]
+
+
+@dataclass
+class Cluster:
+    name: str
+    connection: Connection
+    workers: list[subprocess.Popen[str]]
+    # For each worker, the points in the period at which it is continued and stopped.
+    turns: list[tuple[float, float]]
+
+    def time(self, sql: str) -> tuple[float, list[tuple[object, ...]]]:
+        with throttled(self.workers, self.turns):
+            start = time.perf_counter()
+            rows = self.connection.execute(sql).fetchall()
+            return time.perf_counter() - start, rows
 
 
 @contextlib.contextmanager
-def worker(binary: Path, data: Path) -> Iterator[str]:
-    """Run `skep worker` until the block ends, and give its address."""
+def throttled(workers: list[subprocess.Popen[str]], turns: list[tuple[float, float]]) -> Iterator[None]:
+    """Let each worker run only in its turn of every period, until the block ends."""
+    signals = sorted(
+        (point, worker.pid, sent)
+        for worker, turn in zip(workers, turns)
+        for point, sent in zip(turn, (signal.SIGCONT, signal.SIGSTOP))
+    )
+    done = threading.Event()
+
+    def take_turns() -> None:
+        start = time.perf_counter()
+        while signals and not done.is_set():
+            for point, process, sent in signals:
+                time.sleep(max(0, start + point * PERIOD_SECONDS - time.perf_counter()))
+                os.kill(process, sent)
+            start += PERIOD_SECONDS
+
+    thread = threading.Thread(target=take_turns)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+        for worker in workers:
+            worker.send_signal(signal.SIGCONT)
+
+
+@contextlib.contextmanager
+def worker(binary: Path, data: Path) -> Iterator[tuple[subprocess.Popen[str], str]]:
+    """Run `skep worker` until the block ends, and give it and its address."""
     command = [str(binary), "worker", "--port", "0", "--threads", "1", "--allow-path", str(data)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr
-            yield process.stderr.readline().split()[-1]
+            yield process, process.stderr.readline().split()[-1]
         finally:
             process.kill()
 
 
-def open_cluster(binary: Path, tables: list[Table], workers: int, stack: contextlib.ExitStack) -> Connection:
+def open_cluster(
+    binary: Path, tables: list[Table], count: int, stack: contextlib.ExitStack
+) -> tuple[Connection, list[subprocess.Popen[str]]]:
     data = tables[0].path.parent.parent
-    addresses = [stack.enter_context(worker(binary, data)) for _ in range(workers)]
-    server = stack.enter_context(serve(binary, ["--allow-path", data, *(f"--worker={it}" for it in addresses)]))
-    connection = stack.enter_context(server.connect())
+    workers = [stack.enter_context(worker(binary, data)) for _ in range(count)]
+    flags = ["--allow-path", data, *(f"--worker={address}" for _, address in workers)]
+    connection = stack.enter_context(stack.enter_context(serve(binary, flags)).connect())
     for setting in ["skep.cluster.min.bytes=0", *(f"{name}=false" for name in NO_CACHES)]:
         connection.execute(f"SET {setting}")
     for table in tables:
         connection.execute(table.hive_ddl())
-    return connection
+    return connection, [process for process, _ in workers]
 
 
-def steps(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield node
-    for child in node["children"]:
-        yield from steps(child)
+def judge_scaling(rows: dict[str, list[float]]) -> bool:
+    _, one, two = map(sum, zip(*rows.values()))
+    worst, query = max((times[2] / times[0], query) for query, times in rows.items())
+    print(f"Two workers are {one / two:.2f} times as fast as one.")
+    print(f"Query {query} loses most against one server: it takes {worst:.2f} times as long.")
+    return one / two >= LEAST_SPEED_UP and worst <= MOST_OVER_ONE_SERVER
 
 
-def sent_megabytes(connection: Connection, sql: str) -> list[float]:
-    """What the query's shuffles, broadcasts and gathers sent."""
-    [(plan,)] = connection.execute(f"EXPLAIN ANALYZE FORMATTED {sql}").fetchall()
-    nodes = list(steps(json.loads(str(plan))))
-    return [
-        sum(stage.get("sent_bytes", 0) for node in nodes if node["operator"] == kind for stage in node["children"])
-        / 1e6
-        for kind in ("Shuffle", "Broadcast", "Gather")
-    ]
+def judge_slow_worker(rows: dict[str, list[float]]) -> bool:
+    even, uneven = map(sum, zip(*rows.values()))
+    print(f"With a slow worker it takes {uneven / even:.2f} times as long. Perfect sharing would give 1.33.")
+    return uneven / even <= MOST_WITH_A_SLOW_WORKER
 
 
 def main() -> int:
@@ -69,39 +121,29 @@ def main() -> int:
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("queries", nargs="*", help="only these queries")
     parser.add_argument("--scale", type=float, default=10, help="TPC scale factor")
-    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--slow", action="store_true", help="measure what a slow worker costs")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--at-least", type=float, default=LEAST_SPEED_UP, metavar="RATIO", help="or it fails")
     parser.add_argument("--binary", help="default: $SKEP, else target/release/skep")
     args = parser.parse_args()
 
     binary, (tables, queries) = find_binary(args.binary), WORKLOADS[args.workload](args.scale)
-    rows, wrong = [], 0
+    shapes = [("no worker", 0, []), ("1 worker", 1, []), ("2 workers", 2, [])]
+    shapes = [("3 even", 3, EVEN), ("1 slow", 3, ONE_SLOW)] if args.slow else shapes
+    rows, wrong = {}, 0
     with contextlib.ExitStack() as stack:
         oracle = open_duckdb(tables, argparse.Namespace(memory=None), stack)
-        clusters = [open_cluster(binary, tables, workers, stack) for workers in (0, 1, args.workers)]
-        headings = ["no worker", "1 worker", f"{args.workers} workers", "shuffled", "broadcast", "gathered"]
-        print(f"{'seconds, then MB':20}" + "".join(f"{heading:>11}" for heading in headings))
+        clusters = [Cluster(name, *open_cluster(binary, tables, count, stack), turns) for name, count, turns in shapes]
+        print(f"{'seconds':20}" + "".join(f"{cluster.name:>11}" for cluster in clusters))
         for label in args.queries or queries:
             want, sql = oracle(queries[label]), queries[label].replace('"', "`")
-            sent, is_right = sent_megabytes(clusters[-1], sql), True
-            times: list[list[float]] = [[] for _ in clusters]
-            for _ in range(args.runs):
-                for cluster, samples in zip(clusters, times):
-                    start = time.perf_counter()
-                    got = cluster.execute(sql).fetchall()
-                    samples.append(time.perf_counter() - start)
-                    is_right &= agree(got, want)
-            rows.append([*map(statistics.median, times), *sent])
+            runs = [[cluster.time(sql) for cluster in clusters] for _ in range(args.runs)]
+            rows[label] = [statistics.median(seconds for seconds, _ in own) for own in zip(*runs)]
+            is_right = all(agree(got, want) for run in runs for _, got in run)
             wrong += not is_right
-            print(f"{label:20}" + "".join(f"{it:11.2f}" for it in rows[-1]) + "  wrong" * (not is_right), flush=True)
-    totals = [sum(column) for column in zip(*rows)]
-    print(f"{'all':20}" + "".join(f"{it:11.2f}" for it in totals))
-    in_all, in_mean = totals[1] / totals[2], statistics.geometric_mean(row[1] / row[2] for row in rows)
-    print(
-        f"{args.workers} workers are {in_all:.2f} times as fast as one in all, {in_mean:.2f} in the mean; {wrong} wrong"
-    )
-    return 1 if wrong or min(in_all, in_mean) < args.at_least else 0
+            print(f"{label:20}" + "".join(f"{it:11.2f}" for it in rows[label]) + "  wrong" * (not is_right), flush=True)
+    print(f"{'all':20}" + "".join(f"{sum(column):11.2f}" for column in zip(*rows.values())))
+    is_fast = judge_slow_worker(rows) if args.slow else judge_scaling(rows)
+    return 0 if is_fast and not wrong else 1
 
 
 if __name__ == "__main__":
