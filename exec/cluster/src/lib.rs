@@ -4,19 +4,24 @@
 //! the stages, and each ends in one of skep's own shuffles, which know buckets and hot keys and can spill.
 //!
 //! A [`Cluster`] knows which workers answer. For one statement it gives a [`Team`], which cuts the plan at
-//! those marks, takes a lease on each worker while they run, and collects their measurements.
+//! those marks. While the stages run, a control stage hands out their files and brings back their measurements.
 
+mod codec;
+mod control;
+mod dispatch;
 mod failure;
 mod link;
 mod members;
 mod network;
+mod paces;
 mod probe;
-mod report;
 mod stage;
+mod supervisor;
 mod team;
 mod worker;
 
+pub use dispatch::Coordinator;
 pub use members::{Answering, Cluster};
 pub use network::{Credentials, MutualTls};
-pub use team::{Coordinator, Team};
+pub use team::Team;
 pub use worker::{WorkerOptions, work};

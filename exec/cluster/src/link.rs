@@ -58,6 +58,16 @@ struct Link {
     local: Option<Worker>,
 }
 
+/// The library subtracts this time from the worker's own, which overflows if the worker's clock is behind.
+fn undated(mut request: CoordinatorToWorkerMsg) -> CoordinatorToWorkerMsg {
+    if let CoordinatorToWorkerMsg::WorkUnitBatch(units) = &mut request {
+        for unit in &mut units.batch {
+            unit.created_timestamp_unix_nanos = 0;
+        }
+    }
+    request
+}
+
 #[async_trait]
 impl WorkerChannel for Link {
     async fn coordinator_channel(
@@ -68,7 +78,8 @@ impl WorkerChannel for Link {
         metrics: ExecutionPlanMetricsSet,
         context: &Arc<TaskContext>,
     ) -> Result<BoxStream<'static, Result<WorkerToCoordinatorMsg>>> {
-        let replies = self.remote.coordinator_channel(headers, plan, requests, metrics, context).await;
+        let replies =
+            self.remote.coordinator_channel(headers, plan, requests.map(undated).boxed(), metrics, context).await;
         // A worker that is lost after its last row has cost nothing. Before that, its rows end in an error.
         Ok(replies
             .map_err(|error| received(error, &self.url))?

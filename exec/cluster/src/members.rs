@@ -13,6 +13,7 @@ use url::Url;
 
 use crate::failure::{is_loss_of, name_of};
 use crate::network::{Credentials, Network};
+use crate::paces::Paces;
 use crate::probe::Introduction;
 
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
@@ -23,6 +24,7 @@ const NETWORK_THREADS: usize = 2;
 pub struct Cluster {
     network: Arc<Network>,
     members: Vec<Arc<Member>>,
+    paces: Arc<Paces>,
 }
 
 struct Member {
@@ -36,8 +38,9 @@ pub struct Answering {
     pub(crate) network: Arc<Network>,
     pub(crate) workers: Vec<Url>,
     /// Each worker's own, in the order of `workers`.
-    pub capacities: Vec<Capacity>,
-    /// The least threads and the least memory that any of them has.
+    pub(crate) capacities: Vec<Capacity>,
+    pub(crate) paces: Arc<Paces>,
+    /// What to plan for: partitions for the most threads that any has, and the least memory.
     pub capacity: Capacity,
 }
 
@@ -63,7 +66,7 @@ impl Cluster {
                 }
             });
         }
-        Ok(Self { network, members })
+        Ok(Self { network, members, paces: Arc::default() })
     }
 
     pub fn size(&self) -> usize {
@@ -76,13 +79,19 @@ impl Cluster {
         let (answering, silent): (Vec<_>, Vec<_>) =
             states.map(|(member, state)| state.map(|capacity| (member.url.clone(), capacity))).partition_result();
         let (workers, capacities): (Vec<_>, Vec<_>) = answering.into_iter().unzip();
-        let least =
-            |a: Capacity, b: Capacity| Capacity { threads: a.threads.min(b.threads), memory: a.memory.min(b.memory) };
-        let Some(capacity) = capacities.iter().copied().reduce(least) else {
+        let for_both =
+            |a: Capacity, b: Capacity| Capacity { threads: a.threads.max(b.threads), memory: a.memory.min(b.memory) };
+        let Some(capacity) = capacities.iter().copied().reduce(for_both) else {
             let first = silent.first().map(|error| format!(": {error}. {}", error.detail().unwrap_or_default()));
             return Err(format!("no worker is in use{}", first.unwrap_or_default()));
         };
-        Ok(Answering { network: Arc::clone(&self.network), workers, capacities, capacity })
+        Ok(Answering {
+            network: Arc::clone(&self.network),
+            workers,
+            capacities,
+            paces: Arc::clone(&self.paces),
+            capacity,
+        })
     }
 
     /// If the error is the loss of a worker, does without that one until it answers again.

@@ -1,66 +1,70 @@
 //! The workers of one statement.
 
-use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::body::{Body, to_bytes};
-use datafusion_common::DataFusionError;
 use datafusion_distributed::{
-    CompressionType, DistributedExec, DistributedExt, RouteTasksEvent, RouteTasksEventResponse,
+    CompressionType, DistributedExec, DistributedExt, RouteTasksEvent, RouteTasksEventResponse, WorkUnitFeed,
 };
-use datafusion_execution::{SendableRecordBatchStream, TaskContext, async_try_stream};
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_physical_plan::ExecutionPlan;
-use futures::future::{join_all, try_join_all};
-use futures::{StreamExt, TryStreamExt};
+use itertools::Itertools;
 use parking_lot::Mutex;
 use skep_common::{Error, Result, SqlState};
-use skep_driver::{Builder, Remote};
+use skep_driver::Builder;
 use skep_explain::Measurements;
 use skep_formats::StorageContext;
 use skep_functions::FunctionContext;
-use skep_operators::{Operator, Partitions, Step, Task};
-use skep_plan::physical::{Kind, Node};
+use skep_operators::{Receive, Shares, Step};
+use skep_plan::physical::{Destination, Node, Stage};
 use tokio::sync::OnceCell;
-use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 use uuid::Uuid;
 
 use crate::Answering;
-use crate::failure::{cause_of, lost};
+use crate::codec::Codec;
+use crate::control::{ControlStage, NEWS_SCHEMA, StatementSettings};
 use crate::link::Links;
 use crate::network::{Network, is_loopback};
-use crate::report::{Report, StageReport};
-use crate::stage::{Codec, MOST_STAGE_BYTES, SentStage, StatementSettings, cut, earlier_stages};
-
-/// How often a running statement's figures are brought up to date.
-const REPORT_INTERVAL: Duration = Duration::from_millis(500);
+use crate::paces::Paces;
+use crate::stage::{MOST_STAGE_BYTES, SentStage, boundary, cut, earlier_stages, feeds_a_spool};
+use crate::supervisor::Supervisor;
 
 pub struct Team {
     network: Arc<Network>,
+    paces: Arc<Paces>,
+    /// The strongest first, since it runs the stages that have one task.
     workers: Vec<Url>,
-    brief: Arc<StatementSettings>,
+    shares: Shares,
+    statement: u128,
     compresses: bool,
-    storage: Arc<StorageContext>,
-    measurements: Arc<Measurements>,
-    /// A worker keeps the statement's tasks for as long as its response is open, so dropping these cancels them.
-    leases: OnceCell<Mutex<Vec<Body>>>,
-    /// Held while reports are fetched, so that an older one never replaces a newer.
-    collecting: tokio::sync::Mutex<()>,
+    pub(crate) supervisor: Arc<Supervisor>,
+    /// The stages that last as long as the statement and give news: the control stage, and the sources of spools.
+    standing: Mutex<Vec<(Stage, Arc<Step>)>>,
+    /// These read them. Dropping these ends the statement on every worker.
+    listeners: OnceCell<Result<Vec<AbortOnDropHandle<()>>>>,
 }
 
 impl Team {
-    /// Each worker uses so many threads.
+    /// No worker uses more than so many threads.
     pub fn new(
-        Answering { network, workers, .. }: Answering,
+        Answering { network, workers, capacities, paces, .. }: Answering,
         threads: usize,
         context: &FunctionContext,
         storage: &Arc<StorageContext>,
         measurements: &Arc<Measurements>,
     ) -> Arc<Self> {
-        let brief = StatementSettings {
-            statement: Uuid::new_v4().as_u128(),
+        let weighed = workers.into_iter().zip(capacities).map(|(worker, capacity)| {
+            let weight = capacity.threads as f64 * paces.of(&worker);
+            (worker, weight)
+        });
+        let (workers, weights): (Vec<_>, Vec<_>) = weighed.sorted_by(|(_, a), (_, b)| b.total_cmp(a)).unzip();
+        let statement = Uuid::new_v4().as_u128();
+        let shares = Shares::new(&weights);
+        let settings = StatementSettings {
+            statement,
             workers: workers.iter().map(Url::to_string).collect(),
+            weights,
             threads,
             settings: context.settings.changes(),
             zone: context.zone.to_string(),
@@ -68,111 +72,105 @@ impl Team {
             user: context.user.clone(),
             database: context.database.clone(),
         };
+        let (supervisor, orders) = Supervisor::new(workers.len(), storage, measurements);
+        let control = ControlStage { settings: Arc::new(settings), orders: WorkUnitFeed::new(orders) };
+        let control = Step::new("Control", Arc::new(control), Vec::new(), Arc::clone(&NEWS_SCHEMA), 1);
+        let before_all = Stage { number: 0, tasks: workers.len(), destination: Destination::One };
         Arc::new(Self {
             compresses: context.settings.cluster.compress.unwrap_or(!workers.iter().all(is_loopback)),
             network,
+            paces,
             workers,
-            brief: Arc::new(brief),
-            storage: Arc::clone(storage),
-            measurements: Arc::clone(measurements),
-            leases: OnceCell::new(),
-            collecting: tokio::sync::Mutex::default(),
+            shares,
+            statement,
+            supervisor: Arc::new(supervisor),
+            standing: Mutex::new(vec![(before_all, control)]),
+            listeners: OnceCell::new(),
         })
     }
 
     /// The rows of the stage that `head` ends.
-    fn stage_rows(&self, head: &Node) -> Result<Arc<dyn ExecutionPlan>> {
+    pub(crate) fn stage_rows(&self, head: &Node, builder: &Builder) -> Result<Arc<dyn ExecutionPlan>> {
+        let (stage, plan) = self.prepare(head, builder)?;
+        Ok(boundary(self.statement, stage, plan)?)
+    }
+
+    /// Gets a stage ready to send, with all that are below it.
+    fn prepare(&self, head: &Node, builder: &Builder) -> Result<(Stage, Arc<Step>)> {
         let stage = head.kind.stage().ok_or_else(|| Error::internal(format!("a {} ends no stage", head.kind)))?;
-        let earlier = earlier_stages(head).into_iter().map(|head| self.stage_rows(head)).collect::<Result<_>>()?;
-        let nodes = postcard::to_allocvec(&cut(head))?;
+        let mut inputs = Vec::new();
+        for earlier in earlier_stages(head) {
+            if feeds_a_spool(earlier) {
+                let source = self.prepare(earlier, builder)?;
+                self.standing.lock().push(source);
+            } else {
+                inputs.push(self.stage_rows(earlier, builder)?);
+            }
+        }
+        let own = cut(head);
+        let shares = if stage.tasks == 1 { &Shares::new(&[1.0]) } else { &self.shares };
+        for node in own.nodes() {
+            if let Some(handout) = builder.handout(node, shares)? {
+                self.supervisor.hand_out(node.id, handout);
+            }
+        }
+        let nodes = postcard::to_allocvec(&own)?;
         if nodes.len() > MOST_STAGE_BYTES {
             return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "a stage is too large to send to the workers")
                 .with_hint("Raise skep.cluster.min.bytes, so that the server runs the statement."));
         }
-        let (brief, schema) = (Arc::clone(&self.brief), Arc::clone(&head.schema));
-        Ok(SentStage { brief, stage, partitions: head.partitions, schema, nodes }.into_boundary(earlier)?)
+        let (schema, partitions) =
+            if feeds_a_spool(head) { (&*NEWS_SCHEMA, 1) } else { (&head.schema, head.partitions) };
+        let workers = self.workers.iter().map(Url::to_string).collect();
+        let sent =
+            SentStage { statement: self.statement, workers, stage, partitions, schema: Arc::clone(schema), nodes };
+        Ok((stage, Step::new("Stage", Arc::new(sent), inputs, Arc::clone(schema), partitions)))
     }
 
-    async fn start(&self, root: Arc<Step>, context: &TaskContext) -> Result<SendableRecordBatchStream> {
-        let path = format!("/lease/{}", self.brief.statement);
-        let lease = async || try_join_all(self.workers.iter().map(|url| self.network.get(url, &path))).await;
-        self.leases.get_or_try_init(async || lease().await.map(Mutex::new)).await?;
+    /// Sends the stages below `root` to the workers, and gives its rows.
+    pub(crate) async fn start(&self, root: Arc<Step>, context: &TaskContext) -> Result<SendableRecordBatchStream> {
+        self.listeners.get_or_init(|| self.start_standing_stages(context)).await.as_ref().map_err(Error::clone)?;
+        self.run(root, context)
+    }
 
+    /// One after another, since a spool's source may read an earlier spool.
+    async fn start_standing_stages(&self, context: &TaskContext) -> Result<Vec<AbortOnDropHandle<()>>> {
+        let stages = std::mem::take(&mut *self.standing.lock());
+        let mut listeners = Vec::new();
+        for (stage, plan) in stages.into_iter().sorted_by_key(|(stage, _)| stage.number) {
+            let of_each = boundary(self.statement, stage, plan)?;
+            let of_all = Step::new("News", Arc::new(Receive), vec![of_each], Arc::clone(&NEWS_SCHEMA), 1);
+            listeners.push(self.listen(of_all, context)?);
+            self.supervisor.all_done().await?;
+        }
+        Ok(listeners)
+    }
+
+    /// On the network's threads, so that no worker waits for splits while the coordinator's operators are busy.
+    fn listen(&self, news: Arc<Step>, context: &TaskContext) -> Result<AbortOnDropHandle<()>> {
+        let _inside = self.network.threads().enter();
+        Ok(AbortOnDropHandle::new(tokio::spawn(Arc::clone(&self.supervisor).listen(self.run(news, context)?))))
+    }
+
+    fn run(&self, root: Arc<Step>, context: &TaskContext) -> Result<SendableRecordBatchStream> {
         let workers = self.workers.clone();
         let route =
             move |stage: RouteTasksEvent| Some(Ok(RouteTasksEventResponse::new(workers[..stage.task_count].to_vec())));
         let context = Links { network: Arc::clone(&self.network), own: None }.context(context, |config| {
-            let config = config.with_distributed_user_codec(Codec(None)).with_distributed_route_tasks_handler(route);
-            config.with_distributed_compression(self.compresses.then_some(CompressionType::LZ4_FRAME))
+            config
+                .with_distributed_user_codec(Codec::Coordinator)
+                .with_distributed_route_tasks_handler(route)
+                .with_distributed_work_unit_feed(|step: &Step| {
+                    step.operator().downcast_ref::<ControlStage>().map(|stage| &stage.orders)
+                })
+                .with_distributed_compression(self.compresses.then_some(CompressionType::LZ4_FRAME))
         })?;
         Ok(DistributedExec::new(root).execute(0, context)?)
     }
-
-    async fn collect_reports(&self) -> Result<()> {
-        let _alone = self.collecting.lock().await;
-        let reports = join_all(self.workers.iter().map(|url| self.report_of(url))).await;
-        let accept = |(task, report): (usize, Result<Report>)| {
-            let Report { stages, observations } = report?;
-            for StageReport { stage, figures } in stages {
-                self.measurements.report(task, stage.tasks, figures);
-            }
-            self.storage.add_observations(observations)
-        };
-        reports.into_iter().enumerate().map(accept).fold(Ok(()), Result::and)
-    }
-
-    async fn report_of(&self, worker: &Url) -> Result<Report> {
-        let body = self.network.get(worker, &format!("/report/{}", self.brief.statement)).await?;
-        let bytes = to_bytes(body, MOST_STAGE_BYTES).await.map_err(|error| lost(worker, &cause_of(&error)))?;
-        Ok(postcard::from_bytes(&bytes)?)
-    }
 }
 
-/// A team, as the builder of the coordinator's steps sees it.
-pub struct Coordinator(pub Arc<Team>);
-
-impl Remote for Coordinator {
-    fn rows_of(&self, node: &Node, builder: &Builder) -> Result<Arc<dyn ExecutionPlan>> {
-        if node.kind != Kind::Dispatch {
-            return self.0.stage_rows(node);
-        }
-        let dispatch = Dispatch { team: Arc::clone(&self.0), root: builder.step(&node.inputs[0])? };
-        Ok(Step::new(&node.kind.to_string(), Arc::new(dispatch), Vec::new(), Arc::clone(&node.schema), 1))
-    }
-}
-
-/// Starts all stages below `root`, and gives its one partition.
-struct Dispatch {
-    team: Arc<Team>,
-    root: Arc<Step>,
-}
-
-impl Operator for Dispatch {
-    fn open(self: Arc<Self>, _: Vec<Partitions>, task: Task) -> datafusion_common::Result<Partitions> {
-        let rows = async_try_stream(async move |mut output| {
-            let Self { team, root } = &*self;
-            let mut rows = team.start(Arc::clone(root), &task.context).await?;
-            let mut reports = interval_at(Instant::now() + REPORT_INTERVAL, REPORT_INTERVAL);
-            reports.set_missed_tick_behavior(MissedTickBehavior::Delay);
-            loop {
-                tokio::select! {
-                    batch = rows.try_next() => match batch? {
-                        Some(batch) => output.emit(batch).await,
-                        None => break,
-                    },
-                    _ = reports.tick() => team.collect_reports().await?,
-                }
-            }
-            // All rows have come, so a worker that is lost now costs only its figures.
-            let _ = team.collect_reports().await;
-            Ok::<_, Error>(())
-        });
-        Ok(vec![rows.map_err(|error| DataFusionError::External(error.boxed())).boxed()])
-    }
-}
-
-impl fmt::Debug for Dispatch {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_tuple("Dispatch").field(&self.root).finish()
+impl Drop for Team {
+    fn drop(&mut self) {
+        self.paces.learn(&self.workers, &self.supervisor.efforts());
     }
 }

@@ -18,14 +18,14 @@ use skep_operators::join::{KeyFilter, OwnShare, SkewShuffle};
 use skep_operators::window::{Leaders, Window};
 use skep_operators::{
     Barrier, Constant, Expand, Filter, Fold, Gather, GatherInOrder, Generate, Invariant, LastRound, Limit, Project,
-    Receive, Recursion, Shuffle, Sort, Spool, Step, Stock, Top, TopBound, Union,
+    Receive, Recursion, Shares, Shuffle, Sort, Spool, Step, Stock, Top, TopBound, Union,
 };
 use skep_plan::physical::{Kind, Node, Operator, TableScan, lower_for_scan};
-use skep_tables::{Scan, ScanExec, Share, Snapshot, WorkerFiles, WriteExec};
+use skep_tables::{Handout, Scan, ScanExec, Snapshot, WriteExec};
 
 use crate::joins::{self, shared_filters};
 use crate::lowering::Lowering;
-use crate::{KeyFilters, Remote, script};
+use crate::{KeyFilters, OnWorker, Remote, script};
 
 use skep_operators as operators;
 use skep_plan::physical as plan;
@@ -39,8 +39,7 @@ pub struct Builder<'a> {
     pub measurements: &'a Measurements,
     pub key_filters: &'a KeyFilters,
     pub remote: Option<&'a dyn Remote>,
-    /// On a worker: its files, and its share of each scan and write.
-    pub worker: Option<(&'a WorkerFiles, Share)>,
+    pub worker: Option<OnWorker<'a>>,
     /// Outside workers: the plan's checkpoints, and the rows that those of earlier plans have kept.
     pub checkpoints: Option<(&'a Arc<Checkpoints>, &'a Kept)>,
     pub spools: RefCell<HashMap<u64, Arc<Spool>>>,
@@ -68,6 +67,12 @@ impl Builder<'_> {
         let operator = self.operator(node, &mut inputs)?;
         let metrics = Arc::clone(self.measurements.of(node));
         Ok(Step::measured_by(metrics, &node.kind.to_string(), operator, inputs, Arc::clone(&node.schema)))
+    }
+
+    /// The splits of a node that is a scan, for workers with these shares to read.
+    pub fn handout(&self, node: &Node, shares: &Shares) -> Result<Option<Handout>> {
+        let Operator::Scan(scan) = &node.operator else { return Ok(None) };
+        self.scan(scan, node)?.handout(shares.clone()).map(Some)
     }
 
     /// It takes the inputs that it will open by itself.
@@ -123,8 +128,8 @@ impl Builder<'_> {
                 keys: lower.all(keys)?,
                 filters: shared_filters(filters, self.key_filters),
                 dealt_by: lower.all(dealt_by)?,
-                worker: self.share().index,
-                workers: self.share().count,
+                worker: self.on_worker()?.share.index,
+                shares: self.shares()?,
             }),
             Operator::Project(values) => Arc::new(Project(lower.all(values)?)),
             Operator::Receive => Arc::new(Receive),
@@ -138,12 +143,18 @@ impl Builder<'_> {
             }
             Operator::Scan(scan) => Arc::new(Stock(Arc::new(self.scan(scan, node).inspect(ScanExec::fetch_early)?))),
             Operator::Script(program) => Arc::new(script::operator(program, &lower, self)?),
-            Operator::Shuffle(routing) => Arc::new(Shuffle(lower.routing(routing)?)),
-            Operator::SkewShuffle { keys, side, skew } => {
-                Arc::new(SkewShuffle { keys: lower.all(keys)?, side: *side, skew: skew.clone() })
-            }
+            Operator::Shuffle(routing) => Arc::new(Shuffle(lower.routing(routing, || self.shares())?)),
+            Operator::SkewShuffle { keys, side, skew } => Arc::new(SkewShuffle {
+                keys: lower.all(keys)?,
+                side: *side,
+                skew: skew.clone(),
+                shares: self.shares()?,
+            }),
             Operator::Sort { order, columns } => {
                 Arc::new(Sort { order: lower.order(order)?, columns: columns.clone() })
+            }
+            Operator::Spool(id) if let Some(worker) = &self.worker => {
+                worker.spools.get(id).cloned().ok_or_else(|| Error::internal("a worker lacks the source of a spool"))?
             }
             Operator::Spool(id) => {
                 let mut spools = self.spools.borrow_mut();
@@ -165,7 +176,8 @@ impl Builder<'_> {
             }),
             Operator::Write { target, is_grouped } => {
                 let target = target.get_or_make(|recipe| {
-                    self.worker_files()?.write_target(recipe.clone(), self.share(), self.storage).map(Arc::new)
+                    let OnWorker { files, share, .. } = self.on_worker()?;
+                    files.write_target(recipe.clone(), *share, self.storage).map(Arc::new)
                 })?;
                 Arc::new(Stock(Arc::new(
                     WriteExec::new(Arc::clone(&inputs[0]), target).with_grouped_input(*is_grouped),
@@ -180,7 +192,7 @@ impl Builder<'_> {
 
     fn scan(&self, scan: &TableScan, node: &Node) -> Result<ScanExec> {
         let snapshot =
-            scan.snapshot.get_or_make(|recipe| self.worker_files()?.snapshot(recipe.clone(), self.storage))?;
+            scan.snapshot.get_or_make(|recipe| Ok(recipe.snapshot(self.on_worker()?.files, self.storage)))?;
         let filter = scan.filter.as_ref().map(|filter| filter.bind(self.functions)).transpose()?;
         let key_filters = shared_filters(&scan.key_filters, self.key_filters);
         ScanExec::try_new(Scan {
@@ -192,7 +204,7 @@ impl Builder<'_> {
             patience: scan.patience,
             limit: scan.limit,
             arrangement: scan.arrangement,
-            share: self.share(),
+            supplier: self.worker.as_ref().map(|worker| (worker.supplier)(node.id)),
             metrics: Arc::clone(self.measurements.of(node)),
             snapshot,
         })
@@ -206,11 +218,11 @@ impl Builder<'_> {
         Ok(bound)
     }
 
-    fn share(&self) -> Share {
-        self.worker.map_or(Share::WHOLE, |(_, share)| share)
+    fn shares(&self) -> Result<Shares> {
+        Ok(self.on_worker()?.shares.clone())
     }
 
-    fn worker_files(&self) -> Result<&WorkerFiles> {
-        self.worker.map(|(files, _)| files).ok_or_else(|| Error::internal("only a worker is sent files"))
+    fn on_worker(&self) -> Result<&OnWorker<'_>> {
+        self.worker.as_ref().ok_or_else(|| Error::internal("a worker's step on the coordinator"))
     }
 }

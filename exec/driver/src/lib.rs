@@ -12,12 +12,26 @@ use datafusion_physical_plan::ExecutionPlan;
 use parking_lot::Mutex;
 use skep_common::Result;
 use skep_operators::join::KeyFilter;
-use skep_plan::physical::Node;
+use skep_operators::{Shares, SpoolReader};
+use skep_plan::physical::{Node, NodeId};
+use skep_tables::{Share, Supplier, WorkerFiles};
 
 pub use builder::Builder;
 
 /// The run-time filters that a statement's joins and scans share in this process, by their ids.
 pub type KeyFilters = Mutex<HashMap<u64, KeyFilter>>;
+
+/// What a worker brings to its task of a stage.
+pub struct OnWorker<'a> {
+    pub files: &'a WorkerFiles,
+    /// Which of the stage's tasks this is.
+    pub share: Share,
+    pub shares: &'a Shares,
+    /// Gives the scan of this id its splits.
+    pub supplier: &'a dyn Fn(NodeId) -> Supplier,
+    /// Those whose sources other tasks run here, by their ids.
+    pub spools: HashMap<u64, Arc<SpoolReader>>,
+}
 
 /// Gives the rows of the nodes that this process does not run by itself: stages, and the dispatch that starts them.
 pub trait Remote {

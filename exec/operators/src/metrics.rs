@@ -59,6 +59,7 @@ pub struct Figures {
     time: Duration,
     spilled_bytes: usize,
     sent_bytes: usize,
+    rows_examined: u64,
     partitions_pruned: usize,
     file_bytes_done: u64,
     chose: Option<JoinStrategy>,
@@ -90,6 +91,7 @@ impl Metrics {
             time: self.time(),
             spilled_bytes: self.spilled_bytes(),
             sent_bytes: self.sent_bytes(),
+            rows_examined: self.rows_examined(),
             partitions_pruned: self.partitions_pruned(),
             file_bytes_done: self.file_bytes_done(),
             chose: self.chose(),
@@ -186,7 +188,7 @@ impl Metrics {
 
     /// The partitions that a scan's run-time filters spared it.
     pub fn partitions_pruned(&self) -> usize {
-        self.of_workers(|it| it.partitions_pruned).fold(self.partitions_pruned.load(Relaxed), usize::max)
+        self.partitions_pruned.load(Relaxed) + self.of_workers(|it| it.partitions_pruned).sum::<usize>()
     }
 
     /// The size of the pieces of files that a scan has read to their end.
@@ -212,6 +214,11 @@ impl Metrics {
     /// The rows that a scan has put to its filters in this process, in the pieces of files that it has finished.
     pub fn rows_examined(&self) -> u64 {
         self.rows_examined.load(Relaxed)
+    }
+
+    /// For each worker that runs a scan, the rows that it has examined and the time that this took.
+    pub fn efforts_of_workers(&self) -> Vec<(u64, Duration)> {
+        self.of_workers(|it| (it.rows_examined, it.time)).collect()
     }
 
     pub fn count_examined(&self, rows: u64) {

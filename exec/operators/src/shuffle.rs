@@ -6,28 +6,33 @@ use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::datatypes::Int32Type;
 use datafusion_common::Result;
 use datafusion_common::hash_utils::{RandomState, create_hashes};
+use itertools::Itertools;
 
-use crate::exchange::exchange;
+use crate::exchange::{Routed, exchange};
 use crate::rows::take_rows;
 use crate::task::{evaluate, evaluate_all};
-use crate::{Expression, Operator, Partitions, Task};
+use crate::{Expression, Operator, Partitions, Shares, Task};
+
+/// Its multiples fall evenly between whole numbers, in no regular pattern.
+const GOLDEN_FRACTION: f64 = 0.618_033_988_749_895;
 
 #[derive(Clone, Debug)]
 pub enum Routing {
     /// Equal keys meet in one partition, also across two shuffles with the same key types and partition count.
     Hash(Vec<Expression>),
-    /// The same by another hash, so that each worker's rows can then be dealt evenly by `Hash`.
-    WorkerHash(Vec<Expression>),
     /// By an INT that is neither NULL nor negative, such as a bucket number, modulo the partition count.
     Number(Expression),
     /// Evenly, whatever the keys.
     Spread,
     /// Every row to every partition.
     Everywhere,
+    /// Like `Hash`, to one partition for each worker, by their shares.
+    WorkerHash(Vec<Expression>, Shares),
+    /// The same by the number of a bucket, of which there are so many.
+    WorkerBucket(Expression, usize, Shares),
+    /// The same whatever the keys.
+    WorkerSpread(Shares),
 }
-
-/// Beyond the seeds that spilling uses, one for each level.
-pub(crate) const WORKER_SEED: u64 = 1000;
 
 #[derive(Debug)]
 pub struct Shuffle(pub Routing);
@@ -47,24 +52,39 @@ pub(crate) fn shuffle(input: Partitions, routing: Routing, task: &Task) -> Parti
     let sample = task.metrics.sample_keys();
     let route = move |batch: RecordBatch| match &routing {
         _ if outputs == 1 => Ok(vec![(0, batch)]),
-        Routing::Hash(keys) | Routing::WorkerHash(keys) => {
-            let seed = if matches!(routing, Routing::Hash(_)) { 0 } else { WORKER_SEED };
+        Routing::Hash(keys) => {
             let keys = evaluate_all(keys, &batch)?;
             sample.observe(&keys)?;
-            scatter(&batch, &hash_routes(&keys, batch.num_rows(), outputs, seed)?, outputs)
+            scatter(&batch, &hash_routes(&keys, batch.num_rows(), outputs, 0)?, outputs)
         }
-        Routing::Number(number) => {
-            let numbers = evaluate(number, &batch)?;
-            let numbers = numbers.as_primitive::<Int32Type>().values();
-            scatter(&batch, &numbers.iter().map(|&number| number as u32 % outputs as u32).collect::<Vec<_>>(), outputs)
-        }
+        Routing::Number(number) => scatter_by_number(&batch, number, outputs, |number| number % outputs),
         Routing::Spread => Ok(dealer.deal(&batch)),
         Routing::Everywhere => Ok((0..outputs).map(|output| (output, batch.clone())).collect()),
+        Routing::WorkerHash(keys, shares) => {
+            let keys = evaluate_all(keys, &batch)?;
+            sample.observe(&keys)?;
+            scatter(&batch, &shares.routes(&keys, batch.num_rows())?, outputs)
+        }
+        Routing::WorkerBucket(bucket, buckets, shares) => {
+            scatter_by_number(&batch, bucket, outputs, |bucket| shares.owner_of(bucket, *buckets))
+        }
+        Routing::WorkerSpread(shares) => Ok(dealer.deal_by(shares, &batch)),
     };
     exchange(input, outputs, route, task)
 }
 
-/// Cuts each batch into equal slices.
+fn scatter_by_number(
+    batch: &RecordBatch,
+    number: &Expression,
+    outputs: usize,
+    route: impl Fn(usize) -> usize,
+) -> Result<Routed> {
+    let numbers = evaluate(number, batch)?;
+    let numbers = numbers.as_primitive::<Int32Type>().values();
+    scatter(batch, &numbers.iter().map(|&number| route(number as u32 as usize) as u32).collect::<Vec<_>>(), outputs)
+}
+
+/// Cuts each batch into slices.
 #[derive(Clone)]
 pub(crate) struct Dealer {
     outputs: usize,
@@ -76,13 +96,23 @@ impl Dealer {
         Self { outputs, next: 0 }
     }
 
-    pub fn deal(&mut self, batch: &RecordBatch) -> Vec<(usize, RecordBatch)> {
+    /// Equal slices.
+    pub fn deal(&mut self, batch: &RecordBatch) -> Routed {
         let (rows, share) = (batch.num_rows(), batch.num_rows().div_ceil(self.outputs).max(1));
         let slice = |start| {
             self.next = (self.next + 1) % self.outputs;
             (self.next, batch.slice(start, share.min(rows - start)))
         };
         (0..rows).step_by(share).map(slice).collect()
+    }
+
+    /// One slice for each worker. The cuts are rounded differently each time, so that batches of one row spread too.
+    pub fn deal_by(&mut self, shares: &Shares, batch: &RecordBatch) -> Routed {
+        self.next += 1;
+        let (rows, rounding) = (batch.num_rows(), (self.next as f64 * GOLDEN_FRACTION).fract());
+        let cuts = shares.ends().iter().map(|end| ((end * rows as f64 + rounding) as usize).min(rows));
+        let slices = [0].into_iter().chain(cuts).tuple_windows().map(|(start, end)| batch.slice(start, end - start));
+        slices.enumerate().collect()
     }
 }
 

@@ -35,6 +35,11 @@ impl Spool {
         SpoolReader(Arc::clone(self))
     }
 
+    /// One that serves as each of so many readers, for those who cannot all be made before the first is opened.
+    pub fn for_readers(source: Arc<dyn ExecutionPlan>, readers: usize) -> SpoolReader {
+        SpoolReader(Arc::new(Self { source, state: Mutex::new(State { readers, copies: Vec::new() }) }))
+    }
+
     fn copies(&self, readers: usize, task: &Task) -> Result<Vec<Partitions>> {
         let partitions = task.partitions;
         let mut next = 0;

@@ -23,10 +23,10 @@ pub use history::{AsOf, Author, History, Reach, expire_versions, start_expiry};
 pub use iceberg::Deletes;
 pub use layout::bucket_in_name;
 pub use read::{
-    Arrangement, ColumnEstimate, ColumnOrigin, LayoutFault, LayoutVerdict, LoneFile, ROW_ID, Recount, Scan, ScanExec,
-    ScanFile, Share, Snapshot, SnapshotRecipe, Snapshotter, Summary, TableStatistics, VIRTUAL_COLUMNS, analyze,
-    column_statistics, estimate_statistics, hot_values, partition_batch, recount, sample_batches, sample_buckets,
-    scan_schema, verify_layout,
+    Arrangement, ColumnEstimate, ColumnOrigin, Delivery, Demand, Handout, LayoutFault, LayoutVerdict, LoneFile, ROW_ID,
+    Recount, Scan, ScanExec, ScanFile, Share, Snapshot, SnapshotRecipe, Snapshotter, Summary, Supplier,
+    TableStatistics, VIRTUAL_COLUMNS, analyze, column_statistics, estimate_statistics, hot_values, partition_batch,
+    recount, sample_batches, sample_buckets, scan_schema, verify_layout,
 };
 pub use skep_formats::{FileShape, LineCodec, Observations, StorageContext};
 pub use source::{

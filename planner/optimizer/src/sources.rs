@@ -58,10 +58,6 @@ impl Sources {
         !self.scans.is_empty()
     }
 
-    pub fn file_count(&self) -> usize {
-        self.scans.values().map(|scan| scan.snapshot.files.len()).sum()
-    }
-
     pub fn has_hidden_files(&self) -> bool {
         self.scans.values().flat_map(|scan| &scan.snapshot.files).any(|file| file.is_hidden())
     }

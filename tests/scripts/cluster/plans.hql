@@ -11,6 +11,7 @@ INSERT INTO stores VALUES (1, 'north'), (2, 'south');
 -- A map join broadcasts, and a GROUP BY aggregates before the network.
 EXPLAIN SELECT region, sum(cents) FROM sales JOIN stores ON store = id GROUP BY region ORDER BY region;
 --> Gather: in order [rows=~2]
+--> │  not planned again: no worker sees a whole step; the next run learns from this one
 --> └─ Stage: 3, on 2 workers [rows=~2]
 -->    └─ Sort: region [rows=~2]
 -->       └─ Group By (final): sum(cents) by region [rows=~2]
@@ -33,6 +34,7 @@ SELECT region, sum(cents) FROM sales JOIN stores ON store = id GROUP BY region O
 -- Both sides of a full join are preserved, so neither can be copied.
 EXPLAIN SELECT cents, region FROM sales FULL JOIN stores ON store = id;
 --> Gather [rows=~4]
+--> │  not planned again: no worker sees a whole step; the next run learns from this one
 --> └─ Stage: 3, on 2 workers [rows=~4]
 -->    └─ Common Join: full outer on sales.store = stores.id [rows=~4]
 -->       │  why: no strategy that avoids a shuffle applies
@@ -57,6 +59,7 @@ SELECT cents, region FROM sales FULL JOIN stores ON store = id;
 -- One process's rows go back to the workers in a stage of one task.
 EXPLAIN SELECT cents FROM sales WHERE cents > (SELECT avg(cents) FROM sales);
 --> Gather [rows=~1]
+--> │  not planned again: no worker sees a whole step; the next run learns from this one
 --> └─ Stage: 3, on 2 workers [rows=~1]
 -->    └─ Map Join: inner on double(sales.cents) > avg [rows=~1]
 -->       │  searches: a range of the held side, sorted on avg
@@ -96,21 +99,56 @@ EXPLAIN SELECT surrogate_key() FROM sales;
 SELECT count(DISTINCT k) FROM (SELECT surrogate_key() AS k FROM sales) t;
 --> 4
 
--- A CTE is computed for each use only if that must give the same rows.
+-- A CTE is computed once. Its rows stay on the workers that made them, or on the first if one process did.
+EXPLAIN WITH t AS (SELECT store, sum(cents) AS n FROM sales GROUP BY store) SELECT store FROM t WHERE n = (SELECT max(n) FROM t);
+--> Gather [rows=~1]
+--> │  not planned again: no worker sees a whole step; the next run learns from this one
+--> └─ Stage: 5, on 2 workers [rows=~1]
+-->    └─ Map Join: inner on sum = max [rows=~1]
+-->       │  why: the right side is expected to be small: 8 B
+-->       │  not Sort Merge Bucket Join or Bucket Map Join: a side is a computed result with no buckets;
+-->       │    store it in a table CLUSTERED BY the keys
+-->       ├─ Spool: t, computed once [rows=~3]
+-->       │  └─ Stage: 2, on 2 workers [rows=~3]
+-->       │     └─ Group By (final): sum(cents) by store [rows=~3]
+-->       │        └─ Shuffle: by store, into 1 partition on each worker [rows=~3]
+-->       │           └─ Stage: 1, on 2 workers [rows=~3]
+-->       │              └─ Group By (hash): sum(cents) by store [rows=~3]
+-->       │                 └─ Table Scan: sales [rows=~4]
+-->       └─ Broadcast [rows=~1]
+-->          └─ Stage: 4, on 1 worker [rows=~1]
+-->             └─ Group By (final): max(sum) [rows=~1]
+-->                └─ Gather [rows=~1]
+-->                   └─ Stage: 3, on 2 workers [rows=~1]
+-->                      └─ Group By (hash): max(sum) [rows=~1]
+-->                         └─ Spool: t, computed above [rows=~3]
 WITH t AS (SELECT store, sum(cents) AS n FROM sales GROUP BY store) SELECT store FROM t WHERE n = (SELECT max(n) FROM t);
 --> 1
 EXPLAIN WITH t AS (SELECT sum(weight) AS n FROM sales) SELECT * FROM t UNION ALL SELECT * FROM t;
---> Union [rows=~2]
---> ├─ Spool: t, computed once [rows=~1]
---> │  │  stays local: each of its uses must see the same rows, so it is computed once
---> │  └─ Group By (final): sum(weight) [rows=~1]
---> │     └─ Gather [rows=~1]
---> │        └─ Stage: 1, on 2 workers [rows=~1]
---> │           └─ Group By (hash): sum(weight) [rows=~1]
---> │              └─ Table Scan: sales [rows=~4]
---> └─ Spool: t, computed above [rows=~1]
--->       stays local: each of its uses must see the same rows, so it is computed once
+--> Gather [rows=~2]
+--> └─ Stage: 4, on 2 workers [rows=~2]
+-->    └─ Union [rows=~2]
+-->       ├─ Spool: t, computed once [rows=~1]
+-->       │  └─ Stage: 3, on 2 workers [rows=~1]
+-->       │     └─ Gather [rows=~1]
+-->       │        └─ Stage: 2, on 1 worker [rows=~1]
+-->       │           └─ Group By (final): sum(weight) [rows=~1]
+-->       │              └─ Gather [rows=~1]
+-->       │                 └─ Stage: 1, on 2 workers [rows=~1]
+-->       │                    └─ Group By (hash): sum(weight) [rows=~1]
+-->       │                       └─ Table Scan: sales [rows=~4]
+-->       └─ Spool: t, computed above [rows=~1]
 WITH t AS (SELECT rand() AS r FROM sales) SELECT count(*) FROM t a JOIN t b ON a.r = b.r;
+--> 4
+WITH t AS (SELECT cents FROM sales ORDER BY cents DESC LIMIT 3) SELECT collect_list(cents) FROM t UNION ALL SELECT collect_list(-cents) FROM t;
+--> [-300,-250,-100]
+--> [300,250,100]
+
+-- What reads a CTE that stays, stays too. A step that stays may still read one from the workers.
+WITH t AS (SELECT surrogate_key() AS k FROM sales) SELECT count(*) FROM t a JOIN t b ON a.k = b.k;
+--> 4
+WITH t AS (SELECT rand() AS r FROM sales), u AS (SELECT r, surrogate_key() AS k FROM t)
+SELECT count(*) FROM u a JOIN u b ON a.k = b.k JOIN t ON t.r = a.r;
 --> 4
 
 -- A join of buckets below a part that stays cannot be gathered in the middle.

@@ -1,46 +1,39 @@
-//! All that a worker holds for one statement. It goes when the coordinator lets go, for whatever reason.
+//! All that a worker holds for one statement. It goes when the coordinator stops reading the control stage.
 
-use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use axum::body::Bytes;
 use datafusion_distributed::{ExecuteTaskRequest, ProducerHead};
-use datafusion_execution::TaskContext;
+use datafusion_execution::{TaskContext, async_try_stream};
+use futures::channel::mpsc::unbounded;
 use futures::future::join_all;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 use parking_lot::Mutex;
-use skep_common::{Error, Notices, Result, SqlState};
-use skep_conf::{Bytes as Size, Config};
-use skep_driver::KeyFilters;
-use skep_formats::StorageContext;
-use skep_functions::{Clock, FunctionContext, JavaLease};
-use skep_tables::storage_context;
-use skep_values::TimeZone;
+use skep_common::{Error, Result};
+use skep_operators::{Operator, Partitions};
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
 use tokio_util::sync::CancellationToken;
+use url::Url;
 
-use super::Host;
+use super::requests::Requests;
+use super::statement::Statement;
 use super::task::Task;
-use crate::report::Report;
-use crate::stage::StatementSettings;
+use super::{Host, abandoned};
+use crate::control::{ControlStage, News, Order, Report};
+use crate::failure::for_sending;
+
+/// How often a running statement's figures are brought up to date.
+const REPORT_INTERVAL: Duration = Duration::from_millis(500);
 
 /// datafusion-distributed forgets a task that nobody has asked for in ten minutes, as a late stage of a long query is.
 const REMINDER_INTERVAL: Duration = Duration::from_secs(60);
 
-#[derive(Default)]
 pub(super) struct Lease {
+    pub statement: Arc<Statement>,
     pub tasks: Mutex<Vec<Arc<Task>>>,
-    statement: OnceLock<Result<Arc<Statement>>>,
     pub ending: Arc<Ending>,
-}
-
-/// What a statement's tasks share.
-pub(super) struct Statement {
-    pub functions: FunctionContext,
-    pub storage: Arc<StorageContext>,
-    pub key_filters: KeyFilters,
-    /// Has its memory account.
-    pub context: Arc<TaskContext>,
 }
 
 #[derive(Default)]
@@ -51,89 +44,98 @@ pub(super) struct Ending {
 }
 
 impl Lease {
-    pub fn statement(&self, brief: &StatementSettings, host: &Host) -> Result<Arc<Statement>> {
-        self.statement.get_or_init(|| Statement::new(brief, host).map(Arc::new)).clone()
-    }
-
-    fn begun(&self) -> Option<&Statement> {
-        self.statement.get()?.as_deref().ok()
-    }
-
     pub fn reserved_memory(&self) -> usize {
-        self.begun().map_or(0, |statement| statement.context.memory_pool().reserved())
+        self.statement.context.memory_pool().reserved()
     }
 
-    pub fn report(&self) -> Report {
-        Report {
-            stages: self.tasks.lock().iter().filter_map(|task| task.report()).collect(),
-            observations: self.begun().map(|statement| statement.storage.take_observations()).unwrap_or_default(),
-        }
+    fn report(&self) -> News {
+        let stages = self.tasks.lock().iter().filter_map(|task| task.figures()).collect();
+        News::Report(Report { stages, observations: self.statement.storage.take_observations() })
     }
-}
 
-impl Statement {
-    fn new(brief: &StatementSettings, host: &Host) -> Result<Self> {
-        let mut config = Config::default();
-        brief.settings.iter().try_for_each(|(name, value)| config.set(name, value).map(drop))?;
-        let zone = TimeZone::require(&brief.zone)?;
-        let functions = FunctionContext {
-            settings: Arc::clone(config.settings()),
-            zone,
-            clock: Clock::stopped_at(brief.clock),
-            user: brief.user.clone(),
-            database: brief.database.clone(),
-            protocol: Default::default(),
-            notices: Notices::default(),
-            cancel: Default::default(),
-            system: None,
-            java: host.java.as_ref().map(|pool| JavaLease::new(pool, zone, || None)),
+    async fn remind(&self, host: &Arc<Host>) {
+        let keys = self.tasks.lock().iter().map(|task| task.key()).collect_vec();
+        let no_partitions = |task_key| ExecuteTaskRequest {
+            task_key,
+            target_partition_start: 0,
+            target_partition_end: 0,
+            producer_head: ProducerHead::None,
         };
-        let limit = functions.settings.planner.query_memory_limit.map(|Size(limit)| limit as usize);
-        Ok(Self {
-            key_filters: KeyFilters::default(),
-            storage: storage_context(&functions),
-            context: host.resources.task_context(host.resources.query_memory(limit), brief.threads),
-            // The coordinator has given the notices that binding gives.
-            functions: FunctionContext { notices: Notices::default(), ..functions },
-        })
+        join_all(keys.into_iter().map(|key| host.service().execute_task(no_partitions(key)))).await;
     }
 }
 
-struct Holder {
-    host: Arc<Host>,
-    statement: u128,
-    lease: Arc<Lease>,
+/// A worker's task of the control stage. It holds the lease for as long as its rows are read.
+#[derive(Debug)]
+pub(crate) struct Leaseholder {
+    pub host: Arc<Host>,
+    pub stage: ControlStage,
+    pub worker: usize,
 }
 
-impl Drop for Holder {
+impl Operator for Leaseholder {
+    fn open(self: Arc<Self>, _: Vec<Partitions>, task: skep_operators::Task) -> datafusion_common::Result<Partitions> {
+        let worker = self.worker;
+        let rows = self.news(task.context).map(move |news| news?.into_row(worker));
+        Ok(vec![rows.map_err(for_sending).boxed()])
+    }
+}
+
+impl Leaseholder {
+    fn news(self: Arc<Self>, context: Arc<TaskContext>) -> BoxStream<'static, Result<News>> {
+        let news = async_try_stream(async move |mut output| {
+            let Self { host, stage: ControlStage { settings, orders }, worker } = &*self;
+            let url = Url::parse(&settings.workers[*worker])?;
+            let mut orders = orders.feed(0, context)?;
+            let (sender, mut requests) = unbounded();
+            let statement = Arc::new(Statement::new(settings, host, Requests::new(url.clone(), sender))?);
+            let lease = Arc::new(Lease { statement, tasks: Mutex::default(), ending: Arc::default() });
+            let _granted = Granted::new(host, settings.statement, &lease);
+            output.emit(News::Done).await;
+            let (mut reports, mut reminders) = (every(REPORT_INTERVAL), every(REMINDER_INTERVAL));
+            loop {
+                tokio::select! {
+                    Some(request) = requests.next() => output.emit(request).await,
+                    order = orders.try_next() => match postcard::from_bytes(&order?.ok_or_else(|| abandoned(&url))?)? {
+                        Order::Read(scan, delivery) => lease.statement.requests.answer(scan, delivery),
+                        Order::Report => {
+                            output.emit(lease.report()).await;
+                            output.emit(News::Done).await;
+                        }
+                    },
+                    _ = reports.tick() => output.emit(lease.report()).await,
+                    _ = reminders.tick() => lease.remind(host).await,
+                }
+            }
+        });
+        news.boxed()
+    }
+}
+
+fn every(period: Duration) -> Interval {
+    let mut ticks = interval_at(Instant::now() + period, period);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    ticks
+}
+
+/// Ends the lease when it is dropped.
+struct Granted<'a> {
+    host: &'a Host,
+    statement: u128,
+    lease: &'a Lease,
+}
+
+impl<'a> Granted<'a> {
+    fn new(host: &'a Host, statement: u128, lease: &'a Arc<Lease>) -> Self {
+        host.leases.insert(statement, Arc::clone(lease));
+        Self { host, statement, lease }
+    }
+}
+
+impl Drop for Granted<'_> {
     fn drop(&mut self) {
         self.host.leases.remove(&self.statement);
         self.lease.ending.signal.cancel();
-        if let Some(statement) = self.lease.begun() {
-            statement.functions.cancel.stop(Error::new(SqlState::QUERY_CANCELED, "the statement has ended"));
-            statement.functions.java.iter().for_each(|java| java.end());
-        }
-    }
-}
-
-impl Host {
-    /// The lease begins now, and lasts until the future is dropped. That never gives anything.
-    pub(super) fn grant_lease(self: Arc<Self>, statement: u128) -> impl Future<Output = Result<Bytes, Infallible>> {
-        let lease = Arc::clone(&self.leases.entry(statement).or_default());
-        let holder = Holder { host: self, statement, lease };
-        async move {
-            let holder = holder;
-            loop {
-                tokio::time::sleep(REMINDER_INTERVAL).await;
-                let keys = holder.lease.tasks.lock().iter().map(|task| task.key()).collect_vec();
-                let no_partitions = |task_key| ExecuteTaskRequest {
-                    task_key,
-                    target_partition_start: 0,
-                    target_partition_end: 0,
-                    producer_head: ProducerHead::None,
-                };
-                join_all(keys.into_iter().map(|key| holder.host.service().execute_task(no_partitions(key)))).await;
-            }
-        }
+        self.lease.statement.end();
     }
 }

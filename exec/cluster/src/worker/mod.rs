@@ -1,7 +1,10 @@
-//! The `skep worker` process: datafusion-distributed's service, and beside it leases, reports and a memory guard.
+//! The `skep worker` process: datafusion-distributed's service, behind a gate and under the memory governor.
 
 mod governed;
 mod lease;
+mod requests;
+mod served;
+mod statement;
 mod task;
 
 use std::fmt;
@@ -9,9 +12,6 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use axum::body::Body;
-use axum::extract::{Path, State};
-use axum::routing::get;
 use dashmap::DashMap;
 use datafusion::execution::SessionStateBuilder;
 use datafusion_distributed::{DistributedExt, Worker, WorkerQueryContext};
@@ -28,11 +28,16 @@ use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
 use tonic::service::{InterceptorLayer, Routes};
 use tonic::transport::server::TcpIncoming;
+use url::Url;
 
+use crate::codec::Codec;
+use crate::failure::lost;
 use crate::network::{Credentials, Network, needs_tls};
 use crate::probe::{self, Introduction};
-use crate::stage::{Codec, MOST_STAGE_BYTES};
+use crate::stage::MOST_STAGE_BYTES;
 use lease::Lease;
+pub(crate) use lease::Leaseholder;
+pub(crate) use served::Served;
 
 /// One thread moves the bytes for this many that run operators.
 const THREADS_PER_NETWORK_THREAD: usize = 4;
@@ -141,7 +146,7 @@ impl Host {
             // A stage needs none of the functions and rules that the given builder would set up for each.
             Worker::from_session_builder(move |mut given: WorkerQueryContext| {
                 let config = given.builder.config().take().unwrap_or_default();
-                let config = config.with_distributed_user_codec(Codec(Some(Arc::clone(&host))));
+                let config = config.with_distributed_user_codec(Codec::Worker(Arc::clone(&host)));
                 let state =
                     SessionStateBuilder::new().with_config(config.with_create_default_catalog_and_schema(false));
                 std::future::ready(Ok(state.build()))
@@ -151,20 +156,14 @@ impl Host {
     }
 
     fn routes(self: &Arc<Self>) -> Routes {
-        let lease = async |State(host): State<Arc<Self>>, Path(statement): Path<u128>| {
-            Body::from_stream(futures::stream::once(host.grant_lease(statement)))
-        };
-        let report = async |State(host): State<Arc<Self>>, Path(statement): Path<u128>| {
-            let report = host.leases.get(&statement).map(|lease| lease.report()).unwrap_or_default();
-            postcard::to_allocvec(&report).unwrap_or_default()
-        };
-        let own = axum::Router::new()
-            .route("/lease/{statement}", get(lease))
-            .route("/report/{statement}", get(report))
-            .with_state(Arc::clone(self));
-        Routes::from(own.merge(probe::routes(&self.network)))
-            .add_service(self.service().clone().into_worker_server().max_decoding_message_size(MOST_STAGE_BYTES))
+        let service = self.service().clone().into_worker_server().max_decoding_message_size(MOST_STAGE_BYTES);
+        Routes::from(probe::routes(&self.network)).add_service(service)
     }
+}
+
+/// The error of a task whose statement this worker has let go of.
+fn abandoned(worker: &Url) -> Error {
+    lost(worker, "its connection to the coordinator broke")
 }
 
 impl fmt::Debug for Host {

@@ -2,30 +2,25 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
-use arrow::array::RecordBatch;
 use datafusion_distributed::{DistributedTaskContext, TaskKey};
 use datafusion_execution::TaskContext;
 use datafusion_physical_plan::ExecutionPlan;
-use datafusion_physical_plan::stream::RecordBatchReceiverStreamBuilder;
-use futures::{FutureExt, StreamExt, TryStreamExt, future, stream};
+use futures::{StreamExt, stream};
 use skep_common::{Error, Result};
-use skep_driver::{Builder, Remote};
+use skep_driver::{Builder, OnWorker, Remote};
 use skep_explain::Measurements;
-use skep_operators::{Batches, Operator, Partitions, Step, departing};
-use skep_plan::physical::{Destination, Node, NodeId};
-use skep_tables::Share;
-use tokio::sync::mpsc::Sender;
+use skep_operators::{Batches, Figures, Spool, Step, departing};
+use skep_plan::physical::{Destination, Node, NodeId, Stage};
+use skep_tables::{Share, Supplier};
 use url::Url;
 use uuid::Uuid;
 
 use super::Host;
-use super::lease::{Ending, Statement};
-use crate::failure::{for_sending, lost};
+use super::statement::Statement;
+use crate::control::News;
 use crate::link::Links;
-use crate::report::StageReport;
 use crate::stage::{SentStage, earlier_stages};
 
 pub(super) struct Task {
@@ -45,60 +40,45 @@ struct Plan {
     measurements: Measurements,
 }
 
-/// What datafusion-distributed holds of a task. It lets go late, so the lease alone owns the task.
-struct Served {
-    host: Arc<Host>,
-    task: Weak<Task>,
-    url: Url,
-    ending: Arc<Ending>,
-}
-
-impl Host {
-    pub fn accept(
-        self: &Arc<Self>,
+impl Task {
+    pub fn new(
         sent: SentStage,
         boundaries: Vec<Arc<dyn ExecutionPlan>>,
-        context: &TaskContext,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        let place = context.session_config().get_extension::<DistributedTaskContext>();
-        let share = place.map_or(Share::WHOLE, |place| Share { index: place.task_index, count: place.task_count });
-        let url = Url::parse(sent.brief.workers.get(share.index).map_or("", String::as_str))?;
-        let lease = self.leases.get(&sent.brief.statement).map(|lease| Arc::clone(&lease));
-        let lease = lease.ok_or_else(|| abandoned(&url))?;
-        let schema = Arc::clone(&sent.schema);
-        let partitions = sent.partitions;
-        let statement = lease.statement(&sent.brief, self)?;
-        let task = Arc::new(Task { sent, boundaries, share, url: url.clone(), statement, plan: OnceLock::new() });
-        let served =
-            Served { host: Arc::clone(self), task: Arc::downgrade(&task), url, ending: Arc::clone(&lease.ending) };
-        lease.tasks.lock().push(task);
-        Ok(Step::new("Stage", Arc::new(served), Vec::new(), schema, partitions))
+        (index, url): (usize, Url),
+        statement: Arc<Statement>,
+    ) -> Self {
+        let share = Share { index, count: sent.stage.tasks };
+        Self { sent, boundaries, share, url, statement, plan: OnceLock::new() }
     }
-}
 
-impl Task {
     pub fn key(&self) -> TaskKey {
-        let query_id = Uuid::from_u128(self.sent.brief.statement);
+        let query_id = Uuid::from_u128(self.sent.statement);
         TaskKey { query_id, stage_id: self.sent.stage.number, task_number: self.share.index }
     }
 
-    pub fn report(&self) -> Option<StageReport> {
-        Some(StageReport { stage: self.sent.stage, figures: self.plan.get()?.as_ref().ok()?.measurements.figures() })
+    /// Once it has begun.
+    pub fn figures(&self) -> Option<(Stage, Vec<(NodeId, Figures)>)> {
+        Some((self.sent.stage, self.plan.get()?.as_ref().ok()?.measurements.figures()))
     }
 
     fn read_plan(&self, host: &Arc<Host>) -> Result<Plan> {
-        let (Statement { functions, storage, key_filters, context }, share) = (&*self.statement, self.share);
+        let Statement { functions, storage, key_filters, context, shares, requests, spools } = &*self.statement;
         let head: Node = postcard::from_bytes(&self.sent.nodes)?;
         let earlier = earlier_stages(&head).into_iter().map(|node| node.id);
         let boundaries = Boundaries(earlier.zip(self.boundaries.iter().cloned()).collect());
         let measurements = Measurements::new(head.nodes().filter(|node| !boundaries.0.contains_key(&node.id)));
+        let supplier = |scan| {
+            let requests = Arc::clone(requests);
+            Supplier { files: Arc::clone(&host.files), ask: Arc::new(move |demand| requests.ask(scan, demand)) }
+        };
+        let spools = spools.lock().clone();
         let builder = Builder {
             functions,
             storage,
             measurements: &measurements,
             key_filters,
             remote: Some(&boundaries),
-            worker: Some((&*host.files, share)),
+            worker: Some(OnWorker { files: &host.files, share: self.share, shares, supplier: &supplier, spools }),
             checkpoints: None,
             spools: RefCell::default(),
             last_rounds: RefCell::default(),
@@ -106,26 +86,29 @@ impl Task {
         };
         let head = builder.step(&head)?;
         let links = Links { network: Arc::clone(&host.network), own: Some((self.url.clone(), host.service().clone())) };
-        let place = DistributedTaskContext { task_index: share.index, task_count: share.count };
-        Ok(Plan {
-            head,
-            context: links.context(context, |config| Ok(config.with_extension(Arc::new(place))))?,
-            measurements,
-        })
+        let place = DistributedTaskContext { task_index: self.share.index, task_count: self.share.count };
+        let context = links.context(context, |config| Ok(config.with_extension(Arc::new(place))))?;
+        Ok(Plan { head, context, measurements })
     }
 
-    fn open(&self, partition: usize, host: &Arc<Host>) -> Result<Batches> {
+    pub fn open(&self, partition: usize, host: &Arc<Host>) -> Result<Batches> {
         let Plan { head, context, .. } =
             self.plan.get_or_init(|| self.read_plan(host)).as_ref().map_err(Error::clone)?;
+        let destination = self.sent.stage.destination;
+        if let Destination::Spool { id, readers } = destination {
+            self.statement.spools.lock().insert(id, Arc::new(Spool::for_readers(Arc::clone(head) as _, readers)));
+            // The stages below it last for as long as this stream does.
+            return Ok(stream::iter([Ok(News::Done.into_row(self.share.index)?)]).chain(stream::pending()).boxed());
+        }
         let rows = head.execute(partition, Arc::clone(context))?.boxed();
-        Ok(match self.sent.stage.destination {
-            Destination::Workers if partition == self.share.index => rows,
-            destination => departing(rows, destination == Destination::Workers, Arc::clone(head.measured())),
-        })
+        if destination == Destination::Workers && partition == self.share.index {
+            return Ok(rows);
+        }
+        Ok(departing(rows, destination == Destination::Workers, Arc::clone(head.measured())))
     }
 
     /// Whether reading the partition only empties a shuffle's queue, for another worker.
-    fn is_queued_for_another(&self, partition: usize) -> bool {
+    pub fn is_queued_for_another(&self, partition: usize) -> bool {
         self.sent.stage.destination == Destination::Workers && self.sent.partitions > 1 && partition != self.share.index
     }
 }
@@ -137,65 +120,4 @@ impl Remote for Boundaries {
     fn rows_of(&self, node: &Node, _: &Builder) -> Result<Arc<dyn ExecutionPlan>> {
         self.0.get(&node.id).cloned().ok_or_else(|| Error::internal("a worker was sent an unknown stage"))
     }
-}
-
-impl Operator for Served {
-    fn open(self: Arc<Self>, _: Vec<Partitions>, task: skep_operators::Task) -> datafusion_common::Result<Partitions> {
-        let rows = |partition| {
-            let (served, schema) = (Arc::clone(&self), Arc::clone(&task.schema));
-            let start = future::lazy(move |_| {
-                let mut rows = RecordBatchReceiverStreamBuilder::new(schema, 1);
-                // Behind the operators' long turns, the queue would drain so slowly that its reader stood idle.
-                let is_light = served.task.upgrade().is_some_and(|task| task.is_queued_for_another(partition));
-                let threads = if is_light { served.host.network.threads() } else { served.host.operators.handle() };
-                let sending = Arc::clone(&served).run(partition, rows.tx());
-                rows.spawn_on(sending.map(|outcome| outcome.map_err(for_sending)), threads);
-                rows.build()
-            });
-            start.flatten_stream().boxed()
-        };
-        Ok((0..task.partitions).map(rows).collect())
-    }
-}
-
-impl Served {
-    /// Unless all rows were sent it fails, even in a panic: a stream that just ended would pass for whole.
-    async fn run(
-        self: Arc<Self>,
-        partition: usize,
-        output: Sender<datafusion_common::Result<RecordBatch>>,
-    ) -> Result<()> {
-        let send_all = async {
-            let task = self.task.upgrade().ok_or_else(|| abandoned(&self.url))?;
-            let host = Arc::clone(&self.host);
-            let operators = self.host.operators.handle();
-            let mut rows = operators.spawn(async move { task.open(partition, &host) }).await??;
-            // Whichever thread polls, the tasks that operators start go to theirs.
-            let mut rows = stream::poll_fn(|waker| {
-                let _inside = operators.enter();
-                rows.poll_next_unpin(waker)
-            });
-            while let Some(batch) = rows.try_next().await? {
-                if output.send(Ok(batch)).await.is_err() {
-                    break;
-                }
-            }
-            Ok(())
-        };
-        match self.ending.signal.run_until_cancelled(AssertUnwindSafe(send_all).catch_unwind()).await {
-            Some(Ok(outcome)) => outcome,
-            Some(Err(_)) => Err(Error::internal("a panic on a worker")),
-            None => Err(self.ending.verdict.get().cloned().unwrap_or_else(|| abandoned(&self.url))),
-        }
-    }
-}
-
-impl std::fmt::Debug for Served {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("Served")
-    }
-}
-
-fn abandoned(worker: &Url) -> Error {
-    lost(worker, "its connection to the coordinator broke")
 }

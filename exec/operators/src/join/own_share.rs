@@ -13,9 +13,8 @@ use itertools::Itertools;
 
 use super::KeyFilter;
 use crate::buffer::{Buffer, BufferLimit};
-use crate::shuffle::{WORKER_SEED, hash_routes};
 use crate::task::{evaluate, evaluate_all, produce};
-use crate::{Expression, Operator, Partitions, Task};
+use crate::{Expression, Operator, Partitions, Shares, Task};
 
 /// It has one partition, in and out.
 #[derive(Debug)]
@@ -27,7 +26,7 @@ pub struct OwnShare {
     pub dealt_by: Vec<Expression>,
     /// Each worker puts in its own number.
     pub worker: usize,
-    pub workers: usize,
+    pub shares: Shares,
 }
 
 impl Operator for OwnShare {
@@ -61,7 +60,7 @@ impl OwnShare {
     }
 
     fn own_rows(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let routes = hash_routes(&evaluate_all(&self.dealt_by, batch)?, batch.num_rows(), self.workers, WORKER_SEED)?;
+        let routes = self.shares.routes(&evaluate_all(&self.dealt_by, batch)?, batch.num_rows())?;
         let is_own = BooleanArray::from(routes.into_iter().map(|route| route as usize == self.worker).collect_vec());
         Ok(filter_record_batch(batch, &is_own)?)
     }

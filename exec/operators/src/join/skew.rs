@@ -20,10 +20,10 @@ use super::partitioned::join_partitions;
 use super::{AdaptiveJoin, JoinSpec, Preserved, Role};
 use crate::exchange::{Routed, Router, exchange, exchange_by};
 use crate::key_sample::KeySample;
-use crate::shuffle::{Dealer, WORKER_SEED, hash_routes, scatter, shuffle};
+use crate::shuffle::{Dealer, hash_routes, scatter, shuffle};
 use crate::spill::Stash;
 use crate::task::{deferred, evaluate_all};
-use crate::{Expression, Operator, Partitions, Routing, Task};
+use crate::{Expression, Operator, Partitions, Routing, Shares, Task};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Skew {
@@ -49,6 +49,7 @@ pub struct SkewShuffle {
     pub keys: Vec<Expression>,
     pub side: Role,
     pub skew: Skew,
+    pub shares: Shares,
 }
 
 impl Operator for SkewShuffle {
@@ -57,12 +58,13 @@ impl Operator for SkewShuffle {
         let count = task.partitions;
         let mut dealer = Dealer::new(count);
         let route = move |batch: RecordBatch| {
-            let routes = routes(&hot, &evaluate_all(&self.keys, &batch)?, self.side, count, WORKER_SEED)?;
+            let keys = evaluate_all(&self.keys, &batch)?;
+            let routes = with_hot_routes(self.shares.routes(&keys, batch.num_rows())?, &hot, &keys, self.side, count)?;
             let mut pieces = Vec::new();
             for (route, rows) in scatter(&batch, &routes, count + HOT_ROUTES)? {
                 match route.checked_sub(count) {
                     None => pieces.push((route, rows)),
-                    Some(HEAVY) => pieces.extend(dealer.deal(&rows)),
+                    Some(HEAVY) => pieces.extend(dealer.deal_by(&self.shares, &rows)),
                     Some(_) => pieces.extend((0..count).map(|output| (output, rows.clone()))),
                 }
             }
@@ -77,8 +79,13 @@ const HEAVY: usize = 0;
 const LIGHT: usize = 1;
 const HOT_ROUTES: usize = 2;
 
-fn routes(hot: &HotKeys, keys: &[ArrayRef], side: Role, partitions: usize, seed: u64) -> Result<Vec<u32>> {
-    let mut routes = hash_routes(keys, keys[0].len(), partitions, seed)?;
+fn with_hot_routes(
+    mut routes: Vec<u32>,
+    hot: &HotKeys,
+    keys: &[ArrayRef],
+    side: Role,
+    partitions: usize,
+) -> Result<Vec<u32>> {
     for (route, heavy) in routes.iter_mut().zip(hot.heavy_sides(keys)?) {
         if let Some(heavy) = heavy {
             *route = (partitions + if heavy == side { HEAVY } else { LIGHT }) as u32;
@@ -169,7 +176,8 @@ impl Router for SideRouter {
     async fn route(&mut self, batch: RecordBatch) -> Result<Routed> {
         let (keys, count) = (evaluate_all(&self.keys, &batch)?, self.partitions);
         self.sample.iter().try_for_each(|sample| sample.observe(&keys))?;
-        let mut routes = routes(&self.hot, &keys, self.side, count, 0)?;
+        let by_hash = hash_routes(&keys, batch.num_rows(), count, 0)?;
+        let mut routes = with_hot_routes(by_hash, &self.hot, &keys, self.side, count)?;
         let late_keys = match &self.late {
             Some(late) => late.mark(&batch, &keys, &mut routes, (count + HOT_ROUTES) as u32).await?,
             None => 0,

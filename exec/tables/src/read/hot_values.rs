@@ -15,7 +15,7 @@ use skep_runtime::Cache;
 use super::Snapshot;
 use super::common_values::common_values;
 use super::sample::{SAMPLED_BATCHES, read_at, spots};
-use super::share::Split;
+use super::splits::Split;
 
 /// A value with less of the sample than this unbalances little, and may only be one of a sorted file's runs.
 const LEAST_SHARE: f64 = 0.02;

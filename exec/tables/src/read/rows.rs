@@ -28,8 +28,9 @@ use skep_operators::TopBound;
 use skep_runtime::Urgency;
 
 use super::pruner::FilterPruner;
+use super::snapshot::ScanPartition;
 use super::top::TopPruner;
-use super::{ColumnOrigin, DeletedRows, ScanFile, Snapshot, scan_schema};
+use super::{ColumnOrigin, DeletedRows, ScanFile, Snapshot, passing_partitions, scan_schema};
 use crate::source::{LiveRows, RemovedCache};
 
 /// An optional condition is dropped if it passes more than nine in ten of this many rows.
@@ -139,7 +140,7 @@ pub(crate) struct ReadPlan {
     pub snapshot: Snapshot,
     projection: Vec<usize>,
     output: SchemaRef,
-    pub(super) partition_conditions: Vec<Condition>,
+    partition_conditions: Vec<Condition>,
     row_conditions: Vec<Condition>,
     /// The columns of the conditions and the projection, ascending.
     read: Vec<usize>,
@@ -201,6 +202,11 @@ impl ReadPlan {
         self.row_conditions.extend(conditions);
         self.top_pruner = Some(TopPruner::new(bound.clone(), self.pruned_by.clone()));
         Ok(self)
+    }
+
+    /// Whether a partition passes the conditions on its values.
+    pub(super) fn wants(&self, partition: &ScanPartition) -> Result<bool> {
+        Ok(passing_partitions(&self.snapshot.table, &partition.values, &self.partition_conditions)?.value(0))
     }
 
     /// Whether rows are numbered, which needs each file to be read whole.

@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use itertools::Itertools;
 use skep_common::Result;
 
-use super::share::Split;
+use super::splits::Split;
 use super::{FileRows, ReadPlan, Snapshot};
 
 pub(super) const SAMPLED_BATCHES: u64 = 8;

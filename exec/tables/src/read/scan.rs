@@ -1,8 +1,6 @@
 //! The one operator that reads tables.
 
-use std::collections::HashSet;
 use std::fmt;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -21,25 +19,24 @@ use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties, SendableRecordBatchStream,
 };
+use futures::future::{BoxFuture, Shared};
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt, future};
+use futures::{FutureExt, StreamExt, TryStreamExt, future};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use skep_common::{BATCH_BYTES, BATCH_ROWS, Error, Result};
 use skep_files::Latency;
-use skep_operators::{Metrics, TopBound};
+use skep_operators::{Metrics, Shares, TopBound};
 use skep_values::sizes::batch_bytes;
 
 use super::file_pruning::prune_by_statistics;
 use super::merge::merged;
-use super::partitions::passing_partitions;
-use super::share::{Split, partition_of};
+use super::recipe::Unpacker;
 use super::split_queue::{HeadStart, Progress, SplitCursor, SplitQueue, depth_for};
+use super::splits::{Cutting, Split, cut, partition_of};
+use super::supply::Supply;
 use super::top::put_promising_first;
-use super::{ReadPlan, Share, Snapshot, scan_schema};
-
-const SPLITS_PER_PARTITION: u64 = 32;
-const SPLIT_BYTES: Range<u64> = 1 << 20..32 << 20;
+use super::{Handout, ReadPlan, Snapshot, Supplier, scan_schema};
 
 /// Which output partition gets which rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,8 +78,8 @@ pub struct Scan {
     /// The most rows that each partition gives.
     pub limit: Option<usize>,
     pub arrangement: Arrangement,
-    /// The part of the files that this process reads.
-    pub share: Share,
+    /// On a worker, whose snapshot has no files.
+    pub supplier: Option<Supplier>,
     pub metrics: Arc<Metrics>,
 }
 
@@ -90,16 +87,21 @@ pub struct Scan {
 pub struct ScanExec {
     scan: Arc<Scan>,
     properties: Arc<PlanProperties>,
-    work: Arc<OnceLock<Result<Arc<Work>>>>,
+    work: Arc<OnceLock<Shared<BoxFuture<'static, Result<Arc<Work>>>>>>,
     head_start: Arc<HeadStart>,
 }
 
 /// What is left to read once the run-time filters are known.
 struct Work {
     plan: Arc<ReadPlan>,
-    splits: Vec<Split>,
-    /// The same splits, for partitions that take whichever comes next.
-    shared_queue: OnceLock<Arc<SplitQueue>>,
+    splits: Splits,
+}
+
+enum Splits {
+    /// Each partition takes whichever comes next.
+    Queued(Arc<SplitQueue>),
+    /// Each partition picks those of its buckets.
+    Listed(Vec<Split>),
 }
 
 impl ScanExec {
@@ -128,11 +130,20 @@ impl ScanExec {
         if is_remote
             && limit.is_none()
             && top_bound.is_none()
-            && let Ok(work) = self.plan_work(&[], &[])
+            && let Ok(plan) = self.read_plan(&[], &[])
+            && let Ok(splits) = self.own_splits(&plan)
         {
-            let first = &work.splits[..depth_for(&work.splits, arrangement.partitions()).min(work.splits.len())];
-            snapshot.context.cancel.during(|| self.head_start.fetch(&work.plan, first));
+            let first = &splits[..depth_for(&splits, arrangement.partitions()).min(splits.len())];
+            snapshot.context.cancel.during(|| self.head_start.fetch(&plan, first));
         }
+    }
+
+    /// The scan's splits, for workers to read instead of this process.
+    pub fn handout(&self, shares: Shares) -> Result<Handout> {
+        let Scan { snapshot, arrangement, .. } = &*self.scan;
+        let cutting = self.cutting(&*self.read_plan(&[], &[])?, shares.workers());
+        let splits = self.in_best_order(cut(&snapshot.files, cutting));
+        Ok(Handout::new(snapshot, splits, *arrangement, shares))
     }
 
     async fn wait_for_filters(&self) {
@@ -144,12 +155,12 @@ impl ScanExec {
         }
     }
 
-    fn plan_work(
+    fn read_plan(
         &self,
         runtime_filters: &[Arc<dyn PhysicalExpr>],
         runtime_bounds: &[Arc<dyn PhysicalExpr>],
-    ) -> Result<Arc<Work>> {
-        let Scan { snapshot, projection, filter, arrangement, share, .. } = &*self.scan;
+    ) -> Result<Arc<ReadPlan>> {
+        let Scan { snapshot, projection, filter, .. } = &*self.scan;
         let current = |filter: &Arc<dyn PhysicalExpr>| {
             filter.clone().transform_up(|node| Ok(node.snapshot()?.map_or(Transformed::no(node), Transformed::yes)))
         };
@@ -157,65 +168,91 @@ impl ScanExec {
         let (runtime_filters, bounds): (Vec<_>, Vec<_>) = (current(runtime_filters)?, current(runtime_bounds)?);
         let columns = projection.iter().map(|(index, _)| *index).collect();
         let plan = ReadPlan::new(snapshot.clone(), columns, self.schema(), filter.as_ref(), &runtime_filters, &bounds)?;
-        let plan = plan.within(self.scan.top_bound.as_ref())?;
+        plan.within(self.scan.top_bound.as_ref()).map(Arc::new)
+    }
+
+    /// Those of the snapshot's files that the plan's filters leave.
+    fn own_splits(&self, plan: &ReadPlan) -> Result<Vec<Split>> {
+        let snapshot = &self.scan.snapshot;
         let mut files = Vec::new();
         for same_partition in snapshot.files.chunk_by(|left, right| Arc::ptr_eq(&left.partition, &right.partition)) {
-            let values = &same_partition[0].partition.values;
-            if passing_partitions(&snapshot.table, values, &plan.partition_conditions)?.value(0) {
+            if plan.wants(&same_partition[0].partition)? {
                 files.extend_from_slice(same_partition);
             } else {
                 self.scan.metrics.count_pruned_partition();
             }
         }
-        if let Some(pruner) = plan.pruner.as_ref().filter(|_| !runtime_filters.is_empty()) {
+        if let Some(pruner) = plan.pruner.as_ref().filter(|_| !self.scan.runtime_filters.is_empty()) {
             prune_by_statistics(&snapshot.table, &mut files, &**pruner);
         }
-        let split_bytes = match arrangement {
-            Arrangement::Balanced(count) if count * share.count > 1 && !plan.counts_rows() => {
-                let wanted = (count * share.count) as u64 * SPLITS_PER_PARTITION;
-                Some((snapshot.bytes() / wanted).clamp(SPLIT_BYTES.start, SPLIT_BYTES.end))
-            }
-            _ => None,
-        };
-        // Workers must divide the same list, whatever each one's run-time filters leave of it.
-        let splits = snapshot.files.iter().flat_map(|file| {
-            let step = split_bytes.filter(|_| file.is_splittable()).unwrap_or(file.length);
-            (0..file.length)
-                .step_by(step as usize)
-                .map(move |start| (file.clone(), start..file.length.min(start + step)))
-        });
-        let mut splits = splits.collect_vec();
-        let kept = files.iter().map(Arc::as_ptr).collect::<HashSet<_>>();
-        share.keep_own(&mut splits, *arrangement);
-        splits.retain(|(file, _)| kept.contains(&Arc::as_ptr(file)));
-        if let (Some(bound), Arrangement::Balanced(_)) = (&self.scan.top_bound, arrangement) {
-            put_promising_first(&mut splits, snapshot, &bound.key);
-        }
-        Ok(Arc::new(Work { splits, plan: Arc::new(plan), shared_queue: OnceLock::new() }))
+        Ok(self.in_best_order(cut(&files, self.cutting(plan, 1))))
     }
 
-    fn open(&self, partition: usize, context: &Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let plan_work = || {
-            self.plan_work(&self.scan.runtime_filters, &self.scan.runtime_bounds)
-                .inspect(|work| self.head_start.keep_only(&work.splits))
+    fn cutting(&self, plan: &ReadPlan, processes: usize) -> Cutting {
+        match self.scan.arrangement {
+            _ if plan.counts_rows() => Cutting::WholeFiles,
+            Arrangement::Balanced(threads) if processes > 1 => Cutting::Tapered(threads * processes),
+            Arrangement::Balanced(threads) if threads > 1 => Cutting::Even(threads),
+            _ => Cutting::WholeFiles,
+        }
+    }
+
+    fn in_best_order(&self, mut splits: Vec<Split>) -> Vec<Split> {
+        if let (Some(bound), Arrangement::Balanced(_)) = (&self.scan.top_bound, self.scan.arrangement) {
+            put_promising_first(&mut splits, &self.scan.snapshot, &bound.key);
+        }
+        splits
+    }
+
+    async fn plan_work(self) -> Result<Arc<Work>> {
+        self.wait_for_filters().await;
+        let Scan { runtime_filters, runtime_bounds, supplier, metrics, arrangement, .. } = &*self.scan;
+        let plan = self.read_plan(runtime_filters, runtime_bounds)?;
+        let own = self.own_splits(&plan)?;
+        self.head_start.keep_only(&own);
+        let supply = supplier.clone().map(|supplier| {
+            let unpacker = Unpacker::new(Arc::clone(&supplier.files), Arc::clone(&plan), Arc::clone(metrics));
+            Supply::new(supplier, unpacker)
+        });
+        let splits = match (arrangement, supply) {
+            (Arrangement::Buckets { .. }, Some(supply)) => Splits::Listed(supply.drain().await?),
+            (Arrangement::Buckets { .. }, None) => Splits::Listed(own),
+            (_, supply) => Splits::Queued(self.queue(&plan, own, arrangement.partitions(), supply)),
         };
-        let work = self.work.get_or_init(plan_work).clone()?;
-        work.plan.removed.count_in(context.memory_pool());
+        Ok(Arc::new(Work { plan, splits }))
+    }
+
+    /// It fetches ahead for so many partitions.
+    fn queue(
+        &self,
+        plan: &Arc<ReadPlan>,
+        splits: Vec<Split>,
+        partitions: usize,
+        supply: Option<Supply>,
+    ) -> Arc<SplitQueue> {
         // A scan with a limit may well end within its first split.
-        let depth =
-            |splits: &[Split], partitions| if self.scan.limit.is_some() { 0 } else { depth_for(splits, partitions) };
-        let queue = |splits, depth| SplitQueue::new(&work.plan, splits, depth, &self.head_start);
-        let Arrangement::Buckets { count, merge_sorted } = self.scan.arrangement else {
-            let shared = || queue(work.splits.clone(), depth(&work.splits, self.scan.arrangement.partitions()));
-            return Ok(self.read(&work.plan, work.shared_queue.get_or_init(shared).clone(), context));
+        let queue = SplitQueue::new(plan, if self.scan.limit.is_some() { 0 } else { partitions }, supply);
+        queue.add(splits, &self.head_start);
+        Arc::new(queue)
+    }
+
+    async fn open(&self, partition: usize, context: &Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        // The future must not hold the cell that holds it.
+        let plan_work = || Self { work: Arc::default(), ..self.clone() }.plan_work().boxed().shared();
+        let work = self.work.get_or_init(plan_work).clone().await?;
+        let plan = &work.plan;
+        plan.removed.count_in(context.memory_pool());
+        let all = match &work.splits {
+            Splits::Queued(queue) => return Ok(self.read(plan, Arc::clone(queue), context)),
+            Splits::Listed(all) => all,
         };
-        let is_here = |(file, _): &&Split| partition_of(file, count) == partition;
-        let splits = work.splits.iter().filter(is_here).cloned().collect_vec();
-        let Some(order) = self.merge_order().filter(|_| merge_sorted && splits.len() > 1) else {
-            let depth = depth(&splits, 1);
-            return Ok(self.read(&work.plan, queue(splits, depth), context));
+        let is_here = |(file, _): &&Split| partition_of(file, self.scan.arrangement.partitions()) == partition;
+        let splits = all.iter().filter(is_here).cloned().collect_vec();
+        let merges = matches!(self.scan.arrangement, Arrangement::Buckets { merge_sorted: true, .. });
+        let Some(order) = self.merge_order().filter(|_| merges && splits.len() > 1) else {
+            return Ok(self.read(plan, self.queue(plan, splits, 1, None), context));
         };
-        let file = |split: Split| (split.0.length, self.read(&work.plan, queue(vec![split], 0), context));
+        let file = |split: Split| (split.0.length, self.read(plan, self.queue(plan, vec![split], 0, None), context));
         Ok(merged(splits.into_iter().map(file).collect(), order, context)?)
     }
 
@@ -243,6 +280,7 @@ impl ScanExec {
                 match cancel.during(|| cursor.advance())? {
                     Progress::Batch(batch) => return Ok(Some((batch, (cursor, cancel)))),
                     Progress::Waiting(fetch) => fetch.arrival().await,
+                    Progress::Starved(answer) => drop(answer.await?),
                     Progress::Done => return Ok(None),
                 }
             }
@@ -318,8 +356,7 @@ impl ExecutionPlan for ScanExec {
     ) -> datafusion_common::Result<SendableRecordBatchStream> {
         let scan = self.clone();
         let opened = async move {
-            scan.wait_for_filters().await;
-            scan.open(partition, &context).map_err(|error| DataFusionError::External(error.boxed()))
+            scan.open(partition, &context).await.map_err(|error| DataFusionError::External(error.boxed()))
         };
         let state = (Box::pin(stream::once(opened).try_flatten()), self.scan.limit.unwrap_or(usize::MAX));
         let limited = stream::try_unfold(state, |(mut batches, wanted)| async move {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use parking_lot::RwLock;
 use skep_catalog::{Change, DataFile, Layout, Lease, Reading, Storage, Table};
 use skep_common::{FileVersion, Result};
 use skep_files::{FileSystems, Latency, OpenFile, Place};
@@ -24,8 +25,8 @@ pub struct Snapshot {
     pub(super) buckets_read: Option<usize>,
     pub(crate) context: Arc<StorageContext>,
     pub(super) file_systems: Arc<FileSystems>,
-    /// Where the pin keeps each file of deletes, if a commit removes it.
-    pub(super) other_fallbacks: Arc<HashMap<Place, PathBuf>>,
+    /// Where the pin keeps each file of deletes, if a commit removes it. A worker learns of them split by split.
+    pub(super) other_fallbacks: Arc<RwLock<HashMap<Place, PathBuf>>>,
     /// A worker has none, since its coordinator holds it.
     pub(super) _pin: Option<Arc<Pin>>,
     /// These keep another program from removing the files.
@@ -108,8 +109,8 @@ impl Snapshot {
 
     /// Opens a file that the table's source named, and that has none of its rows.
     pub(crate) fn open_beside(&self, place: &Place, version: &FileVersion) -> Result<OpenFile> {
-        let fallback = self.other_fallbacks.get(place).map(PathBuf::as_path);
-        Ok(self.file_systems.open(place, version, fallback)?.counted_in(&self.context.bytes_read))
+        let fallback = self.other_fallbacks.read().get(place).cloned();
+        Ok(self.file_systems.open(place, version, fallback.as_deref())?.counted_in(&self.context.bytes_read))
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion_physical_expr::PhysicalExpr;
 use itertools::Itertools;
+use parking_lot::RwLock;
 use skep_catalog::{Bucketing, DataFile, Lease, Table};
 use skep_common::{Error, FileVersion, Result, SqlState};
 use skep_files::Latency;
@@ -149,7 +150,7 @@ impl<'a> Snapshotter<'a> {
             view.warehouse.pins.pin(all_files.clone().map(|it| it.stored.clone()).chain(of_deletes.clone()).collect());
         let other_fallbacks =
             of_deletes.into_iter().zip(all_files.count()..).map(|(it, index)| (it.place, pin.fallback(index)));
-        let other_fallbacks = Arc::new(other_fallbacks.collect());
+        let other_fallbacks = Arc::new(RwLock::new(other_fallbacks.collect()));
         let mut files = Vec::new();
         let mut copies = Copies::new();
         for (partition, planned) in scan_partitions(&table, &partitions, context)?.into_iter().zip(partitions) {

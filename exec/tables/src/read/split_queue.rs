@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::RecordBatch;
 use datafusion_execution::memory_pool::MemoryReservation;
@@ -12,7 +14,8 @@ use skep_formats::Prefetch;
 use skep_operators::Metrics;
 use skep_runtime::Urgency;
 
-use super::share::Split;
+use super::splits::{Split, bytes_of};
+use super::supply::{Answer, Supply};
 use super::{FileRows, ReadPlan};
 
 /// How many splits of remote files are fetched ahead for each partition, at least.
@@ -24,7 +27,7 @@ const MOST_SMALL_SPLITS_AHEAD: u64 = 64;
 
 /// How many of these splits to fetch ahead for so many partitions.
 pub(super) fn depth_for(splits: &[Split], partitions: usize) -> usize {
-    let usual = splits.iter().map(|(_, range)| range.end - range.start).sum::<u64>() / splits.len().max(1) as u64;
+    let usual = splits.iter().map(bytes_of).sum::<u64>() / splits.len().max(1) as u64;
     let small = (BYTES_AHEAD * partitions as u64 / usual.max(1)).min(MOST_SMALL_SPLITS_AHEAD);
     (SPLITS_AHEAD * partitions).max(small as usize)
 }
@@ -67,27 +70,72 @@ fn key_of((file, range): &Split) -> (Place, u64) {
 pub(super) struct SplitQueue {
     plan: Arc<ReadPlan>,
     waiting: Mutex<VecDeque<Arc<Mutex<SplitReader>>>>,
+    /// For how many partitions it fetches ahead.
+    fetches_for: usize,
     /// How many splits are fetched ahead.
-    depth: usize,
+    depth: AtomicUsize,
+    /// On a worker, where more splits come from.
+    supply: Option<Mutex<Supply>>,
+    /// With no more splits than this waiting, it asks for more.
+    low_mark: AtomicUsize,
+}
+
+enum Next {
+    Split(SplitReader),
+    Awaited(Answer),
+    Done,
 }
 
 impl SplitQueue {
-    pub fn new(plan: &Arc<ReadPlan>, splits: Vec<Split>, depth: usize, head_start: &HeadStart) -> Arc<Self> {
-        let has_latency = |(file, _): &Split| plan.snapshot.latency(file) == Latency::High;
-        let depth = if splits.iter().any(has_latency) { depth } else { 0 };
-        let reader = |split| Arc::new(Mutex::new(SplitReader { early: head_start.take(&split), split, opened: None }));
-        Arc::new(Self { plan: plan.clone(), waiting: Mutex::new(splits.into_iter().map(reader).collect()), depth })
+    pub fn new(plan: &Arc<ReadPlan>, fetches_for: usize, supply: Option<Supply>) -> Self {
+        Self {
+            plan: Arc::clone(plan),
+            waiting: Mutex::default(),
+            fetches_for,
+            depth: 0.into(),
+            supply: supply.map(Mutex::new),
+            low_mark: 0.into(),
+        }
     }
 
-    pub fn take(&self) -> Option<SplitReader> {
+    pub fn add(&self, splits: Vec<Split>, head_start: &HeadStart) {
+        if splits.iter().any(|(file, _)| self.plan.snapshot.latency(file) == Latency::High) {
+            self.depth.store(depth_for(&splits, self.fetches_for), Relaxed);
+        }
+        let reader = |split| Arc::new(Mutex::new(SplitReader { early: head_start.take(&split), split, opened: None }));
+        let mut waiting = self.waiting.lock();
+        waiting.extend(splits.into_iter().map(reader));
+        self.low_mark.store(waiting.len() / 2, Relaxed);
+    }
+
+    fn take(&self) -> Result<Next> {
+        let Some(supply) = &self.supply else { return Ok(self.pop().map_or(Next::Done, Next::Split)) };
+        let mut supply = supply.lock();
+        if let Some(splits) = supply.arrived()? {
+            self.add(splits, &HeadStart::default());
+        }
+        let next = self.pop();
+        if self.waiting.lock().len() <= self.low_mark.load(Relaxed) {
+            supply.ask(|| self.held());
+        }
+        Ok(next.map(Next::Split).or_else(|| supply.awaited().map(Next::Awaited)).unwrap_or(Next::Done))
+    }
+
+    fn pop(&self) -> Option<SplitReader> {
         let next = self.waiting.lock().pop_front()?;
         let mut next = next.lock();
         Some(SplitReader { split: next.split.clone(), opened: next.opened.take(), early: next.early.take() })
     }
 
+    /// How many splits wait, and their size.
+    fn held(&self) -> (usize, u64) {
+        let waiting = self.waiting.lock().clone();
+        (waiting.len(), waiting.iter().map(|reader| bytes_of(&reader.lock().split)).sum())
+    }
+
     /// Takes each of the next splits as far as it goes without waiting.
     pub fn fetch_ahead(&self) {
-        for position in 0..self.depth {
+        for position in 0..self.depth.load(Relaxed) {
             let Some(upcoming) = self.waiting.lock().get(position).cloned() else { return };
             if let Some(mut upcoming) = upcoming.try_lock()
                 && upcoming.fetch(&self.plan, Urgency::Ahead).is_err()
@@ -164,6 +212,8 @@ pub(super) enum Progress {
     /// It is empty if none of its rows passed.
     Batch(RecordBatch),
     Waiting(Fetch),
+    /// For the coordinator to send more splits.
+    Starved(Answer),
     Done,
 }
 
@@ -178,9 +228,12 @@ impl SplitCursor {
             let reader = match &mut self.current {
                 Some(reader) => reader,
                 None => {
-                    let Some(reader) = self.queue.take() else { return Ok(Progress::Done) };
-                    let range = &reader.split.1;
-                    self.metrics.count_file_bytes(std::mem::replace(&mut self.begun, range.end - range.start));
+                    let reader = match self.queue.take()? {
+                        Next::Split(reader) => reader,
+                        Next::Awaited(answer) => return Ok(Progress::Starved(answer)),
+                        Next::Done => return Ok(Progress::Done),
+                    };
+                    self.metrics.count_file_bytes(std::mem::replace(&mut self.begun, bytes_of(&reader.split)));
                     self.current.insert(reader)
                 }
             };

@@ -14,7 +14,7 @@ use skep_formats::{Pruner, range_of, reading};
 use skep_operators::TopBound;
 
 use super::pruner::FilterPruner;
-use super::share::Split;
+use super::splits::Split;
 use super::{ColumnOrigin, Snapshot};
 
 /// With more splits, reading all their footers first would hold up the scan.

@@ -8,10 +8,10 @@ use skep_plan::physical::{Expression, Keeping, Kind, Operator, Routing};
 
 use super::Request;
 use super::checkpoints::checked;
-use super::network::{off_workers, shuffle_across, started_here};
+use super::network::{kept_on_workers, off_workers, shuffle_across, started_here};
 use super::parallelism::Parallelism;
 use super::placement::Reach;
-use super::planned::Planned;
+use super::planned::{Planned, Site};
 use super::planner::Planner;
 use crate::text::list_text;
 use crate::tree::{column, name_set};
@@ -54,7 +54,13 @@ pub(super) fn shuffle_at_random(parallelism: Parallelism, input: Planned) -> Pla
 }
 
 pub(super) fn spread_to_workers(parallelism: Parallelism, input: Planned) -> Planned {
-    shuffle_across(parallelism, input, [Routing::Spread, Routing::Spread], parallelism.shuffle_partitions, "at random")
+    shuffle_across(
+        parallelism,
+        input,
+        [Routing::WorkerSpread, Routing::Spread],
+        parallelism.shuffle_partitions,
+        "at random",
+    )
 }
 
 /// Whether rows with equal keys are in one partition, and a shuffle would not add any.
@@ -73,10 +79,10 @@ pub(super) fn bring_together(parallelism: Parallelism, input: Planned, keys: &[E
 
 pub(super) fn plan_spool(planner: &mut Planner, shared: &Shared) -> Result<Planned> {
     let plan = &planner.facts.sources.spooled[&shared.source.id];
-    let rows = match planner.reach {
-        Reach::Workers => planner.plan(plan, Request::for_columns(name_set(plan)))?,
-        Reach::Coordinator | Reach::Local => read_spool(planner, shared, plan)?,
-    };
+    let mut rows = read_spool(planner, shared, plan)?;
+    if planner.reach != Reach::Workers {
+        rows = off_workers(planner.parallelism(), rows);
+    }
     let sources = shared.columns.iter().map(|(from, _)| column(from)).collect_vec();
     rows.project(&shared.columns.iter().map(|(_, to)| to.name().as_str()).zip(&sources).collect_vec())
 }
@@ -84,10 +90,17 @@ pub(super) fn plan_spool(planner: &mut Planner, shared: &Shared) -> Result<Plann
 /// EXPLAIN shows a spool's plan under its first reader.
 fn read_spool<'a>(planner: &mut Planner<'a>, shared: &Shared, plan: &'a LogicalPlan) -> Result<Planned> {
     let id = shared.source.id;
+    let is_on_workers = planner.placement.workers_for(plan).is_some();
     let mut inputs = Vec::new();
     if !planner.spools.contains_key(&id) {
-        let source = planner.plan(plan, Request::for_columns(name_set(plan)))?;
-        let mut source = started_here(planner.parallelism(), source);
+        let request = Request::for_columns(name_set(plan));
+        let mut source = if is_on_workers {
+            let source = planner.with_reach(Reach::Workers, |planner| planner.plan(plan, request))?;
+            kept_on_workers(planner.parallelism(), source, id)
+        } else {
+            let source = planner.plan(plan, request)?;
+            started_here(planner.parallelism(), source)
+        };
         if planner.joined_spools.contains(&id) {
             source = checked(planner, plan, source, Keeping::HeldBack);
         }
@@ -97,8 +110,8 @@ fn read_spool<'a>(planner: &mut Planner<'a>, shared: &Shared, plan: &'a LogicalP
     let summary = format!("{}, computed {}", shared.source.name, if inputs.is_empty() { "above" } else { "once" });
     // Dealing the rows out would lose their order.
     let partitions = if is_sorted(plan) { 1 } else { planner.parallelism().threads };
-    Ok(Planned::new(Kind::Spool, Operator::Spool(id), inputs, planner.spools[&id].clone(), partitions)
-        .described(summary))
+    let reader = Planned::new(Kind::Spool, Operator::Spool(id), inputs, planner.spools[&id].clone(), partitions);
+    Ok(Planned { site: if is_on_workers { Site::Workers } else { Site::Local }, ..reader }.described(summary))
 }
 
 fn is_sorted(plan: &LogicalPlan) -> bool {

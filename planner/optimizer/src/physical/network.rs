@@ -1,6 +1,7 @@
 //! The steps that move rows between processes. Each ends a stage, and what reads it begins the next.
 
-use skep_plan::physical::{Destination, Kind, Operator, Routing, Stage};
+use datafusion_expr::lit;
+use skep_plan::physical::{Destination, Expression, Kind, Operator, Routing, Stage};
 
 use super::exchange::gather;
 use super::parallelism::Parallelism;
@@ -21,12 +22,13 @@ impl Sent {
 pub(super) fn send(parallelism: Parallelism, input: Planned, head: Operator, destination: Destination) -> Sent {
     let schema = input.schema();
     let tasks = if input.is_on_workers() { parallelism.workers } else { 1 };
-    let (readers, site) = match destination {
+    let (partitions, site) = match destination {
         Destination::Workers => (parallelism.workers, Site::Workers),
         Destination::One => (1, Site::Gathered),
+        Destination::Spool { .. } => (input.partitions(), Site::Workers),
     };
     let unnumbered = Kind::Stage(Stage { number: 0, tasks, destination });
-    Sent(Planned { site, ..Planned::new(unnumbered, head, vec![input], schema, readers) })
+    Sent(Planned { site, ..Planned::new(unnumbered, head, vec![input], schema, partitions) })
 }
 
 /// Deals rows to the workers by `across`, each of which deals its own to `count` partitions by `within`.
@@ -49,6 +51,17 @@ pub(super) fn shuffle_across(
 pub(super) fn broadcast(parallelism: Parallelism, input: Planned) -> Planned {
     let sent = send(parallelism, input, Operator::Shuffle(Routing::Everywhere), Destination::Workers);
     sent.read_by(Kind::Broadcast, Operator::Receive, 1)
+}
+
+/// Makes the source of a spool a stage, whose rows stay on the workers that made them.
+pub(super) fn kept_on_workers(parallelism: Parallelism, mut source: Planned, spool: u64) -> Planned {
+    // Readers run on every worker. Rows that were in one process stay together, and so in their order.
+    if !source.is_on_workers() {
+        let to_first = Operator::Shuffle(Routing::Number(Expression::of(&lit(0))));
+        source = send(parallelism, source, to_first, Destination::Workers).read_by(Kind::Gather, Operator::Receive, 1);
+    }
+    // Numbering the stages also counts the readers.
+    send(parallelism, source, Operator::Fold, Destination::Spool { id: spool, readers: 0 }).0
 }
 
 /// Brings the rows into one process, if they are on several.

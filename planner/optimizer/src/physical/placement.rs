@@ -1,25 +1,24 @@
 //! Decides whether a statement goes to the workers, and which parts of it must stay on the coordinator.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use bytesize::ByteSize;
 use datafusion_common::tree_node::TreeNode;
-use datafusion_expr::{Expr, ExprSchemable, LogicalPlan};
+use datafusion_expr::{Expr, LogicalPlan};
 use skep_common::Notices;
 use skep_conf::Bytes;
 use skep_functions::{FunctionContext, ScalarRecipe, SetRecipe};
-use skep_plan::logical::{Node, NodeRef, Sample};
+use skep_plan::logical::{Node, NodeRef};
 use skep_plan::physical::{self, Capacity};
 
 use crate::sources::Sources;
-use crate::tree::{nodes, unaliased};
+use crate::tree::nodes;
 use crate::unfinished::Part;
 use crate::{Environment, Workers};
 
-/// With more files or constant rows than these, a stage might not fit in one message.
-const MOST_FILES: usize = 400_000;
+/// With more constant rows than this, a stage might not fit in one message.
 const MOST_CONSTANT_BYTES: usize = 64 << 20;
 
 pub(super) struct ClusterPlacement<'a> {
@@ -56,20 +55,12 @@ impl<'a> ClusterPlacement<'a> {
                 format!("it reads {}, and skep.cluster.min.bytes is {}", ByteSize(sources.bytes()), ByteSize(least))
             }
             Workers::Unavailable(reason) => reason.clone(),
-            _ if sources.file_count() > MOST_FILES => format!("it reads more than {MOST_FILES} files"),
             _ if sources.has_hidden_files() => "it reads files that are not committed, or no longer current".to_owned(),
             _ if steps().any(|step| matches!(Node::of(step), Some(Node::Recursion(_)))) => {
                 "it has a recursive query".to_owned()
             }
             &Workers::Available { count, each } => {
-                let mut stays = HashSet::new();
-                let parents_first: Vec<_> = steps().collect();
-                for node in parents_first.into_iter().rev() {
-                    let is_above_one = node.inputs().into_iter().any(|input| stays.contains(&NodeRef(input)));
-                    if is_above_one || obstacle(environment.context, sources, node).is_some() {
-                        stays.insert(NodeRef(node));
-                    }
-                }
+                let stays = staying_nodes(environment.context, sources, steps().collect());
                 return Self { workers: Some((count, each)), reason: None, stays };
             }
         };
@@ -91,16 +82,37 @@ impl<'a> ClusterPlacement<'a> {
     }
 }
 
+/// The nodes that have an obstacle, and all that read their rows, through a spool too.
+fn staying_nodes<'a>(
+    context: &FunctionContext,
+    sources: &'a Sources,
+    all: Vec<&'a LogicalPlan>,
+) -> HashSet<NodeRef<'a>> {
+    let mut readers: HashMap<_, Vec<_>> = HashMap::new();
+    for &node in &all {
+        let spooled =
+            if let Some(Node::Shared(shared)) = Node::of(node) { sources.spooled.get(&shared.source.id) } else { None };
+        for input in node.inputs().into_iter().chain(spooled) {
+            readers.entry(NodeRef(input)).or_default().push(node);
+        }
+    }
+    let mut pending: Vec<_> = all.into_iter().filter(|node| obstacle(context, node).is_some()).collect();
+    let mut stays = HashSet::new();
+    while let Some(node) = pending.pop() {
+        if stays.insert(NodeRef(node)) {
+            pending.extend(readers.remove(&NodeRef(node)).into_iter().flatten());
+        }
+    }
+    stays
+}
+
 /// Why no worker can run this node, whatever is below it.
-pub(super) fn obstacle(context: &FunctionContext, sources: &Sources, plan: &LogicalPlan) -> Option<String> {
+pub(super) fn obstacle(context: &FunctionContext, plan: &LogicalPlan) -> Option<String> {
     match Node::of(plan) {
         Some(Node::Scan(scan)) if !scan.table.is_in_catalog() => {
             Some("workers may not reach the files that it names".into())
         }
         Some(Node::Script(_)) => Some("workers run no programs".into()),
-        Some(Node::Shared(shared)) if !is_repeatable(&sources.spooled[&shared.source.id]) => {
-            Some("each of its uses must see the same rows, so it is computed once".into())
-        }
         Some(Node::Rows(rows))
             if rows.batches.iter().map(RecordBatch::get_array_memory_size).sum::<usize>() > MOST_CONSTANT_BYTES =>
         {
@@ -142,28 +154,4 @@ fn function_obstacle(expr: &Expr, context: &FunctionContext) -> Option<String> {
 
 fn not_on_workers(function: &str) -> String {
     format!("this use of {function} on a worker is not supported")
-}
-
-/// Whether each use can compute it anew, since a stage has only one reader: it must give the same rows in whatever
-/// order they meet. It may use no other spool, or the copies would multiply.
-fn is_repeatable(plan: &LogicalPlan) -> bool {
-    nodes(plan).all(|node| match (node, Node::of(node)) {
-        (LogicalPlan::Limit(_) | LogicalPlan::Window(_), _) | (_, Some(Node::Shared(_) | Node::Script(_))) => false,
-        (_, Some(Node::Scan(scan))) => !matches!(scan.sample, Some(Sample::Rows(_))),
-        (LogicalPlan::Aggregate(grouping), _) if !grouping.aggr_expr.iter().all(|it| is_exact(it, &grouping.input)) => {
-            false
-        }
-        _ => !node.expressions().iter().any(Expr::is_volatile),
-    })
-}
-
-/// A sum of floats depends on their order.
-fn is_exact(aggregate: &Expr, input: &LogicalPlan) -> bool {
-    let Expr::AggregateFunction(call) = unaliased(aggregate) else { return false };
-    let is_float = |argument: &Expr| argument.get_type(input.schema()).is_ok_and(|ty| ty.is_floating());
-    match skep_functions::unqualified(call.func.name()) {
-        "count" | "min" | "max" => true,
-        "sum" | "avg" => !call.params.args.iter().any(is_float),
-        _ => false,
-    }
 }

@@ -33,9 +33,11 @@ use super::write::plan_write;
 use crate::feedback::Trail;
 use crate::tree::{checkpoint, name_set, output_names};
 
+const ROWS_ARE_APART: &str = "no worker sees a whole step; the next run learns from this one";
+
 pub(super) struct Planner<'a> {
     pub facts: Facts<'a>,
-    placement: ClusterPlacement<'a>,
+    pub placement: ClusterPlacement<'a>,
     pub joins: JoinChoices<'a>,
     /// That of the node that is being planned.
     pub reach: Reach,
@@ -91,6 +93,9 @@ impl<'a> Planner<'a> {
         };
         let mut planned = started_here(self.parallelism(), gather(self.parallelism(), planned));
         self.placement.explain(&mut planned.node);
+        if self.facts.sources.statement.is_some() && planned.node.has_stages() {
+            planned.notes().facts.push(("not planned again", ROWS_ARE_APART.into()));
+        }
         Ok(planned)
     }
 
@@ -154,7 +159,7 @@ impl<'a> Planner<'a> {
         let mut planned = self.with_reach(reach, |planner| planner.plan_node(plan, request))?;
         if reach == Reach::Coordinator {
             let local = &mut planned.notes().local;
-            *local = local.take().or(obstacle(self.facts.environment.context, self.facts.sources, plan));
+            *local = local.take().or(obstacle(self.facts.environment.context, plan));
         }
         Ok(if parent == Reach::Coordinator { off_workers(self.parallelism(), planned) } else { planned })
     }

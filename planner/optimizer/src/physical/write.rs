@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion_expr::{Expr, LogicalPlan, SortExpr, lit};
+use datafusion_expr::{Expr, LogicalPlan, SortExpr};
 use itertools::Itertools;
 use skep_catalog::{Bucketing, Table};
 use skep_common::{Error, HashVersion, Result};
@@ -190,17 +190,12 @@ fn plan_buckets<'a>(
 
 fn shuffle_by_bucket(parallelism: Parallelism, rows: Planned, bucket: &Expr, buckets: usize) -> Planned {
     let routing = Routing::Number(Expression::of(bucket));
+    let partitions = parallelism.threads.min(buckets);
     if !rows.is_on_workers() {
-        return rows.shuffle(routing, parallelism.threads.min(buckets), "by bucket");
+        return rows.shuffle(routing, partitions, "by bucket");
     }
-    let among_own = Routing::Number(Expression::of(&(bucket.clone() / lit(parallelism.workers as i32))));
-    shuffle_across(
-        parallelism,
-        rows,
-        [routing, among_own],
-        parallelism.threads.min(buckets.div_ceil(parallelism.workers)),
-        "by bucket",
-    )
+    let across = Routing::WorkerBucket(Expression::of(bucket), buckets);
+    shuffle_across(parallelism, rows, [across, routing], partitions, "by bucket")
 }
 
 fn partition_order(plan: &LogicalPlan, table: &Table) -> Vec<SortExpr> {

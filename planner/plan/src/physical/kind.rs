@@ -31,7 +31,7 @@ pub enum Kind {
     Shuffle,
     Sort,
     Spool,
-    /// Sends rows to another process.
+    /// Sends rows to another process, or keeps them for a spool on the same worker.
     Stage(Stage),
     /// Stands above the outputs of a statement that has several.
     Statement,
@@ -76,6 +76,8 @@ pub enum Destination {
     Workers,
     /// One process takes the one partition of every task, and sees them side by side.
     One,
+    /// Each worker keeps its task's rows, for so many readers of a spool in its other tasks.
+    Spool { id: u64, readers: usize },
 }
 
 impl Kind {

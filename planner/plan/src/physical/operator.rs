@@ -93,6 +93,7 @@ pub enum Operator {
         columns: Vec<usize>,
     },
     /// Reads the spool of this id. Only one of its readers has an input, which is the spool's source.
+    /// On workers that is a stage of its own.
     Spool(u64),
     /// Keeps the first rows of each partition in a heap.
     Top {
@@ -194,10 +195,12 @@ pub enum JoinMethod {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Routing {
     Hash(Vec<Expression>),
-    WorkerHash(Vec<Expression>),
     Number(Expression),
     Spread,
     Everywhere,
+    WorkerHash(Vec<Expression>),
+    WorkerBucket(Expression, usize),
+    WorkerSpread,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

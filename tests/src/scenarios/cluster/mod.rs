@@ -3,11 +3,13 @@
 mod access;
 mod failures;
 mod plans;
+mod shares;
 pub mod workers;
 
 use access::*;
 use failures::*;
 use plans::*;
+use shares::*;
 
 scenarios![
     each_worker_scans_and_aggregates_its_share,
@@ -16,6 +18,11 @@ scenarios![
     a_common_join_spills_within_each_workers_limit,
     declared_and_sampled_hot_keys_are_spread_over_workers,
     workers_write_one_file_for_each_bucket,
+    a_stalled_worker_gets_few_files_and_then_a_smaller_share,
+    workers_of_different_sizes_get_different_shares,
+    a_worker_is_sent_only_the_files_that_it_reads,
+    a_cte_and_the_source_of_a_multi_insert_are_computed_once,
+    a_side_that_two_workers_copy_is_shuffled_among_many,
     a_query_is_retried_when_a_worker_is_killed,
     an_insert_is_whole_and_single_when_a_worker_is_killed,
     a_worker_that_is_lost_after_rows_went_out_fails_the_query,

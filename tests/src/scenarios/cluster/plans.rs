@@ -37,7 +37,7 @@ pub fn a_bucket_join_sends_only_its_results() {
         let scanned = partition_rows(plan.first("Table Scan"));
         assert_eq!(
             scanned.iter().map(|&rows| rows > 0).collect_vec(),
-            [true, false, true, false, false, true, false, true]
+            [true, true, false, false, false, false, true, true]
         );
     }
 }
@@ -84,7 +84,7 @@ pub fn workers_write_one_file_for_each_bucket() {
     let (cluster, mut session) = Cluster::start(&[]);
     let insert = "INSERT INTO copy PARTITION (p) SELECT v, v % 2 FROM facts";
     session.run("CREATE TABLE copy (v INT) PARTITIONED BY (p INT) CLUSTERED BY (v) SORTED BY (v) INTO 3 BUCKETS");
-    assert_eq!(partition_rows(Plan::of(&mut session, insert).first("Write")), [4, 2]);
+    assert_eq!(partition_rows(Plan::of(&mut session, insert).first("Write")), [2, 4]);
     session.run(insert);
     let files = std::fs::read_dir(cluster.server.warehouse().join("copy/p=1")).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap()).sorted().collect_vec();

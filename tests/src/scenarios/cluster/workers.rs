@@ -17,7 +17,13 @@ pub struct Worker {
 impl Worker {
     /// It may use the files in `home`.
     pub fn start(home: &Path, flags: &[&str]) -> Self {
-        Self::of(skep().args(["worker", "--port", "0", "--threads", "1"]).args(flags).current_dir(home))
+        Self::of_threads(1, home, flags)
+    }
+
+    fn of_threads(threads: usize, home: &Path, flags: &[&str]) -> Self {
+        Self::of(
+            skep().args(["worker", "--port", "0", "--threads", &threads.to_string()]).args(flags).current_dir(home),
+        )
     }
 
     pub fn of(command: &mut std::process::Command) -> Self {
@@ -81,8 +87,12 @@ impl Cluster {
     /// `numbers` has 0 to 2,999, in two files. `facts` has `v` from 0 to 59,999, with `k` 7 in every other row.
     /// `dims` has one row for each `k` below 30,000.
     pub fn start(worker_flags: &[&str]) -> (Self, Session) {
+        Self::of_threads([1, 1], worker_flags)
+    }
+
+    pub fn of_threads(threads: [usize; 2], worker_flags: &[&str]) -> (Self, Session) {
         let home = tempfile::tempdir().unwrap();
-        let workers = [(); 2].map(|()| Worker::start(home.path(), worker_flags));
+        let workers = threads.map(|threads| Worker::of_threads(threads, home.path(), worker_flags));
         let server = serve_with(home, &workers.each_ref().map(|worker| worker.address.as_str()), &[]);
         let mut session = server.connect();
         session.run(&format!(

@@ -74,5 +74,4 @@ scenarios![
     a_columnar_file_that_claims_too_much_is_refused,
     a_huge_manifest_or_export_is_refused_unread,
     large_constants_stay_on_the_server_or_are_refused,
-    very_many_files_are_read_by_the_server_alone,
 ];
