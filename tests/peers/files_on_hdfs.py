@@ -85,6 +85,46 @@ def on_workers(home: Path, cluster: Hdfs) -> None:
         expect("workers read it", "2 workers" in plan, True)
 
 
+def written_by_workers(home: Path, cluster: Hdfs) -> None:
+    """The workers may use no folder of the server's."""
+    other, allowed = hdfs_native.Client(cluster.url), ["--allow-path", f"{cluster.url}/lake"]
+
+    def under(path: str) -> list[str]:
+        return sorted(entry.path.removeprefix(f"{path}/") for entry in other.list_status(path, True))
+
+    with contextlib.ExitStack() as stack:
+        flags = [*allowed, "--hiveconf", "skep.cluster.min.bytes=0"]
+        for _ in range(2):
+            command = [str(SKEP), "worker", "--port", "0", "--threads", "1", *allowed]
+            worker = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+            stack.callback(worker.kill)
+            assert worker.stderr
+            flags += ["--worker", worker.stderr.readline().split()[-1]]
+        server = stack.enter_context(skep(home, *flags))
+        server.run(f"CREATE EXTERNAL TABLE t (n INT, s STRING) LOCATION '{cluster.url}/lake/textfile'")
+        server.run(f"CREATE DATABASE far LOCATION '{cluster.url}/lake/far'")
+        create = "CREATE TABLE far.a CLUSTERED BY (n) INTO 2 BUCKETS STORED AS PARQUET AS SELECT n FROM t"
+        server.expect_error(create.replace("SELECT n", "SELECT n, string(assert_true(n < 50000)) AS s"), "P0001")
+        expect("a write that fails leaves nothing", under("/lake/far"), [])
+        with server.connect() as session:
+            session.execute("BEGIN")
+            session.execute(create)
+            hidden = [".skep-staging-" in path for path in under("/lake/far/a")]
+            expect("two files wait in a hidden folder", hidden, [True] * 3)
+            session.execute("ALTER TABLE far.a RENAME TO far.b")
+            session.execute("INSERT INTO far.b SELECT n FROM t")
+            expect("the transaction reads them", session.execute("SELECT count(*) FROM far.b").fetchall(), [(120000,)])
+            session.execute("COMMIT")
+        names = ["000000_0", "000000_0_copy_1", "000001_0", "000001_0_copy_1"]
+        expect("only the table's files are left", under("/lake/far"), ["b", *(f"b/{name}" for name in names)])
+        expect("they have the usual mode", {file.permission for file in other.list_status("/lake/far/b")}, {0o644})
+        server.run("CREATE TABLE far.ice STORED BY ICEBERG AS SELECT n FROM far.b", "DELETE FROM far.ice WHERE n > 0")
+        server.expect("SELECT count(*) FROM far.ice", (2,))
+        expect("Iceberg's folder has no litter", [path for path in under("/lake/far/ice") if ".skep" in path], [])
+        server.run("CREATE TABLE far.empty AS SELECT n FROM t WHERE s = 'none'")
+        expect("an empty table has its folder", other.get_file_info("/lake/far/empty").isdir, True)
+
+
 def as_another_user(home: Path, cluster: Hdfs) -> None:
     with skep(home, "--allow-path", cluster.url, variables={"HADOOP_USER_NAME": "guest"}) as server:
         server.run(f"CREATE EXTERNAL TABLE t (n INT) LOCATION '{cluster.url}/lake/loaded'")
@@ -154,7 +194,8 @@ def main() -> None:
         home = Path(name)
         with hdfs(home) as cluster:
             as_the_default_file_system(folder(home, "default"), cluster)
-            for check in (plain, beside_a_stream, on_workers, as_another_user, through_a_nameservice, while_it_stalls):
+            checks = [plain, beside_a_stream, on_workers, written_by_workers, as_another_user, through_a_nameservice]
+            for check in (*checks, while_it_stalls):
                 check(folder(home, check.__name__), cluster)
         with_kerberos(folder(home, "kerberos"))
 

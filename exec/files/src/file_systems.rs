@@ -125,9 +125,9 @@ impl FileSystems {
         self.of(folder).folders().map_or(Ok(()), |folders| folders.create(folder))
     }
 
-    /// A rename changes the time of an inode.
+    /// A rename changes the time of an inode, and an object store may give a copy another ETag.
     pub fn moving_changes_versions(&self, folder: &Place) -> bool {
-        folder.local().is_some()
+        folder.local().is_some() || !self.has_folders(folder)
     }
 
     /// Moves a file or a folder over `to`. Does nothing if `from` is gone, so it can be repeated.

@@ -30,5 +30,5 @@ pub use open_file::{FileCache, FileCursor, Latency, OpenFile};
 pub use path_map::PathMap;
 pub use place::{LONGEST_NAME, Place};
 pub use rules::{Access, OWN_FOLDER, PathRules};
-pub use staging::{FinishedFile, StagedFile, Staging};
+pub use staging::{FinishedFile, NewScratch, RemoteFolder, Scratch, StagedFile, Staging, Uploads, is_staged_remotely};
 pub use url::hadoop_default_file_system;

@@ -52,6 +52,7 @@ pub use shares::Shares;
 pub use shuffle::{Routing, Shuffle};
 pub use skep_runtime::{default_memory_limit, process_memory};
 pub use sort::{GatherInOrder, Sort, Top, TopBound, merge_files};
+pub use spill::SpillFile;
 pub use spool::{Spool, SpoolReader};
 pub use step::{Operator, Step};
 pub use stock::Stock;

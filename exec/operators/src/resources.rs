@@ -15,7 +15,7 @@ use datafusion_execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool,
 use datafusion_execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use skep_common::{Error, SqlState};
 
-use crate::{Gate, Task};
+use crate::{Gate, SpillFile, Task};
 
 /// Operators account only for what they hold. The rest of the limit is for decoding and for batches in flight.
 const ACCOUNTED_SHARE: f64 = 0.6;
@@ -62,6 +62,11 @@ impl Resources {
 
     pub fn threads(&self) -> usize {
         self.threads
+    }
+
+    /// For bytes that are no operator's rows.
+    pub fn spill_file(&self) -> Result<SpillFile> {
+        SpillFile::create(Arc::clone(&self.spill))
     }
 
     /// What the operators of one query may hold.

@@ -155,20 +155,24 @@ impl Stasher {
     }
 }
 
-pub(crate) struct SpillFile {
+pub struct SpillFile {
     file: File,
     length: AtomicUsize,
     space: Arc<SpillSpace>,
 }
 
 impl SpillFile {
-    fn create(space: Arc<SpillSpace>) -> Result<Self> {
+    pub(crate) fn create(space: Arc<SpillSpace>) -> Result<Self> {
         let file = tempfile::tempfile_in(&space.folder).map_err(|cause| disk_error("create", &cause))?;
         Ok(Self { file, length: AtomicUsize::new(0), space })
     }
 
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
     /// Gives the offset at which the bytes went.
-    fn append(&self, bytes: &[u8], operator: &str) -> Result<usize> {
+    pub fn append(&self, bytes: &[u8], operator: &str) -> Result<usize> {
         let offset = self.length.fetch_add(bytes.len(), Relaxed);
         let quota = &self.space.quota;
         if quota.used.fetch_add(bytes.len(), Relaxed) + bytes.len() > quota.limit {

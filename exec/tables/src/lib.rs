@@ -39,5 +39,5 @@ pub use transaction::{
 };
 pub use trust::has_outside_schema;
 pub use view::{Folders, PartitionImage, PinnedFile, ReadView, TableImage};
-pub use warehouse::{Paths, Warehouse, WorkerFiles};
+pub use warehouse::{FileNeed, Paths, Warehouse, WorkerFiles};
 pub use write::{Deletions, NewFile, TrialWrite, WriteExec, WriteRecipe, WriteTarget};

@@ -123,7 +123,7 @@ impl Host {
         })?;
         let threads = options.threads.unwrap_or(resources.threads());
         let access = Access { allowed: options.allowed_paths.clone(), secret: options.secret_files.clone() };
-        let files = Arc::new(WorkerFiles::new(access, &options.settings)?);
+        let files = Arc::new(WorkerFiles::new(access, &options.settings, resources.clone())?);
         Ok(Arc::new(Self {
             network: Arc::new(Network::new(&options.credentials, threads.div_ceil(THREADS_PER_NETWORK_THREAD))?),
             files: Arc::clone(&files),

@@ -18,7 +18,7 @@ use skep_runtime::Cancel;
 
 pub use checksum_file::checksum_file_of;
 pub use permissions::inherit_permissions;
-pub(crate) use reader::{LocalFile, read_exactly};
+pub(crate) use reader::{LocalFile, open_unnamed, read_exactly};
 
 use super::open_file::OpenFile;
 use crate::file_system::{Folders, draft_of};

@@ -35,6 +35,12 @@ pub(super) fn open(place: &Place, version: &FileVersion, fallback: Option<&Path>
     Ok(OpenFile::new(place, version, Reader::Local(LocalFile { file, checksums })))
 }
 
+/// For a file that has no name here. Errors call it `place`.
+pub(crate) fn open_unnamed(file: &File, place: &Place) -> Result<OpenFile> {
+    let reader = Reader::Local(LocalFile { file: file.try_clone()?, checksums: None });
+    Ok(OpenFile::new(place, version_of(&file.metadata()?), reader))
+}
+
 impl LocalFile {
     /// Reads into memory that need not be cleared first. `None` if [`Self::read_at`] has more to do or to report.
     pub fn read_unverified(&self, position: u64, length: usize) -> Option<Vec<u8>> {

@@ -9,6 +9,7 @@ use futures::{FutureExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{Attribute, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 use skep_common::{Error, FileVersion, Result, SqlState};
+use skep_runtime::Cancel;
 
 use super::s3::empty_names::{with_placeholders, without_placeholders};
 use crate::fetch::{Request, wait};
@@ -180,7 +181,9 @@ impl Object {
         });
         let complete = sent.is_ok();
         let end = async move { if complete { upload.complete().await.map(drop) } else { upload.abort().await } };
-        let ended = self.request("write", |_, _| end);
+        // The parts of an upload that is neither completed nor aborted take space for ever.
+        let cancel = if complete { Cancel::current() } else { Cancel::default() };
+        let ended = cancel.during(|| self.request("write", |_, _| end));
         sent.and(ended)?.ok_or_else(missing)
     }
 

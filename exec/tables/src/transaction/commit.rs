@@ -45,7 +45,7 @@ impl Commit<'_> {
         let inverse = self.edits.inverse(catalog)?;
 
         let mut litter = Litter::new(self.warehouse);
-        job.staging.iter().try_for_each(|staging| staging.sync())?;
+        job.staging.iter().try_for_each(|staging| staging.check_uploads().and_then(|()| staging.sync()))?;
         self.prepare(&mut job, &mut changes, &mut litter)?;
         let mut recorder = Recorder::new(self.warehouse, &self.steps, &replaced, &mut litter);
         let history = recorder.record(&self.notes, &self.edits, &inverse)?;
@@ -174,13 +174,16 @@ impl Commit<'_> {
     }
 
     /// Does what is slow or may well fail: creates the folders, and delivers the files that are bound for outside the
-    /// warehouse to hidden names beside their targets. What lies in a folder that has yet to move must wait for that.
+    /// warehouse to hidden names beside their targets, unless workers have uploaded them. What lies in a folder that
+    /// has yet to move must wait for that.
     fn prepare(&self, job: &mut Job, changes: &mut [Change], litter: &mut Litter) -> Result<()> {
         let Warehouse { paths, faults, .. } = self.warehouse;
         let (mut moved, mut deliveries, mut created) = (HashSet::new(), Vec::new(), Vec::new());
         for step in &self.steps {
             let stays = |place: &Place| !place.ancestors().any(|above| moved.contains(&above));
-            deliveries.extend(step.new_files().filter(|(target, _)| !target.is_within(&paths.root) && stays(target)));
+            let is_far =
+                |target: &Place, file: &StoredFile| !target.is_within(&paths.root) && !file.is_uploaded_for(target);
+            deliveries.extend(step.new_files().filter(|(target, file)| is_far(target, file) && stays(target)));
             created.extend(step.folders.create.iter().filter(|folder| stays(folder)).cloned());
             moved.extend(step.moves.iter().flat_map(|moved| [moved.from.clone(), moved.to.clone()]));
         }

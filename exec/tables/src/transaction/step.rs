@@ -158,12 +158,15 @@ impl Step {
         let removed = self.layer.files.iter().filter(|(_, content)| matches!(content, Content::Absent));
         let moved = self.moves.iter().map(|moved| (&moved.from, &moved.to));
         let moved = moved.chain(self.new_files().map(|(place, file)| (&file.place, place)));
+        // They must be gone before a later phase moves the table's folder.
+        let mut pruned = self.folders.prune.clone();
+        pruned.extend(self.new_files().filter_map(|(_, file)| file.upload_folder()));
         Phase {
             create: located(&self.folders.create),
             remove: removed.filter(|(file, _)| !self.only_unlinks(file)).map(|(it, _)| paths.location_of(it)).collect(),
             moves: moved.map(|(from, to)| (paths.location_of(from), paths.location_of(to))).collect(),
             tidy: located(&self.folders.tidy),
-            prune: located(&self.folders.prune).into_iter().rev().collect(),
+            prune: located(&pruned).into_iter().rev().collect(),
             keep: located(&self.folders.keep),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use skep_common::{Error, Result, SqlState};
-use skep_files::{Entry, Kind, Listing, Place, is_hidden};
+use skep_files::{Entry, Kind, Listing, Place, is_hidden, is_staged_remotely};
 
 use super::layer::{Content, Layer, StoredFile, within};
 use crate::Paths;
@@ -144,7 +144,12 @@ impl FileView<'_> {
         match (fetched.remove(folder), listing) {
             (Some(entries), _) => Ok(entries),
             (None, Listing::Data) => self.paths.list_data(folder),
-            (None, Listing::Everything) => self.paths.file_systems.list(folder, listing),
+            (None, Listing::Everything) => {
+                // What workers have uploaded belongs to a write that has yet to commit.
+                let mut entries = self.paths.file_systems.list(folder, listing)?;
+                entries.retain(|entry| !is_staged_remotely(&entry.name));
+                Ok(entries)
+            }
         }
     }
 }

@@ -33,6 +33,16 @@ pub(crate) struct StoredFile {
 }
 
 impl StoredFile {
+    /// The hidden folder in remote storage that it is in, if a worker has uploaded it.
+    pub fn upload_folder(&self) -> Option<Place> {
+        self.staging.as_ref()?.remote_folder().filter(|folder| self.place.is_within(folder))
+    }
+
+    /// Whether a worker has put it in the storage of `target` already.
+    pub fn is_uploaded_for(&self, target: &Place) -> bool {
+        self.upload_folder().is_some_and(|folder| target.is_within(&folder.parent()))
+    }
+
     /// A link or a move changes the time of an inode, and nothing else.
     pub fn has_contents_of(&self, other: &FileVersion) -> bool {
         let inode = |version: &FileVersion| version.inode.map(|inode| inode.number);

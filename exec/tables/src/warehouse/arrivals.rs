@@ -1,4 +1,4 @@
-//! Moving a new file to its name changes its inode's time, so its record is brought up to date after the move.
+//! Moving a new file to its name changes its inode's time or its ETag, so its record is brought up to date after the move.
 
 use skep_catalog::{Catalog, Change, DataFile, TableId};
 use skep_common::{FileVersion, Result};
@@ -6,7 +6,7 @@ use skep_files::Place;
 
 use super::Paths;
 
-/// A new local file of a table.
+/// A new file of a table.
 #[derive(Clone, Debug)]
 pub(crate) struct Arrival {
     pub place: Place,
@@ -23,7 +23,11 @@ impl Arrival {
             return Ok(None);
         };
         let number = |version: &FileVersion| version.inode.map(|inode| inode.number);
-        if !version.resembles(&record.version) || number(&version) != number(&record.version) {
+        let is_same = match number(&version) {
+            None => version.bytes == record.version.bytes,
+            inode => version.resembles(&record.version) && inode == number(&record.version),
+        };
+        if !is_same || version == record.version {
             return Ok(None);
         }
         let file = DataFile { version, ..record.clone() };

@@ -7,6 +7,7 @@ mod arrivals;
 mod attach;
 mod folder_locks;
 mod job;
+mod needs;
 mod paths;
 mod pins;
 mod publisher;
@@ -25,6 +26,7 @@ use skep_files::{Access, FileSystems, OWN_FOLDER, PathMap, PathRules, Place, Sta
 pub(crate) use arrivals::Arrival;
 pub(crate) use folder_locks::{Extent, FolderLock};
 pub(crate) use job::{Job, Phase};
+pub use needs::FileNeed;
 pub use paths::Paths;
 pub(crate) use pins::Pin;
 pub(crate) use skep_files::Faults;
@@ -40,6 +42,7 @@ use crate::view::Rewinds;
 pub(crate) const STAGING: &str = ".skep/staging";
 pub(crate) const RETIRED: &str = ".skep/retired";
 pub(crate) const KEPT: &str = ".skep/kept";
+const LOCK: &str = ".skep/lock";
 const TEMPORARY: &str = ".skep/temporary";
 
 pub struct Warehouse {
@@ -66,8 +69,7 @@ impl Warehouse {
         fs::create_dir_all(root).map_err(unusable)?;
         // The catalog holds password verifiers.
         fs::DirBuilder::new().recursive(true).mode(0o700).create(root.join(OWN_FOLDER)).map_err(unusable)?;
-        let ownership =
-            File::options().create(true).append(true).open(root.join(OWN_FOLDER).join("lock")).map_err(unusable)?;
+        let ownership = File::options().create(true).append(true).open(root.join(LOCK)).map_err(unusable)?;
         ownership.try_lock().map_err(|failure| match failure {
             TryLockError::Error(cause) => unusable(cause),
             TryLockError::WouldBlock => Error::new(
@@ -105,12 +107,14 @@ impl Warehouse {
         warehouse.publisher.recover()?;
         warehouse.drop_orphaned_temporary_tables()?;
         remove_unrecorded_folders(&warehouse)?;
-        // A stalled job may have yet to take its files from there.
-        let staging = (!warehouse.publisher.has_stalled_jobs()).then_some(STAGING);
-        for leftovers in [RETIRED, TEMPORARY].into_iter().chain(staging).map(|folder| root.join(folder)) {
+        for leftovers in [RETIRED, TEMPORARY].map(|folder| root.join(folder)) {
             if leftovers.exists() {
                 fs::remove_dir_all(&leftovers).map_err(unusable)?;
             }
+        }
+        // A stalled job may have yet to take its files from there.
+        if !warehouse.publisher.has_stalled_jobs() {
+            Staging::remove_leftovers(&root.join(STAGING), &warehouse.paths.file_systems).map_err(unusable)?;
         }
         Ok(warehouse)
     }

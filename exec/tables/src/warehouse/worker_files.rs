@@ -5,21 +5,27 @@ use std::sync::Arc;
 
 use skep_common::{Error, Result, SqlState};
 use skep_conf::Settings;
-use skep_files::{Access, FileSystems, OWN_FOLDER, OpenFile, PathRules, Place, raise_open_file_limit};
+use skep_files::{
+    Access, FileSystems, OWN_FOLDER, OpenFile, PathRules, Place, is_staged_remotely, raise_open_file_limit,
+};
+use skep_operators::Resources;
 
 use super::{RETIRED, STAGING, TEMPORARY};
 
 pub struct WorkerFiles {
     rules: PathRules,
     pub(crate) file_systems: Arc<FileSystems>,
+    /// New files wait in its spill folder until they are uploaded.
+    pub(crate) resources: Resources,
 }
 
 impl WorkerFiles {
-    pub fn new(access: Access, settings: &Settings) -> Result<Self> {
+    pub fn new(access: Access, settings: &Settings, resources: Resources) -> Result<Self> {
         raise_open_file_limit();
         Ok(Self {
             rules: PathRules::new(None, access, &settings.server)?,
             file_systems: Arc::new(FileSystems::new(settings)),
+            resources,
         })
     }
 
@@ -44,6 +50,10 @@ impl WorkerFiles {
     }
 
     pub(crate) fn check_staging(&self, folder: &Place) -> Result<()> {
+        if is_staged_remotely(folder.name()) {
+            // Names such as ".." must not lead out of an allowed prefix.
+            return self.check(folder).and_then(|()| self.check(&Place::parse(folder.as_str())?));
+        }
         let is_staging = Path::new(folder.parent().as_str()).ends_with(STAGING);
         if is_staging && self.check_also_in(folder, STAGING).is_ok() {
             return Ok(());

@@ -13,6 +13,7 @@ use skep_files::{FinishedFile, Place, StagedFile, Staging};
 use skep_formats::{Definition, FileFormat, FileWriter, StorageContext, TextFile, describes_itself};
 
 use super::Observer;
+use super::recipe::WorkerFolder;
 use super::router::too_many_partitions;
 use crate::iceberg::WriteSpec;
 use crate::layout::{Placement, bucket_in_name};
@@ -32,6 +33,8 @@ pub struct WriteTarget {
     pub table: Arc<Table>,
     pub(crate) context: Arc<StorageContext>,
     pub(crate) staging: Arc<Staging>,
+    /// A worker has none.
+    pub(super) for_workers: Option<WorkerFolder>,
     pub(super) placement: Arc<Placement>,
     /// Set if the partitions' old files stay, so that new files must agree with them.
     pub(super) kept: Option<KeptPartitions>,
@@ -135,6 +138,7 @@ impl WriteTarget {
         let staging = view.warehouse.new_staging(STAGING);
         Ok(Arc::new(Self {
             iceberg: WriteSpec::of(&table)?,
+            for_workers: Some(WorkerFolder::of(view, &table)),
             table,
             context: context.clone(),
             staging,
@@ -160,6 +164,7 @@ impl WriteTarget {
         if files.iter().map(|file| &file.partition).unique().count() > most {
             return Err(too_many_partitions(most));
         }
+        self.staging.accept(files.iter().map(|file| &file.staged))?;
         Ok(files)
     }
 

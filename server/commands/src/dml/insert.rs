@@ -204,7 +204,8 @@ fn folder_branch(cx: &StatementContext, destination: &DirectoryDestination, plan
     let storage = Arc::new(Storage { columns: columns.collect(), format, ..Storage::default() });
     // No table will read these files back, and other programs expect NULL as an empty field.
     let properties = [(Format::EMPTY_IS_NULL.to_owned(), "true".to_owned())].into();
-    let table = Table { name: destination.path.value.clone(), storage, properties, ..Table::default() };
+    let (name, location) = (destination.path.value.clone(), folder.clone());
+    let table = Table { name, location, storage, properties, ..Table::default() };
     check_format(&table, &table.storage, &cx.storage)?;
     Ok(Branch { target: WriteTarget::replacing(cx.view(), Arc::new(table), &cx.storage)?, sink: Sink::Folder(folder) })
 }

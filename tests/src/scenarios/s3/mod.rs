@@ -1,10 +1,15 @@
 //! Tables in a real S3 server on loopback. These run only where SeaweedFS's `weed` is on the PATH.
 
-use std::io::{self, Read, Write};
+mod uploads;
+
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use uploads::*;
 
 use crate::server::{ON_WORKERS, Server, skep};
 
@@ -44,14 +49,36 @@ impl Seaweed {
             command.args([format!("-{service}.port={http}"), format!("-{service}.port.grpc={grpc}")]);
         }
         let process = command.current_dir(home).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        Self { process, endpoint: format!("http://127.0.0.1:{}", ports[0][0]), filer_port: ports[3][0] }
+        let server = Self { process, endpoint: format!("http://127.0.0.1:{}", ports[0][0]), filer_port: ports[3][0] };
+        // It takes some seconds to start.
+        let started = Instant::now();
+        while let Err(error) = server
+            .create_bucket()
+            .map_err(|error| error.to_string())
+            .and_then(|()| server.run(home, SECRET, "INSERT OVERWRITE DIRECTORY 's3://lake/allowed/first' SELECT 7"))
+        {
+            assert!(started.elapsed() < Duration::from_secs(120), "{error}");
+            std::thread::sleep(Duration::from_millis(500));
+        }
+        server
     }
 
     /// A bucket is a folder of SeaweedFS's file service.
     fn create_bucket(&self) -> io::Result<()> {
-        let mut filer = TcpStream::connect(("127.0.0.1", self.filer_port))?;
-        filer.write_all(b"POST /buckets/lake/ HTTP/1.0\r\nContent-Length: 0\r\n\r\n")?;
-        filer.read_to_end(&mut Vec::new()).map(drop)
+        self.ask_filer("POST /buckets/lake/").map(drop)
+    }
+
+    /// Gives the JSON of a listing. The service is slow to close a connection, so that is not waited for.
+    fn ask_filer(&self, request: &str) -> io::Result<Value> {
+        let mut filer = BufReader::new(TcpStream::connect(("127.0.0.1", self.filer_port))?);
+        let request = format!("{request} HTTP/1.0\r\nAccept: application/json\r\nContent-Length: 0\r\n\r\n");
+        filer.get_mut().write_all(request.as_bytes())?;
+        let headers: Vec<_> =
+            filer.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        if !headers.first().is_some_and(|status| status.contains(" 200 ")) {
+            return Ok(Value::Null);
+        }
+        Ok(serde_json::Deserializer::from_reader(filer).into_iter().next().transpose()?.unwrap_or_default())
     }
 
     fn variables(&self, secret: &str) -> Vec<(&'static str, String)> {
@@ -87,16 +114,6 @@ fn tables_are_written_listed_read_and_dropped() {
     let home = tempfile::tempdir().unwrap();
     let server = Seaweed::start(home.path());
     let run = |script: &str| server.run(home.path(), SECRET, script);
-    // The server takes some seconds to start.
-    let started = Instant::now();
-    while let Err(error) = server
-        .create_bucket()
-        .map_err(|error| error.to_string())
-        .and_then(|()| run("INSERT OVERWRITE DIRECTORY 's3://lake/allowed/first' SELECT 7"))
-    {
-        assert!(started.elapsed() < Duration::from_secs(120), "{error}");
-        std::thread::sleep(Duration::from_millis(500));
-    }
 
     let many = "CREATE TABLE many (n INT) CLUSTERED BY (n) INTO 1100 BUCKETS LOCATION 's3a://lake/allowed/many' TBLPROPERTIES ('bucketing_version'='1');
                 INSERT INTO many SELECT pos FROM (SELECT posexplode(split(space(1099), ' '))) numbers;
@@ -136,4 +153,9 @@ fn tables_are_written_listed_read_and_dropped() {
     assert!(run("CREATE TABLE far (n INT) LOCATION 's3://lake/allowed-not'").unwrap_err().contains("42501"));
 }
 
-scenarios![tables_are_written_listed_read_and_dropped];
+scenarios![
+    tables_are_written_listed_read_and_dropped,
+    uploads_stay_hidden_until_the_commit,
+    uploads_of_writes_that_never_commit_are_removed,
+    a_frozen_worker_that_wakes_after_the_commit_adds_nothing,
+];
