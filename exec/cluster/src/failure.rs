@@ -11,6 +11,9 @@ use url::Url;
 /// An error travels in HTTP trailers, whose size is limited.
 const MOST_TEXT_BYTES: usize = 1500;
 
+const CAUSE: &str = "The cause was: ";
+const ORIGIN: &str = "It was met on the worker ";
+
 #[derive(Serialize, Deserialize)]
 struct Raised {
     state: SqlState,
@@ -35,6 +38,7 @@ pub(crate) fn received(error: DataFusionError, worker: &Url) -> DataFusionError 
     };
     let error = match raised {
         Some(Raised { state, message, detail, hint }) => {
+            let detail = with_origin(detail, state, worker);
             detail.into_iter().fold(Error::new(state, message), Error::with_detail).with_optional_hint(hint)
         }
         None => lost(worker, &cause_of(&error)),
@@ -42,10 +46,26 @@ pub(crate) fn received(error: DataFusionError, worker: &Url) -> DataFusionError 
     DataFusionError::External(error.boxed())
 }
 
+/// A broken connection may be one machine's trouble alone. The first worker to pass an error on is the one that met it.
+fn with_origin(detail: Option<String>, state: SqlState, worker: &Url) -> Option<String> {
+    let is_known = detail.as_ref().is_some_and(|detail| detail.contains(ORIGIN));
+    if is_known || ![SqlState::CONNECTION_FAILURE, SqlState::IO_ERROR].contains(&state) {
+        return detail;
+    }
+    let before = detail.map(|detail| format!("{}. ", detail.trim_end_matches('.')));
+    Some(format!("{}{ORIGIN}{}.", before.unwrap_or_default(), name_of(worker)))
+}
+
 pub(crate) fn lost(worker: &Url, cause: &str) -> Error {
     Error::new(SqlState::CONNECTION_FAILURE, format!("lost the worker {}", name_of(worker)))
-        .with_detail(format!("The cause was: {cause}."))
+        .with_detail(format!("{CAUSE}{cause}."))
         .with_hint("Run the statement again. It will use the other workers.")
+}
+
+/// What [`lost`] was given.
+pub(crate) fn cause_of_loss(error: &Error) -> String {
+    let cause = error.detail().and_then(|detail| detail.strip_prefix(CAUSE)?.strip_suffix('.'));
+    cause.unwrap_or(error.message()).to_owned()
 }
 
 pub(crate) fn is_loss_of(error: &Error, worker: &Url) -> bool {

@@ -90,7 +90,9 @@ impl Network {
         let scheme = if self.has_tls() { "https" } else { "http" };
         let whole = if text.contains("://") { text.to_owned() } else { format!("{scheme}://{text}") };
         let url = Url::parse(&whole).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        let url = url.filter(|url| url.path() == "/" && url.username().is_empty()).ok_or_else(|| {
+        let has_port = text.trim_end_matches('/').rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+        let is_bare = |url: &Url| name_of(url) == url.origin().ascii_serialization();
+        let url = url.filter(|url| is_bare(url) && (has_port || text.contains("://"))).ok_or_else(|| {
             Error::new(SqlState::CONFIG_FILE_ERROR, format!("\"{text}\" is not the address of a worker"))
                 .with_hint("Write it as HOST:PORT.")
         })?;
@@ -100,6 +102,11 @@ impl Network {
     /// It connects when it is first used, and again after a failure.
     fn channel(&self, url: &Url) -> Result<Channel> {
         Ok(self.channels.entry(url.clone()).or_try_insert_with(|| self.new_channel(url))?.clone())
+    }
+
+    /// The connection ends once its streams have.
+    pub fn disconnect(&self, url: &Url) {
+        self.channels.remove(url);
     }
 
     fn new_channel(&self, url: &Url) -> Result<Channel> {

@@ -125,9 +125,7 @@ fn join_workers(engine: &Engine, arguments: ClusterArguments, local: Option<Loca
         secret: local.as_ref().map(|workers| workers.secret.clone()),
     };
     let workers = local.map_or(Ok(arguments.worker), LocalWorkers::start)?;
-    if !workers.is_empty() {
-        engine.use_cluster(Cluster::connect(&workers, &credentials)?);
-    }
+    engine.use_cluster(Cluster::connect(&workers, &credentials)?);
     Ok(())
 }
 

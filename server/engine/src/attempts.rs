@@ -8,7 +8,7 @@ use datafusion_expr::LogicalPlan;
 use datafusion_physical_plan::ExecutionPlan;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
-use skep_cluster::{Answering, Cluster, Coordinator, Team};
+use skep_cluster::{Answering, Claim, Cluster, Coordinator, Losses, Team};
 use skep_common::{Error, Notice, Result, SqlState};
 use skep_driver::{Builder, KeyFilters};
 use skep_explain::{Explained, Measurements};
@@ -33,6 +33,9 @@ pub struct Attempts<'a> {
     retries_left: usize,
     /// The workers for which the latest plan was made.
     workers: Option<Answering>,
+    /// On the workers of the plan that was started last.
+    claim: Option<Arc<Claim>>,
+    losses: Losses,
     /// That of the latest plan.
     draft: Option<Box<Draft>>,
 }
@@ -64,18 +67,19 @@ pub struct Started {
 impl<'a> Attempts<'a> {
     pub fn new(cx: &'a StatementContext, outputs: Vec<RowsAndTarget>) -> Self {
         let goals = outputs.into_iter().map(|(rows, target)| Goal { rows, target }).collect();
-        // Each loss drops a worker, but one may answer again in between.
         Self {
             cx,
             goals,
             workers: None,
+            claim: None,
+            losses: Losses::default(),
             draft: None,
-            retries_left: cx.engine.cluster.get().map_or(0, |cluster| cluster.size() + 1),
+            retries_left: cx.engine.cluster.get().map_or(0, Cluster::size),
         }
     }
 
     pub fn plan(&mut self) -> Result<PhysicalPlan> {
-        let answering = self.cx.engine.cluster.get().filter(|_| !self.is_serial()).map(Cluster::answering);
+        let answering = self.cluster().filter(|_| !self.is_serial()).map(|cluster| cluster.answering(&self.losses));
         let workers = match &answering {
             None => Workers::None,
             Some(Err(reason)) => Workers::Unavailable(reason.clone()),
@@ -90,6 +94,11 @@ impl<'a> Attempts<'a> {
             self.draft = draft.map(Box::new);
             Ok(plan)
         })
+    }
+
+    /// `None` if the server has no workers.
+    fn cluster(&self) -> Option<&'a Cluster> {
+        self.cx.engine.cluster.get().filter(|cluster| cluster.size() > 0)
     }
 
     /// One object of a stateful class is to see all rows, once and in their order.
@@ -159,7 +168,7 @@ impl<'a> Attempts<'a> {
         kept: &Kept,
         measurements: &Measurements,
     ) -> Result<Option<PhysicalPlan>> {
-        let workers = match self.cx.engine.cluster.get() {
+        let workers = match self.cluster() {
             Some(_) => Workers::Unavailable("it was planned again while it ran on this server".into()),
             None => Workers::None,
         };
@@ -193,7 +202,12 @@ impl<'a> Attempts<'a> {
         };
         let measurements = Arc::new(measurements);
         let team = |workers| Coordinator(Team::new(workers, threads, &cx.functions, &cx.storage, &measurements));
-        let coordinator = self.workers.take().filter(|_| plan.has_stages()).map(team);
+        let workers = self.workers.take().filter(|_| plan.has_stages());
+        self.claim = workers.as_ref().map(|workers| Arc::clone(&workers.claim));
+        if let Some(statement) = &cx.statement {
+            statement.workers.lock().clone_from(&self.claim);
+        }
+        let coordinator = workers.map(team);
         let builder = Builder {
             functions: &cx.functions,
             storage: &cx.storage,
@@ -224,10 +238,10 @@ impl<'a> Attempts<'a> {
 
     /// Whether to plan again. Files that the failed attempt wrote are never described, and so never committed.
     pub fn may_retry_after(&mut self, error: &Error) -> bool {
-        let is_loss = |cluster: &Cluster| cluster.drop_if_lost(error);
-        if self.retries_left == 0 || !self.cx.engine.cluster.get().is_some_and(is_loss) {
+        let (Some(cluster), Some(claim)) = (self.cx.engine.cluster.get(), &self.claim) else { return false };
+        let Some(error) = cluster.note_loss(error, claim, &mut self.losses).filter(|_| self.retries_left > 0) else {
             return false;
-        }
+        };
         self.retries_left -= 1;
         self.cx.notify(Notice::new(format!("{error}, so the statement starts again without it")));
         if let Some(statement) = &self.cx.statement {

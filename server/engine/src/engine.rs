@@ -108,7 +108,7 @@ impl Engine {
         Ok(engine)
     }
 
-    /// From now on, statements may go to these workers. It can be called once.
+    /// From now on, statements may go to its workers. It can be called once.
     pub fn use_cluster(&self, cluster: Cluster) {
         self.cluster.get_or_init(|| cluster);
     }

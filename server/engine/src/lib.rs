@@ -16,6 +16,7 @@ pub mod scram;
 pub mod system_table;
 mod tls;
 mod transaction;
+pub mod workers;
 mod workload;
 mod zone;
 

@@ -4,12 +4,13 @@ use skep_analyzer::SystemTable;
 use skep_common::Result;
 use skep_syntax::ast::Show;
 
-use crate::{Outcome, StatementContext, advisor, history};
+use crate::{Outcome, StatementContext, advisor, history, workers};
 
 #[derive(Clone, Copy)]
 enum Sys {
     Advice,
     Queries,
+    Workers,
 }
 
 /// A real table of that name comes first.
@@ -17,6 +18,7 @@ fn named(cx: &StatementContext, database: &str, name: &str) -> Option<Sys> {
     let table = match (database, name) {
         ("sys", "advice") => Sys::Advice,
         ("sys", "queries") => Sys::Queries,
+        ("sys", "workers") => Sys::Workers,
         _ => return None,
     };
     (!matches!(cx.catalog.table(database, name), Ok(Some(_)))).then_some(table)
@@ -26,6 +28,7 @@ fn without_rows(table: Sys) -> SystemTable {
     match table {
         Sys::Advice => advisor::table::table_of(&[]),
         Sys::Queries => history::table::table_of(&[]),
+        Sys::Workers => workers::table_of(&[]),
     }
 }
 
@@ -37,6 +40,7 @@ pub(crate) fn find(cx: &StatementContext, database: &str, name: &str) -> Option<
         _ if cx.statement.is_none() => without_rows(table),
         Sys::Advice => advisor::table::table_of(&cx.engine.proposals(&cx.rights, cx.settings())),
         Sys::Queries => history::table::table_of(&cx.engine.statements(&cx.rights)),
+        Sys::Workers => workers::table_of(&workers::shown_to(cx)),
     })
 }
 

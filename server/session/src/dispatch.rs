@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use skep_commands::{ddl, dfs, dml, lock, query, show};
 use skep_common::{Error, Result, SqlState};
-use skep_engine::{Outcome, Rows, StatementContext, TransactionStatus, system_table};
+use skep_engine::{Outcome, Rows, StatementContext, TransactionStatus, system_table, workers};
 use skep_functions::Typed;
 use skep_syntax::ast::{
     Access, CopyDirection, Cursor, Definition, Discard, Function, Ident, ResourceAction, Setting, Statement,
@@ -42,7 +42,7 @@ pub fn only_reports(statement: &Statement) -> bool {
 /// Whether a statement changes what other sessions see.
 pub fn writes(statement: &Statement) -> bool {
     match statement {
-        Statement::Write(_) | Statement::Definition(_) | Statement::Steps(_) => true,
+        Statement::Write(_) | Statement::Definition(_) | Statement::Steps(_) | Statement::Worker(_) => true,
         Statement::Access(access) => !only_reports(statement) && !matches!(**access, Access::SetRole(_)),
         Statement::Dfs(command) => !command.only_reads(),
         Statement::Explain(explain) => explain.analyze && writes(&explain.statement),
@@ -227,9 +227,12 @@ async fn dispatch(session: &mut Session, statement: &Statement, cx: &StatementCo
             Ok(Outcome::done("DEALLOCATE ALL"))
         }
         Statement::Kill(ids) => session.engine.kill(ids, &cx.rights).map(|()| Outcome::done("KILL QUERY")),
+        Statement::Worker(_) if session.transaction.status() != TransactionStatus::Idle => {
+            Err(cannot_be_undone("ALTER SYSTEM"))
+        }
+        Statement::Worker(change) => workers::change(cx, change).await,
         Statement::Discard(Discard::All) if session.transaction.status() != TransactionStatus::Idle => {
-            Err(Error::new(SqlState::ACTIVE_SQL_TRANSACTION, "DISCARD ALL cannot run inside a transaction block")
-                .with_detail("A rollback could not undo it."))
+            Err(cannot_be_undone("DISCARD ALL"))
         }
         Statement::Discard(Discard::All) => {
             session.drop_temporary_tables()?;
@@ -252,6 +255,11 @@ async fn dispatch(session: &mut Session, statement: &Statement, cx: &StatementCo
         // There is no LISTEN, so there is nothing to stop.
         Statement::Unlisten => Ok(Outcome::done("UNLISTEN")),
     }
+}
+
+fn cannot_be_undone(what: &str) -> Error {
+    Error::new(SqlState::ACTIVE_SQL_TRANSACTION, format!("{what} cannot run inside a transaction block"))
+        .with_detail("A rollback could not undo it.")
 }
 
 fn declare_cursor(session: &mut Session, name: &Ident, is_held: bool, rows: Rows) -> Result<Outcome> {

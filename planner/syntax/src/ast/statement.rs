@@ -8,7 +8,7 @@ use super::{
     Access, AlterDatabase, AlterRelation, Analyze, Comment, Copy, CreateDatabase, CreateFunction, CreateIndex,
     CreateMacro, CreateMaterializedView, CreateTable, CreateView, Cursor, Delete, Discard, DropDatabase, DropRelation,
     Export, Expr, Ident, Import, Insert, JavaBody, Load, Lock, Maintenance, Merge, ObjectName, Query, Repair, Resource,
-    Restore, Setting, Show, TransactionCommand, Truncate, Undrop, Update, Upsert,
+    Restore, Setting, Show, Text, TransactionCommand, Truncate, Undrop, Update, Upsert,
 };
 
 #[derive(Clone, Debug)]
@@ -44,10 +44,26 @@ pub enum Statement {
     Deallocate(Option<Ident>),
     /// KILL QUERY, with ids from `sys.queries`.
     Kill(Vec<String>),
+    Worker(WorkerChange),
     Discard(Discard),
     /// SET CONSTRAINTS.
     SetConstraints,
     Unlisten,
+}
+
+/// ALTER SYSTEM ADD WORKER or DROP WORKER.
+#[derive(Clone, Debug)]
+pub struct WorkerChange {
+    pub action: WorkerAction,
+    /// IF NOT EXISTS, or IF EXISTS.
+    pub if_needed: bool,
+    pub address: Text,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum WorkerAction {
+    Add,
+    Drop,
 }
 
 /// A statement, and what parsing learned about it as a whole.

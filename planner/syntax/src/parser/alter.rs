@@ -7,6 +7,7 @@ use super::cursor::syntax_error;
 use crate::ast::{
     AlterDatabase, AlterRelation, Change, ColumnChange, ColumnPosition, DatabaseChange, Definition, ExprKind,
     ObjectName, Operator, PartitionFilter, PartitionSpec, Properties, RelationKind, Repair, Statement, Text,
+    WorkerAction, WorkerChange,
 };
 
 impl Parser<'_> {
@@ -14,6 +15,9 @@ impl Parser<'_> {
         if self.eat_any(&["database", "schema"]) {
             let alter = AlterDatabase { name: self.name()?, change: self.database_change()? };
             return Ok(vec![Definition::AlterDatabase(alter).into()]);
+        }
+        if self.eat("system") {
+            return Ok(vec![Statement::Worker(self.worker_change()?)]);
         }
         let (kind, if_exists, name) = (self.relation_kind()?, self.eat("if exists"), self.table_name()?);
         if kind == RelationKind::Table && !if_exists && self.eat("recover partitions") {
@@ -33,6 +37,20 @@ impl Parser<'_> {
                 return Ok(steps);
             }
         }
+    }
+
+    fn worker_change(&mut self) -> Result<WorkerChange> {
+        let (action, condition) = if self.eat("add worker") {
+            (WorkerAction::Add, "if not exists")
+        } else if self.eat("drop worker") {
+            (WorkerAction::Drop, "if exists")
+        } else if self.at_any(&["set", "reset"]) {
+            let hint = "Start the server with --hiveconf or --config.";
+            return Err(Error::unsupported("ALTER SYSTEM SET or RESET").at(self.span()).with_hint(hint));
+        } else {
+            return Err(self.expected("ADD WORKER or DROP WORKER"));
+        };
+        Ok(WorkerChange { action, if_needed: self.eat(condition), address: self.text()? })
     }
 
     /// Hive's other spelling of a major compaction.

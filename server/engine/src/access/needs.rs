@@ -21,6 +21,7 @@ impl Rights {
             Statement::Definition(definition) => check.definition(definition),
             Statement::Show(show) => check.show(show),
             Statement::Lock(lock) => lock.tables.iter().try_for_each(|table| check.lock(table, lock.mode)),
+            Statement::Worker(_) => self.require_administrator("add or drop a worker"),
             Statement::Dfs(_) => check.paths(true),
             Statement::Function(function) if matches!(**function, Function::Create { .. }) => check.java(),
             Statement::Resource(resource) => check.paths(resource.action != ResourceAction::List),

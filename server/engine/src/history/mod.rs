@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use parking_lot::Mutex;
+use skep_cluster::Claim;
 use skep_common::{Error, Result, SqlState};
 use skep_conf::Settings;
 use skep_functions::JavaLease;
@@ -102,6 +103,7 @@ impl Engine {
         let is_logged = self.defaults.settings().server.log_statements && !matches!(activity.peer, Peer::Owner);
         Arc::new(ActiveStatement {
             java: OnceLock::new(),
+            workers: Mutex::default(),
             record,
             engine: Arc::clone(self),
             settings: Arc::clone(settings),
@@ -138,6 +140,8 @@ impl Engine {
 pub struct ActiveStatement {
     /// Its Java processes, if the server has Java.
     pub java: OnceLock<Arc<JavaLease>>,
+    /// Those of its latest plan.
+    pub(crate) workers: Mutex<Option<Arc<Claim>>>,
     pub record: Arc<Record>,
     pub engine: Arc<Engine>,
     pub settings: Arc<Settings>,

@@ -10,7 +10,7 @@ use crate::server::{NUMBERS, ON_WORKERS, Server, skep};
 const QUERY: &str = "SELECT sum(n) FROM numbers";
 
 /// The options for the test authority, and a certificate with its key.
-fn tls_flags(name: &str) -> Vec<String> {
+pub fn tls_flags(name: &str) -> Vec<String> {
     let flag =
         |flag, file: &str| format!("--cluster-{flag}={}", project_root().join("tests/data/tls").join(file).display());
     vec![flag("ca", "authority.crt"), flag("cert", &format!("{name}.crt")), flag("key", &format!("{name}.key"))]

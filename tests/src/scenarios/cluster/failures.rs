@@ -19,7 +19,7 @@ fn assert_retried(answer: &Answer, lost: &Worker) {
 }
 
 /// How many workers a new statement gets.
-fn workers_in_use(session: &mut Session) -> usize {
+pub fn workers_in_use(session: &mut Session) -> usize {
     let plan = Plan::of(session, "SELECT sum(n) FROM numbers");
     plan.all("Stage").first().map_or(0, |stage| stage["partition_rows"].as_array().unwrap().len())
 }

@@ -2,12 +2,14 @@
 
 mod access;
 mod failures;
+mod membership;
 mod plans;
 mod shares;
 pub mod workers;
 
 use access::*;
 use failures::*;
+use membership::*;
 use plans::*;
 use shares::*;
 
@@ -35,4 +37,10 @@ scenarios![
     a_worker_refuses_another_version,
     a_worker_keeps_to_its_own_paths,
     local_workers_serve_no_other_server,
+    a_server_takes_its_first_worker_later_and_forgets_it_at_a_restart,
+    a_dropped_worker_finishes_its_statements_and_gets_no_more,
+    a_statement_starts_again_if_a_dropped_worker_is_stopped_too_soon,
+    a_worker_with_two_names_is_used_once,
+    only_an_administrator_changes_or_sees_the_workers,
+    changes_of_workers_that_make_no_sense_are_refused,
 ];
