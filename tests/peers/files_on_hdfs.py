@@ -120,7 +120,7 @@ def written_by_workers(home: Path, cluster: Hdfs) -> None:
         expect("they have the usual mode", {file.permission for file in other.list_status("/lake/far/b")}, {0o644})
         server.run("CREATE TABLE far.ice STORED BY ICEBERG AS SELECT n FROM far.b", "DELETE FROM far.ice WHERE n > 0")
         server.expect("SELECT count(*) FROM far.ice", (2,))
-        expect("Iceberg's folder has no litter", [path for path in under("/lake/far/ice") if ".skep" in path], [])
+        expect("Iceberg's folder has no litter", [path for path in under("/lake/far/ice") if "skep-" in path], [])
         server.run("CREATE TABLE far.empty AS SELECT n FROM t WHERE s = 'none'")
         expect("an empty table has its folder", other.get_file_info("/lake/far/empty").isdir, True)
 
@@ -130,6 +130,9 @@ def as_another_user(home: Path, cluster: Hdfs) -> None:
         server.run(f"CREATE EXTERNAL TABLE t (n INT) LOCATION '{cluster.url}/lake/loaded'")
         server.expect_error("INSERT OVERWRITE TABLE t VALUES (7)", "42501", "user=guest")
         server.expect("SELECT sum(n) FROM t", (3,))
+    flags = ["--allow-path", cluster.url, "--local-workers", 2, "--hiveconf", "skep.cluster.min.bytes=0"]
+    with skep(home, *flags, variables={"HADOOP_USER_NAME": "guest"}) as server:
+        server.expect_error("INSERT INTO t SELECT n FROM t", "42501", "user=guest")
 
 
 def through_a_nameservice(home: Path, cluster: Hdfs) -> None:

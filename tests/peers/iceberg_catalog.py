@@ -63,6 +63,14 @@ def each_overtakes_the_other(server: Skep, catalog: Catalog) -> None:
     server.expect("SELECT n FROM shop.shared ORDER BY n", *wanted)
 
 
+def workers_write_a_table(server: Skep, catalog: Catalog) -> None:
+    insert = "INSERT INTO shop.uploaded SELECT n + 10 FROM shop.theirs"
+    server.run("CREATE TABLE shop.uploaded STORED BY ICEBERG AS SELECT n FROM shop.theirs", insert)
+    plan = str(server.run(f"EXPLAIN {insert}"))
+    expect("the workers write", "2 workers" in plan and "stays local" not in plan or plan, True)
+    expect("pyiceberg reads their files", rows_of(catalog, "shop.uploaded"), [(2,), (3,), (12,), (13,)])
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name, seaweedfs(home := Path(name)) as service:
         catalog = open_catalog(service)
@@ -79,6 +87,9 @@ def main() -> None:
         with skep(home, *flags, variables=service.variables) as server:
             for check in (skep_changes_their_table, skep_makes_a_table, each_overtakes_the_other):
                 check(server, catalog)
+        flags += ["--local-workers", "2", "--hiveconf", "skep.cluster.min.bytes=0"]
+        with skep(home, *flags, variables=service.variables) as server:
+            workers_write_a_table(server, catalog)
 
 
 if __name__ == "__main__":

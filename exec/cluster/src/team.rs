@@ -15,7 +15,7 @@ use skep_explain::Measurements;
 use skep_formats::StorageContext;
 use skep_functions::FunctionContext;
 use skep_operators::{Receive, Shares, Step};
-use skep_plan::physical::{Destination, Node, Stage};
+use skep_plan::physical::{Destination, Node, Operator, Portable, Stage};
 use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
@@ -112,6 +112,10 @@ impl Team {
         for node in own.nodes() {
             if let Some(handout) = builder.handout(node, shares)? {
                 self.supervisor.hand_out(node.id, handout);
+            }
+            // Serialising would do it too, but would lose the cause of a failure.
+            if let Operator::Write { target: Portable::Made(target), .. } = &node.operator {
+                target.open_to_workers()?;
             }
         }
         let nodes = postcard::to_allocvec(&own)?;

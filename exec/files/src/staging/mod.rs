@@ -108,14 +108,15 @@ impl Staging {
 
     /// Makes a folder in remote storage for the workers, which goes when this one does. Each call names the same one.
     pub fn open_remote_folder(&self, place: &Place, file_systems: &Arc<FileSystems>) -> Result<()> {
-        let mut remote = self.remote.lock();
+        let (mut remote, note) = (self.remote.lock(), self.folder.join(NOTE));
         let remote = match &mut *remote {
             Some(remote) => remote,
             unmade => {
                 let folder = RemoteFolder::at(place.clone(), file_systems)?;
+                // A note of a folder that may not be changed would stay for ever.
+                folder.check_writable(file_systems)?;
                 self.open_to_workers()?;
                 self.faults.before("record what to undo")?;
-                let note = self.folder.join(NOTE);
                 fs::write(&note, serde_json::to_vec(&folder)?).map_err(write_failed)?;
                 sync_all(&note.ancestors().take(4).collect::<Vec<_>>())?;
                 let file_systems = Arc::clone(file_systems);
@@ -123,7 +124,7 @@ impl Staging {
             }
         };
         if !remote.is_open {
-            remote.folder.open(&remote.file_systems)?;
+            remote.folder.open(&file_systems.open_current(&Place::of_path(&note)?)?, file_systems)?;
             remote.is_open = true;
         }
         Ok(())

@@ -7,20 +7,27 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use skep_common::{Error, Result, SqlState};
 use skep_runtime::side_by_side;
 
-use crate::{FileSystems, Listing, Place};
+use crate::{FileSystems, Listing, OpenFile, Place};
 
 const NAME_PREFIX: &str = ".skep-staging-";
+/// Stores that are made for Iceberg take only plain names of folders, and files that end as data files do.
+const PLAIN_NAME_PREFIX: &str = "_skep-staging-";
+const PLAIN_ENDING: &str = ".parquet";
 const MARK: &str = "open";
 
 /// Whether a path or a name leads through such a folder.
 pub fn is_staged_remotely(path: &str) -> bool {
-    path.split('/').any(|name| name.starts_with(NAME_PREFIX))
+    path.split('/').any(|name| name.starts_with(NAME_PREFIX) || name.starts_with(PLAIN_NAME_PREFIX))
+}
+
+pub(super) fn file_in(folder: &Place, stem: &str) -> Place {
+    let ending = if folder.name().starts_with(PLAIN_NAME_PREFIX) { PLAIN_ENDING } else { "" };
+    folder.join(&format!("{stem}{ending}"))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,6 +43,11 @@ impl RemoteFolder {
         home.join(&format!("{NAME_PREFIX}{}", uuid::Uuid::new_v4().simple()))
     }
 
+    /// The same for an Iceberg table's folder of data files.
+    pub fn place_among_iceberg_files(home: &Place) -> Place {
+        home.join(&format!("{PLAIN_NAME_PREFIX}{}", uuid::Uuid::new_v4().simple()))
+    }
+
     /// It makes nothing yet.
     pub(super) fn at(place: Place, file_systems: &FileSystems) -> Result<Self> {
         let parents = file_systems.missing_folders(&[place.parent()])?.into_iter().rev().collect();
@@ -46,20 +58,24 @@ impl RemoteFolder {
         &self.place
     }
 
-    pub(super) fn open(&self, file_systems: &FileSystems) -> Result<()> {
-        // Without the right to delete, nothing could be taken back.
-        file_systems.of(&self.place).check_writable(&self.place)?;
-        file_systems.write_new(&self.place.join(MARK), Bytes::from_static(MARK.as_bytes())).map(drop)
+    /// Without the right to delete, nothing could be taken back.
+    pub(super) fn check_writable(&self, file_systems: &FileSystems) -> Result<()> {
+        file_systems.of(&self.place).remove(&file_in(&self.place, MARK))
+    }
+
+    /// The mark is a copy of any small file.
+    pub(super) fn open(&self, contents: &OpenFile, file_systems: &FileSystems) -> Result<()> {
+        file_systems.of(&self.place).write(&file_in(&self.place, MARK), contents)
     }
 
     pub(super) fn is_open(place: &Place, file_systems: &FileSystems) -> Result<bool> {
-        Ok(file_systems.version(&place.join(MARK))?.is_some())
+        Ok(file_systems.version(&file_in(place, MARK))?.is_some())
     }
 
     /// Takes no more files, and removes all but these.
     pub(super) fn close(&self, kept: &HashSet<Place>, file_systems: &Arc<FileSystems>) -> Result<()> {
         let file_system = file_systems.of(&self.place);
-        file_system.remove(&self.place.join(MARK))?;
+        file_system.remove(&file_in(&self.place, MARK))?;
         let files = self.list_expecting(kept, file_systems)?;
         side_by_side(&files.difference(kept).collect_vec(), |file| file_system.remove(file)).map(drop)
     }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use skep_common::{Error, FileVersion, Result, SqlState};
 use skep_runtime::Cancel;
 
-use super::RemoteFolder;
+use super::remote::{RemoteFolder, file_in};
 use crate::local::open_unnamed;
 use crate::{FileSystems, Place};
 
@@ -36,7 +36,7 @@ impl Uploads {
 
     /// No other worker or attempt uses the name that it gets.
     pub(super) fn upload(&self, contents: &dyn Scratch) -> Result<(Place, FileVersion)> {
-        let place = self.folder.join(&uuid::Uuid::new_v4().simple().to_string());
+        let place = file_in(&self.folder, &uuid::Uuid::new_v4().simple().to_string());
         self.files.lock().push(place.clone());
         let version = self.cancel.during(|| {
             self.file_systems.of(&place).write(&place, &open_unnamed(contents.file(), &place)?)?;

@@ -30,4 +30,4 @@ pub use read::Deletes;
 pub(crate) use read::Iceberg;
 pub use spec::{ReferenceKind, Transform};
 pub use write::{ColumnPlace, Edit, Expiry, IcebergChanges, NewTable};
-pub(crate) use write::{Drafts, TransactionState, Turns, WriteSpec};
+pub(crate) use write::{DATA_FOLDER, Drafts, TransactionState, Turns, WriteSpec};

@@ -8,7 +8,7 @@ use arrow::array::RecordBatch;
 use parking_lot::RwLock;
 use skep_catalog::{Change, DataFile, Layout, Lease, Reading, Storage, Table};
 use skep_common::{FileVersion, Result};
-use skep_files::{FileSystems, Latency, OpenFile, Place};
+use skep_files::{FileSystems, Latency, OpenFile, Place, is_staged_remotely};
 use skep_formats::{FieldIds, FileFormat, StorageContext};
 
 use crate::view::Fact;
@@ -121,7 +121,9 @@ impl ScanFile {
     }
 
     pub fn is_uncommitted(&self) -> bool {
-        self.stored_at.as_ref().is_some_and(|place| place.ancestors().any(|above| above.as_str().ends_with(STAGING)))
+        self.stored_at.as_ref().is_some_and(|place| {
+            is_staged_remotely(place.as_str()) || place.ancestors().any(|above| above.as_str().ends_with(STAGING))
+        })
     }
 
     pub(crate) fn storage_place(&self) -> &Place {

@@ -15,7 +15,7 @@ use skep_operators::SpillFile;
 
 use super::WriteTarget;
 use super::target::{KeptPartitions, SkippedLines};
-use crate::iceberg::WriteSpec;
+use crate::iceberg::{DATA_FOLDER, WriteSpec};
 use crate::layout::Placement;
 use crate::{FileNeed, Paths, ReadView, Share, WorkerFiles};
 
@@ -45,7 +45,14 @@ impl WorkerFolder {
         let folder = paths.resolve(&table.location);
         let is_remote = paths.file_systems.of(&folder).latency() == Latency::High;
         let home = folder.ancestors().find(stays).filter(|home| is_remote && paths.rules.check(home).is_ok());
-        Self { paths, remote: home.as_ref().map(RemoteFolder::place_in) }
+        let place_in = |home: Place| {
+            if table.is_iceberg() && home == folder {
+                RemoteFolder::place_among_iceberg_files(&home.join(DATA_FOLDER))
+            } else {
+                RemoteFolder::place_in(&home)
+            }
+        };
+        Self { paths, remote: home.map(place_in) }
     }
 }
 
@@ -68,7 +75,8 @@ impl WriteTarget {
         self.for_workers.as_ref().ok_or_else(|| Error::internal("a worker passed on a write"))
     }
 
-    fn open_to_workers(&self) -> Result<Place> {
+    /// Makes the folder that they write in, if it is not there.
+    pub fn open_to_workers(&self) -> Result<Place> {
         let WorkerFolder { paths, remote } = self.worker_folder()?;
         let Some(folder) = remote else { return self.staging.open_to_workers().and_then(|()| self.staging.place()) };
         self.context.cancel.during(|| self.staging.open_remote_folder(folder, &paths.file_systems))?;

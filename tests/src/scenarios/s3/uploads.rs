@@ -55,7 +55,7 @@ impl Lake {
     }
 
     fn hidden(&self, folder: &str) -> usize {
-        self.objects(folder).iter().filter(|path| path.contains("/.")).count()
+        self.objects(folder).iter().filter(|path| path.contains("/.") || path.contains("/_")).count()
     }
 
     fn signal(&self, worker: usize, signal: Signal) {

@@ -19,6 +19,7 @@ pub(crate) use commit::Turns;
 pub(crate) use draft::Drafts;
 pub use edit::{ColumnPlace, Edit};
 pub use expiry::Expiry;
+pub(crate) use new_files::DATA_FOLDER;
 pub use new_table::NewTable;
 pub(crate) use transaction::TransactionState;
 pub(crate) use write_spec::WriteSpec;

@@ -22,7 +22,7 @@ use crate::iceberg::read::KeyColumns;
 use crate::iceberg::spec::{ColumnMetrics, Content, ContentFile, Datum, Primitive, Schema};
 use crate::warehouse::STAGING;
 
-pub(super) const DATA_FOLDER: &str = "data";
+pub(crate) const DATA_FOLDER: &str = "data";
 /// As Iceberg's default has it.
 const CHARACTERS_OF_A_BOUND: usize = 16;
 
