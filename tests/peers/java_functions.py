@@ -6,11 +6,12 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import hdfs_native
 import psycopg
-from counterparts import CACHE, ROOT, SKEP, TOOLS, Skep, expect, hdfs, skep
+from counterparts import CACHE, ROOT, SKEP, TOOLS, Skep, expect, free_ports, hdfs, listens, running, skep
 
 JARS, JAVA_8 = CACHE / "hive2/jars", CACHE / "hive2/jdk"
 JAVA = ["--java-classpath", JARS]
@@ -236,9 +237,26 @@ def on_workers(home: Path) -> None:
         plan = server.run(everywhere, "EXPLAIN SELECT max(shout(s)), total(n) FROM big")
         expect("the plan has stages", "Stage" in str(plan) or plan, True)
         many_rows(server, everywhere)
+        plan = server.run(everywhere, "EXPLAIN SELECT sequence() FROM big")
+        expect("a stateful function is explained", "stays local: a stateful Java function" in str(plan) or plan, True)
         server.expect_error(
             f"{everywhere}; SELECT max(mischief('throw', int(n))) FROM big", "38000", "Mischief.evaluate"
         )
+
+
+def on_workers_that_cannot_run_it(home: Path) -> None:
+    query = "SELECT max(shout(s)) FROM big"
+    lacks = {"has no --java-classpath": [home], "cannot read a jar": [home / "warehouse", *JAVA]}
+    for reason, flags in lacks.items():
+        port = free_ports()
+        cluster = ["--worker", f"127.0.0.1:{port}", "--hiveconf=skep.cluster.min.bytes=0"]
+        with (
+            running([SKEP, "worker", "--port", port, "--allow-path", *flags], home / "log", partial(listens, port)),
+            skep(home, "--allow-path", home, *JAVA, *cluster) as server,
+        ):
+            plan = str(server.run(f"EXPLAIN FORMATTED {query}"))
+            expect(f"a worker that {reason} is explained", reason in plan or plan, True)
+            expect("the server calls the function", server.run(query), [("FLOWER NUMBER 9",)])
 
 
 def a_jar_in_hdfs(home: Path, jar: Path) -> None:
@@ -268,6 +286,7 @@ def main() -> None:
             hanging(server, home)
         limits(home)
         on_workers(home)
+        on_workers_that_cannot_run_it(home)
         a_jar_in_hdfs(home, jar)
         with skep(home, "--allow-path", home, *JAVA) as server:
             only_administrators_add_code(server, jar)

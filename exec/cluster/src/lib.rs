@@ -13,6 +13,7 @@ mod failure;
 mod link;
 mod member;
 mod members;
+mod needs;
 mod network;
 mod paces;
 mod probe;

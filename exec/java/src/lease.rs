@@ -1,6 +1,6 @@
 //! The JVMs that one statement has to itself.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -75,6 +75,12 @@ impl Lease {
     /// Whether the statement names a function that must see all of its rows, in order.
     pub fn has_stateful_function(&self) -> bool {
         self.descriptions.lock().values().flatten().any(|description| description.behavior == Behavior::Stateful)
+    }
+
+    /// The jars and files of the classes that the statement names. `None` if it names no class.
+    pub fn resources(&self) -> Option<BTreeSet<String>> {
+        let classes = self.descriptions.lock();
+        (!classes.is_empty()).then(|| classes.keys().flat_map(|it| it.jars.iter().chain(&it.files)).cloned().collect())
     }
 
     /// Gives the JVMs back, and stops any call that a failure or a LIMIT has left running.

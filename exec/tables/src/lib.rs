@@ -39,5 +39,5 @@ pub use transaction::{
 };
 pub use trust::has_outside_schema;
 pub use view::{Folders, PartitionImage, PinnedFile, ReadView, TableImage};
-pub use warehouse::{FileNeed, Paths, Warehouse, WorkerFiles};
+pub use warehouse::{Paths, Warehouse, WorkerFiles, WorkerNeed};
 pub use write::{Deletions, NewFile, TrialWrite, WriteExec, WriteRecipe, WriteTarget};

@@ -22,7 +22,7 @@ use skep_conf::PlannerSettings;
 use skep_formats::StorageContext;
 use skep_functions::FunctionContext;
 use skep_plan::physical::{Capacity, PhysicalPlan};
-use skep_tables::{ReadView, WriteTarget};
+use skep_tables::{ReadView, WorkerNeed, WriteTarget};
 
 pub use feedback::{Draft, LessonBook, Observation, Observed, Progress};
 
@@ -45,7 +45,20 @@ pub enum Workers {
     Available {
         count: usize,
         each: Capacity,
+        hindrance: Hindrance,
     },
+}
+
+/// Asks the workers, and says why one of them cannot reach what is needed.
+pub type Hindrance = Box<dyn Fn(&[WorkerNeed]) -> Option<String> + Send + Sync>;
+
+impl Workers {
+    fn hindrance(&self, needs: &[WorkerNeed]) -> Option<String> {
+        match self {
+            Self::Available { hindrance, .. } if !needs.is_empty() => hindrance(needs),
+            _ => None,
+        }
+    }
 }
 
 impl Environment<'_> {

@@ -14,7 +14,7 @@ use skep_common::Result;
 use skep_conf::PlannerSettings;
 use skep_plan::logical::{Sample, Scan, ScanColumn, ScanFiles};
 use skep_plan::physical::{self, lower_for_scan};
-use skep_tables::{Snapshot, Snapshotter, sample_buckets};
+use skep_tables::{Snapshot, Snapshotter, WorkerNeed, sample_buckets};
 
 use crate::Environment;
 use crate::estimate::{Estimate, Secrecy, scan_estimate};
@@ -60,6 +60,14 @@ impl Sources {
 
     pub fn has_hidden_files(&self) -> bool {
         self.scans.values().flat_map(|scan| &scan.snapshot.files).any(|file| file.is_hidden())
+    }
+
+    /// What workers must have, if they are to read the tables and call the statement's functions.
+    pub fn needs(&self, Environment { view, context, .. }: &Environment) -> Vec<WorkerNeed> {
+        let snapshots = self.scans.values().sorted_by_key(|scan| scan.number).map(|scan| &scan.snapshot);
+        let of_tables = snapshots.filter(|snapshot| snapshot.table.is_in_catalog());
+        let of_java = context.java.iter().filter_map(|java| java.resources()).flat_map(WorkerNeed::of_java);
+        of_tables.filter_map(|snapshot| WorkerNeed::of_reading(snapshot, view)).chain(of_java).unique().collect()
     }
 
     pub fn bytes(&self) -> u64 {

@@ -95,12 +95,19 @@ pub async fn explain(cx: &StatementContext, explain: &Explain) -> Result<Outcome
     }
     let started = Instant::now();
     let (goals, reads) = goals_of(cx, &explain.statement)?;
+    // The first goal of such a statement names the rows that go, unless it only inserts.
+    let removes_rows = matches!(&explain.statement, Statement::Write(write) if !matches!(**write, Write::Insert(_)))
+        && goals.first().is_some_and(|(_, target)| target.is_none());
     let mut attempts = Attempts::new(cx, goals);
     if explain.options.iter().any(|option| option.name == "dependency") {
         return Outcome::text(&[EXPLAIN_LABEL], [[dependencies::report(cx, &reads, &attempts.plan()?.snapshots)]]);
     }
     let explained = loop {
-        let plan = attempts.plan()?;
+        let mut plan = attempts.plan()?;
+        if removes_rows && plan.outputs[0].has_stages() {
+            let reason = "the server rewrites the files that lose these rows, or writes an Iceberg table's deletes";
+            plan.outputs[0].shown_mut().notes.local.get_or_insert_with(|| reason.into());
+        }
         if !explain.analyze {
             break Explained::new(&plan, &Measurements::new(plan.nodes()));
         }

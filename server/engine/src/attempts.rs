@@ -79,11 +79,20 @@ impl<'a> Attempts<'a> {
     }
 
     pub fn plan(&mut self) -> Result<PhysicalPlan> {
-        let answering = self.cluster().filter(|_| !self.is_serial()).map(|cluster| cluster.answering(&self.losses));
+        let answering = self.cluster().map(|cluster| {
+            if self.is_serial() {
+                return Err("a stateful Java function must see all rows, in their order".into());
+            }
+            cluster.answering(&self.losses)
+        });
         let workers = match &answering {
             None => Workers::None,
             Some(Err(reason)) => Workers::Unavailable(reason.clone()),
-            Some(Ok(answering)) => Workers::Available { count: answering.count(), each: answering.capacity },
+            Some(Ok(answering)) => Workers::Available {
+                count: answering.count(),
+                each: answering.capacity,
+                hindrance: Box::new(answering.hindrance()),
+            },
         };
         self.workers = answering.and_then(Result::ok);
         let goals = if self.retries_left == 0 { std::mem::take(&mut self.goals) } else { self.goals.clone() };

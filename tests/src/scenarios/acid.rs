@@ -132,7 +132,9 @@ fn buckets_serve_joins_here_and_on_workers() {
             up_to(70)
         ));
         let join = "SELECT /*+ MAPJOIN(plain) */ count(*), min(t.id), max(t.id) FROM t JOIN plain ON t.id = plain.id";
-        assert!(acid.session.run(&format!("EXPLAIN {join}")).join("\n").contains("Bucket Map Join: inner"));
+        let plan = acid.session.run(&format!("EXPLAIN {join}")).join("\n");
+        assert!(plan.contains("Bucket Map Join: inner") && !plan.contains("stays local"), "{plan}");
+        assert_eq!(plan.contains("on 2 workers"), !flags.is_empty(), "{plan}");
         assert_eq!(acid.session.run(join), ["60 | 10 | 69"]);
         assert_eq!(acid.session.run("SELECT name FROM t WHERE id IN (5, 65)"), ["65"]);
     }

@@ -26,7 +26,7 @@ use skep_files::{Access, FileSystems, OWN_FOLDER, PathMap, PathRules, Place, Sta
 pub(crate) use arrivals::Arrival;
 pub(crate) use folder_locks::{Extent, FolderLock};
 pub(crate) use job::{Job, Phase};
-pub use needs::FileNeed;
+pub use needs::WorkerNeed;
 pub use paths::Paths;
 pub(crate) use pins::Pin;
 pub(crate) use skep_files::Faults;

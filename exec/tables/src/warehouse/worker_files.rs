@@ -17,6 +17,7 @@ pub struct WorkerFiles {
     pub(crate) file_systems: Arc<FileSystems>,
     /// New files wait in its spill folder until they are uploaded.
     pub(crate) resources: Resources,
+    pub(super) has_java: bool,
 }
 
 impl WorkerFiles {
@@ -26,6 +27,7 @@ impl WorkerFiles {
             rules: PathRules::new(None, access, &settings.server)?,
             file_systems: Arc::new(FileSystems::new(settings)),
             resources,
+            has_java: settings.server.java_class_path.is_some(),
         })
     }
 

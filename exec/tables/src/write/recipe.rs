@@ -17,7 +17,7 @@ use super::WriteTarget;
 use super::target::{KeptPartitions, SkippedLines};
 use crate::iceberg::{DATA_FOLDER, WriteSpec};
 use crate::layout::Placement;
-use crate::{FileNeed, Paths, ReadView, Share, WorkerFiles};
+use crate::{Paths, ReadView, Share, WorkerFiles, WorkerNeed};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WriteRecipe {
@@ -64,10 +64,10 @@ impl std::fmt::Debug for WorkerFolder {
 
 impl WriteTarget {
     /// What a worker must be able to do, if it is to write.
-    pub fn need(&self) -> Result<FileNeed> {
+    pub fn need(&self) -> Result<WorkerNeed> {
         match self.worker_folder()? {
-            WorkerFolder { remote: Some(staging), .. } => Ok(FileNeed::Upload { staging: staging.clone() }),
-            WorkerFolder { paths, .. } => FileNeed::of_writing_in(self.staging.place()?, &paths.file_systems),
+            WorkerFolder { remote: Some(staging), .. } => Ok(WorkerNeed::Upload { staging: staging.clone() }),
+            WorkerFolder { paths, .. } => WorkerNeed::of_writing_in(self.staging.place()?, &paths.file_systems),
         }
     }
 

@@ -59,7 +59,8 @@ impl<'a> ClusterPlacement<'a> {
             _ if steps().any(|step| matches!(Node::of(step), Some(Node::Recursion(_)))) => {
                 "it has a recursive query".to_owned()
             }
-            &Workers::Available { count, each } => {
+            workers if let Some(reason) = workers.hindrance(&sources.needs(environment)) => reason,
+            &Workers::Available { count, each, .. } => {
                 let stays = staying_nodes(environment.context, sources, steps().collect());
                 return Self { workers: Some((count, each)), reason: None, stays };
             }

@@ -21,6 +21,7 @@ use super::placement::Reach;
 use super::planned::Planned;
 use super::planner::Planner;
 use super::sort::sort_partitions;
+use crate::Environment;
 use crate::tree::{column, name_set, nodes, output_names};
 
 /// About the most that the writer holds for one file.
@@ -32,9 +33,11 @@ pub(super) fn plan_write<'a>(
     plan: &'a LogicalPlan,
     target: Arc<WriteTarget>,
 ) -> Result<Planned> {
-    if planner.reach == Reach::Workers && !planner.facts.environment.context.settings.cluster.workers_write {
+    if planner.reach == Reach::Workers
+        && let Some(reason) = why_the_server_writes(planner.facts.environment, &target)?
+    {
         let mut planned = planner.with_reach(Reach::Coordinator, |planner| plan_write(planner, plan, target))?;
-        planned.notes().local = Some("skep.cluster.writes is off".into());
+        planned.notes().local = Some(reason);
         return Ok(planned);
     }
     let table = Arc::clone(&target.table);
@@ -56,6 +59,13 @@ pub(super) fn plan_write<'a>(
     // Its own rows describe files.
     planned.notes().estimated_rows = None;
     Ok(planned)
+}
+
+fn why_the_server_writes(environment: &Environment, target: &WriteTarget) -> Result<Option<String>> {
+    if !environment.context.settings.cluster.workers_write {
+        return Ok(Some("skep.cluster.writes is off".into()));
+    }
+    Ok(environment.workers.hindrance(&[target.need()?]))
 }
 
 /// The writer finds each row's partition itself. Each thread's rows are sorted, so those of each of its files are.

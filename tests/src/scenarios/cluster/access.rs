@@ -65,6 +65,8 @@ pub fn a_worker_keeps_to_its_own_paths() {
     }
     std::fs::write(shared.join("open/rows"), "1\n2\n").unwrap();
     std::fs::write(private.join("rows"), "3\n").unwrap();
+    // The server asks the worker only about a table's first file.
+    std::fs::write(linked.join("first"), "4\n").unwrap();
     std::os::unix::fs::symlink(private.join("rows"), linked.join("rows")).unwrap();
     let worker = Worker::start(home.path(), &["--allow-path", "shared"]);
     let server = serve_with(home, &[&worker.address], &[]);
@@ -74,13 +76,10 @@ pub fn a_worker_keeps_to_its_own_paths() {
         session.run(&format!("CREATE EXTERNAL TABLE {name} (n INT) LOCATION '{folder}'"));
     }
     assert_eq!(session.run("SELECT sum(n) FROM open_rows"), ["3"]);
-    let copy = "CREATE TABLE copy AS SELECT * FROM open_rows";
-    for sql in ["SELECT sum(n) FROM private_rows", "SELECT sum(n) FROM linked_rows", copy] {
-        let error = session.error(sql);
-        assert!(error.state == "42501" && error.message.starts_with("a worker may not use the path"), "{error}");
-    }
-    session.run(&format!("SET skep.cluster.writes=false; {copy}; SET skep.cluster.min.bytes=1MB"));
-    assert_eq!(session.run("SELECT sum(n) FROM copy"), ["3"]);
+    let error = session.error("SELECT sum(n) FROM linked_rows");
+    assert!(error.state == "42501" && error.message.starts_with("a worker may not use the path"), "{error}");
+    assert!(Plan::of(&mut session, "SELECT sum(n) FROM private_rows").local().contains("has no --allow-path"));
+    assert_eq!(session.run("CREATE TABLE copy AS SELECT * FROM open_rows; SELECT sum(n) FROM copy"), ["3"]);
 }
 
 pub fn local_workers_serve_no_other_server() {

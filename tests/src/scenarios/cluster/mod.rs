@@ -4,6 +4,7 @@ mod access;
 mod failures;
 mod membership;
 mod plans;
+mod reach;
 mod shares;
 pub mod workers;
 
@@ -11,6 +12,7 @@ use access::*;
 use failures::*;
 use membership::*;
 use plans::*;
+use reach::*;
 use shares::*;
 
 scenarios![
@@ -36,6 +38,10 @@ scenarios![
     a_worker_with_tls_serves_only_its_authoritys_certificates,
     a_worker_refuses_another_version,
     a_worker_keeps_to_its_own_paths,
+    the_server_reads_and_writes_what_a_worker_cannot_reach,
+    a_transaction_uses_workers_until_it_reads_its_own_files,
+    workers_find_and_write_changed_rows_and_the_server_removes_the_old,
+    sql_functions_and_macros_run_on_workers,
     local_workers_serve_no_other_server,
     a_server_takes_its_first_worker_later_and_forgets_it_at_a_restart,
     a_dropped_worker_finishes_its_statements_and_gets_no_more,

@@ -115,6 +115,12 @@ pub fn uploads_stay_hidden_until_the_commit() {
     session.run("UPDATE ice SET n = -n WHERE n < 10");
     assert_eq!(session.run("SELECT count(*), min(n) FROM ice"), ["3000 | -9"]);
     assert_eq!(lake.hidden("ice"), 0);
+
+    // The workers still read for a table on the server's own disk.
+    session.run("CREATE TABLE near AS SELECT n FROM numbers");
+    let plan = Plan::of(&mut session, "INSERT INTO near SELECT n FROM numbers");
+    assert!(plan.local().ends_with("the server's warehouse") && plan.all("Stage").len() == 1, "{:#}", plan.0[0]);
+    assert_eq!(session.run("SELECT count(*) FROM near JOIN numbers USING (n)"), ["3000"]);
 }
 
 pub fn uploads_of_writes_that_never_commit_are_removed() {
