@@ -82,10 +82,11 @@ def expect(what: str, found: object, wanted: object) -> None:
 class Skep:
     port: int
     login: str = "hive"
+    host: str = "127.0.0.1"
 
     def connect(self) -> psycopg.Connection[Row]:
         """With Hive's quoting."""
-        url = f"postgresql://{self.login}@127.0.0.1:{self.port}/default"
+        url = f"postgresql://{self.login}@{self.host}:{self.port}/default"
         return psycopg.connect(url, options="-c standard_conforming_strings=off", autocommit=True)
 
     def run(self, *statements: str) -> list[Row]:
@@ -218,9 +219,13 @@ class Seaweed:
     catalog_url: str
 
 
+def weed_program() -> str:
+    return shutil.which("weed") or str((TARGET / "seaweedfs/bin/weed").resolve())
+
+
 @contextlib.contextmanager
 def seaweedfs(home: Path) -> Iterator[Seaweed]:
-    weed = shutil.which("weed") or str(TARGET / "seaweedfs/bin/weed")
+    weed = weed_program()
     names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
     ports = {name: free_ports() for name in [*names, "s3.port.iceberg"]}
     identity = {"name": "tester", "credentials": [{"accessKey": "tester", "secretKey": "secret"}], "actions": ["Admin"]}
