@@ -204,10 +204,12 @@ def packets_are_lost(cluster: Cluster) -> None:
         with lossy(worker.host, 100):
             wait_until("the worker is out", lambda: cluster.reasons()[worker.url])
             try:
-                wait_until("the query fails", lambda: not connection.execute("MOVE 100000 IN sums"))
+                wait_until("the query fails", lambda: connection.execute("MOVE 100000 IN sums").rowcount == 0)
             except psycopg.Error as error:
                 found = (error.sqlstate, error.diag.message_primary)
                 cluster.expect(f"it fails: {error}", found, ("08006", f"lost the worker {worker.url}"))
+            else:
+                raise SystemExit("FAILED: the rows ended without an error")
         connection.execute("ROLLBACK")
     cluster.wait_until_whole()
 
@@ -288,7 +290,7 @@ def passes(check: Callable[[Cluster], None], storage: Storage, authority: Author
         cluster.server.run(f"CREATE EXTERNAL TABLE source (n INT, digest STRING) LOCATION '{SOURCE}'")
         cluster.wait_until_whole()
         check(cluster)
-    except (SystemExit, Exception):
+    except (SystemExit, Exception):  # noqa: BLE001
         logs = [f"--- {log.name}\n{log.read_text()}" for log in sorted(PRIVATE.glob(f"{name}-*.log"))]
         print(f"FAILED {name}", traceback.format_exc(), *logs, sep="\n", file=sys.stderr, flush=True)
         return False

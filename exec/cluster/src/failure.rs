@@ -83,5 +83,11 @@ pub(crate) fn cause_of(error: &(dyn StdError + 'static)) -> String {
         Some(status) => status.message().to_owned(),
         None => cause.to_string(),
     };
-    causes.last().map(|cause| text(*cause)).unwrap_or_default()
+    let innermost = causes.last().map(|cause| text(*cause)).unwrap_or_default();
+    // It is all that the streams are told when their connection is given up for want of an answer to a ping.
+    if innermost.ends_with("broken pipe") {
+        "it stopped answering, or the connection to it broke".into()
+    } else {
+        innermost
+    }
 }
