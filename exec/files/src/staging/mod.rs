@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
-use skep_common::{Error, Result};
+use skep_common::{Error, Result, SqlState};
 use skep_runtime::Cancel;
 
 pub use file::{FinishedFile, StagedFile};
@@ -151,15 +151,19 @@ impl Staging {
 
     /// Removes the folders that a crash left in `parent`. One whose remote folder is out of reach stays for the next start.
     pub fn remove_leftovers(parent: &Path, file_systems: &Arc<FileSystems>) -> io::Result<()> {
-        let mut is_reachable = true;
+        // A failure may take most of a minute, so each bucket or cluster is allowed one.
+        let mut unreachable = HashSet::new();
         for entry in fs::read_dir(parent).into_iter().flatten() {
             let folder = entry?.path();
             // A note that is not whole was never acted on.
             let note = fs::read(folder.join(NOTE)).ok();
             if let Some(remote) = note.and_then(|note| serde_json::from_slice::<RemoteFolder>(&note).ok()) {
-                // Each failure may take most of a minute.
-                is_reachable = is_reachable && remote.remove(file_systems).is_ok();
-                if !is_reachable {
+                let storage = remote.place().ancestors().last();
+                if unreachable.contains(&storage) {
+                    continue;
+                }
+                if let Err(error) = remote.remove(file_systems) {
+                    unreachable.extend((error.state() == SqlState::IO_ERROR).then_some(storage));
                     continue;
                 }
             }
