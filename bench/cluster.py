@@ -127,8 +127,11 @@ def main() -> int:
     args = parser.parse_args()
 
     binary, (tables, queries) = find_binary(args.binary), WORKLOADS[args.workload](args.scale)
-    shapes = [("no worker", 0, []), ("1 worker", 1, []), ("2 workers", 2, [])]
-    shapes = [("3 even", 3, EVEN), ("1 slow", 3, ONE_SLOW)] if args.slow else shapes
+    shapes: list[tuple[str, int, list[tuple[float, float]]]]
+    if args.slow:
+        shapes = [("3 even", 3, EVEN), ("1 slow", 3, ONE_SLOW)]
+    else:
+        shapes = [("no worker", 0, []), ("1 worker", 1, []), ("2 workers", 2, [])]
     rows, wrong = {}, 0
     with contextlib.ExitStack() as stack:
         oracle = open_duckdb(tables, argparse.Namespace(memory=None), stack)
