@@ -10,7 +10,7 @@ const INTRODUCTION: &str = r#"# Settings
 |---|---|
 | `SET name=value` | Changes a setting for this connection. A bad value is an error. |
 | `SET name`, `SET`, `SET -v` | Shows one value, all that was set, or every setting. |
-| `RESET name`, `RESET` | Returns one setting, or all, to the server's default. |
+| `RESET name`, `RESET` | Returns one setting, or all, to the user's default, or else the server's. |
 | `SET hivevar:name=value` | Sets a variable. `${name}` and `${hivevar:name}` expand to it, `${hiveconf:name}` to a setting. |
 
 A name that skep does not use is remembered as a variable, so that old scripts run. One that only tunes Hadoop passes in

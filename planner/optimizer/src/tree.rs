@@ -149,6 +149,16 @@ pub(crate) fn side_of(inputs: [&LogicalPlan; 2], name: &str) -> usize {
     if output_names(inputs[narrower]).any(|it| it == name) { narrower } else { 1 - narrower }
 }
 
+/// The number of nodes in an expression.
+pub(crate) fn size(expr: &Expr) -> usize {
+    let mut nodes = 0;
+    let counted = expr.apply(|_| {
+        nodes += 1;
+        Ok(TreeNodeRecursion::Continue)
+    });
+    counted.map_or(usize::MAX, |_| nodes)
+}
+
 /// The number of nodes on the longest way down an expression.
 pub(crate) fn depth(expr: &Expr) -> usize {
     let mut below = 0;
@@ -187,10 +197,14 @@ pub(crate) fn nodes(plan: &LogicalPlan) -> impl Iterator<Item = &LogicalPlan> {
 }
 
 pub(crate) fn scans(plan: &LogicalPlan) -> impl Iterator<Item = &Scan> {
-    nodes(plan).filter_map(|node| match Node::of(node) {
+    nodes(plan).filter_map(as_scan)
+}
+
+pub(crate) fn as_scan(plan: &LogicalPlan) -> Option<&Scan> {
+    match Node::of(plan) {
         Some(Node::Scan(scan)) => Some(scan),
         _ => None,
-    })
+    }
 }
 
 /// The expression that a projection outputs under a name.

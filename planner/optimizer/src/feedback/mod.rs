@@ -1,8 +1,9 @@
 //! Corrects estimates by what a running plan shows.
 //!
-//! A plan has a checkpoint at each join's build side, and after each GROUP BY and shared sub-plan that a join reads.
-//! When one counts far more or fewer rows than expected, [`Draft::revise`] plans the rest of the statement again. The
-//! counts are also kept as `lessons`, from which the next run of the statement starts.
+//! A plan has a checkpoint at each join's build side, after each shared sub-plan that a join reads, and after a
+//! GROUP BY on a probe side that may prove small enough to build on. When one counts far more or fewer rows than
+//! expected, [`Draft::revise`] plans the rest of the statement again. The counts are also kept as `lessons`, from which
+//! the next run of the statement starts.
 
 mod changes;
 mod draft;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion_expr::{EmptyRelation, Expr, LogicalPlan, Projection, Union};
 use itertools::Itertools;
 use skep_common::Result;
@@ -14,7 +13,7 @@ use super::join_filters::{implied_by_or, push_into_join};
 use super::simplify::{constant_verdict, simplifier};
 use crate::tree::{
     DEEPEST_INLINING, Names, column, conjuncts, definition, depth, filter, map_inputs, name_of, name_set,
-    nullable_schema, output_names, read_by, reads_only, substitute, unaliased, union,
+    nullable_schema, output_names, read_by, reads_only, size, substitute, unaliased, union,
 };
 
 /// A predicate stops at a projection that would make it larger than this, or nested views could double it at each level.
@@ -101,15 +100,6 @@ fn through_projection(projection: Projection, predicates: Vec<Expr>) -> Result<L
         map_inputs(LogicalPlan::Projection(projection), |input| push_down(input, std::mem::take(&mut below)))?,
         above,
     )
-}
-
-fn size(expr: &Expr) -> usize {
-    let mut nodes = 0;
-    let counted = expr.apply(|_| {
-        nodes += 1;
-        Ok(TreeNodeRecursion::Continue)
-    });
-    counted.map_or(usize::MAX, |_| nodes)
 }
 
 fn into_branches(node: Union, predicates: &[Expr]) -> Result<LogicalPlan> {

@@ -18,13 +18,13 @@ use skep_functions::{FunctionContext, can_fail};
 use skep_plan::logical::{Expand, Node, Scan, ScanFiles};
 
 use super::Declined;
-use super::block::{Block, Grouping, Named, as_scan};
+use super::block::{Block, Grouping, Named};
 use super::equivalence::Equivalence;
 use super::implication::{as_comparison, implies};
 use super::roll_up::RollUp;
 use super::stored_values::StoredValues;
 use crate::text::expr_text;
-use crate::tree::{Names, aggregate, column, filter, join, named, output_names, project, read_by, reads_only};
+use crate::tree::{Names, aggregate, as_scan, column, filter, join, named, output_names, project, read_by, reads_only};
 
 /// The ways of pairing tables that are tried, where a query joins one to itself.
 const MOST_PAIRINGS: usize = 4096;

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion_common::JoinType;
-use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion_expr::{Aggregate, Expr, LogicalPlan};
 use itertools::Itertools;
 use skep_common::{Error, Result};
@@ -12,7 +11,9 @@ use skep_functions::calls_java;
 use skep_plan::logical::{Expand, Node, Scan, ScanColumn, fresh_id};
 
 use crate::text::label;
-use crate::tree::{as_column_equality, column, conjuncts, named, output_names, project, substitute, unaliased};
+use crate::tree::{
+    as_column_equality, as_scan, column, conjuncts, named, output_names, project, size, substitute, unaliased,
+};
 
 /// Projections that would add more nodes than this to one expression are not inlined, since each could double it.
 const MOST_INLINED_NODES: usize = 500;
@@ -220,22 +221,6 @@ fn is_grouped(plan: &LogicalPlan) -> bool {
         }
 }
 
-pub(super) fn as_scan(plan: &LogicalPlan) -> Option<&Scan> {
-    match Node::of(plan) {
-        Some(Node::Scan(scan)) => Some(scan),
-        _ => None,
-    }
-}
-
 pub(super) fn fresh_name(label: &str) -> String {
     format!("{label}#{}", fresh_id())
-}
-
-fn size(expr: &Expr) -> usize {
-    let mut nodes = 0;
-    let counted = expr.apply(|_| {
-        nodes += 1;
-        Ok(TreeNodeRecursion::Continue)
-    });
-    counted.map_or(usize::MAX, |_| nodes)
 }

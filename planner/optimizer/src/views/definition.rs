@@ -9,11 +9,11 @@ use skep_common::Result;
 use skep_plan::logical::{Node, Scan, ScanColumn, ScanFiles, fresh_id};
 use skep_tables::ColumnOrigin;
 
-use super::block::{Block, as_scan, fresh_name};
+use super::block::{Block, fresh_name};
 use super::meaning;
 use super::walk::{all_nodes, tables_in};
 use crate::rewrite::narrow_all;
-use crate::tree::{map_inputs, scans};
+use crate::tree::{as_scan, map_inputs, scans};
 
 pub struct Definition {
     pub view: Arc<Table>,

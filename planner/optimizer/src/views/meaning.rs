@@ -12,9 +12,8 @@ use skep_functions::{Binder, ScalarRecipe, members_of, unqualified};
 use skep_plan::logical::{Node, Scan, ScanFiles};
 use skep_tables::ColumnOrigin;
 
-use super::block::as_scan;
 use super::walk::all_nodes;
-use crate::tree::{column, name_of, read_by, unaliased};
+use crate::tree::{as_scan, column, name_of, read_by, unaliased};
 
 /// Unless they take or give an instant, these ask the session for nothing but its version of Hive.
 const PLAIN_FUNCTIONS: &str = "+ - * / % abs ceil coalesce concat date_add date_sub datediff day floor length lower \

@@ -19,11 +19,11 @@ use skep_tables::Snapshot;
 
 use super::Definition;
 use super::answer::{Groups, ViewRows, answer};
-use super::block::{as_scan, fresh_name};
+use super::block::fresh_name;
 use super::call::{Call, Function};
 use super::definition::ViewBlock;
 use super::walk::map_shared;
-use crate::tree::{aggregate, column, filter, map_inputs, output_names, scans, select, unaliased, union};
+use crate::tree::{aggregate, as_scan, column, filter, map_inputs, output_names, scans, select, unaliased, union};
 
 const OVERFLOW: &str = "a sum of the materialized view overflowed";
 

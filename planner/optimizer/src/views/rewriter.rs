@@ -11,13 +11,13 @@ use skep_plan::logical::ScanFiles;
 use skep_tables::estimate_statistics;
 
 use super::answer::{Groups, ViewRows, answer};
-use super::block::{Block, as_scan, is_inner_node};
+use super::block::{Block, is_inner_node};
 use super::walk::{all_nodes, is_barrier, map_shared};
 use super::{Declined, Definition};
 use crate::Environment;
 use crate::rewrite::{narrow, narrow_all};
 use crate::sources::Sources;
-use crate::tree::{Names, column, map_inputs, name_set, named, project, read_by, scans};
+use crate::tree::{Names, as_scan, column, map_inputs, name_set, named, project, read_by, scans};
 
 /// Listing a file takes about as long as reading this many rows.
 const ROWS_PER_FILE: f64 = 500.0;

@@ -9,8 +9,7 @@ use skep_catalog::Table;
 use skep_common::Result;
 use skep_plan::logical::{Node, ScanFiles, Shared, SharedPlan};
 
-use super::block::as_scan;
-use crate::tree::map_inputs;
+use crate::tree::{as_scan, map_inputs};
 
 /// Every node once, but none below a node that `is_closed`.
 pub(super) fn all_nodes<'p>(

@@ -10,13 +10,13 @@ use skep_functions::unqualified;
 use skep_plan::logical::{Scan, ScanFiles};
 use skep_tables::ColumnOrigin;
 
-use super::block::{Block, as_scan};
+use super::block::Block;
 use super::call::{Call, Function};
 use super::equivalence::Equivalence;
 use super::sql::{self, SqlWriter};
 use super::walk::{all_nodes, is_barrier};
 use crate::rewrite::narrow_all;
-use crate::tree::{as_binary, column, output_names, read_by};
+use crate::tree::{as_binary, as_scan, column, output_names, read_by};
 
 /// A GROUP BY over inner joins of tables. Its text does not depend on the query's aliases or the order of its joins.
 #[derive(Clone, Debug)]

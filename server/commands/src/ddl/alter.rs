@@ -71,7 +71,7 @@ async fn run(cx: &StatementContext, alter: &AlterRelation) -> Result<()> {
             super::materialized_view::rebuild(cx, &table, &alter.name).await
         }
         (Change::Archive | Change::Unarchive, _) => {
-            Err(Error::unsupported("Hadoop archives")
+            Err(Error::unsupported("a Hadoop archive")
                 .with_hint("To have fewer files, use ALTER TABLE ... CONCATENATE."))
         }
         _ => {
