@@ -29,6 +29,9 @@ const WEIGHT_UNIT_BYTES: usize = 1 << 20;
 /// Queues get a smaller share of memory than hash tables, because they spill more cheaply.
 const QUEUE_SHARERS: usize = 4;
 
+/// As much as stays in a core's cache.
+const BURST_BYTES: usize = 1 << 20;
+
 /// Rows, each with its output.
 pub(crate) type Routed = Vec<(usize, RecordBatch)>;
 
@@ -80,18 +83,29 @@ pub(crate) fn exchange(input: Partitions, outputs: usize, route: impl Route, tas
 }
 
 pub(crate) fn exchange_by(input: Partitions, outputs: usize, router: impl Router, task: &Task) -> Partitions {
+    start(input, outputs, router, 0, task)
+}
+
+/// With one output for each worker. The network's thread takes a core from the operators whenever rows are queued for
+/// it, so that happens in bursts.
+pub(crate) fn exchange_among_workers(input: Partitions, route: impl Route, task: &Task) -> Partitions {
+    start(input, task.partitions, AtOnce(route), BURST_BYTES.min(task.allowance(QUEUE_SHARERS)), task)
+}
+
+fn start(input: Partitions, outputs: usize, router: impl Router, burst_bytes: usize, task: &Task) -> Partitions {
     let weights = (0..outputs).map(|_| AtomicUsize::new(0)).collect();
     let queues = Arc::new(Queues { weights, reservation: task.reservation(), drained: Notify::new() });
     let (senders, receivers): (Vec<_>, Vec<_>) = (0..outputs).map(|_| unbounded_channel()).unzip();
-    let start = {
+    let spawn_writers = {
         let (queues, task) = (Arc::clone(&queues), task.clone());
         move || {
-            let writer = Writer { queues, senders, allowance: task.allowance(QUEUE_SHARERS), task: task.clone() };
+            let writer =
+                Writer { queues, senders, burst_bytes, allowance: task.allowance(QUEUE_SHARERS), task: task.clone() };
             let spawn = |lane| task.spawn(writer.clone().run(lane, router.clone()));
             lanes(input, task.threads()).into_iter().map(spawn).collect()
         }
     };
-    let writers: Arc<Writers> = Arc::new(LazyLock::new(Box::new(start)));
+    let writers: Arc<Writers> = Arc::new(LazyLock::new(Box::new(spawn_writers)));
     let reader =
         |(index, messages)| Reader { index, messages, queues: Arc::clone(&queues), writers: Arc::clone(&writers) };
     receivers.into_iter().enumerate().map(reader).map(Reader::into_batches).collect()
@@ -101,6 +115,8 @@ pub(crate) fn exchange_by(input: Partitions, outputs: usize, router: impl Router
 struct Writer {
     queues: Arc<Queues>,
     senders: Vec<UnboundedSender<Message>>,
+    /// It holds routed rows back until it has read this much.
+    burst_bytes: usize,
     allowance: usize,
     task: Task,
 }
@@ -119,15 +135,29 @@ impl Writer {
 
     async fn write(&self, mut input: Batches, mut router: impl Router) -> Result<()> {
         let mut overflow = Stasher::to_disk(&self.task);
+        let (mut held, mut held_bytes) = (Vec::new(), 0);
         while let Some(batch) = input.try_next().await? {
-            for (output, rows) in router.route(batch).await? {
-                if rows.num_rows() > 0 && !self.senders[output].is_closed() {
-                    let message = self.message(output, rows, &mut overflow)?;
-                    self.queues.weights[output].fetch_add(message.weight(), SeqCst);
-                    self.send(output, message);
-                }
+            if self.burst_bytes > 0 {
+                // Rows with no columns must not wait for ever.
+                held_bytes += batch_bytes(&batch).max(batch.num_rows());
             }
-            self.wait_for_demand().await;
+            held.extend(router.route(batch).await?);
+            if held_bytes >= self.burst_bytes {
+                self.enqueue(&mut held, &mut overflow)?;
+                held_bytes = 0;
+                self.wait_for_demand().await;
+            }
+        }
+        self.enqueue(&mut held, &mut overflow)
+    }
+
+    fn enqueue(&self, routed: &mut Routed, overflow: &mut Stasher) -> Result<()> {
+        for (output, rows) in routed.drain(..) {
+            if rows.num_rows() > 0 && !self.senders[output].is_closed() {
+                let message = self.message(output, rows, overflow)?;
+                self.queues.weights[output].fetch_add(message.weight(), SeqCst);
+                self.send(output, message);
+            }
         }
         Ok(())
     }

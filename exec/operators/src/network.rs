@@ -14,8 +14,8 @@ use crate::task::produce;
 use crate::{Batches, Metrics, Operator, Partitions, Task};
 
 /// A batch with this many rows or bytes is worth a message of its own.
-const MESSAGE_ROWS: usize = BATCH_ROWS / 4;
-const MESSAGE_BYTES: usize = 256 << 10;
+const MESSAGE_ROWS: usize = BATCH_ROWS * 8;
+const MESSAGE_BYTES: usize = 384 << 10;
 
 /// Collects the rows of all workers as they come. Unlike a gather, it keeps them all busy however few threads it has.
 #[derive(Debug)]
@@ -31,8 +31,13 @@ impl Operator for Receive {
 pub fn departing(rows: Batches, is_shuffled: bool, metrics: Arc<Metrics>) -> Batches {
     let rows = if is_shuffled { in_full_messages(rows) } else { rows };
     let count =
-        move |batch: Result<RecordBatch>| compact(&batch?).inspect(|batch| metrics.count_sent(batch_bytes(batch)));
+        move |batch: Result<RecordBatch>| trimmed(&batch?).inspect(|batch| metrics.count_sent(batch_bytes(batch)));
     rows.map(count).boxed()
+}
+
+/// Leaves out the bytes that no row points to. The network's library does that itself, but not inside nested values.
+fn trimmed(batch: &RecordBatch) -> Result<RecordBatch> {
+    if batch.columns().iter().any(|column| column.data_type().is_nested()) { compact(batch) } else { Ok(batch.clone()) }
 }
 
 fn in_full_messages(mut pieces: Batches) -> Batches {

@@ -8,7 +8,7 @@ use datafusion_common::Result;
 use datafusion_common::hash_utils::{RandomState, create_hashes};
 use itertools::Itertools;
 
-use crate::exchange::{Routed, exchange};
+use crate::exchange::{Routed, exchange, exchange_among_workers};
 use crate::rows::take_rows;
 use crate::task::{evaluate, evaluate_all};
 use crate::{Expression, Operator, Partitions, Shares, Task};
@@ -24,7 +24,7 @@ pub enum Routing {
     Number(Expression),
     /// Evenly, whatever the keys.
     Spread,
-    /// Every row to every partition.
+    /// Every row to every worker.
     Everywhere,
     /// Like `Hash`, to one partition for each worker, by their shares.
     WorkerHash(Vec<Expression>, Shares),
@@ -48,6 +48,7 @@ pub(crate) fn shuffle(input: Partitions, routing: Routing, task: &Task) -> Parti
     if input.len() == 1 && outputs == 1 {
         return input;
     }
+    let is_among_workers = !matches!(routing, Routing::Hash(_) | Routing::Number(_) | Routing::Spread);
     let mut dealer = Dealer::new(outputs);
     let sample = task.metrics.sample_keys();
     let route = move |batch: RecordBatch| match &routing {
@@ -70,7 +71,7 @@ pub(crate) fn shuffle(input: Partitions, routing: Routing, task: &Task) -> Parti
         }
         Routing::WorkerSpread(shares) => Ok(dealer.deal_by(shares, &batch)),
     };
-    exchange(input, outputs, route, task)
+    if is_among_workers { exchange_among_workers(input, route, task) } else { exchange(input, outputs, route, task) }
 }
 
 fn scatter_by_number(

@@ -18,7 +18,7 @@ use super::hot_keys::HotKeys;
 use super::late_keys::LateKeys;
 use super::partitioned::join_partitions;
 use super::{AdaptiveJoin, JoinSpec, Preserved, Role};
-use crate::exchange::{Routed, Router, exchange, exchange_by};
+use crate::exchange::{Routed, Router, exchange_among_workers, exchange_by};
 use crate::key_sample::KeySample;
 use crate::shuffle::{Dealer, hash_routes, scatter, shuffle};
 use crate::spill::Stash;
@@ -70,7 +70,7 @@ impl Operator for SkewShuffle {
             }
             Ok(pieces)
         };
-        Ok(exchange(inputs.remove(0), count, route, &task))
+        Ok(exchange_among_workers(inputs.remove(0), route, &task))
     }
 }
 

@@ -7,24 +7,25 @@ use skep_files::Latency;
 use skep_operators::Shares;
 
 use super::recipe::{Delivery, Packer};
-use super::split_queue::depth_for;
 use super::splits::{Split, bytes_of, partition_of};
 use super::{Arrangement, Snapshot};
 
 /// Keeps a message small, however small the files.
 const MOST_DELIVERED_SPLITS: usize = 1000;
 
-/// A worker holds no more than this part of its share of what is left, in case it has become slow.
-const MOST_HELD: f64 = 0.5;
+/// A worker gets this part of its share of what is left. So it asks seldom, and holds little if it becomes slow.
+const HELD_PART: f64 = 0.25;
+/// From remote storage it needs more in hand, to fetch ahead.
+const HELD_PART_OF_REMOTE: f64 = 0.5;
+
+/// However large the table, a worker that stalls keeps no more than this from the others, for each of its threads.
+const MOST_HELD_BYTES: u64 = 256 << 20;
 
 /// A worker's request for more splits.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Demand {
-    /// Those that it has and has not begun.
-    pub(super) held_splits: usize,
+    /// The size of those that it has and has not begun.
     pub(super) held_bytes: u64,
-    /// With less than this in hand, it would run out before its next request is answered.
-    pub(super) least_bytes: u64,
 }
 
 pub struct Handout {
@@ -43,8 +44,8 @@ struct Pool {
     splits: VecDeque<Split>,
     bytes: u64,
     shares: Shares,
-    /// One for each thread of a worker to begin next, and those that it fetches ahead.
-    wanted_in_hand: usize,
+    held_part: f64,
+    most_held_bytes: u64,
 }
 
 impl Handout {
@@ -53,8 +54,9 @@ impl Handout {
         let stock = match arrangement {
             Arrangement::Balanced(threads) if shares.workers() > 1 => {
                 let is_remote = splits.iter().any(|(file, _)| snapshot.latency(file) == Latency::High);
-                let wanted_in_hand = threads + if is_remote { depth_for(&splits, threads) } else { 0 };
-                Stock::Pooled(Pool { splits: splits.into(), bytes, shares, wanted_in_hand })
+                let held_part = if is_remote { HELD_PART_OF_REMOTE } else { HELD_PART };
+                let most_held_bytes = MOST_HELD_BYTES * threads as u64;
+                Stock::Pooled(Pool { splits: splits.into(), bytes, shares, held_part, most_held_bytes })
             }
             Arrangement::Buckets { count, .. } => {
                 Stock::assigned(splits, &shares, |(file, _)| shares.owner_of(partition_of(file, count), count))
@@ -96,11 +98,10 @@ impl Stock {
 
 impl Pool {
     /// A worker that holds nothing gets at least one split, if any is left.
-    fn take(&mut self, worker: usize, Demand { held_splits, mut held_bytes, least_bytes }: Demand) -> Vec<Split> {
-        let most_bytes = (self.bytes as f64 * self.shares.of(worker) * MOST_HELD) as u64;
+    fn take(&mut self, worker: usize, Demand { mut held_bytes }: Demand) -> Vec<Split> {
+        let most_bytes = self.most_held_bytes.min((self.bytes as f64 * self.shares.of(worker) * self.held_part) as u64);
         let mut taken = Vec::new();
         while taken.len() < MOST_DELIVERED_SPLITS
-            && (held_splits + taken.len() < self.wanted_in_hand || held_bytes < least_bytes)
             && let Some(split) =
                 self.splits.pop_front_if(|it| held_bytes == 0 || held_bytes + bytes_of(it) <= most_bytes)
         {

@@ -87,9 +87,12 @@ pub struct Scan {
 pub struct ScanExec {
     scan: Arc<Scan>,
     properties: Arc<PlanProperties>,
-    work: Arc<OnceLock<Shared<BoxFuture<'static, Result<Arc<Work>>>>>>,
+    work: Arc<OnceLock<PlannedWork>>,
     head_start: Arc<HeadStart>,
 }
+
+/// The partition that is polled first starts it, and all wait for it.
+type PlannedWork = Shared<BoxFuture<'static, Result<Arc<Work>>>>;
 
 /// What is left to read once the run-time filters are known.
 struct Work {

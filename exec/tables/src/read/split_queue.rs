@@ -76,8 +76,6 @@ pub(super) struct SplitQueue {
     depth: AtomicUsize,
     /// On a worker, where more splits come from.
     supply: Option<Mutex<Supply>>,
-    /// With no more splits than this waiting, it asks for more.
-    low_mark: AtomicUsize,
 }
 
 enum Next {
@@ -94,7 +92,6 @@ impl SplitQueue {
             fetches_for,
             depth: 0.into(),
             supply: supply.map(Mutex::new),
-            low_mark: 0.into(),
         }
     }
 
@@ -103,9 +100,7 @@ impl SplitQueue {
             self.depth.store(depth_for(&splits, self.fetches_for), Relaxed);
         }
         let reader = |split| Arc::new(Mutex::new(SplitReader { early: head_start.take(&split), split, opened: None }));
-        let mut waiting = self.waiting.lock();
-        waiting.extend(splits.into_iter().map(reader));
-        self.low_mark.store(waiting.len() / 2, Relaxed);
+        self.waiting.lock().extend(splits.into_iter().map(reader));
     }
 
     fn take(&self) -> Result<Next> {
@@ -115,8 +110,8 @@ impl SplitQueue {
             self.add(splits, &HeadStart::default());
         }
         let next = self.pop();
-        if self.waiting.lock().len() <= self.low_mark.load(Relaxed) {
-            supply.ask(|| self.held());
+        if self.waiting.lock().len() < self.fetches_for.max(1) + self.depth.load(Relaxed) {
+            supply.ask(|| self.waiting_bytes());
         }
         Ok(next.map(Next::Split).or_else(|| supply.awaited().map(Next::Awaited)).unwrap_or(Next::Done))
     }
@@ -127,10 +122,9 @@ impl SplitQueue {
         Some(SplitReader { split: next.split.clone(), opened: next.opened.take(), early: next.early.take() })
     }
 
-    /// How many splits wait, and their size.
-    fn held(&self) -> (usize, u64) {
+    fn waiting_bytes(&self) -> u64 {
         let waiting = self.waiting.lock().clone();
-        (waiting.len(), waiting.iter().map(|reader| bytes_of(&reader.lock().split)).sum())
+        waiting.iter().map(|reader| bytes_of(&reader.lock().split)).sum()
     }
 
     /// Takes each of the next splits as far as it goes without waiting.

@@ -13,9 +13,6 @@ use super::splits::Split;
 use super::{Delivery, Demand};
 use crate::WorkerFiles;
 
-/// Less than this is read in about the time that a request takes.
-const LEAST_BYTES_IN_HAND: u64 = 1 << 20;
-
 /// How one scan of a worker gets its splits.
 #[derive(Clone)]
 pub struct Supplier {
@@ -32,9 +29,6 @@ pub(super) struct Supply {
     supplier: Supplier,
     unpacker: Unpacker,
     state: State,
-    /// It grows while the scan outruns its requests, as one that skips most of its splits does.
-    least_bytes: u64,
-    has_run_dry: bool,
 }
 
 enum State {
@@ -47,7 +41,7 @@ enum State {
 
 impl Supply {
     pub fn new(supplier: Supplier, unpacker: Unpacker) -> Self {
-        Self { supplier, unpacker, state: State::Idle, least_bytes: LEAST_BYTES_IN_HAND, has_run_dry: false }
+        Self { supplier, unpacker, state: State::Idle }
     }
 
     /// The splits of an answer that has come since the last call.
@@ -64,15 +58,9 @@ impl Supply {
     }
 
     /// Asks for more, unless it has done so or there is none.
-    pub fn ask(&mut self, held: impl FnOnce() -> (usize, u64)) {
+    pub fn ask(&mut self, held_bytes: impl FnOnce() -> u64) {
         if matches!(self.state, State::Idle) {
-            let (held_splits, held_bytes) = held();
-            self.least_bytes = if std::mem::take(&mut self.has_run_dry) {
-                self.least_bytes.saturating_mul(2)
-            } else {
-                LEAST_BYTES_IN_HAND.max(self.least_bytes / 2)
-            };
-            let answer = (self.supplier.ask)(Demand { held_splits, held_bytes, least_bytes: self.least_bytes });
+            let answer = (self.supplier.ask)(Demand { held_bytes: held_bytes() });
             self.state = State::Asked(answer.map(|delivery| delivery.map(Arc::new)).boxed().shared());
         }
     }
@@ -81,7 +69,7 @@ impl Supply {
     pub async fn drain(mut self) -> Result<Vec<Split>> {
         let mut splits = Vec::new();
         loop {
-            self.ask(|| (0, 0));
+            self.ask(|| 0);
             let Some(answer) = self.awaited() else { return Ok(splits) };
             answer.await?;
             splits.extend(self.arrived()?.into_iter().flatten());
@@ -89,9 +77,8 @@ impl Supply {
     }
 
     /// What a partition that has nothing to read must wait for, unless the scan is over.
-    pub fn awaited(&mut self) -> Option<Answer> {
+    pub fn awaited(&self) -> Option<Answer> {
         let State::Asked(answer) = &self.state else { return None };
-        self.has_run_dry = true;
         Some(answer.clone())
     }
 }
