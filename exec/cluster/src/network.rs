@@ -142,9 +142,9 @@ impl Network {
         })))
     }
 
-    /// Asks a worker for one of the things that skep adds to datafusion-distributed's service.
-    pub async fn get(&self, url: &Url, path: &str) -> Result<Body> {
-        let request = Request::get(path).body(tonic::body::Body::empty())?;
+    /// A request that is not datafusion-distributed's, over the same connection.
+    pub async fn post(&self, url: &Url, path: &str, body: Vec<u8>) -> Result<Body> {
+        let request = Request::post(path).body(tonic::body::Body::new(Body::from(body)))?;
         let response = self.service(url)?.oneshot(request).await.map_err(|error| lost(url, &cause_of(&error)))?;
         match Status::from_header_map(response.headers()) {
             Some(refusal) => Err(lost(url, refusal.message())),

@@ -10,7 +10,8 @@ use url::Url;
 use crate::failure::cause_of_loss;
 use crate::member::{Member, review};
 use crate::network::{Network, is_loopback};
-use crate::probe::{Introduction, unreachable_from};
+use crate::probe::Introduction;
+use crate::question::unreachable_from;
 
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
 

@@ -32,9 +32,9 @@ use url::Url;
 
 use crate::codec::Codec;
 use crate::failure::lost;
-use crate::needs;
 use crate::network::{Credentials, Network, needs_tls};
-use crate::probe::{self, Introduction};
+use crate::probe::Introduction;
+use crate::question;
 use crate::stage::MOST_STAGE_BYTES;
 use lease::Lease;
 pub(crate) use lease::Leaseholder;
@@ -158,7 +158,7 @@ impl Host {
 
     fn routes(self: &Arc<Self>) -> Routes {
         let service = self.service().clone().into_worker_server().max_decoding_message_size(MOST_STAGE_BYTES);
-        Routes::from(probe::routes(&self.network).merge(needs::routes(&self.files))).add_service(service)
+        Routes::from(question::route(&self.network, &self.files)).add_service(service)
     }
 }
 
