@@ -91,7 +91,7 @@ impl<'a> Attempts<'a> {
             Some(Ok(answering)) => Workers::Available {
                 count: answering.count(),
                 each: answering.capacity,
-                hindrance: Box::new(answering.hindrance()),
+                hindrance: Box::new(skep_cluster::hindrance(answering)),
             },
         };
         self.workers = answering.and_then(Result::ok);
@@ -248,13 +248,19 @@ impl<'a> Attempts<'a> {
     /// Whether to plan again. Files that the failed attempt wrote are never described, and so never committed.
     pub fn may_retry_after(&mut self, error: &Error) -> bool {
         let (Some(cluster), Some(claim)) = (self.cx.engine.cluster.get(), &self.claim) else { return false };
-        let Some(error) = cluster.note_loss(error, claim, &mut self.losses).filter(|_| self.retries_left > 0) else {
+        let loss = cluster.note_loss(error, claim, &mut self.losses);
+        // The server keeps a copy of each file that a commit replaces, but workers may not reach it. The next plan
+        // reads the new files, or under REPEATABLE READ that copy, on the server.
+        let is_replaced_file = error.state() == SqlState::SERIALIZATION_FAILURE;
+        if self.retries_left == 0 || loss.is_none() && !is_replaced_file {
             return false;
-        };
+        }
         self.retries_left -= 1;
-        self.cx.notify(Notice::new(format!("{error}, so the statement starts again without it")));
+        if let Some(loss) = loss {
+            self.cx.notify(Notice::new(format!("{loss}, so the statement starts again without it")));
+        }
         if let Some(statement) = &self.cx.statement {
-            statement.record.update(|summary| summary.error = None);
+            statement.record.forget_error();
         }
         true
     }

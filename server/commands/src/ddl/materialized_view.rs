@@ -144,7 +144,8 @@ fn with_build(view: &Table, new: Build) -> Arc<Table> {
     Arc::new(view)
 }
 
-/// The history would otherwise show the statement as failed.
 fn forget_error(cx: &StatementContext) {
-    cx.statement.iter().for_each(|statement| statement.record.update(|summary| summary.error = None));
+    if let Some(statement) = &cx.statement {
+        statement.record.forget_error();
+    }
 }

@@ -197,6 +197,11 @@ impl Record {
         change(&mut self.tracked.lock().summary);
     }
 
+    /// The statement has got past an error, so the history is not to show it as failed.
+    pub fn forget_error(&self) {
+        self.update(|summary| summary.error = None);
+    }
+
     pub(crate) fn attach(&self, execution: Arc<Execution>) {
         self.tracked.lock().execution = Some(execution);
     }

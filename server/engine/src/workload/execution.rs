@@ -227,7 +227,7 @@ impl Running {
             record.detach(&execution, profile);
             // A request to stop it came too late.
             if is_whole {
-                record.update(|summary| summary.error = None);
+                record.forget_error();
             }
         }
     }

@@ -158,4 +158,5 @@ scenarios![
     uploads_stay_hidden_until_the_commit,
     uploads_of_writes_that_never_commit_are_removed,
     a_frozen_worker_that_wakes_after_the_commit_adds_nothing,
+    a_query_whose_files_are_replaced_under_its_workers_keeps_its_rows,
 ];

@@ -172,3 +172,17 @@ pub fn a_frozen_worker_that_wakes_after_the_commit_adds_nothing() {
     let counts = "SELECT c, count(*) FROM (SELECT count(*) AS c FROM digests GROUP BY n) t GROUP BY c";
     assert_eq!(session.run(counts), ["100 | 3000"]);
 }
+
+pub fn a_query_whose_files_are_replaced_under_its_workers_keeps_its_rows() {
+    let (lake, mut session) = Lake::start();
+    let mut reader = lake.server.connect();
+    reader.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT max(n) FROM numbers");
+    lake.signal(0, Signal::STOP);
+    let running = reader.start("SELECT count(*), sum(n) FROM numbers");
+    wait_until("it has its workers", || session.run("SELECT max(statements) FROM sys.workers") == ["1"]);
+    session.run("SET skep.cluster.min.bytes=1GB; INSERT OVERWRITE TABLE numbers VALUES (1)");
+    lake.signal(0, Signal::CONT);
+    let answer = running.join().unwrap();
+    assert!(answer.error.is_none(), "{}", answer.error.unwrap());
+    assert_eq!(answer.rows, [["3000", "4498500"]]);
+}
