@@ -39,12 +39,21 @@ class Cluster:
     workers: list[subprocess.Popen[str]]
     # For each worker, the points in the period at which it is continued and stopped.
     turns: list[tuple[float, float]]
+    seconds: float = 0
 
     def time(self, sql: str) -> tuple[float, list[tuple[object, ...]]]:
         with throttled(self.workers, self.turns):
             start = time.perf_counter()
             rows = self.connection.execute(sql).fetchall()
-            return time.perf_counter() - start, rows
+            seconds = time.perf_counter() - start
+        self.seconds += seconds
+        return seconds, rows
+
+    def cores_used(self) -> str:
+        """By each worker, on average, while its queries ran."""
+        fields = [Path(f"/proc/{worker.pid}/stat").read_text().rsplit(") ")[-1].split() for worker in self.workers]
+        ticks = [int(own[11]) + int(own[12]) for own in fields]
+        return ", ".join(f"{own / os.sysconf('SC_CLK_TCK') / self.seconds:.2f}" for own in ticks)
 
 
 @contextlib.contextmanager
@@ -144,6 +153,8 @@ def main() -> int:
             is_right = all(agree(got, want) for run in runs for _, got in run)
             wrong += not is_right
             print(f"{label:20}" + "".join(f"{it:11.2f}" for it in rows[label]) + "  wrong" * (not is_right), flush=True)
+        for cluster in filter(lambda it: it.workers, clusters):
+            print(f"Cores used by the workers of '{cluster.name}': {cluster.cores_used()}")
     print(f"{'all':20}" + "".join(f"{sum(column):11.2f}" for column in zip(*rows.values())))
     is_fast = judge_slow_worker(rows) if args.slow else judge_scaling(rows)
     return 0 if is_fast and not wrong else 1

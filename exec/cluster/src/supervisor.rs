@@ -95,15 +95,21 @@ impl Supervisor {
         Ok(())
     }
 
-    /// Waits until every worker has done what it was last given.
+    /// Every worker has been given one more thing to do.
+    pub fn expect_done(&self) {
+        self.expected.fetch_add(1, Relaxed);
+    }
+
+    /// Waits until every worker has done all that it was given.
     pub async fn all_done(&self) -> Result<()> {
-        let expected = self.expected.fetch_add(1, Relaxed) + 1;
+        let expected = self.expected.load(Relaxed);
         self.wait_for(|counts| counts.iter().all(|&count| count >= expected)).await
     }
 
     /// Brings the measurements and warnings up to date.
     pub async fn collect_reports(&self) -> Result<()> {
         (0..self.orders.len()).try_for_each(|worker| self.order(worker, &Order::Report))?;
+        self.expect_done();
         self.all_done().await
     }
 

@@ -1,5 +1,6 @@
 //! The workers of one statement.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use datafusion_distributed::{
@@ -16,7 +17,6 @@ use skep_formats::StorageContext;
 use skep_functions::FunctionContext;
 use skep_operators::{Receive, Shares, Step};
 use skep_plan::physical::{Destination, Node, Operator, Portable, Stage};
-use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 use uuid::Uuid;
@@ -39,10 +39,11 @@ pub struct Team {
     statement: u128,
     compresses: bool,
     pub(crate) supervisor: Arc<Supervisor>,
-    /// The stages that last as long as the statement and give news: the control stage, and the sources of spools.
-    standing: Mutex<Vec<(Stage, Arc<Step>)>>,
-    /// These read them. Dropping these ends the statement on every worker.
-    listeners: OnceCell<Result<Vec<AbortOnDropHandle<()>>>>,
+    /// The stages that last as long as the statement and give news, by their numbers, until they are started: the
+    /// control stage, and the sources of spools.
+    standing: Mutex<BTreeMap<usize, (Stage, Arc<Step>)>>,
+    /// These read those that have started. Dropping them ends the statement on every worker.
+    listeners: tokio::sync::Mutex<Vec<AbortOnDropHandle<()>>>,
 }
 
 impl Team {
@@ -84,8 +85,8 @@ impl Team {
             shares,
             statement,
             supervisor: Arc::new(supervisor),
-            standing: Mutex::new(vec![(before_all, control)]),
-            listeners: OnceCell::new(),
+            standing: Mutex::new(BTreeMap::from([(before_all.number, (before_all, control))])),
+            listeners: tokio::sync::Mutex::default(),
         })
     }
 
@@ -101,8 +102,8 @@ impl Team {
         let mut inputs = Vec::new();
         for earlier in earlier_stages(head) {
             if feeds_a_spool(earlier) {
-                let source = self.prepare(earlier, builder)?;
-                self.standing.lock().push(source);
+                let (stage, plan) = self.prepare(earlier, builder)?;
+                self.standing.lock().insert(stage.number, (stage, plan));
             } else {
                 inputs.push(self.stage_rows(earlier, builder)?);
             }
@@ -133,21 +134,21 @@ impl Team {
 
     /// Sends the stages below `root` to the workers, and gives its rows.
     pub(crate) async fn start(&self, root: Arc<Step>, context: &TaskContext) -> Result<SendableRecordBatchStream> {
-        self.listeners.get_or_init(|| self.start_standing_stages(context)).await.as_ref().map_err(Error::clone)?;
+        self.start_standing_stages(context).await?;
         self.run(root, context)
     }
 
-    /// One after another, since a spool's source may read an earlier spool.
-    async fn start_standing_stages(&self, context: &TaskContext) -> Result<Vec<AbortOnDropHandle<()>>> {
-        let stages = std::mem::take(&mut *self.standing.lock());
-        let mut listeners = Vec::new();
-        for (stage, plan) in stages.into_iter().sorted_by_key(|(stage, _)| stage.number) {
+    /// One after another, since a spool's source may read an earlier spool. If the caller is dropped, the next goes on.
+    async fn start_standing_stages(&self, context: &TaskContext) -> Result<()> {
+        let mut listeners = self.listeners.lock().await;
+        loop {
+            self.supervisor.all_done().await?;
+            let Some((_, (stage, plan))) = self.standing.lock().pop_first() else { return Ok(()) };
             let of_each = boundary(self.statement, stage, plan)?;
             let of_all = Step::new("News", Arc::new(Receive), vec![of_each], Arc::clone(&NEWS_SCHEMA), 1);
             listeners.push(self.listen(of_all, context)?);
-            self.supervisor.all_done().await?;
+            self.supervisor.expect_done();
         }
-        Ok(listeners)
     }
 
     /// On the network's threads, so that no worker waits for splits while the coordinator's operators are busy.

@@ -24,6 +24,7 @@ scenarios![
     workers_write_one_file_for_each_bucket,
     a_stalled_worker_gets_few_files_and_then_a_smaller_share,
     workers_of_different_sizes_get_different_shares,
+    a_small_worker_works_through_the_partitions_of_a_large_one,
     a_worker_is_sent_only_the_files_that_it_reads,
     a_cte_and_the_source_of_a_multi_insert_are_computed_once,
     a_side_that_two_workers_copy_is_shuffled_among_many,

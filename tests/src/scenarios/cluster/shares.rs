@@ -83,6 +83,17 @@ pub fn workers_of_different_sizes_get_different_shares() {
     );
 }
 
+/// Above 2 MB a statement has a partition for each thread of the largest worker, on the small one too.
+pub fn a_small_worker_works_through_the_partitions_of_a_large_one() {
+    let (_cluster, mut session) = Cluster::of_threads([1, 3], &[]);
+    session.run("CREATE TABLE wide AS SELECT k, v, md5(string(v)) AS digest FROM facts");
+    let sql = "WITH t AS (SELECT digest, max(v) AS v FROM wide GROUP BY digest)
+               SELECT count(*), sum(a.v) FROM t a FULL JOIN t b ON a.digest = b.digest AND a.v = b.v";
+    assert_eq!(session.run(sql), ["60000 | 1799970000"]);
+    let rows = partition_rows(Plan::of(&mut session, sql).first("Common Join"));
+    assert!(rows.len() == 6 && rows[..3].iter().all(|&large| rows[3..].iter().all(|&small| large > small)), "{rows:?}");
+}
+
 /// Each may use only its own folder, so a name from the other's would be an error.
 pub fn a_worker_is_sent_only_the_files_that_it_reads() {
     let home = tempfile::tempdir().unwrap();
