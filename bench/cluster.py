@@ -7,7 +7,6 @@ three even workers with three of which one has a quarter of its speed. They take
 
 import argparse
 import contextlib
-import os
 import signal
 import statistics
 import subprocess
@@ -26,10 +25,12 @@ LEAST_SPEED_UP = 1.7
 MOST_OVER_ONE_SERVER = 1.4
 MOST_WITH_A_SLOW_WORKER = 1.5
 
-# Three workers share two cores. Each is stopped for a third of the time, so none gains from what a slow one leaves.
-PERIOD_SECONDS = 0.012
-EVEN = [(0, 2 / 3), (1 / 3, 1), (2 / 3, 1 / 3)]
-ONE_SLOW = [*EVEN[:2], (2 / 3, 5 / 6)]
+# The part of a core that each worker may use. Two cores are never all taken, so none gains from what a slow one leaves.
+EVEN = [1 / 2, 1 / 2, 1 / 2]
+ONE_SLOW = [1 / 2, 1 / 2, 1 / 8]
+# How often a worker's use is checked, and for how long it can save up what it does not use.
+CHECK_SECONDS = 0.002
+SAVING_SECONDS = 0.01
 
 
 @dataclass
@@ -37,12 +38,12 @@ class Cluster:
     name: str
     connection: Connection
     workers: list[subprocess.Popen[str]]
-    # For each worker, the points in the period at which it is continued and stopped.
-    turns: list[tuple[float, float]]
+    # For each worker, the part of a core that it may use. Without any they are not held back.
+    allowances: list[float]
     seconds: float = 0
 
     def time(self, sql: str) -> tuple[float, list[tuple[object, ...]]]:
-        with throttled(self.workers, self.turns):
+        with throttled(self.workers, self.allowances):
             start = time.perf_counter()
             rows = self.connection.execute(sql).fetchall()
             seconds = time.perf_counter() - start
@@ -51,30 +52,31 @@ class Cluster:
 
     def cores_used(self) -> str:
         """By each worker, on average, while its queries ran."""
-        fields = [Path(f"/proc/{worker.pid}/stat").read_text().rsplit(") ")[-1].split() for worker in self.workers]
-        ticks = [int(own[11]) + int(own[12]) for own in fields]
-        return ", ".join(f"{own / os.sysconf('SC_CLK_TCK') / self.seconds:.2f}" for own in ticks)
+        return ", ".join(f"{processor_seconds(worker) / self.seconds:.2f}" for worker in self.workers)
+
+
+def processor_seconds(process: subprocess.Popen[str]) -> float:
+    # Linux's id for the clock of another process, as clock_getcpuclockid gives it.
+    return time.clock_gettime(~process.pid << 3 | 2)
 
 
 @contextlib.contextmanager
-def throttled(workers: list[subprocess.Popen[str]], turns: list[tuple[float, float]]) -> Iterator[None]:
-    """Let each worker run only in its turn of every period, until the block ends."""
-    signals = sorted(
-        (point, worker.pid, sent)
-        for worker, turn in zip(workers, turns)
-        for point, sent in zip(turn, (signal.SIGCONT, signal.SIGSTOP))
-    )
+def throttled(workers: list[subprocess.Popen[str]], allowances: list[float]) -> Iterator[None]:
+    """Stop each worker whenever it has used more than its part of a core, until the block ends."""
     done = threading.Event()
 
-    def take_turns() -> None:
-        start = time.perf_counter()
-        while signals and not done.is_set():
-            for point, process, sent in signals:
-                time.sleep(max(0, start + point * PERIOD_SECONDS - time.perf_counter()))
-                os.kill(process, sent)
-            start += PERIOD_SECONDS
+    def hold_back() -> None:
+        permitted, checked = [processor_seconds(worker) for worker in workers], time.perf_counter()
+        while allowances and not done.wait(CHECK_SECONDS):
+            now = time.perf_counter()
+            for index, (worker, allowance) in enumerate(zip(workers, allowances)):
+                used = processor_seconds(worker)
+                earned = permitted[index] + allowance * (now - checked)
+                permitted[index] = min(earned, used + allowance * SAVING_SECONDS)
+                worker.send_signal(signal.SIGSTOP if used > permitted[index] else signal.SIGCONT)
+            checked = now
 
-    thread = threading.Thread(target=take_turns)
+    thread = threading.Thread(target=hold_back)
     thread.start()
     try:
         yield
@@ -136,7 +138,7 @@ def main() -> int:
     args = parser.parse_args()
 
     binary, (tables, queries) = find_binary(args.binary), WORKLOADS[args.workload](args.scale)
-    shapes: list[tuple[str, int, list[tuple[float, float]]]]
+    shapes: list[tuple[str, int, list[float]]]
     if args.slow:
         shapes = [("3 even", 3, EVEN), ("1 slow", 3, ONE_SLOW)]
     else:
@@ -144,7 +146,7 @@ def main() -> int:
     rows, wrong = {}, 0
     with contextlib.ExitStack() as stack:
         oracle = open_duckdb(tables, argparse.Namespace(memory=None), stack)
-        clusters = [Cluster(name, *open_cluster(binary, tables, count, stack), turns) for name, count, turns in shapes]
+        clusters = [Cluster(name, *open_cluster(binary, tables, count, stack), held) for name, count, held in shapes]
         print(f"{'seconds':20}" + "".join(f"{cluster.name:>11}" for cluster in clusters))
         for label in args.queries or queries:
             want, sql = oracle(queries[label]), queries[label].replace('"', "`")
