@@ -13,15 +13,21 @@ const MOST_TRUST_IN_ONE_STATEMENT: f64 = 0.5;
 
 /// Like workers differ by this much, and even shares serve them best.
 const NEARLY_FULL: f64 = 0.75;
-const SLOWEST: f64 = 0.05;
+const SLOWEST: f64 = 0.1;
+
+/// A slow worker gets less than its speed would earn. It still hashes every broadcast, and all wait if its share is too
+/// large, while with one that is too small it just reads more files.
+const CAUTION: f64 = 1.5;
 
 /// The speed of each worker's threads over that of the fastest worker's.
 #[derive(Default)]
 pub(crate) struct Paces(Mutex<HashMap<Url, f64>>);
 
 impl Paces {
-    pub fn of(&self, worker: &Url) -> f64 {
-        self.0.lock().get(worker).filter(|&&pace| pace < NEARLY_FULL).map_or(1.0, |pace| pace.max(SLOWEST))
+    /// What each of a worker's threads counts for in its share.
+    pub fn weight_of(&self, worker: &Url) -> f64 {
+        let pace = self.0.lock().get(worker).copied().filter(|&pace| pace < NEARLY_FULL);
+        pace.map_or(1.0, |pace| pace.max(SLOWEST).powf(CAUTION))
     }
 
     /// For each scan of a statement, `efforts` has the rows that each worker examined and the time that it took.

@@ -56,7 +56,7 @@ impl Team {
         measurements: &Arc<Measurements>,
     ) -> Arc<Self> {
         let weighed = workers.into_iter().zip(capacities).map(|(worker, capacity)| {
-            let weight = capacity.threads as f64 * paces.of(&worker);
+            let weight = capacity.threads as f64 * paces.weight_of(&worker);
             (worker, weight)
         });
         let (workers, weights): (Vec<_>, Vec<_>) = weighed.sorted_by(|(_, a), (_, b)| b.total_cmp(a)).unzip();
