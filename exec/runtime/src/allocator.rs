@@ -13,6 +13,8 @@ use crate::process::{memory_limit, process_memory};
 /// A session that has waited this long for its client is not in the middle of a burst of statements.
 const IDLE: Duration = Duration::from_millis(50);
 
+const KEPT_MILLISECONDS: std::ffi::c_long = 10_000;
+
 const HUGE_PAGE_BYTES_PER_THREAD: u64 = 4 << 20;
 const MOST_HUGE_PAGE_WASTE: u64 = 1 << 30;
 
@@ -28,6 +30,12 @@ pub fn make_room_for_threads(threads: usize) {
             mimalloc::option_set(mi_option_purge_delay, 0);
         }
     }
+}
+
+/// For a worker. Its server's probes keep the allocator tidying, so a statement that follows a pause of a second would
+/// have to fault all its memory in again. Near the limit the governor still has it given back.
+pub fn keep_freed_memory_between_statements() {
+    mimalloc::option_set(mi_option_purge_delay, KEPT_MILLISECONDS);
 }
 
 /// Refuses what would take the process past its limit.

@@ -9,7 +9,9 @@ mod pools;
 mod process;
 mod read_ahead;
 
-pub use allocator::{make_room_for_threads, require_memory, tidy_memory_while_idle};
+pub use allocator::{
+    keep_freed_memory_between_statements, make_room_for_threads, require_memory, tidy_memory_while_idle,
+};
 pub use cache::Cache;
 pub use cancel::Cancel;
 pub use governor::{Culprit, Workload, start_governor};

@@ -84,6 +84,7 @@ pub fn work(options: WorkerOptions, announce: impl FnOnce(SocketAddr)) -> Result
     }
     let memory_limit = options.memory_limit.unwrap_or_else(default_memory_limit);
     skep_runtime::set_memory_limit(memory_limit);
+    skep_runtime::keep_freed_memory_between_statements();
     let host = Host::new(&options, memory_limit)?;
     skep_runtime::start_governor(&host)?;
 
