@@ -149,7 +149,7 @@ impl Staging {
         self.remote.lock().as_ref().map_or(Ok(()), check)
     }
 
-    /// Removes the folders that a crash left in `parent`. One whose remote folder is out of reach stays for the next start.
+    /// Removes `parent` with the folders that a crash left. One whose remote folder is out of reach stays for the next start.
     pub fn remove_leftovers(parent: &Path, file_systems: &Arc<FileSystems>) -> io::Result<()> {
         // A failure may take most of a minute, so each bucket or cluster is allowed one.
         let mut unreachable = HashSet::new();
@@ -169,6 +169,8 @@ impl Staging {
             }
             if folder.is_dir() { fs::remove_dir_all(folder) } else { fs::remove_file(folder) }?;
         }
+        // It may be missing, or hold a folder that stays.
+        let _ = fs::remove_dir(parent);
         Ok(())
     }
 
