@@ -18,7 +18,9 @@ STALL_SECONDS = 3
 
 
 def psql(connection: Connection, sql: str) -> list[str]:
-    return ["psql", "--no-psqlrc", "--quiet", "-v", "ON_ERROR_STOP=1", "-d", connection.info.dsn, "-c", sql]
+    info = connection.info
+    address = f"postgresql://{info.user}@{info.host}:{info.port}/{info.dbname}"
+    return ["psql", "--no-psqlrc", "--quiet", "-v", "ON_ERROR_STOP=1", "-d", address, "-c", sql]
 
 
 def seconds_of_copy(connection: Connection, output: IO[bytes] | int = subprocess.DEVNULL) -> float:
