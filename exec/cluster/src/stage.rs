@@ -20,7 +20,7 @@ pub(crate) const MOST_STAGE_BYTES: usize = 256 << 20;
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct SentStage {
     pub statement: u128,
-    /// The address of the worker that runs each of its tasks.
+    /// The address of the worker that runs each of its tasks, so that one whose lease has ended can still name itself.
     pub workers: Vec<String>,
     pub stage: Stage,
     /// What it gives to datafusion-distributed: its rows, or for a spool the news that it is set up.

@@ -1,7 +1,7 @@
 //! The workers of one statement.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use datafusion_distributed::{
     CompressionType, DistributedExec, DistributedExt, RouteTasksEvent, RouteTasksEventResponse, WorkUnitFeed,
@@ -29,6 +29,9 @@ use crate::network::{Network, is_loopback};
 use crate::paces::Paces;
 use crate::stage::{MOST_STAGE_BYTES, SentStage, boundary, cut, earlier_stages, feeds_a_spool};
 use crate::supervisor::Supervisor;
+
+/// The shares of a stage that has one task.
+static ALL_FOR_ONE: LazyLock<Shares> = LazyLock::new(|| Shares::new(&[1.0]));
 
 pub struct Team {
     network: Arc<Network>,
@@ -109,12 +112,11 @@ impl Team {
             }
         }
         let own = cut(head);
-        let shares = if stage.tasks == 1 { &Shares::new(&[1.0]) } else { &self.shares };
+        let shares = if stage.tasks == 1 { &ALL_FOR_ONE } else { &self.shares };
         for node in own.nodes() {
             if let Some(handout) = builder.handout(node, shares)? {
                 self.supervisor.hand_out(node.id, handout);
             }
-            // Serialising would do it too, but would lose the cause of a failure.
             if let Operator::Write { target: Portable::Made(target), .. } = &node.operator {
                 target.open_to_workers()?;
             }

@@ -18,7 +18,7 @@ use skep_operators::join::{KeyFilter, OwnShare, SkewShuffle};
 use skep_operators::window::{Leaders, Window};
 use skep_operators::{
     Barrier, Constant, Expand, Filter, Fold, Gather, GatherInOrder, Generate, Invariant, LastRound, Limit, Project,
-    Receive, Recursion, Shares, Shuffle, Sort, Spool, Step, Stock, Top, TopBound, Union,
+    Receive, Recursion, Shares, Shuffle, Sort, Spool, Step, Stock, Top, TopBound, Union, WorkerShuffle,
 };
 use skep_plan::physical::{Kind, Node, Operator, TableScan, lower_for_scan};
 use skep_tables::{Handout, Scan, ScanExec, Snapshot, WriteExec};
@@ -128,7 +128,7 @@ impl Builder<'_> {
                 keys: lower.all(keys)?,
                 filters: shared_filters(filters, self.key_filters),
                 dealt_by: lower.all(dealt_by)?,
-                worker: self.on_worker()?.share.index,
+                worker: self.on_worker()?.position.index,
                 shares: self.shares()?,
             }),
             Operator::Project(values) => Arc::new(Project(lower.all(values)?)),
@@ -143,7 +143,7 @@ impl Builder<'_> {
             }
             Operator::Scan(scan) => Arc::new(Stock(Arc::new(self.scan(scan, node).inspect(ScanExec::fetch_early)?))),
             Operator::Script(program) => Arc::new(script::operator(program, &lower, self)?),
-            Operator::Shuffle(routing) => Arc::new(Shuffle(lower.routing(routing, || self.shares())?)),
+            Operator::Shuffle(routing) => Arc::new(Shuffle(lower.routing(routing)?)),
             Operator::SkewShuffle { keys, side, skew } => Arc::new(SkewShuffle {
                 keys: lower.all(keys)?,
                 side: *side,
@@ -174,10 +174,13 @@ impl Builder<'_> {
                 cancel: self.functions.cancel.clone(),
                 zone: self.functions.zone,
             }),
+            Operator::WorkerShuffle(routing) => {
+                Arc::new(WorkerShuffle { routing: lower.worker_routing(routing)?, shares: self.shares()? })
+            }
             Operator::Write { target, is_grouped } => {
                 let target = target.get_or_make(|recipe| {
-                    let OnWorker { files, share, .. } = self.on_worker()?;
-                    files.write_target(recipe.clone(), *share, self.storage).map(Arc::new)
+                    let OnWorker { files, position, .. } = self.on_worker()?;
+                    files.write_target(recipe.clone(), *position, self.storage).map(Arc::new)
                 })?;
                 Arc::new(Stock(Arc::new(
                     WriteExec::new(Arc::clone(&inputs[0]), target).with_grouped_input(*is_grouped),

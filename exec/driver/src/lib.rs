@@ -14,7 +14,7 @@ use skep_common::Result;
 use skep_operators::join::KeyFilter;
 use skep_operators::{Shares, SpoolReader};
 use skep_plan::physical::{Node, NodeId};
-use skep_tables::{Share, Supplier, WorkerFiles};
+use skep_tables::{Supplier, TaskPosition, WorkerFiles};
 
 pub use builder::Builder;
 
@@ -24,8 +24,7 @@ pub type KeyFilters = Mutex<HashMap<u64, KeyFilter>>;
 /// What a worker brings to its task of a stage.
 pub struct OnWorker<'a> {
     pub files: &'a WorkerFiles,
-    /// Which of the stage's tasks this is.
-    pub share: Share,
+    pub position: TaskPosition,
     pub shares: &'a Shares,
     /// Gives the scan of this id its splits.
     pub supplier: &'a dyn Fn(NodeId) -> Supplier,

@@ -11,7 +11,7 @@ use skep_common::{Error, Result};
 use skep_functions::{FunctionContext, fold_of};
 use skep_operators::aggregate::{Call, Reads};
 use skep_operators::window::{WindowCall, WindowFunction};
-use skep_operators::{Expression, Routing, Shares};
+use skep_operators::{Expression, Routing, WorkerRouting};
 use skep_plan::physical::{AggregateCall, SetFunction, SortKey};
 use skep_plan::{ColumnIndex, physical as plan};
 
@@ -39,17 +39,21 @@ impl<'a> Lowering<'a> {
         keys.iter().map(|key| Ok(PhysicalSortExpr::new(self.one(&key.value)?, options(key)))).collect()
     }
 
-    pub fn routing(&self, routing: &plan::Routing, shares: impl FnOnce() -> Result<Shares>) -> Result<Routing> {
+    pub fn routing(&self, routing: &plan::Routing) -> Result<Routing> {
         Ok(match routing {
             plan::Routing::Hash(keys) => Routing::Hash(self.all(keys)?),
             plan::Routing::Number(number) => Routing::Number(self.one(number)?),
             plan::Routing::Spread => Routing::Spread,
-            plan::Routing::Everywhere => Routing::Everywhere,
-            plan::Routing::WorkerHash(keys) => Routing::WorkerHash(self.all(keys)?, shares()?),
-            plan::Routing::WorkerBucket(bucket, buckets) => {
-                Routing::WorkerBucket(self.one(bucket)?, *buckets, shares()?)
-            }
-            plan::Routing::WorkerSpread => Routing::WorkerSpread(shares()?),
+        })
+    }
+
+    pub fn worker_routing(&self, routing: &plan::WorkerRouting) -> Result<WorkerRouting> {
+        Ok(match routing {
+            plan::WorkerRouting::Hash(keys) => WorkerRouting::Hash(self.all(keys)?),
+            plan::WorkerRouting::Bucket(bucket, buckets) => WorkerRouting::Bucket(self.one(bucket)?, *buckets),
+            plan::WorkerRouting::Spread => WorkerRouting::Spread,
+            plan::WorkerRouting::Everywhere => WorkerRouting::Everywhere,
+            plan::WorkerRouting::First => WorkerRouting::First,
         })
     }
 

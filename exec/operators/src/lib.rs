@@ -35,6 +35,7 @@ mod step;
 mod stock;
 mod task;
 pub mod window;
+mod worker_shuffle;
 
 pub use barrier::{Barrier, concealed};
 pub use expand::Expand;
@@ -57,3 +58,4 @@ pub use spool::{Spool, SpoolReader};
 pub use step::{Operator, Step};
 pub use stock::Stock;
 pub use task::{Batches, Expression, Partitions, Task};
+pub use worker_shuffle::{WorkerRouting, WorkerShuffle};

@@ -6,15 +6,11 @@ use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::datatypes::Int32Type;
 use datafusion_common::Result;
 use datafusion_common::hash_utils::{RandomState, create_hashes};
-use itertools::Itertools;
 
-use crate::exchange::{Routed, exchange, exchange_among_workers};
+use crate::exchange::{Routed, exchange};
 use crate::rows::take_rows;
 use crate::task::{evaluate, evaluate_all};
-use crate::{Expression, Operator, Partitions, Shares, Task};
-
-/// Its multiples fall evenly between whole numbers, in no regular pattern.
-const GOLDEN_FRACTION: f64 = 0.618_033_988_749_895;
+use crate::{Expression, Operator, Partitions, Task};
 
 #[derive(Clone, Debug)]
 pub enum Routing {
@@ -24,14 +20,6 @@ pub enum Routing {
     Number(Expression),
     /// Evenly, whatever the keys.
     Spread,
-    /// Every row to every worker.
-    Everywhere,
-    /// Like `Hash`, to one partition for each worker, by their shares.
-    WorkerHash(Vec<Expression>, Shares),
-    /// The same by the number of a bucket, of which there are so many.
-    WorkerBucket(Expression, usize, Shares),
-    /// The same whatever the keys.
-    WorkerSpread(Shares),
 }
 
 #[derive(Debug)]
@@ -48,7 +36,6 @@ pub(crate) fn shuffle(input: Partitions, routing: Routing, task: &Task) -> Parti
     if input.len() == 1 && outputs == 1 {
         return input;
     }
-    let is_among_workers = !matches!(routing, Routing::Hash(_) | Routing::Number(_) | Routing::Spread);
     let mut dealer = Dealer::new(outputs);
     let sample = task.metrics.sample_keys();
     let route = move |batch: RecordBatch| match &routing {
@@ -60,21 +47,11 @@ pub(crate) fn shuffle(input: Partitions, routing: Routing, task: &Task) -> Parti
         }
         Routing::Number(number) => scatter_by_number(&batch, number, outputs, |number| number % outputs),
         Routing::Spread => Ok(dealer.deal(&batch)),
-        Routing::Everywhere => Ok((0..outputs).map(|output| (output, batch.clone())).collect()),
-        Routing::WorkerHash(keys, shares) => {
-            let keys = evaluate_all(keys, &batch)?;
-            sample.observe(&keys)?;
-            scatter(&batch, &shares.routes(&keys, batch.num_rows())?, outputs)
-        }
-        Routing::WorkerBucket(bucket, buckets, shares) => {
-            scatter_by_number(&batch, bucket, outputs, |bucket| shares.owner_of(bucket, *buckets))
-        }
-        Routing::WorkerSpread(shares) => Ok(dealer.deal_by(shares, &batch)),
     };
-    if is_among_workers { exchange_among_workers(input, route, task) } else { exchange(input, outputs, route, task) }
+    exchange(input, outputs, route, task)
 }
 
-fn scatter_by_number(
+pub(crate) fn scatter_by_number(
     batch: &RecordBatch,
     number: &Expression,
     outputs: usize,
@@ -85,7 +62,7 @@ fn scatter_by_number(
     scatter(batch, &numbers.iter().map(|&number| route(number as u32 as usize) as u32).collect::<Vec<_>>(), outputs)
 }
 
-/// Cuts each batch into slices.
+/// Cuts each batch into equal slices.
 #[derive(Clone)]
 pub(crate) struct Dealer {
     outputs: usize,
@@ -97,7 +74,6 @@ impl Dealer {
         Self { outputs, next: 0 }
     }
 
-    /// Equal slices.
     pub fn deal(&mut self, batch: &RecordBatch) -> Routed {
         let (rows, share) = (batch.num_rows(), batch.num_rows().div_ceil(self.outputs).max(1));
         let slice = |start| {
@@ -105,15 +81,6 @@ impl Dealer {
             (self.next, batch.slice(start, share.min(rows - start)))
         };
         (0..rows).step_by(share).map(slice).collect()
-    }
-
-    /// One slice for each worker. The cuts are rounded differently each time, so that batches of one row spread too.
-    pub fn deal_by(&mut self, shares: &Shares, batch: &RecordBatch) -> Routed {
-        self.next += 1;
-        let (rows, rounding) = (batch.num_rows(), (self.next as f64 * GOLDEN_FRACTION).fract());
-        let cuts = shares.ends().iter().map(|end| ((end * rows as f64 + rounding) as usize).min(rows));
-        let slices = [0].into_iter().chain(cuts).tuple_windows().map(|(start, end)| batch.slice(start, end - start));
-        slices.enumerate().collect()
     }
 }
 

@@ -24,9 +24,9 @@ pub use iceberg::Deletes;
 pub use layout::bucket_in_name;
 pub use read::{
     Arrangement, ColumnEstimate, ColumnOrigin, Delivery, Demand, Handout, LayoutFault, LayoutVerdict, LoneFile, ROW_ID,
-    Recount, Scan, ScanExec, ScanFile, Share, Snapshot, SnapshotRecipe, Snapshotter, Summary, Supplier,
-    TableStatistics, VIRTUAL_COLUMNS, analyze, column_statistics, estimate_statistics, hot_values, partition_batch,
-    recount, sample_batches, sample_buckets, scan_schema, verify_layout,
+    Recount, Scan, ScanExec, ScanFile, Snapshot, SnapshotRecipe, Snapshotter, Summary, Supplier, TableStatistics,
+    VIRTUAL_COLUMNS, analyze, column_statistics, estimate_statistics, hot_values, partition_batch, recount,
+    sample_batches, sample_buckets, scan_schema, verify_layout,
 };
 pub use skep_formats::{FileShape, LineCodec, Observations, StorageContext};
 pub use source::{
@@ -40,4 +40,4 @@ pub use transaction::{
 pub use trust::has_outside_schema;
 pub use view::{Folders, PartitionImage, PinnedFile, ReadView, TableImage};
 pub use warehouse::{Paths, Warehouse, WorkerFiles, WorkerNeed};
-pub use write::{Deletions, NewFile, TrialWrite, WriteExec, WriteRecipe, WriteTarget};
+pub use write::{Deletions, NewFile, TaskPosition, TrialWrite, WriteExec, WriteRecipe, WriteTarget};

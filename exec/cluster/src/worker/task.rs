@@ -13,7 +13,7 @@ use skep_driver::{Builder, OnWorker, Remote};
 use skep_explain::Measurements;
 use skep_operators::{Batches, Figures, Spool, Step, departing};
 use skep_plan::physical::{Destination, Node, NodeId, Stage};
-use skep_tables::{Share, Supplier};
+use skep_tables::{Supplier, TaskPosition};
 use url::Url;
 use uuid::Uuid;
 
@@ -26,7 +26,7 @@ use crate::stage::{SentStage, earlier_stages};
 pub(super) struct Task {
     sent: SentStage,
     boundaries: Vec<Arc<dyn ExecutionPlan>>,
-    share: Share,
+    position: TaskPosition,
     /// This worker, as the others know it.
     url: Url,
     statement: Arc<Statement>,
@@ -47,13 +47,13 @@ impl Task {
         (index, url): (usize, Url),
         statement: Arc<Statement>,
     ) -> Self {
-        let share = Share { index, count: sent.stage.tasks };
-        Self { sent, boundaries, share, url, statement, plan: OnceLock::new() }
+        let position = TaskPosition { index, count: sent.stage.tasks };
+        Self { sent, boundaries, position, url, statement, plan: OnceLock::new() }
     }
 
     pub fn key(&self) -> TaskKey {
         let query_id = Uuid::from_u128(self.sent.statement);
-        TaskKey { query_id, stage_id: self.sent.stage.number, task_number: self.share.index }
+        TaskKey { query_id, stage_id: self.sent.stage.number, task_number: self.position.index }
     }
 
     /// Once it has begun.
@@ -78,7 +78,7 @@ impl Task {
             measurements: &measurements,
             key_filters,
             remote: Some(&boundaries),
-            worker: Some(OnWorker { files: &host.files, share: self.share, shares, supplier: &supplier, spools }),
+            worker: Some(OnWorker { files: &host.files, position: self.position, shares, supplier: &supplier, spools }),
             checkpoints: None,
             spools: RefCell::default(),
             last_rounds: RefCell::default(),
@@ -86,7 +86,7 @@ impl Task {
         };
         let head = builder.step(&head)?;
         let links = Links { network: Arc::clone(&host.network), own: Some((self.url.clone(), host.service().clone())) };
-        let place = DistributedTaskContext { task_index: self.share.index, task_count: self.share.count };
+        let place = DistributedTaskContext { task_index: self.position.index, task_count: self.position.count };
         let context = links.context(context, |config| Ok(config.with_extension(Arc::new(place))))?;
         Ok(Plan { head, context, measurements })
     }
@@ -98,10 +98,10 @@ impl Task {
         if let Destination::Spool { id, readers } = destination {
             self.statement.spools.lock().insert(id, Arc::new(Spool::for_readers(Arc::clone(head) as _, readers)));
             // The stages below it last for as long as this stream does.
-            return Ok(stream::iter([Ok(News::Done.into_row(self.share.index)?)]).chain(stream::pending()).boxed());
+            return Ok(stream::iter([Ok(News::Done.into_row(self.position.index)?)]).chain(stream::pending()).boxed());
         }
         let rows = head.execute(partition, Arc::clone(context))?.boxed();
-        if destination == Destination::Workers && partition == self.share.index {
+        if destination == Destination::Workers && partition == self.position.index {
             return Ok(rows);
         }
         Ok(departing(rows, destination == Destination::Workers, Arc::clone(head.measured())))
@@ -109,7 +109,9 @@ impl Task {
 
     /// Whether reading the partition only empties a shuffle's queue, for another worker.
     pub fn is_queued_for_another(&self, partition: usize) -> bool {
-        self.sent.stage.destination == Destination::Workers && self.sent.partitions > 1 && partition != self.share.index
+        self.sent.stage.destination == Destination::Workers
+            && self.sent.partitions > 1
+            && partition != self.position.index
     }
 }
 

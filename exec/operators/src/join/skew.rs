@@ -23,6 +23,7 @@ use crate::key_sample::KeySample;
 use crate::shuffle::{Dealer, hash_routes, scatter, shuffle};
 use crate::spill::Stash;
 use crate::task::{deferred, evaluate_all};
+use crate::worker_shuffle::WorkerDealer;
 use crate::{Expression, Operator, Partitions, Routing, Shares, Task};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -56,7 +57,7 @@ impl Operator for SkewShuffle {
     fn open(self: Arc<Self>, mut inputs: Vec<Partitions>, task: Task) -> Result<Partitions> {
         let hot = Arc::new(HotKeys::declared(&self.skew, &task)?);
         let count = task.partitions;
-        let mut dealer = Dealer::new(count);
+        let mut dealer = WorkerDealer::default();
         let route = move |batch: RecordBatch| {
             let keys = evaluate_all(&self.keys, &batch)?;
             let routes = with_hot_routes(self.shares.routes(&keys, batch.num_rows())?, &hot, &keys, self.side, count)?;
@@ -64,7 +65,7 @@ impl Operator for SkewShuffle {
             for (route, rows) in scatter(&batch, &routes, count + HOT_ROUTES)? {
                 match route.checked_sub(count) {
                     None => pieces.push((route, rows)),
-                    Some(HEAVY) => pieces.extend(dealer.deal_by(&self.shares, &rows)),
+                    Some(HEAVY) => pieces.extend(dealer.deal(&self.shares, &rows)),
                     Some(_) => pieces.extend((0..count).map(|output| (output, rows.clone()))),
                 }
             }

@@ -6,6 +6,7 @@ mod destination;
 mod exec;
 mod load;
 mod observer;
+mod position;
 mod recipe;
 mod rewrite;
 mod router;
@@ -14,6 +15,7 @@ mod trial;
 
 pub use exec::WriteExec;
 pub(crate) use observer::{ColumnObserver, Observer};
+pub use position::TaskPosition;
 pub use recipe::WriteRecipe;
 pub use rewrite::Deletions;
 pub use target::{NewFile, WriteTarget};

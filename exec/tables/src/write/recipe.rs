@@ -17,7 +17,7 @@ use super::WriteTarget;
 use super::target::{KeptPartitions, SkippedLines};
 use crate::iceberg::{DATA_FOLDER, WriteSpec};
 use crate::layout::Placement;
-use crate::{Paths, ReadView, Share, WorkerFiles, WorkerNeed};
+use crate::{Paths, ReadView, TaskPosition, WorkerFiles, WorkerNeed};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WriteRecipe {
@@ -75,19 +75,20 @@ impl WriteTarget {
         self.for_workers.as_ref().ok_or_else(|| Error::internal("a worker passed on a write"))
     }
 
-    /// Makes the folder that they write in, if it is not there.
-    pub fn open_to_workers(&self) -> Result<Place> {
+    /// Makes the folder that the recipe names, if it is not there.
+    pub fn open_to_workers(&self) -> Result<()> {
         let WorkerFolder { paths, remote } = self.worker_folder()?;
-        let Some(folder) = remote else { return self.staging.open_to_workers().and_then(|()| self.staging.place()) };
-        self.context.cancel.during(|| self.staging.open_remote_folder(folder, &paths.file_systems))?;
-        Ok(folder.clone())
+        match remote {
+            Some(folder) => self.context.cancel.during(|| self.staging.open_remote_folder(folder, &paths.file_systems)),
+            None => self.staging.open_to_workers(),
+        }
     }
 
     pub fn recipe(&self) -> Result<WriteRecipe> {
         let unusual = self.kept.as_ref().map(|kept| kept.unusual(&self.table)).transpose()?.unwrap_or_default();
         Ok(WriteRecipe {
             table: Arc::clone(&self.table),
-            staging: self.open_to_workers()?,
+            staging: self.worker_folder()?.remote.clone().map_or_else(|| self.staging.place(), Ok)?,
             unusual,
             skipped_lines: self.skipped_lines,
         })
@@ -98,7 +99,7 @@ impl WorkerFiles {
     pub fn write_target(
         &self,
         recipe: WriteRecipe,
-        share: Share,
+        position: TaskPosition,
         context: &Arc<StorageContext>,
     ) -> Result<WriteTarget> {
         let WriteRecipe { table, staging, unusual, skipped_lines } = recipe;
@@ -110,7 +111,7 @@ impl WorkerFiles {
             context: Arc::clone(context),
             staging: self.part_of(staging, context)?,
             for_workers: None,
-            share,
+            position,
             skipped_lines,
             kept: Some(KeptPartitions { catalog: None, seen: unusual.into() }),
         })

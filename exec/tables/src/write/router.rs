@@ -224,12 +224,12 @@ impl Router {
     pub fn finish(mut self) -> Result<Vec<NewFile>> {
         while self.close_next()? {}
         if self.target.table.layout().bucketing.is_none() {
-            let (mut numbers, share) = (HashMap::new(), self.target.share);
+            let (mut numbers, position) = (HashMap::new(), self.target.position);
             for new in &mut self.finished {
                 let Some((folder, extension)) = new.file.name.rsplit_once(FIRST_FILE) else { continue };
-                let number = numbers.entry((new.partition.clone(), folder.to_owned())).or_insert(share.index);
+                let number = numbers.entry((new.partition.clone(), folder.to_owned())).or_insert(position.index);
                 new.file.name = format!("{folder}{number:06}_0{extension}");
-                *number += share.count;
+                *number += position.count;
             }
         }
         Ok(self.finished)

@@ -20,7 +20,7 @@ use crate::layout::{Placement, bucket_in_name};
 use crate::table_format::{definition_of, of_table};
 use crate::trust::reading;
 use crate::warehouse::STAGING;
-use crate::{ReadView, Share, source_of};
+use crate::{ReadView, TaskPosition, source_of};
 
 const MOST_ICEBERG_PARTITIONS: usize = 100_000;
 
@@ -38,8 +38,7 @@ pub struct WriteTarget {
     pub(super) placement: Arc<Placement>,
     /// Set if the partitions' old files stay, so that new files must agree with them.
     pub(super) kept: Option<KeptPartitions>,
-    /// Workers number their files apart.
-    pub(super) share: Share,
+    pub(super) position: TaskPosition,
     pub(super) skipped_lines: SkippedLines,
     pub(super) iceberg: Option<WriteSpec>,
 }
@@ -144,7 +143,7 @@ impl WriteTarget {
             staging,
             placement,
             kept,
-            share: Share::WHOLE,
+            position: TaskPosition::ALONE,
             skipped_lines,
         }))
     }

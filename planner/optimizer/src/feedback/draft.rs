@@ -9,11 +9,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_expr::LogicalPlan;
 use itertools::Itertools;
 use skep_common::{Error, Result};
-use skep_plan::logical::{Finished, HintKind, Node};
+use skep_plan::logical::{Finished, HintKind, Node, has_volatile_call};
 use skep_plan::physical::{self, NodeId, Operator, PhysicalPlan};
 use skep_tables::WriteTarget;
 
@@ -84,12 +83,7 @@ pub(crate) fn is_revisable<'a>(plans: impl Iterator<Item = &'a LogicalPlan>) -> 
         // A change of plan would tell its reader how many of the rows that a view hides meet a condition.
         Some(Node::Barrier(_)) => false,
         Some(Node::Scan(scan)) => scan.hints.iter().all(|hint| hint.kind == HintKind::NoMapJoin),
-        _ => {
-            let search = node.apply_expressions(|expr| {
-                Ok(if expr.is_volatile() { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-            });
-            matches!(search, Ok(TreeNodeRecursion::Continue))
-        }
+        _ => !has_volatile_call(node),
     };
     let steps = plans.flat_map(nodes).collect_vec();
     steps.iter().any(|step| matches!(step, LogicalPlan::Join(_))) && steps.into_iter().all(may_change)

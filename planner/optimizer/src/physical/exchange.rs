@@ -4,7 +4,7 @@ use datafusion_expr::{Expr, LogicalPlan};
 use itertools::Itertools;
 use skep_common::Result;
 use skep_plan::logical::{Node, Shared};
-use skep_plan::physical::{Expression, Keeping, Kind, Operator, Routing};
+use skep_plan::physical::{Expression, Keeping, Kind, Operator, Routing, WorkerRouting};
 
 use super::Request;
 use super::checkpoints::checked;
@@ -38,7 +38,7 @@ pub(super) fn shuffle_by(parallelism: Parallelism, input: Planned, keys: &[Expr]
 pub(super) fn shuffle_to_workers_by(parallelism: Parallelism, input: Planned, keys: &[Expr]) -> Planned {
     let lowered = Expression::all(keys);
     let how = format!("by {}", list_text(keys));
-    let routings = [Routing::WorkerHash(lowered.clone()), Routing::Hash(lowered)];
+    let routings = (WorkerRouting::Hash(lowered.clone()), Routing::Hash(lowered));
     Planned {
         hashed_on: vec![keys.to_vec()],
         ..shuffle_across(parallelism, input, routings, parallelism.shuffle_partitions, &how)
@@ -57,7 +57,7 @@ pub(super) fn spread_to_workers(parallelism: Parallelism, input: Planned) -> Pla
     shuffle_across(
         parallelism,
         input,
-        [Routing::WorkerSpread, Routing::Spread],
+        (WorkerRouting::Spread, Routing::Spread),
         parallelism.shuffle_partitions,
         "at random",
     )

@@ -1,7 +1,6 @@
 //! The steps that move rows between processes. Each ends a stage, and what reads it begins the next.
 
-use datafusion_expr::lit;
-use skep_plan::physical::{Destination, Expression, Kind, Operator, Routing, Stage};
+use skep_plan::physical::{Destination, Kind, Operator, Routing, Stage, WorkerRouting};
 
 use super::exchange::gather;
 use super::parallelism::Parallelism;
@@ -35,11 +34,11 @@ pub(super) fn send(parallelism: Parallelism, input: Planned, head: Operator, des
 pub(super) fn shuffle_across(
     parallelism: Parallelism,
     input: Planned,
-    [across, within]: [Routing; 2],
+    (across, within): (WorkerRouting, Routing),
     count: usize,
     how: &str,
 ) -> Planned {
-    let shuffled = send(parallelism, input, Operator::Shuffle(across), Destination::Workers).read_by(
+    let shuffled = send(parallelism, input, Operator::WorkerShuffle(across), Destination::Workers).read_by(
         Kind::Shuffle,
         Operator::Shuffle(within),
         count,
@@ -49,7 +48,7 @@ pub(super) fn shuffle_across(
 
 /// Gives every worker all the rows.
 pub(super) fn broadcast(parallelism: Parallelism, input: Planned) -> Planned {
-    let sent = send(parallelism, input, Operator::Shuffle(Routing::Everywhere), Destination::Workers);
+    let sent = send(parallelism, input, Operator::WorkerShuffle(WorkerRouting::Everywhere), Destination::Workers);
     sent.read_by(Kind::Broadcast, Operator::Receive, 1)
 }
 
@@ -57,7 +56,7 @@ pub(super) fn broadcast(parallelism: Parallelism, input: Planned) -> Planned {
 pub(super) fn kept_on_workers(parallelism: Parallelism, mut source: Planned, spool: u64) -> Planned {
     // Readers run on every worker. Rows that were in one process stay together, and so in their order.
     if !source.is_on_workers() {
-        let to_first = Operator::Shuffle(Routing::Number(Expression::of(&lit(0))));
+        let to_first = Operator::WorkerShuffle(WorkerRouting::First);
         source = send(parallelism, source, to_first, Destination::Workers).read_by(Kind::Gather, Operator::Receive, 1);
     }
     // Numbering the stages also counts the readers.

@@ -8,7 +8,7 @@ use skep_catalog::{Bucketing, Table};
 use skep_common::{Error, HashVersion, Result};
 use skep_functions::{Typed, bucket_number};
 use skep_plan::logical::Node;
-use skep_plan::physical::{Expression, Kind, Operator, Routing};
+use skep_plan::physical::{Expression, Kind, Operator, Routing, WorkerRouting};
 use skep_tables::iceberg::{Organization, PartitionTerm, SortTerm, Transform};
 use skep_tables::{WriteExec, WriteTarget, source_of};
 
@@ -204,8 +204,8 @@ fn shuffle_by_bucket(parallelism: Parallelism, rows: Planned, bucket: &Expr, buc
     if !rows.is_on_workers() {
         return rows.shuffle(routing, partitions, "by bucket");
     }
-    let across = Routing::WorkerBucket(Expression::of(bucket), buckets);
-    shuffle_across(parallelism, rows, [across, routing], partitions, "by bucket")
+    let across = WorkerRouting::Bucket(Expression::of(bucket), buckets);
+    shuffle_across(parallelism, rows, (across, routing), partitions, "by bucket")
 }
 
 fn partition_order(plan: &LogicalPlan, table: &Table) -> Vec<SortExpr> {

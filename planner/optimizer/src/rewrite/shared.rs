@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use datafusion_expr::LogicalPlan;
 use datafusion_expr::utils::disjunction;
-use datafusion_expr::{Expr, LogicalPlan};
 use itertools::Itertools;
 use skep_common::Result;
-use skep_plan::logical::{Node, Shared, Sharing};
+use skep_plan::logical::{Node, Shared, Sharing, has_volatile_call};
 
 use crate::tree::{Names, column, filter, map_inputs, named, nodes, output_names, project, select, substitute};
 
@@ -71,7 +71,7 @@ fn find_sources(
 /// A copy of a mere scan can take its own filters and use the table's layout, which beats reading a spool.
 fn is_cheap_to_repeat(plan: &LogicalPlan) -> bool {
     nodes(plan).all(|node| match node {
-        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) => !node.expressions().iter().any(Expr::is_volatile),
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) => !has_volatile_call(node),
         _ => node.inputs().is_empty() || matches!(Node::of(node), Some(Node::Barrier(_))),
     })
 }

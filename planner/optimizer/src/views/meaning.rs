@@ -9,7 +9,7 @@ use itertools::Itertools;
 use skep_catalog::{Hashed, Obstacle};
 use skep_common::{HiveType, Result};
 use skep_functions::{Binder, ScalarRecipe, members_of, unqualified};
-use skep_plan::logical::{Node, Scan, ScanFiles};
+use skep_plan::logical::{Node, Scan, ScanFiles, has_volatile_call};
 use skep_tables::ColumnOrigin;
 
 use super::walk::all_nodes;
@@ -29,7 +29,7 @@ pub(super) fn unrepeatable(plan: &LogicalPlan) -> Option<Obstacle> {
         }
         Some(Node::Script(_)) => Some(Obstacle::Volatile),
         Some(Node::Rows(_) | Node::Recursion(_)) => Some(Obstacle::Shape),
-        _ => node.expressions().iter().any(Expr::is_volatile).then_some(Obstacle::Volatile),
+        _ => has_volatile_call(node).then_some(Obstacle::Volatile),
     })
 }
 

@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::datatypes::{FieldRef, SchemaRef};
 use arrow::record_batch::RecordBatch;
+use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_expr::{Expr, LogicalPlan, SortExpr};
 use skep_common::HiveType;
 use skep_functions::RowSource;
@@ -139,6 +140,14 @@ pub struct Finished {
     pub rows: u64,
     /// A run-time filter may have taken some of them.
     pub is_thinned: bool,
+}
+
+/// Whether one of the node's own expressions may give another value each time.
+pub fn has_volatile_call(node: &LogicalPlan) -> bool {
+    let search = node.apply_expressions(|expr| {
+        Ok(if expr.is_volatile() { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    });
+    !matches!(search, Ok(TreeNodeRecursion::Continue))
 }
 
 /// A number that no other scan, hint or shared plan has.

@@ -23,7 +23,7 @@ pub use kind::{Destination, GroupStage, Kind, Stage};
 pub use notes::{JoinNotes, Notes, ViewNote};
 pub use operator::{
     AggregateCall, Join, JoinInput, JoinMethod, KeyFilter, Operator, Reads, Routing, TableScan, TopBound, WindowCall,
-    WindowFunction,
+    WindowFunction, WorkerRouting,
 };
 pub use portable::{HasRecipe, Portable};
 pub use skep_operators::aggregate::{AggregateMode, MapSide, Method, Turn};

@@ -110,6 +110,7 @@ pub enum Operator {
         calls: Vec<WindowCall>,
     },
     /// `is_grouped` promises that the rows of each file arrive together.
+    WorkerShuffle(WorkerRouting),
     Write {
         target: Portable<Arc<WriteTarget>>,
         is_grouped: bool,
@@ -197,10 +198,15 @@ pub enum Routing {
     Hash(Vec<Expression>),
     Number(Expression),
     Spread,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum WorkerRouting {
+    Hash(Vec<Expression>),
+    Bucket(Expression, usize),
+    Spread,
     Everywhere,
-    WorkerHash(Vec<Expression>),
-    WorkerBucket(Expression, usize),
-    WorkerSpread,
+    First,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

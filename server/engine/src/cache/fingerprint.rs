@@ -4,13 +4,12 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_expr::LogicalPlan;
 use itertools::Itertools;
 use skep_analyzer::TableRead;
 use skep_catalog::{Hashed, Table};
 use skep_functions::Typed;
-use skep_plan::logical::Node;
+use skep_plan::logical::{Node, has_volatile_call};
 use skep_syntax::ast::Query;
 use skep_tables::{Snapshot, has_outside_schema};
 
@@ -48,10 +47,7 @@ impl Fingerprint {
                 Some(Node::Shared(used)) if shared.insert(used.source.id) => pending.push(&used.source.plan),
                 _ => pending.extend(node.inputs()),
             }
-            let search = node.apply_expressions(|expr| {
-                Ok(if expr.is_volatile() { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-            });
-            if !matches!(search, Ok(TreeNodeRecursion::Continue)) {
+            if has_volatile_call(node) {
                 return false;
             }
         }

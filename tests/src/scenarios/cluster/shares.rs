@@ -4,14 +4,10 @@ use std::fs;
 use std::time::Duration;
 
 use itertools::Itertools;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use super::workers::{Cluster, Plan, Worker, partition_rows, serve_with, wait_until};
 use crate::server::{NUMBERS, Server, Session};
-
-fn signal(worker: &Worker, signal: Signal) {
-    kill_process(Pid::from_child(&worker.process), signal).unwrap();
-}
 
 /// The rows of each worker, from those of each of its partitions.
 fn rows_by_worker(plan: &Plan, operator: &str, workers: usize) -> Vec<u64> {
@@ -39,10 +35,10 @@ pub fn a_stalled_worker_gets_few_files_and_then_a_smaller_share() {
         let mut watched = cluster.server.connect();
         let running = std::thread::spawn(move || rows_by_worker(&Plan::of(&mut watched, sql), "Table Scan", 2));
         stalled.wait_until_busy();
-        signal(stalled, Signal::STOP);
+        stalled.signal(Signal::STOP);
         other.wait_until_idle();
         std::thread::sleep(Duration::from_secs(1));
-        signal(stalled, Signal::CONT);
+        stalled.signal(Signal::CONT);
         let scanned = running.join().unwrap();
         assert_eq!(scanned.iter().sum::<u64>(), 60_000);
         has_stalled_in_the_scan |= scanned.iter().any(|&rows| rows < 20_000);

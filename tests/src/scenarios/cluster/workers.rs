@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::server::{NUMBERS, Server, Session, skep};
@@ -31,6 +32,10 @@ impl Worker {
         let greeting = BufReader::new(process.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
         assert!(greeting.contains(" works on "), "{greeting}");
         Self { address: greeting.rsplit(' ').next().unwrap().to_owned(), process }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
     }
 
     pub fn kill(&mut self) {

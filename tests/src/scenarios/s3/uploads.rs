@@ -1,7 +1,7 @@
 //! Workers that write to S3, and may use no folder of the server's.
 
 use itertools::Itertools;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -56,10 +56,6 @@ impl Lake {
 
     fn hidden(&self, folder: &str) -> usize {
         self.objects(folder).iter().filter(|path| path.contains("/.") || path.contains("/_")).count()
-    }
-
-    fn signal(&self, worker: usize, signal: Signal) {
-        kill_process(Pid::from_child(&self.workers[worker].process), signal).unwrap();
     }
 
     /// It has made the table `digests`.
@@ -163,10 +159,10 @@ pub fn a_frozen_worker_that_wakes_after_the_commit_adds_nothing() {
     let (lake, mut session) = Lake::start();
     let running = lake.writer_of_small_files().start(&format!("INSERT INTO digests {SLOW_ROWS}"));
     wait_until("files are uploaded", || lake.hidden("digests") > 2);
-    lake.signal(0, Signal::STOP);
+    lake.workers[0].signal(Signal::STOP);
     let answer = running.join().unwrap();
     assert_eq!((answer.tag.as_str(), answer.notices.len()), ("INSERT 0 300000", 1));
-    lake.signal(0, Signal::CONT);
+    lake.workers[0].signal(Signal::CONT);
     lake.workers[0].wait_until_idle();
     wait_until("only the table's files are left", || lake.hidden("digests") == 0);
     let counts = "SELECT c, count(*) FROM (SELECT count(*) AS c FROM digests GROUP BY n) t GROUP BY c";
@@ -177,11 +173,11 @@ pub fn a_query_whose_files_are_replaced_under_its_workers_keeps_its_rows() {
     let (lake, mut session) = Lake::start();
     let mut reader = lake.server.connect();
     reader.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT max(n) FROM numbers");
-    lake.signal(0, Signal::STOP);
+    lake.workers[0].signal(Signal::STOP);
     let running = reader.start("SELECT count(*), sum(n) FROM numbers");
     wait_until("it has its workers", || session.run("SELECT max(statements) FROM sys.workers") == ["1"]);
     session.run("SET skep.cluster.min.bytes=1GB; INSERT OVERWRITE TABLE numbers VALUES (1)");
-    lake.signal(0, Signal::CONT);
+    lake.workers[0].signal(Signal::CONT);
     let answer = running.join().unwrap();
     assert!(answer.error.is_none(), "{}", answer.error.unwrap());
     assert_eq!(answer.rows, [["3000", "4498500"]]);
