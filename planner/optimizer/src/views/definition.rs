@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use datafusion_expr::LogicalPlan;
-use itertools::Itertools;
 use skep_catalog::{Obstacle, Table};
 use skep_common::Result;
-use skep_plan::logical::{Node, Scan, ScanColumn, ScanFiles, fresh_id};
+use skep_plan::logical::{Node, Scan, ScanColumn, ScanColumns, ScanFiles, fresh_id};
 use skep_tables::ColumnOrigin;
 
 use super::block::{Block, fresh_name};
@@ -84,7 +83,7 @@ impl Definition {
             source: index.checked_sub(data_columns).map_or(ColumnOrigin::Data(index), ColumnOrigin::Partition),
             field: column.ty.field(fresh_name(&column.name)),
         });
-        let columns = columns.collect_vec();
+        let columns: ScanColumns = columns.collect();
         let scan = Scan {
             id: fresh_id(),
             table: Arc::clone(&self.view),
@@ -93,7 +92,7 @@ impl Definition {
             sample: None,
             hints: Vec::new(),
             projection: (0..columns.len()).collect(),
-            columns: columns.into(),
+            columns,
             filters: Vec::new(),
         };
         Ok(Node::Scan(scan).leaf()?)

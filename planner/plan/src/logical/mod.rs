@@ -18,7 +18,7 @@ use skep_common::HiveType;
 use skep_functions::RowSource;
 
 pub use node_ref::NodeRef;
-pub use scan::{HintKind, HintMark, Sample, Scan, ScanColumn, ScanFiles};
+pub use scan::{HintKind, HintMark, Sample, Scan, ScanColumn, ScanColumns, ScanFiles};
 pub use script::Script;
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,8 @@
 //! The node that reads a table.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::FieldRef;
 use datafusion_expr::Expr;
@@ -20,7 +22,7 @@ pub struct Scan {
     /// The hints that name this table, or a subquery or view around it.
     pub hints: Vec<HintMark>,
     /// Every column that the plan or the filters may name.
-    pub columns: Arc<[ScanColumn]>,
+    pub columns: ScanColumns,
     /// The indexes of the columns that are output. The analyzer lists them all, and the optimizer prunes.
     pub projection: Vec<usize>,
     /// What every row must satisfy. The optimizer pushes these down.
@@ -31,6 +33,35 @@ pub struct Scan {
 pub struct ScanColumn {
     pub source: ColumnOrigin,
     pub field: FieldRef,
+}
+
+/// Cheap to copy, and quick to search even if there are thousands.
+#[derive(Clone, Debug)]
+pub struct ScanColumns {
+    list: Arc<[ScanColumn]>,
+    /// Made at the first search.
+    positions: Arc<OnceLock<HashMap<String, usize>>>,
+}
+
+impl ScanColumns {
+    fn named(&self, name: &str) -> Option<&ScanColumn> {
+        let positions = || self.list.iter().map(|column| column.field.name().clone()).zip(0..).collect();
+        Some(&self.list[*self.positions.get_or_init(positions).get(name)?])
+    }
+}
+
+impl FromIterator<ScanColumn> for ScanColumns {
+    fn from_iter<I: IntoIterator<Item = ScanColumn>>(columns: I) -> Self {
+        Self { list: columns.into_iter().collect(), positions: Arc::default() }
+    }
+}
+
+impl Deref for ScanColumns {
+    type Target = [ScanColumn];
+
+    fn deref(&self) -> &[ScanColumn] {
+        &self.list
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -75,6 +106,6 @@ pub enum HintKind {
 
 impl Scan {
     pub fn column(&self, name: &str) -> Option<&ScanColumn> {
-        self.columns.iter().find(|column| column.field.name() == name)
+        self.columns.named(name)
     }
 }
