@@ -190,8 +190,8 @@ pub struct ClusterTls {
 
 #[derive(Args)]
 pub struct ClusterArguments {
-    /// The HOST:PORT of a `skep worker`, which must see the same files at the same paths
-    #[arg(long, value_name = "URL", num_args = 1..)]
+    /// A `skep worker`. It must reach the same files, by the same paths or URLs
+    #[arg(long, value_name = "HOST:PORT", num_args = 1..)]
     pub worker: Vec<String>,
     /// Start this many workers on loopback. They share the cores and the memory limit, and end with the server
     #[arg(long, value_name = "N", conflicts_with_all = ["worker", "ClusterTls"], value_parser = clap::value_parser!(u16).range(0..=256))]
