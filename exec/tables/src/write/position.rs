@@ -1,4 +1,4 @@
-//! Which of a stage's tasks writes, so that each can number its files apart.
+//! Which of a stage's tasks a worker runs. Those that write number their files apart by it.
 
 /// One of so many tasks. Task i runs on worker i.
 #[derive(Clone, Copy, Debug)]

@@ -109,8 +109,8 @@ pub enum Operator {
         ordered: bool,
         calls: Vec<WindowCall>,
     },
-    /// `is_grouped` promises that the rows of each file arrive together.
     WorkerShuffle(WorkerRouting),
+    /// `is_grouped` promises that the rows of each file arrive together.
     Write {
         target: Portable<Arc<WriteTarget>>,
         is_grouped: bool,
